@@ -1,0 +1,44 @@
+"""Image compression by singular value decomposition.
+
+Each name loads its module on first use, so importing the package costs almost nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from imgsvd.errors import Error
+
+if TYPE_CHECKING:
+    from imgsvd.codec.decoder import decode
+    from imgsvd.codec.encoder import encode
+    from imgsvd.experiment import sweep
+    from imgsvd.linalg.approximation import approximate
+    from imgsvd.linalg.pca import pca
+    from imgsvd.linalg.svd import truncated_svd
+    from imgsvd.loading import load
+    from imgsvd.picture import Metadata, Picture
+
+__version__ = "1.0.0"
+__all__ = ["Error", "Metadata", "Picture", "approximate", "decode", "encode", "load", "pca", "sweep", "truncated_svd"]
+
+_HOMES = {
+    "Metadata": "picture",
+    "Picture": "picture",
+    "approximate": "linalg.approximation",
+    "decode": "codec.decoder",
+    "encode": "codec.encoder",
+    "load": "loading",
+    "pca": "linalg.pca",
+    "sweep": "experiment",
+    "truncated_svd": "linalg.svd",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'imgsvd' has no attribute {name!r}")
+    return getattr(import_module(f"imgsvd.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from imgsvd.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Pixels to .isvd bytes and back. docs/format.md specifies the bytes, and docs/design.md gives the reasons."""

@@ -1,0 +1,1 @@
+"""Data in, Matplotlib figure out. The only importer of Matplotlib, with no pyplot state."""

@@ -1,0 +1,1 @@
+"""Truncated SVD, rank choice and PCA, on arrays alone."""
