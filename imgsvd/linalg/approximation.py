@@ -1,0 +1,49 @@
+"""Low-rank pictures: the truncated SVD of each colour channel, and the way back to pixels."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from imgsvd.linalg.svd import Factors, rank_that_fits, solve
+from imgsvd.picture import Picture, as_picture, join_alpha, split_alpha
+
+_STRIP_PIXELS = 2**19
+
+
+def approximate(image: Picture | ArrayLike, rank: int) -> np.ndarray:
+    """The best rank-k picture: each colour channel's truncated SVD, rounded and clipped.
+
+    The result has the shape and type of the pixels, and their alpha untouched. A rank above the smaller side
+    gives the original, with a warning.
+    """
+    pixels = as_picture(image).pixels
+    rank = rank_that_fits(rank, pixels.shape)
+    return join_alpha(rebuild(decompose(pixels, rank), rank, pixels.dtype), split_alpha(pixels)[1])
+
+
+def decompose(pixels: np.ndarray, rank: int) -> list[Factors]:
+    """The factors of each colour channel, with `rank` components or as many as the smaller side allows."""
+    colour, _ = split_alpha(pixels)
+    rank = min(rank, *colour.shape[:2])
+    # Float32 rounding is far below a level of 8 bits, but not of 16.
+    precision = np.float32 if pixels.dtype == np.uint8 else np.float64
+    return [solve(channel, rank, precision, exact_vectors=False) for channel in np.moveaxis(colour, 2, 0)]
+
+
+def rebuild(factors: Sequence[Factors], rank: int, dtype: DTypeLike) -> np.ndarray:
+    """The H×W×C colour that the first `rank` components give, rounded and then clipped to the integer type."""
+    colour = np.empty((len(factors[0].u), factors[0].vt.shape[1], len(factors)), dtype)
+    for channel, channel_factors in enumerate(factors):
+        for rows, strip in product_strips(channel_factors, rank):
+            colour[rows, :, channel] = np.rint(strip, out=strip).clip(0, np.iinfo(colour.dtype).max, out=strip)
+    return colour
+
+
+def product_strips(factors: Factors, rank: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """The rank-k matrix before rounding, a few rows at a time so that it is never whole in memory."""
+    u, s, vt = factors
+    step = max(1, _STRIP_PIXELS // vt.shape[1])
+    for top in range(0, len(u), step):
+        rows = slice(top, top + step)
+        yield rows, (u[rows, :rank] * s[:rank]) @ vt[:rank]

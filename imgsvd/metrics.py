@@ -1,0 +1,120 @@
+"""How close a copy is to its original.
+
+Both are whole pixel arrays. Only colour is compared, and only where the original's alpha is not 0.
+The work goes tile by tile, so memory does not grow with the image.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from imgsvd.errors import Error
+from imgsvd.picture import peak, split_alpha
+
+_TILE_PIXELS = 2**15  # a tile's temporaries stay in the processor's cache
+_BAND = 16  # outputs of the Gaussian blur for each matrix product: more would mostly multiply by zero
+_WINDOW, _SIGMA = 11, 1.5
+_K1, _K2 = 0.01, 0.03
+
+
+def mse(original: np.ndarray, copy: np.ndarray) -> float:
+    """The mean squared error of the visible colour values; 0 if none is visible."""
+    first, second, alpha = _colours(original, copy)
+    total, count = 0.0, 0
+    for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
+        error = np.subtract(first[tile], second[tile], dtype=np.float64)
+        if alpha is not None:
+            error = error[alpha[tile] > 0]
+        total += float(np.einsum("i,i", error.ravel(), error.ravel()))
+        count += error.size
+    return total / count if count else 0.0
+
+
+def psnr(original: np.ndarray, copy: np.ndarray) -> float:
+    """Peak signal-to-noise ratio in dB, against the full range of the original's type; infinite for an exact copy."""
+    return psnr_from_mse(mse(original, copy), peak(original))
+
+
+def psnr_from_mse(mse: float, peak: float) -> float:
+    """The PSNR in dB that a mean squared error stands for."""
+    return 10 * math.log10(peak**2 / mse) if mse > 0 else math.inf
+
+
+def ssim(original: np.ndarray, copy: np.ndarray) -> float:
+    """Mean structural similarity (Wang et al., 2004): an 11×11 Gaussian window, σ = 1.5, the type's full range.
+
+    Along a side shorter than 11 the window is cut to fit. Hidden pixels have no weight in any window.
+    """
+    first, second, alpha = _colours(original, copy)
+    down, across = (_blur_matrix(min(_WINDOW, side)) for side in first.shape[:2])
+    overlap = (down.shape[1] - _BAND, across.shape[1] - _BAND)
+    total = weight = 0.0
+    for tile in _tiles(first.shape, _BAND, overlap):
+        visible = None if alpha is None else (alpha[tile] > 0).astype(np.float32)
+        coverage = None if visible is None else _blur(visible[None], down, across)[0]
+        for channel in range(first.shape[2]):
+            moments = _moments(first[tile][..., channel], second[tile][..., channel], peak(original))
+            if coverage is None:
+                similarity = _similarity(_blur(moments, down, across), peak(original))
+                total += float(similarity.sum())
+                weight += similarity.size
+            else:
+                local = _blur(moments * visible, down, across) / np.maximum(coverage, 1e-12)
+                total += float((_similarity(local, peak(original)) * coverage).sum())
+                weight += float(coverage.sum())
+    return total / weight if weight else 1.0
+
+
+def _colours(original: np.ndarray, copy: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    (first, alpha), (second, _) = split_alpha(original), split_alpha(copy)
+    if first.shape != second.shape:
+        raise Error(f"cannot compare pictures of the shapes {original.shape} and {copy.shape}")
+    return first, second, alpha
+
+
+def _tiles(shape: tuple[int, ...], rows: int, overlap: tuple[int, int] = (0, 0)) -> Iterator[tuple[slice, slice]]:
+    columns = _TILE_PIXELS // rows
+    for top in range(0, shape[0] - overlap[0], rows):
+        for left in range(0, shape[1] - overlap[1], columns):
+            yield slice(top, top + rows + overlap[0]), slice(left, left + columns + overlap[1])
+
+
+def _moments(first: np.ndarray, second: np.ndarray, peak: int) -> np.ndarray:
+    """The pair's centred sum and its difference, then their squares: all that SSIM needs, and safe in float32."""
+    x, y = first.astype(np.float32), second.astype(np.float32)
+    moments = np.empty((4, *x.shape), np.float32)
+    np.subtract(x + y, peak, out=moments[0])
+    np.subtract(x, y, out=moments[1])
+    np.square(moments[:2], out=moments[2:])
+    return moments
+
+
+def _similarity(local: np.ndarray, peak: int) -> np.ndarray:
+    """Wang's formula with 2xy written as x² + y² − (x − y)², so that equal pictures give exactly 1."""
+    mean_sum, mean_difference, square_sum, square_difference = local
+    shift = mean_difference**2
+    noise = square_difference - shift
+    luminance = 1 - 2 * shift / ((mean_sum + peak) ** 2 + shift + 2 * (_K1 * peak) ** 2)
+    structure = 1 - 2 * noise / (square_sum - mean_sum**2 + noise + 2 * (_K2 * peak) ** 2)
+    return luminance * structure
+
+
+def _blur_matrix(window: int) -> np.ndarray:
+    """A banded matrix with the Gaussian in each row. BLAS applies it far faster than shifted sums would."""
+    taps = np.exp(-0.5 * ((np.arange(window) - (window - 1) / 2) / _SIGMA) ** 2)
+    return np.array([np.convolve(row, taps / taps.sum()) for row in np.eye(_BAND)], np.float32)
+
+
+def _blur(maps: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Blur each map of one tile, keeping only the places where the whole window fits."""
+    count, height, width = maps.shape
+    rows, columns = height - down.shape[1] + _BAND, width - across.shape[1] + _BAND
+    bands = -(-columns // _BAND)
+    halfway = np.zeros((count, rows, (bands - 1) * _BAND + across.shape[1]), np.float32)
+    np.matmul(down[:rows, :height], maps, out=halfway[..., :width])
+    windows = sliding_window_view(halfway.reshape(count * rows, -1), across.shape[1], axis=1)[:, ::_BAND]
+    blurred = np.empty((count * rows, bands, _BAND), np.float32)
+    np.matmul(windows.swapaxes(0, 1), np.ascontiguousarray(across.T), out=blurred.swapaxes(0, 1))
+    return blurred.reshape(count, rows, -1)[..., :columns]
