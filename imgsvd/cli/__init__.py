@@ -1,0 +1,106 @@
+"""The command line: its commands, and how a run ends."""
+
+import inspect
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, NoReturn
+
+import typer
+
+from imgsvd import __version__
+from imgsvd.cli import terminal
+from imgsvd.errors import Error, UsageError
+from imgsvd.files.atomic import abandon_writes
+
+# Each has a module of its name, with a function of its name and the `EXAMPLES` that end its help.
+COMMANDS = ("sweep", "compress", "decompress", "info", "explain", "pca")
+
+EXAMPLES = """
+imgsvd sweep photo.jpg -k 1,20,40,60     rank-k pictures, a grid and a chart
+imgsvd compress photo.jpg --size 200kB   a small file, photo.isvd
+imgsvd decompress photo.isvd             and back, as photo.decoded.png
+imgsvd explain photo.jpg                 a lesson made from this picture
+imgsvd pca table.csv --standardize       principal components
+"""
+
+
+def _epilog(examples: str) -> str:
+    lines = [f"  {line}" for line in inspect.cleandoc(examples).splitlines() if line.strip()]
+    return "\n".join(["\b", "Examples:", *lines])  # \b keeps the lines from being wrapped
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"imgsvd {__version__}")
+        raise typer.Exit
+
+
+# Plain help, because Rich's takes longer to import than all the rest.
+app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+@app.callback(epilog=_epilog(EXAMPLES), invoke_without_command=True)
+def _top(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Image compression by singular value decomposition."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(terminal.WRONG_USAGE)
+
+
+for _name in COMMANDS:
+    if find_spec(f"imgsvd.cli.{_name}"):
+        _module = import_module(f"imgsvd.cli.{_name}")
+        app.command(_name, epilog=_epilog(_module.EXAMPLES))(getattr(_module, _name))
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run one command line, and give its exit status. An expected failure becomes one line."""
+    try:
+        status = typer.main.get_command(app).main(arguments, prog_name="imgsvd", standalone_mode=False)
+        sys.stdout.flush()
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "imgsvd"
+        terminal.error(f"{error.format_message().rstrip('.')} (see '{command} --help')")
+        return error.exit_code
+    except Error as error:
+        terminal.error(str(error))
+        return terminal.WRONG_USAGE if isinstance(error, UsageError) else terminal.FAILED
+    except MemoryError:
+        terminal.error("not enough memory; close other programs, or reduce the input")
+        return terminal.FAILED
+    return status or 0
+
+
+def main() -> NoReturn:
+    """The program. The command runs in a thread, since only an idle main thread can answer Ctrl-C at once."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # what they mean for a picture comes as a notice
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    command = ThreadPoolExecutor(1).submit(run)
+    while not command.done():
+        wait([command], timeout=0.1)  # on Windows, an endless wait is deaf to signals
+    sys.exit(command.result())
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    """Leave without waiting for compiled code, which cannot be interrupted."""
+    signal.signal(number, signal.SIG_IGN)
+    abandon_writes()
+    terminal.interrupted()
+    os._exit(128 + number)

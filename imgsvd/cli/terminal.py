@@ -1,0 +1,124 @@
+"""What the user sees: results on standard output, everything else on standard error, and all of it as plain text."""
+
+import json
+import math
+import os
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+FAILED, WRONG_USAGE, SKIPPED = 1, 2, 3  # exit statuses
+
+_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+def safe(text: object) -> str:
+    """One line that a terminal shows and does not obey: control characters are spelled out."""
+    return "".join(ascii(letter)[1:-1] if _is_control(letter) else letter for letter in str(text))
+
+
+def _is_control(letter: str) -> bool:
+    return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or unicodedata.bidirectional(letter) in _REORDERING
+
+
+def say(line: object = "", file: TextIO | None = None) -> None:
+    """Print a line of results."""
+    print(safe(line), file=file, flush=True)
+
+
+def notice(message: object) -> None:
+    """Tell of something that was changed or left out."""
+    say(f"note: {message}", sys.stderr)
+
+
+def error(message: object) -> None:
+    """Tell of a failure."""
+    say(f"error: {message}", sys.stderr)
+
+
+def interrupted() -> None:
+    """The last words after Ctrl-C. They bypass Python's streams, whose locks another thread may hold."""
+    wipe_bar_and_show_cursor = b"\r\x1b[2K\x1b[?25h"
+    with suppress(OSError):
+        os.write(2, (wipe_bar_and_show_cursor if os.isatty(2) else b"") + b"interrupted\n")
+
+
+def size(count: int) -> str:
+    """A length in bytes for people, in powers of 1,000."""
+    if count < 1000:
+        return f"{count} B"
+    if count < 999_950:
+        return f"{count / 1e3:.1f} kB"
+    return f"{count / 1e6:.2f} MB" if count < 999_995_000 else f"{count / 1e9:.2f} GB"
+
+
+def decibels(psnr: float) -> str:
+    """A PSNR for people."""
+    return "exact" if math.isinf(psnr) else f"{psnr:.2f} dB"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
+    """Print aligned columns, the first `left` of them flush left and the rest flush right. No cell is ever cut."""
+    from rich.cells import cell_len
+
+    lines = [[safe(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        cells = []
+        for index, (cell, width) in enumerate(zip(line, widths, strict=True)):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if index < left else padding + cell)
+        print("  ".join(cells).rstrip())
+
+
+def print_json(document: object, file: TextIO | None = None) -> None:
+    """Print one strict JSON document. It may hold arrays and paths; infinity and NaN become null."""
+    print(json.dumps(_plain(document), indent=2, allow_nan=False), file=file)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+@contextmanager
+def progress(label: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+    """A bar, if standard error is a terminal; without a total it only shows life.
+
+    Gives `update(done=None, total=None, label=None)`, which changes what it is given.
+    """
+    if not sys.stderr.isatty():
+        yield lambda done=None, total=None, label=None: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    # Lines printed meanwhile go above the bar, unless they are meant for a file or a pipe.
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(safe(label), total=total)
+
+        def update(done: float | None = None, total: float | None = None, label: str | None = None) -> None:
+            bar.update(task, completed=done, total=total, description=safe(label) if label else None)
+
+        yield update
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """Explain the wait if the codec has to be compiled inside."""
+    from imgsvd.codec.compiled import on_compile
+
+    with on_compile(lambda: notice("compiling the codec for this machine; this happens once, and takes some seconds")):
+        yield
