@@ -31,7 +31,7 @@ _STANDARD = {
 
 @dataclass
 class Exif:
-    """The directories of an EXIF block, without the thumbnail's. `to_bytes` leaves the orientation out."""
+    """The directories of an EXIF block, without the thumbnail's."""
 
     order: str
     orientation: int | None
@@ -62,7 +62,7 @@ class Exif:
         interoperability = take_child(photo, _INTEROPERABILITY)
         gps = take_child(photo, _GPS) | gps
         orientation = reader.number(main, _ORIENTATION) or None
-        main = _only(main, _DESCRIPTIVE | _STANDARD)
+        main = _only(main, _DESCRIPTIVE | _STANDARD | {_ORIENTATION})
         return cls(reader.order, orientation, main, photo, _only(interoperability, {1, 2}), gps)
 
     @property
@@ -84,6 +84,9 @@ class Exif:
         for tag, value in ((_WIDTH, width), (_HEIGHT, height)):
             if tag in self.photo:
                 self.photo[tag] = whole_numbers(self.order, LONG, value)
+
+    def drop_orientation(self) -> None:
+        self.main.pop(_ORIENTATION, None)
 
     def to_bytes(self) -> bytes | None:
         """The block from its TIFF header on, or None if nothing is left in it."""

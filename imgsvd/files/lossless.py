@@ -24,7 +24,8 @@ def write_png(file: BinaryIO, picture: Picture, level: int) -> None:
         info = PngImagePlugin.PngInfo()
         for name, data in chunks.items():
             info.add(name, data)
-        Image.fromarray(pixels).save(file, "PNG", compress_level=level, pnginfo=info, exif=picture.metadata.exif)
+        own = {"icc_profile": picture.metadata.icc, "exif": picture.metadata.exif}  # not taken as chunks
+        Image.fromarray(pixels).save(file, "PNG", compress_level=level, pnginfo=info, **own)
         return
     height, width, channels = np.atleast_3d(pixels).shape
     header = struct.pack(">IIBB3x", width, height, 16, _PNG_COLOUR_TYPES[channels])
@@ -67,7 +68,7 @@ def write_tiff(file: BinaryIO, picture: Picture, level: int) -> None:
     file.write(bytes(8))
     offsets, lengths = [], []
     for rows in strips(height, width):
-        strip = _minus_left(pixels[rows]).astype(pixels.dtype.newbyteorder(order))
+        strip = _minus_left(pixels[rows]).astype(f"{order}u{pixels.itemsize}")
         offsets.append(file.tell())
         lengths.append(file.write(zlib.compress(strip.tobytes(), level)))
     file.write(bytes(file.tell() % 2))

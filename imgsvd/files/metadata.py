@@ -19,6 +19,7 @@ def without_location(metadata: Metadata) -> Metadata:
     exif, xmp = parse(metadata)
     if exif:
         exif.drop_location()
+        exif.drop_orientation()  # a picture's pixels are upright
     if xmp:
         xmp.drop(lambda name: is_place(name) or is_stale(name))
     return _with(metadata, exif, xmp)
@@ -51,6 +52,7 @@ def for_upright(metadata: Metadata, width: int, height: int) -> Metadata:
     """As it suits upright pixels in a new file: no orientation, no thumbnail, no pointer to a gain map."""
     exif, xmp = parse(metadata)
     if exif:
+        exif.drop_orientation()
         exif.set_size(width, height)
     if xmp:
         xmp.drop(is_stale)

@@ -1,30 +1,23 @@
-"""ICC colour profiles: knowing plain sRGB, and making one for files that only name their primaries."""
+"""What a picture's colours mean: which profile travels with it, and the way from a profile to sRGB."""
 
 import io
-import struct
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy as np
 from PIL import Image, ImageCms
 
+from imgsvd.files import icc
 from imgsvd.picture import Metadata
 
-Chromaticities = tuple[float, ...]  # x and y of white, red, green and blue, as in PNG's cHRM chunk
-
-# By their numbers in ITU-T H.273, which AVIF, HEIC and PNG's cICP chunk use.
-PRIMARIES: dict[int, Chromaticities] = {
-    1: (0.3127, 0.3290, 0.640, 0.330, 0.300, 0.600, 0.150, 0.060),  # sRGB
-    9: (0.3127, 0.3290, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046),  # BT.2020
-    12: (0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),  # Display P3
-}
-_D50 = np.array([0.9642, 1.0, 0.8249])
-_BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
+_COLOUR_SPACES = {b"GRAY": 1, b"RGB ": 3, b"CMYK": 4, b"Lab ": 0}  # and the colour channels that each suits
 
 
 @cache
 def srgb_profile() -> bytes:
     """Plain sRGB, for formats that have no flag for it."""
-    return rgb_profile("sRGB", PRIMARIES[1])
+    return icc.rgb_profile("sRGB", icc.PRIMARIES[icc.SRGB_PRIMARIES], icc.tone_curve(icc.SRGB_CURVE))
 
 
 def embedded_profile(metadata: Metadata, colours: int) -> bytes | None:
@@ -32,27 +25,68 @@ def embedded_profile(metadata: Metadata, colours: int) -> bytes | None:
     return metadata.icc or (srgb_profile() if metadata.srgb and colours == 3 else None)
 
 
-def profile_fields(icc: bytes | None, colours: int) -> Metadata:
-    """A profile as metadata for 1 or 3 colour channels. One made for other channels is left out."""
-    if not icc or icc[16:20] in {b"GRAY", b"RGB ", b"CMYK", b"Lab "} - {b"GRAY" if colours == 1 else b"RGB "}:
-        return Metadata()
-    return Metadata(srgb=True) if colours == 3 and _is_srgb(icc) else Metadata(icc=icc)
+def fitted_profile(metadata: Metadata, colours: int) -> Metadata:
+    """For 1 or 3 colour channels: a profile made for others is left out, and plain sRGB becomes the flag."""
+    if not metadata.icc or _COLOUR_SPACES.get(metadata.icc[16:20], colours) != colours:
+        return replace(metadata, icc=None)
+    return replace(metadata, icc=None, srgb=True) if colours == 3 and _is_srgb(metadata.icc) else metadata
 
 
-def transform_to_srgb(icc: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
+def with_code_points(metadata: Metadata, primaries: int, curve: int) -> tuple[Metadata, list[str]]:
+    """With a profile for colours that a file names by number, unless it has one or needs none; and any notice."""
+    chromaticities = icc.PRIMARIES.get(primaries, icc.PRIMARIES[icc.SRGB_PRIMARIES])
+    ordinary = chromaticities == icc.PRIMARIES[icc.SRGB_PRIMARIES] and curve not in (icc.LINEAR, icc.PQ, icc.HLG)
+    if metadata.icc or ordinary:
+        return metadata, []
+    profile = icc.rgb_profile(f"H.273 primaries {primaries}, curve {curve}", chromaticities, icc.tone_curve(curve))
+    hdr = ["the HDR samples are kept, but with a profile that shows them at ordinary brightness"]
+    return replace(metadata, icc=profile, srgb=False), hdr if curve in (icc.PQ, icc.HLG) else []
+
+
+def with_chromaticities(metadata: Metadata, chromaticities: icc.Chromaticities) -> Metadata:
+    """With a profile for a PNG's own primaries, unless it has one or they are sRGB's."""
+    if (
+        metadata.icc
+        or metadata.srgb
+        or len(chromaticities) != 8
+        or not 0 < min(chromaticities) <= max(chromaticities) < 1
+    ):
+        return metadata
+    if np.allclose(chromaticities, icc.PRIMARIES[icc.SRGB_PRIMARIES], atol=0.005):
+        return metadata
+    light = icc.LEVELS ** (1 / metadata.gamma) if metadata.gamma else icc.tone_curve(icc.SRGB_CURVE)
+    try:
+        return replace(metadata, icc=icc.rgb_profile("PNG primaries", chromaticities, light))
+    except np.linalg.LinAlgError:  # primaries on one line describe nothing
+        return metadata
+
+
+def cmyk_conversion(metadata: Metadata) -> tuple[Callable[[np.ndarray], np.ndarray], Metadata, str]:
+    """A function from H×W×4 inks to RGB, both uint8; the metadata that suits its result; and a notice."""
+    transform = transform_to_srgb(metadata.icc, "CMYK")
+
+    def convert(inks: np.ndarray) -> np.ndarray:
+        image = Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes())
+        return np.asarray(transform.apply(image) if transform else image.convert("RGB"))
+
+    how = "sRGB through its profile" if transform else "RGB by the plain formula, as it has no profile"
+    return convert, replace(metadata, icc=None, srgb=bool(transform)), f"the CMYK is converted to 8-bit {how}"
+
+
+def transform_to_srgb(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
     """The conversion of images of a Pillow mode to sRGB, or None without a profile that can do it."""
-    if not icc:
+    if not profile:
         return None
     try:
-        return ImageCms.buildTransform(io.BytesIO(icc), ImageCms.createProfile("sRGB"), mode, "RGB")
+        return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
     except (ImageCms.PyCMSError, OSError):
         return None
 
 
 @lru_cache(maxsize=8)
-def _is_srgb(icc: bytes) -> bool:
+def _is_srgb(profile: bytes) -> bool:
     """Judged by what it does to colours, since sRGB comes in dozens of files and a name proves nothing."""
-    transform = transform_to_srgb(icc, "RGB")
+    transform = transform_to_srgb(profile, "RGB")
     if transform is None:
         return False
     levels = np.array([0, 8, 20, 48, 96, 144, 200, 255], np.uint8)
@@ -60,42 +94,3 @@ def _is_srgb(icc: bytes) -> bool:
     change = np.abs(np.asarray(transform.apply(Image.fromarray(colours)), int) - colours)
     # Rounding in a profile's matrix shows as several levels in the dark channel of a saturated colour.
     return bool(change.mean() < 0.5 and change.max() <= 6)
-
-
-def rgb_profile(name: str, chromaticities: Chromaticities, gamma: float | None = None) -> bytes:
-    """A version 2 display profile. `gamma` is as in PNG; without it the tone curve is sRGB's."""
-    x, y = np.reshape(chromaticities, (4, 2)).T
-    points = np.array([x, y, 1 - x - y])
-    white, primaries = points[:, 0] / y[0], points[:, 1:]
-    adaptation = np.linalg.solve(_BRADFORD, np.diag((_BRADFORD @ _D50) / (_BRADFORD @ white)) @ _BRADFORD)
-    red, green, blue = (adaptation @ primaries * np.linalg.solve(primaries, white)).T
-    levels = np.linspace(0, 1, 256)
-    light = (
-        levels ** (1 / gamma)
-        if gamma
-        else np.where(levels < 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-    )
-    curve = struct.pack(">4s4xI", b"curv", len(light)) + np.rint(light * 65535).astype(">u2").tobytes()
-    tags = {
-        b"desc": struct.pack(f">4s4xI{len(name)}s79x", b"desc", len(name) + 1, name.encode()),
-        b"cprt": b"text\0\0\0\0No copyright\0",
-        **{
-            tag: b"XYZ \0\0\0\0" + _fixed(xyz)
-            for tag, xyz in {b"wtpt": _D50, b"rXYZ": red, b"gXYZ": green, b"bXYZ": blue}.items()
-        },
-        **dict.fromkeys((b"rTRC", b"gTRC", b"bTRC"), curve),
-    }
-    start = 128 + 4 + 12 * len(tags)
-    table, body = struct.pack(">I", len(tags)), b""
-    for tag, data in tags.items():
-        if data not in body:
-            body += data + bytes(-len(data) % 4)
-        table += struct.pack(">4sII", tag, start + body.index(data), len(data))
-    header = struct.pack(
-        ">I4xI12s3H6x4s28x12s48x", start + len(body), 0x02100000, b"mntrRGB XYZ ", 2000, 1, 1, b"acsp", _fixed(_D50)
-    )
-    return header + table + body
-
-
-def _fixed(values: np.ndarray) -> bytes:
-    return np.rint(values * 65536).astype(">i4").tobytes()

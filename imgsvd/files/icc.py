@@ -1,0 +1,65 @@
+"""Making an ICC profile, for colours that a file describes only by their primaries and their tone curve."""
+
+import struct
+
+import numpy as np
+
+Chromaticities = tuple[float, ...]  # x and y of white, red, green and blue, as in PNG's cHRM chunk
+
+# Primaries and curves go by their numbers in ITU-T H.273, which AVIF, HEIC and PNG's cICP chunk use.
+SRGB_PRIMARIES, SRGB_CURVE = 1, 13
+LINEAR, PQ, HLG = 8, 16, 18
+PRIMARIES: dict[int, Chromaticities] = {
+    SRGB_PRIMARIES: (0.3127, 0.3290, 0.640, 0.330, 0.300, 0.600, 0.150, 0.060),
+    9: (0.3127, 0.3290, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046),  # BT.2020
+    12: (0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),  # Display P3
+}
+
+LEVELS = np.linspace(0, 1, 256)  # where a tone curve is sampled
+_D50 = np.array([0.9642, 1.0, 0.8249])
+_BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
+
+
+def tone_curve(code: int) -> np.ndarray:
+    """The light, from 0 to 1, at each of `LEVELS`. The ordinary video curves count as sRGB's, as in viewers."""
+    if code == LINEAR:
+        return LEVELS
+    if code == PQ:
+        root = LEVELS ** (1 / 78.84375)
+        nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (16384 / 2610)
+    elif code == HLG:
+        scene = np.where(LEVELS <= 0.5, LEVELS**2 / 3, (np.exp((LEVELS - 0.55991073) / 0.17883277) + 0.28466892) / 12)
+        nits = 1000 * scene**1.2
+    else:
+        return np.where(LEVELS < 0.04045, LEVELS / 12.92, ((LEVELS + 0.055) / 1.055) ** 2.4)
+    return np.tanh(nits / 203)  # HDR's paper white is 203 nits; what is brighter rolls off
+
+
+def rgb_profile(name: str, chromaticities: Chromaticities, light: np.ndarray) -> bytes:
+    """A version 2 display profile, with one tone curve for the three channels."""
+    x, y = np.reshape(chromaticities, (4, 2)).T
+    points = np.array([x, y, 1 - x - y])
+    white, primaries = points[:, 0] / y[0], points[:, 1:]
+    to_d50 = np.linalg.solve(_BRADFORD, np.diag((_BRADFORD @ _D50) / (_BRADFORD @ white)) @ _BRADFORD)
+    red, green, blue = (to_d50 @ primaries * np.linalg.solve(primaries, white)).T
+    colours = {b"wtpt": _D50, b"rXYZ": red, b"gXYZ": green, b"bXYZ": blue}
+    curve = struct.pack(">4s4xI", b"curv", len(light)) + np.rint(light * 65535).astype(">u2").tobytes()
+    tags = {
+        b"desc": struct.pack(f">4s4xI{len(name)}s79x", b"desc", len(name) + 1, name.encode()),
+        b"cprt": b"text\0\0\0\0No copyright\0",
+        **{tag: b"XYZ \0\0\0\0" + _fixed(xyz) for tag, xyz in colours.items()},
+        **dict.fromkeys((b"rTRC", b"gTRC", b"bTRC"), curve),
+    }
+    start = 128 + 4 + 12 * len(tags)
+    table, body = struct.pack(">I", len(tags)), b""
+    for tag, data in tags.items():
+        if data not in body:
+            body += data + bytes(-len(data) % 4)
+        table += struct.pack(">4sII", tag, start + body.index(data), len(data))
+    version, date = 0x02100000, (2000, 1, 1)
+    header = struct.pack(">I4xI12s3H6x4s28x", start + len(body), version, b"mntrRGB XYZ ", *date, b"acsp")
+    return (header + _fixed(_D50)).ljust(128, b"\0") + table + body
+
+
+def _fixed(values: np.ndarray) -> bytes:
+    return np.rint(values * 65536).astype(">i4").tobytes()
