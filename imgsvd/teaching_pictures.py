@@ -36,7 +36,7 @@ def disc(height: int = 240) -> np.ndarray:
 def saltire(height: int = 240) -> np.ndarray:
     """The flag of Scotland. Diagonals suit the SVD worst: only the mirror symmetry keeps the rank below full."""
     y, x = _coordinates(height, 5 / 3)
-    return _paint(abs(abs(y - 0.5) - abs(x - 0.5)) < 0.11, _WHITE, (0, 94, 184))
+    return _paint(abs(abs(y - 0.5) - abs(x - 0.5)) < 1 / 9, _WHITE, (0, 94, 184))
 
 
 def tartan(height: int = 240) -> np.ndarray:

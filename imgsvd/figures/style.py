@@ -15,7 +15,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.style
 from matplotlib import font_manager
@@ -24,6 +24,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
+from matplotlib.ticker import EngFormatter
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
@@ -76,9 +77,17 @@ def styled() -> Iterator[None]:
         yield
 
 
-def new_figure(size: tuple[float, float] = SLIDE, layout: str | None = "constrained") -> Figure:
+class _NotebookFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has been used."""
+        return figure_bytes(self)
+
+
+def new_figure(
+    size: tuple[float, float] = SLIDE, layout: Literal["constrained", "compressed"] | None = "constrained"
+) -> Figure:
     """An empty figure that pyplot does not know of. The size is in inches."""
-    figure = Figure(figsize=size, dpi=DPI, layout=layout)
+    figure = _NotebookFigure(figsize=size, dpi=DPI, layout=layout)
     FigureCanvasAgg(figure)
     return figure
 
@@ -89,6 +98,11 @@ def figure_bytes(figure: Figure, format: str = "png") -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format=format, metadata=_UNDATED.get(format))
     return file.getvalue()
+
+
+def size_label(count: int) -> str:
+    """A file's length for a caption, such as 120 B or 9.5 kB."""
+    return EngFormatter(unit="B", places=0 if count < 1000 else 1)(count)
 
 
 def plain(*texts: Text) -> None:

@@ -9,6 +9,7 @@ from imgsvd.linalg.svd import Factors, rank_that_fits, solve
 from imgsvd.picture import Picture, as_picture, join_alpha, split_alpha
 
 _STRIP_PIXELS = 2**19
+_FLOAT32_NOISE = 1e-5  # of σ₁
 
 
 def approximate(image: Picture | ArrayLike, rank: int) -> np.ndarray:
@@ -26,9 +27,7 @@ def decompose(pixels: np.ndarray, rank: int) -> list[Factors]:
     """The factors of each colour channel, with `rank` components or as many as the smaller side allows."""
     colour, _ = split_alpha(pixels)
     rank = min(rank, *colour.shape[:2])
-    # Float32 rounding is far below a level of 8 bits, but not of 16.
-    precision = np.float32 if pixels.dtype == np.uint8 else np.float64
-    return [solve(channel, rank, precision, exact_vectors=False) for channel in np.moveaxis(colour, 2, 0)]
+    return [_decompose_channel(channel, rank) for channel in np.moveaxis(colour, 2, 0)]
 
 
 def rebuild(factors: Sequence[Factors], rank: int, dtype: DTypeLike) -> np.ndarray:
@@ -47,3 +46,12 @@ def product_strips(factors: Factors, rank: int) -> Iterator[tuple[slice, np.ndar
     for top in range(0, len(u), step):
         rows = slice(top, top + step)
         yield rows, (u[rows, :rank] * s[:rank]) @ vt[:rank]
+
+
+def _decompose_channel(channel: np.ndarray, rank: int) -> Factors:
+    """Float32 is twice as fast, and serves unless its rounding would show: in 16 bits, or where the rank runs out."""
+    if channel.dtype == np.uint8:
+        factors = solve(channel, rank, np.float32, exact_vectors=False)
+        if factors.s.dtype == np.float64 or factors.s[-1] >= _FLOAT32_NOISE * factors.s[0]:
+            return factors
+    return solve(channel, rank, np.float64, exact_vectors=False)

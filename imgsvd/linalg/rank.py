@@ -7,6 +7,7 @@ from typing import Literal
 from imgsvd.errors import UsageError
 
 Rank = int | Literal["full"]
+DEFAULT_RANKS = (1, 20, 40, 60)
 
 
 def resolve_ranks(ranks: Iterable[Rank], shape: tuple[int, ...]) -> tuple[list[int], list[str]]:

@@ -22,7 +22,7 @@ class Factors(NamedTuple):
 def truncated_svd(matrix: ArrayLike, rank: int) -> Factors:
     """The `rank` strongest components of an m×n matrix: u (m×k), s (k) and vt (k×n).
 
-    A float32 matrix gives float32 factors, whose squared error is within about 0.01% of the least possible.
+    A float32 matrix gives float32 factors, whose squared error is within about 0.05% of the least possible.
     Any other real matrix gives float64 factors, to float64 accuracy. The result is the same on every run, and
     each row of vt has its largest entry positive. A rank above min(m, n) becomes that, with a warning.
     """

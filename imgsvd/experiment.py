@@ -1,0 +1,114 @@
+"""The rank experiment: one picture at several ranks, each as a real file, and measured."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from numbers import Integral
+
+from numpy.typing import ArrayLike
+
+from imgsvd.codec.decoder import decode
+from imgsvd.codec.encoder import encode_factors
+from imgsvd.errors import Error, UsageError
+from imgsvd.files.colour import to_gray
+from imgsvd.files.export import image_bytes
+from imgsvd.files.sweep_folder import Row
+from imgsvd.linalg.approximation import decompose
+from imgsvd.linalg.energy import decompose_for_energy, residual_energy
+from imgsvd.linalg.rank import DEFAULT_RANKS, Rank, count_numbers, resolve_ranks
+from imgsvd.metrics import psnr, ssim
+from imgsvd.picture import Picture, as_picture
+from imgsvd.sweep_result import CURVE_RANKS, JPEG_QUALITY, Progress, Sweep, Zoom, rank_picture, silent
+
+
+def sweep(
+    image: Picture | ArrayLike,
+    ranks: Iterable[Rank] | Rank = DEFAULT_RANKS,
+    *,
+    energy: float | None = None,
+    gray: bool = False,
+    zoom: Zoom | None = None,
+    name: str | None = None,
+    progress: Progress = silent,
+) -> Sweep:
+    """Approximate a picture at each rank, compress each approximation, and measure both.
+
+    A rank is a whole number or "full". `energy`, from 0 to 1, adds the smallest rank that keeps that share of Σσ².
+    `zoom` is the x, y, width and height of a crop for the grid, and `name` goes in the figures' titles.
+    `progress(done, total, label)` is called before each step. Nothing is written until `Sweep.save`.
+    """
+    source = as_picture(image)
+    shape = source.pixels.shape
+    if isinstance(ranks, str) or not isinstance(ranks, Iterable):
+        ranks = [ranks]
+    wanted, notices = resolve_ranks(ranks, shape)
+    if energy is not None and not 0 < energy <= 1:
+        raise UsageError(f"energy is a share above 0 and up to 1, such as 0.99, not {energy}")
+    if not wanted and energy is None:
+        raise UsageError("there is no rank to try; give at least one, or an energy")
+    if zoom is not None:
+        _check_zoom(zoom, shape)
+    if source.frames > 1:
+        notices.append(f"the file holds {source.frames} pictures; using only the first")
+
+    # The results are made to be handed round, so they keep only what the colours need.
+    original = to_gray(source) if gray else source
+    original = replace(original, metadata=replace(original.metadata, exif=None, xmp=None))
+
+    progress(0, len(wanted) + 1, "Decomposing")
+    least_rank, energy_rank = max([*wanted, CURVE_RANKS]), None
+    if energy is None:
+        factors = decompose(original.pixels, least_rank)
+    else:
+        factors, energy_rank = decompose_for_energy(original.pixels, energy, least_rank)
+        wanted = sorted({*wanted, energy_rank})
+
+    whole_energy = residual_energy(original.pixels, factors, 0)
+    rows, files = [], {}
+    for done, rank in enumerate(wanted, 1):
+        progress(done, len(wanted) + 1, f"Measuring rank {rank}")
+        files[rank] = encode_factors(original, factors, rank)
+        picture = rank_picture(original, factors, rank)
+        lost = residual_energy(original.pixels, factors, rank) / whole_energy if whole_energy else 0.0
+        rows.append(
+            Row(
+                rank=rank,
+                numbers=count_numbers(rank, shape[0], shape[1], len(factors)),
+                isvd_bytes=len(files[rank]),
+                isvd_psnr=psnr(original.pixels, decode(files[rank])),
+                jpeg_bytes=_jpeg_bytes(picture),
+                psnr=psnr(original.pixels, picture.pixels),
+                ssim=ssim(original.pixels, picture.pixels),
+                relative_error=math.sqrt(lost),
+                energy=1 - lost,
+            )
+        )
+    return Sweep(
+        rows=rows,
+        files=files,
+        factors=factors,
+        original=original,
+        made_gray=original.pixels.shape != shape,
+        energy_rank=energy_rank,
+        notices=(*source.notices, *notices),
+        name=name,
+        zoom=zoom,
+    )
+
+
+def _jpeg_bytes(picture: Picture) -> int | None:
+    try:
+        return len(image_bytes(picture, "jpg", quality=JPEG_QUALITY))
+    except Error:  # a side longer than JPEG holds
+        return None
+
+
+def _check_zoom(zoom: Sequence[int], shape: tuple[int, ...]) -> None:
+    whole = len(zoom) == 4 and all(isinstance(number, Integral) for number in zoom)
+    if not whole or min(zoom[:2]) < 0 or min(zoom[2:]) < 1:
+        raise UsageError(f"the zoom is X,Y,W,H in whole pixels from the top left, with W and H above 0, not {zoom}")
+    x, y, width, height = zoom
+    if x + width > shape[1] or y + height > shape[0]:
+        raise Error(
+            f"the zoom {x},{y},{width},{height} reaches outside the {shape[1]}×{shape[0]} image; move or shrink it"
+        )
