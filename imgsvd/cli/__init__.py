@@ -81,6 +81,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         terminal.error("not enough memory; close other programs, or reduce the input")
         return terminal.FAILED
+    except OSError as error:  # inputs and files explain their own, which leaves the report's stream
+        terminal.error(error)
+        return terminal.FAILED
     return status or 0
 
 
@@ -95,6 +98,10 @@ def main() -> NoReturn:
     command = ThreadPoolExecutor(1).submit(run)
     while not command.done():
         wait([command], timeout=0.1)  # on Windows, an endless wait is deaf to signals
+    try:
+        sys.stdout.flush()
+    except OSError:  # reported already, and Python would report it again as it exits
+        os._exit(terminal.FAILED)
     sys.exit(command.result())
 
 

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
@@ -61,17 +61,27 @@ def decibels(psnr: float) -> str:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
     """Print aligned columns, the first `left` of them flush left and the rest flush right. No cell is ever cut."""
+    lines = [header, *rows]
+    widths = [max(map(width, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * count for count in widths])
+    for line in lines:
+        print(table_line(line, widths, flush_left=range(left)))
+
+
+def table_line(cells: Sequence[object], widths: Sequence[int], flush_left: Container[int]) -> str:
+    """One line of a table. The columns not in `flush_left` are flush right."""
+    padded = []
+    for index, (cell, room) in enumerate(zip(cells, widths, strict=True)):
+        padding = " " * (room - width(cell))
+        padded.append(safe(cell) + padding if index in flush_left else padding + safe(cell))
+    return "  ".join(padded).rstrip()
+
+
+def width(text: object) -> int:
+    """How many cells of a terminal the text takes."""
     from rich.cells import cell_len
 
-    lines = [[safe(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    for line in lines:
-        cells = []
-        for index, (cell, width) in enumerate(zip(line, widths, strict=True)):
-            padding = " " * (width - cell_len(cell))
-            cells.append(cell + padding if index < left else padding + cell)
-        print("  ".join(cells).rstrip())
+    return cell_len(safe(text))
 
 
 def print_json(document: object, file: TextIO | None = None) -> None:

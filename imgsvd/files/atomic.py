@@ -98,6 +98,16 @@ def write_files(files: Mapping[Path, Content], *, remove: Iterable[Path] = ()) -
     return lengths
 
 
+def write_stream(stream: BinaryIO, data: bytes) -> int:
+    """Write to standard output or the like, and give the length."""
+    try:
+        stream.write(data)
+        stream.flush()
+    except OSError as error:
+        raise Error(f"the output cannot be written ({error.strerror or error})") from error
+    return len(data)
+
+
 def abandon_writes() -> None:
     """Remove every unfinished file, and let no thread write again. For a process that is about to exit."""
     _lock.acquire()

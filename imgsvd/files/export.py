@@ -81,7 +81,9 @@ def write_image(file: BinaryIO, picture: Picture, format: str, *, quality: int |
     else:
         options |= {"lossless": True, "method": 0 if large else 4, "quality": 25 if large else 75}
     image = Image.fromarray(to_8_bits(over_white(picture.pixels) if format == "jpg" else picture.pixels))
-    image.save(file, _FORMATS[format].title, **options)
+    packed = io.BytesIO()  # given a real file, Pillow writes to its descriptor and can miss a full disk
+    image.save(packed, _FORMATS[format].title, **options)
+    file.write(packed.getbuffer())
 
 
 def _blocks(metadata: Metadata, colours: int, format: str) -> dict[str, object]:

@@ -63,14 +63,13 @@ def read_frame(image: Image.Image, frame: int | None, admit: Admit) -> Raster:
     frames = getattr(image, "n_frames", 1)
     image.seek(frame_index(frame, frames))
     image.load()
-    result = raster(image)
+    result = raster(image, metadata_of(image))
     result.frames = frames
     return result
 
 
-def raster(image: Image.Image) -> Raster:
+def raster(image: Image.Image, metadata: Metadata) -> Raster:
     """Any Pillow image of up to 16 bits as gray or RGB, with alpha if it has any kind of transparency."""
-    metadata = metadata_of(image)
     mode = ("L" if Image.getmodebase(image.mode) == "L" else "RGB") + ("A" if image.has_transparency_data else "")
 
     def rows(span: slice) -> np.ndarray:

@@ -101,7 +101,7 @@ def _with_pillow(file: BinaryIO, page: int, bits: int, metadata: Metadata) -> Ra
         image = TiffImagePlugin.TiffImageFile(file)
         image.seek(page)
         image.load()
-    stored = pillow.raster(image)
+    stored = pillow.raster(image, metadata)
     if bits > 8 and not image.mode.startswith(("I", "F")):
         raise Error(f"{bits}-bit colour cannot be read in this compression; save the TIFF with LZW or ZIP")
 
@@ -109,4 +109,4 @@ def _with_pillow(file: BinaryIO, page: int, bits: int, metadata: Metadata) -> Ra
         samples = stored.rows(span)
         return widened(samples, 4095) if bits == 12 else as_16_bits(samples) if bits > 8 else samples
 
-    return replace(stored, rows=rows, upright=True, metadata=replace(stored.metadata, exif=metadata.exif))
+    return replace(stored, rows=rows, upright=True)

@@ -1,0 +1,119 @@
+"""Running a plan on several cores, with memory that depends on neither the number of files nor their order."""
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from imgsvd.batch.plan import Job, Plan
+from imgsvd.errors import Error
+from imgsvd.files.atomic import OutputExistsError
+from imgsvd.files.source import about
+
+# The images in work at one time have at most this many pixels between them, unless there is only one.
+PIXELS_AT_ONCE = 64_000_000
+_MOST_THREADS = 8  # for one image: each holds a tile's arrays, and more gain little
+_LOOK_AHEAD = 16  # jobs a core that may finish while an earlier one is awaited
+
+
+class Written(NamedTuple):
+    path: Path | None  # None for standard output
+    length: int
+    psnr: float | None = None
+    rank: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    name: str
+    status: Literal["done", "exists", "skipped", "failed"]
+    message: str | None = None  # why it is not done
+    input_bytes: int | None = None
+    size: tuple[int, int] | None = None  # width and height
+    outputs: tuple[Written, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+class Cores:
+    """The cores of a batch. An image takes them in proportion to its size, so huge ones run alone, and faster."""
+
+    def __init__(self, count: int, jobs: int) -> None:
+        self._count, self._least = count, max(1, count // max(jobs, 1))
+        self._free = threading.Semaphore(count)
+        self._queue = threading.Lock()  # one waiter at a time, or two could each hold half of what they need
+
+    def take(self, pixels: int) -> int:
+        """Wait for an image's share of the cores, and say how many that is."""
+        share = min(max(math.ceil(self._count * pixels / PIXELS_AT_ONCE), self._least), self._count)
+        with self._queue:
+            for _ in range(share):
+                self._free.acquire()
+        return share
+
+    def give_back(self, share: int) -> None:
+        self._free.release(share)
+
+
+class Lease:
+    """One job's hold on the cores, from when its size is known."""
+
+    def __init__(self, cores: Cores) -> None:
+        self._cores, self._share = cores, 0
+
+    def admit(self, width: int, height: int) -> None:
+        """Wait until an image of this size fits."""
+        self._share = self._cores.take(width * height)
+
+    @property
+    def threads(self) -> int:
+        return min(self._share, _MOST_THREADS)
+
+    def end(self) -> None:
+        if self._share:
+            self._cores.give_back(self._share)
+
+
+Task = Callable[[Job, Plan, Lease], Outcome]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run(plan: Plan, task: Task, cores: int | None = None) -> Generator[Outcome, None, None]:
+    """Do the task for each job on `cores` cores in all, and give the outcomes in the plan's order."""
+    cores = cores or available_cores()
+    shared = Cores(cores, len(plan.jobs))
+    pool = ThreadPoolExecutor(cores)
+    pending: deque[Future[Outcome]] = deque()
+    try:
+        for job in plan.jobs:
+            pending.append(pool.submit(_attempt, task, job, plan, Lease(shared)))
+            if len(pending) > _LOOK_AHEAD * cores:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _attempt(task: Task, job: Job, plan: Plan, lease: Lease) -> Outcome:
+    """One job's failure is its outcome, and stops no other."""
+    try:
+        with about(job.name):
+            if job.refusal:
+                raise Error(job.refusal)
+            return task(job, plan, lease)
+    except OutputExistsError as error:
+        return Outcome(job.name, "exists" if plan.recursive else "failed", str(error))
+    except Error as error:
+        return Outcome(job.name, "failed", str(error))
+    except MemoryError:
+        return Outcome(job.name, "failed", f"{job.name}: not enough memory; close other programs, or use -j 1")
+    finally:
+        lease.end()

@@ -1,0 +1,39 @@
+"""Finding the files under a folder."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from imgsvd.errors import Error
+from imgsvd.files.images import SIGNATURE_BYTES, format_of
+from imgsvd.files.source import opened, peek
+
+IMAGE_SUFFIXES = {
+    *(".apng", ".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg", ".jpg", ".mpo", ".pbm", ".pgm", ".png", ".pnm"),
+    *(".ppm", ".tif", ".tiff", ".webp"),
+}
+
+
+def files_under(folder: Path, unreadable: Callable[[OSError], object]) -> Iterator[Path]:
+    """Every regular file below a folder, in a fixed order. Links to folders are not followed."""
+    for parent, folders, names in os.walk(folder, onerror=unreadable):
+        folders.sort()
+        # macOS leaves a "._name" beside each file on a foreign disk. It has the file's suffix but no picture.
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("._"))
+        yield from filter(os.path.isfile, paths)
+
+
+def is_folder(name: str) -> bool:
+    """False, and no exception as from `Path`, for a name that is too long or out of reach."""
+    return os.path.isdir(name)  # noqa: PTH112
+
+
+def is_image(path: Path) -> bool:
+    """Whether a file is named as an image, so that a broken one is reported, or else starts like one."""
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return True
+    try:
+        with opened(path) as file:
+            return format_of(peek(file, SIGNATURE_BYTES)) is not None
+    except Error:
+        return False
