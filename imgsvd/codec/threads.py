@@ -1,0 +1,35 @@
+"""Work on tiles, spread over threads. Kernels and NumPy release the interpreter's lock."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from imgsvd.errors import UsageError
+
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+
+# Each thread holds a tile's working arrays, so the default stops where more would cost memory and gain little.
+_MOST_BY_DEFAULT = 8
+
+
+def in_turn(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    return [function(item) for item in items]
+
+
+@contextmanager
+def thread_pool(threads: int | None) -> Iterator[Spread]:
+    """Give a function like `map` that returns a list, and runs on `threads` threads (by default, one a core)."""
+    if threads is None:
+        threads = min(os.cpu_count() or 1, _MOST_BY_DEFAULT)
+    if threads < 1:
+        raise UsageError(f"threads must be at least 1, not {threads}")
+    if threads == 1:
+        yield in_turn
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield lambda function, items: list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,43 @@
+"""The grid of tiles, each of which is coded on its own."""
+
+from typing import NamedTuple
+
+TILE = 512
+
+
+class Tile(NamedTuple):
+    top: int
+    left: int
+    height: int
+    width: int
+
+    @property
+    def area(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+    def within(self, outer: "Tile") -> tuple[slice, slice]:
+        """The tile's place in an array that holds `outer`."""
+        return self._replace(top=self.top - outer.top, left=self.left - outer.left).area
+
+    def overlap(self, other: "Tile") -> "Tile | None":
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        height = min(self.top + self.height, other.top + other.height) - top
+        width = min(self.left + self.width, other.left + other.width) - left
+        return Tile(top, left, height, width) if height > 0 and width > 0 else None
+
+    def grown(self, margin: int, height: int, width: int) -> "Tile":
+        """The tile with a margin, as far as a picture of that size has one."""
+        top, left = max(self.top - margin, 0), max(self.left - margin, 0)
+        bottom, right = min(self.top + self.height + margin, height), min(self.left + self.width + margin, width)
+        return Tile(top, left, bottom - top, right - left)
+
+
+def tile_rows(height: int, width: int, side: int = TILE) -> list[list[Tile]]:
+    return [
+        [Tile(top, left, min(side, height - top), min(side, width - left)) for left in range(0, width, side)]
+        for top in range(0, height, side)
+    ]
+
+
+def all_tiles(height: int, width: int, side: int = TILE) -> list[Tile]:
+    return [tile for row in tile_rows(height, width, side) for tile in row]
