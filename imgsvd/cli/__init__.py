@@ -60,9 +60,8 @@ def _top(
 
 
 for _name in COMMANDS:
-    if find_spec(f"imgsvd.cli.{_name}"):
-        _module = import_module(f"imgsvd.cli.{_name}")
-        app.command(_name, epilog=_epilog(_module.EXAMPLES))(getattr(_module, _name))
+    _module = import_module(f"imgsvd.cli.{_name}")
+    app.command(_name, epilog=_epilog(_module.EXAMPLES))(getattr(_module, _name))
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

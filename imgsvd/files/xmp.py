@@ -59,9 +59,10 @@ class Xmp:
 
     def __init__(self, data: bytes) -> None:
         self._data, self._changed = data, False
+        utf16 = b"\0" in data[:4]
         try:
             # Without namespaces, since writers forget to declare them and the prefixes must survive as they are.
-            self._document = expatbuilder.parseString(data.strip(b"\0 \r\n\t"), namespaces=False)
+            self._document = expatbuilder.parseString(data if utf16 else data.strip(b"\0 \r\n\t"), namespaces=False)
             self._nodes = list(_walk(self._document.documentElement, {}))
         except (ExpatError, LookupError, ValueError, RecursionError) as error:
             raise XmpError("the XMP is unreadable") from error

@@ -12,7 +12,7 @@ from imgsvd.files.profiles import cmyk_conversion
 from imgsvd.files.readers import vips
 from imgsvd.files.readers.raster import Admit, Raster, frame_index
 from imgsvd.files.source import peek
-from imgsvd.picture import MAX_PIXELS, Metadata
+from imgsvd.picture import MAX_PIXELS, Metadata, check_size
 
 _HUGE_WEBP = 50_000_000  # Pillow holds four copies of a WebP, and libvips two
 
@@ -54,10 +54,10 @@ def read_webp(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
         admit(*image.size)
     if image.n_frames == 1 and frame_index(frame, 1) == 0 and image.width * image.height > _HUGE_WEBP:
         return vips.Decoder("webp", file).raster(metadata_of(image))
-    return read_frame(image, frame, lambda width, height: None)
+    return read_frame(image, frame)
 
 
-def read_frame(image: Image.Image, frame: int | None, admit: Admit) -> Raster:
+def read_frame(image: Image.Image, frame: int | None, admit: Admit = check_size) -> Raster:
     """Decode one frame of an image of which only the header has been read."""
     admit(*image.size)
     frames = getattr(image, "n_frames", 1)

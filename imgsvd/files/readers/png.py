@@ -18,10 +18,14 @@ _FIRST_CHUNKS = 1 << 16
 
 def read(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     start = peek(file, _FIRST_CHUNKS)
+    unchecked = PngImagePlugin.PngImageFile(file)
+    admit(*unchecked.size)
+    unchecked.verify()  # decoding skips the checksums, and would turn a damaged file into a wrong picture
+    file.seek(0)
     image = PngImagePlugin.PngImageFile(file)
     depth = start[_DEPTH_OFFSET]
     # Pillow reads even what libvips must read again, because metadata may follow the pixels.
-    raster = pillow.read_frame(image, frame, admit)
+    raster = pillow.read_frame(image, frame)
     raster.metadata = _with_chunks(raster.metadata, image)
     _, found, code_points = start.partition(b"IDAT")[0].partition(b"\0\0\0\4cICP")
     if found:

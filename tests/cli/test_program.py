@@ -1,0 +1,111 @@
+"""The program as a process: how it starts, and how it stops."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import imgsvd
+from imgsvd.cli import COMMANDS, run, terminal
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")
+
+
+def program(*arguments, before="", **options):
+    script = f"import sys\n{before}\nfrom imgsvd.cli import main\nmain()"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)], text=True, **pipes | options)
+
+
+def packages_imported(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "imgsvd", *map(str, arguments)]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
+def test_help_ends_with_examples(command, capsys):
+    assert run([*command, "--help"]) == 0
+    examples = capsys.readouterr().out.partition("Examples:")[2]
+    assert " ".join(["imgsvd", *command]) in examples
+    assert "Options:" not in examples
+
+
+def test_version(capsys):
+    assert run(["--version"]) == 0
+    assert capsys.readouterr().out == f"imgsvd {imgsvd.__version__}\n"
+
+
+def test_the_shell_can_complete_commands():
+    asking = {"_IMGSVD_COMPLETE": "complete_bash", "COMP_WORDS": "imgsvd de", "COMP_CWORD": "1"}
+    assert program(env=os.environ | asking).communicate()[0].split() == ["decompress"]
+
+
+def test_help_and_info_import_nothing_heavy(tmp_path):
+    heavy = {"PIL", "matplotlib", "numba", "pyvips"}
+    assert packages_imported("--help") & {*heavy, "numpy", "typer"} == {"typer"}
+    (tmp_path / "a.isvd").write_bytes(imgsvd.encode(np.zeros((4, 4), np.uint8)))
+    assert not packages_imported("info", tmp_path / "a.isvd") & heavy
+
+
+@posix_only
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_waits_for_no_thread_and_leaves_no_partial_file(tmp_path, number):
+    Image.new("L", (8, 8)).save(tmp_path / "a.png")
+    # The write gets stuck for hours in compiled code that looks at no signal.
+    stuck = "import os, hashlib; os.fsync = lambda _: hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)"
+    process = program("compress", "a.png", "-q", 50, "-o", "new/a.isvd", before=stuck, cwd=tmp_path)
+    try:
+        while not list(tmp_path.glob("new/.*")) and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(number)
+        assert process.communicate(timeout=30)[1].endswith("interrupted\n")
+    finally:
+        process.kill()
+    assert process.returncode == 128 + number
+    assert [path.name for path in tmp_path.iterdir()] == ["a.png"]
+
+
+@posix_only
+def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
+    data = imgsvd.encode(noise)
+    imgsvd.decode(data)  # so that the limited process has no compiled code to store
+    (tmp_path / "a.isvd").write_bytes(data)
+    (tmp_path / "a.jpg").write_bytes(b"old")
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))"
+    process = program("decompress", "a.isvd", "-fo", "a.jpg", before=limit, cwd=tmp_path)
+    message = process.communicate()[1]
+    assert process.returncode == 1
+    assert "a.jpg: cannot be written" in message.splitlines()[-1]
+    assert (tmp_path / "a.jpg").read_bytes() == b"old"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on address space")
+@pytest.mark.parametrize("command", ["compress", "sweep"])
+def test_a_huge_header_is_refused_under_a_memory_cap(tmp_path, command):
+    (tmp_path / "huge.ppm").write_bytes(b"P6 40000 40000 255\n")
+    cap = "import resource; resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))"
+    process = program(command, "huge.ppm", before=cap, cwd=tmp_path, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+    (line,) = process.communicate()[1].splitlines()
+    assert (process.returncode, "over the limit" in line) == (1, True)
+
+
+def test_sizes_are_in_thousands():
+    sizes = [terminal.size(count) for count in (999, 1000, 200_000, 999_999, 2_500_000_000)]
+    assert sizes == ["999 B", "1.0 kB", "200.0 kB", "1.00 MB", "2.50 GB"]
+
+
+def test_text_cannot_steer_the_terminal():
+    assert terminal.safe("a\x1b[2J\n\u202eb\udcff é照") == "a\\x1b[2J\\n\\u202eb\\udcff é照"
+
+
+def test_columns_line_up_with_wide_letters(capsys):
+    terminal.print_table(["name", "n"], [["照片", 1], ["a", 100]])
+    assert capsys.readouterr().out.splitlines() == ["name    n", "----  ---", "照片    1", "a     100"]

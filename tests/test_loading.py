@@ -1,0 +1,29 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import imgsvd
+
+PIXELS = np.arange(48, dtype=np.uint8).reshape(6, 8)
+
+
+def test_a_path_bytes_and_a_file_give_the_same_picture(tmp_path):
+    path = tmp_path / "a.png"
+    Image.fromarray(PIXELS).save(path)
+    behind_a_header = io.BytesIO(b"head" + path.read_bytes())
+    behind_a_header.seek(4)
+    for source in (path, str(path), path.read_bytes(), behind_a_header):
+        np.testing.assert_array_equal(imgsvd.load(source).pixels, PIXELS, strict=True)
+
+
+def test_isvd_comes_with_its_metadata(tmp_path):
+    metadata = imgsvd.Metadata(gamma=0.5, xmp=b"<x>caption</x>")
+    data = imgsvd.encode(imgsvd.Picture(PIXELS, metadata), rank=6)
+    picture = imgsvd.load(data)
+    np.testing.assert_array_equal(picture.pixels, PIXELS)
+    assert (picture.metadata, picture.file_bytes) == (metadata, len(data))
+    (tmp_path / "cut.isvd").write_bytes(data[:-1])
+    with pytest.raises(imgsvd.Error, match=r"cut\.isvd: .*damaged"):
+        imgsvd.load(tmp_path / "cut.isvd")
