@@ -1,0 +1,81 @@
+"""What PCA gives for a table and for images alike: the settings, the labelled matrices and the summary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from imgsvd.files.spreadsheet import csv_bytes
+from imgsvd.linalg.pca import Fit, pca
+
+SIGN_RULE = "each eigenvector's largest entry is positive"
+MOST_SCORES_IN_SUMMARY = 100_000
+ALWAYS_WRITTEN = ("eigenvalues.csv", "scores.csv", "scree.png")
+
+
+@dataclass(frozen=True)
+class Settings:
+    standardize: bool = False
+    keep: int | float = 0.85  # a count or a share
+    ddof: int = 1
+
+    @property
+    def threshold(self) -> float | None:
+        """The share of the variance to reach, unless a count was given."""
+        return self.keep if isinstance(self.keep, float) else None
+
+    def fit(self, values: np.ndarray, names: Sequence[str]) -> tuple[Fit, list[str]]:
+        """The principal components, and a notice if there are fewer than were asked for."""
+        most = min(values.shape)
+        fit = pca(values, standardize=self.standardize, keep=min(self.keep, most), ddof=self.ddof, names=names)
+        return fit, [f"there are only {most} components, not {self.keep}; keeping them all"] * (self.keep > most)
+
+
+class Sheet(NamedTuple):
+    """A matrix with a name for each row and each column."""
+
+    corner: str  # what the rows are
+    rows: Sequence[object]
+    columns: Sequence[str]
+    values: np.ndarray
+
+    def csv(self, extra: dict[str, Sequence[str]] | None = None) -> bytes:
+        """As a file, with the `extra` columns of text after the rows' names."""
+        extra = extra or {}
+        lines = zip(self.rows, *extra.values(), map(_cells, self.values), strict=True)
+        return csv_bytes([self.corner, *extra, *self.columns], ([*line[:-1], *line[-1]] for line in lines))
+
+
+def component_names(count: int) -> list[str]:
+    return [f"PC{number}" for number in range(1, count + 1)]
+
+
+def eigenvalue_sheet(fit: Fit) -> Sheet:
+    values = np.column_stack([fit.eigenvalues, np.sqrt(fit.eigenvalues), fit.explained, fit.cumulative])
+    return Sheet("component", component_names(len(values)), ["eigenvalue", "deviation", "share", "cumulative"], values)
+
+
+def summary(fit: Fit, columns: Sequence[str]) -> dict[str, object]:
+    """The results under the names that --json gives them."""
+    return {
+        "columns": columns,
+        "rows": len(fit.scores),
+        "standardized": fit.standardized,
+        "ddof": fit.ddof,
+        "divisor": fit.divisor,
+        "sign_rule": SIGN_RULE,
+        "rank": fit.rank,
+        "kept": fit.kept,
+        "eigenvalues": fit.eigenvalues,
+        "explained": fit.explained,
+        "cumulative": fit.cumulative,
+        "components": fit.components,
+        "mean": fit.mean,
+        "scale": fit.scale,
+        "scores": fit.scores if fit.scores.size <= MOST_SCORES_IN_SUMMARY else None,
+    }
+
+
+def _cells(row: np.ndarray) -> list[float | None]:
+    return [None if value != value else value for value in row.tolist()]

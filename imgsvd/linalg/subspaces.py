@@ -1,0 +1,24 @@
+"""The rank, column space and kernel of a small matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imgsvd.linalg.pca import numerical_rank
+from imgsvd.linalg.svd import sign_rule, truncated_svd
+
+
+class Subspaces(NamedTuple):
+    rank: int
+    column_space: np.ndarray  # m×rank, orthonormal columns
+    kernel: np.ndarray  # n×(n − rank), orthonormal columns
+
+
+def subspaces(matrix: np.ndarray, rank: int | None = None) -> Subspaces:
+    """Orthonormal bases from the SVD of an m×n matrix. Give `rank` where it is known better than the matrix shows."""
+    u, s, vt = truncated_svd(matrix, min(matrix.shape))
+    if rank is None:
+        rank = numerical_rank(s, vt, np.abs(matrix).max(axis=0), len(matrix))
+    # The thin SVD of a wide matrix lacks part of the kernel, so take everything orthogonal to the row space.
+    kernel = np.linalg.qr(vt[:rank].T, mode="complete").Q[:, rank:]
+    return Subspaces(rank, u[:, :rank], kernel * sign_rule(kernel.T))
