@@ -1,0 +1,49 @@
+"""Everything that the lesson says about one picture, measured once for both the page and the slides."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imgsvd.lesson.cloud import Cloud, cloud_of
+from imgsvd.lesson.contest import Basis, Contest, bases_of, hold_contest
+from imgsvd.lesson.denoising import Denoising, denoise
+from imgsvd.lesson.gallery import Gallery, make_gallery
+from imgsvd.lesson.spectrum import Rung, Spectrum, all_factors, measure_ladder, spectrum_of
+from imgsvd.lesson.working_copy import working_copy
+from imgsvd.linalg.svd import Factors
+from imgsvd.picture import Picture, split_alpha
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The page's scripts see this under the same names."""
+
+    name: str
+    notes: tuple[str, ...]  # how the working copy differs from the file
+    channels: list[Factors]  # of the working copy, at full rank
+    spectrum: Spectrum
+    ladder: list[Rung]
+    gallery: Gallery
+    denoising: Denoising
+    cloud: Cloud
+    bases: list[Basis]
+    contest: Contest
+
+
+def make_lesson(original: Picture, name: str) -> Lesson:
+    """Decompose a working copy of the picture, and run the lesson's experiments on it."""
+    picture = working_copy(original)
+    channels = [all_factors(matrix) for matrix in np.moveaxis(split_alpha(picture.pixels)[0], 2, 0)]
+    ladder = measure_ladder(picture, channels)
+    return Lesson(
+        name=name,
+        notes=picture.notices,
+        channels=channels,
+        spectrum=spectrum_of(channels),
+        ladder=ladder,
+        gallery=make_gallery(),
+        denoising=denoise(picture),
+        cloud=cloud_of(picture),
+        bases=bases_of(picture),
+        contest=hold_contest(picture, channels, ladder),
+    )

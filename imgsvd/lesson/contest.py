@@ -1,0 +1,99 @@
+"""The rank file, JPEG and the patch codec at the same bytes, and the bases that the codec finds."""
+
+import io
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from imgsvd.codec.decoder import decode
+from imgsvd.codec.encoder import encode, encode_factors, patch_bases
+from imgsvd.codec.search import TargetError
+from imgsvd.lesson.spectrum import Rung
+from imgsvd.linalg.svd import Factors
+from imgsvd.metrics import psnr
+from imgsvd.picture import Picture
+
+_JPEG_QUALITIES = (10, 30, 75)
+_DETAIL_SIDE = 220  # shown enlarged, and stored without loss
+_BASIS_VECTORS = 8
+
+
+@dataclass(frozen=True)
+class Basis:
+    side: int
+    u: np.ndarray  # the first vertical vectors, one a row
+    v: np.ndarray  # the first horizontal ones
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A real file and what it decodes to. Only the title is there if no file of its kind fits the budget."""
+
+    title: str
+    file_bytes: int | None = None
+    psnr: float | None = None
+    detail: Picture | None = None
+
+
+@dataclass(frozen=True)
+class Round:
+    budget: int
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Contest:
+    original: Picture  # the same detail as the entries show
+    rounds: list[Round]
+
+
+def bases_of(picture: Picture) -> list[Basis]:
+    bases = patch_bases(picture)
+    return [Basis(side, u[:_BASIS_VECTORS], v[:_BASIS_VECTORS]) for side, (u, v) in sorted(bases.items())]
+
+
+def hold_contest(picture: Picture, channels: Sequence[Factors], ladder: Sequence[Rung]) -> Contest:
+    """JPEG sets each budget, since its sizes come in the coarsest steps: that way it wastes none of it."""
+    rounds = {}
+    for quality in _JPEG_QUALITIES:
+        file = io.BytesIO()
+        Image.fromarray(picture.pixels).save(file, "JPEG", quality=quality, optimize=True)
+        budget = file.tell()
+        jpeg = _entry(f"JPEG, quality {quality}", picture, file.getvalue(), np.asarray(Image.open(file)))
+        entries = [_rank_entry(picture, channels, ladder, budget), jpeg, _patch_entry(picture, budget)]
+        rounds[budget] = Round(budget, entries)
+    return Contest(_detail(picture.pixels), list(rounds.values()))
+
+
+def _rank_entry(picture: Picture, channels: Sequence[Factors], ladder: Sequence[Rung], budget: int) -> Entry:
+    # More components than the picture's rank would add nothing.
+    useful = max(int(np.sum(factors.s > 0)) for factors in channels) or 1
+    fits = max((rung.rank for rung in ladder if rung.file_bytes <= budget), default=0)
+    too_large = min((rung.rank for rung in ladder if rung.rank > fits), default=fits + 1)
+    between = range(fits + 1, too_large)
+    fits += bisect_right(between, budget, key=lambda rank: len(encode_factors(picture, channels, rank)))
+    if not fits:
+        return Entry("Rank file")
+    rank = min(fits, useful)
+    file = encode_factors(picture, channels, rank)
+    return _entry(f"Rank file, k = {rank}", picture, file, decode(file))
+
+
+def _patch_entry(picture: Picture, budget: int) -> Entry:
+    try:
+        file = encode(picture, size=budget)
+    except TargetError:
+        return Entry("Patch codec")
+    return _entry("Patch codec", picture, file, decode(file))
+
+
+def _entry(title: str, picture: Picture, file: bytes, decoded: np.ndarray) -> Entry:
+    return Entry(title, len(file), psnr(picture.pixels, decoded), _detail(decoded))
+
+
+def _detail(pixels: np.ndarray) -> Picture:
+    top, left = (max(0, (side - _DETAIL_SIDE) // 2) for side in pixels.shape[:2])
+    return Picture(pixels[top : top + _DETAIL_SIDE, left : left + _DETAIL_SIDE])

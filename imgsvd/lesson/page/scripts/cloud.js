@@ -1,0 +1,89 @@
+// Part 6: the pixels as a cloud in space, with its principal axes.
+
+function startCloud(cloud) {
+  const canvas = byId("cloud");
+  const view = { turn: -0.25, tilt: 0.35 };
+  const draw = () => drawCloud(canvas, cloud, view);
+  function move(across, down) {
+    view.turn += across;
+    view.tilt = clamp(view.tilt + down, -1.5, 1.5);
+    draw();
+  }
+
+  let previous;
+  onDrag(canvas, (event) => {
+    if (event.type === "pointermove") move((event.clientX - previous.clientX) / 120, (event.clientY - previous.clientY) / 120);
+    previous = event;
+  });
+  onArrows(canvas, (across, down) => move(across / 10, down / 10));
+  new ResizeObserver(draw).observe(canvas);
+
+  byId("planes").append(
+    ...cloud.planes.map(({ url: src }, i) => {
+      const direction = cloud.axes[i].map((entry) => entry.toFixed(2).replace("-", "−")).join(", ");
+      return html(
+        "figure",
+        {},
+        html("div", { class: "picture" }, html("img", { src, alt: `The picture along axis ${i + 1}` })),
+        html(
+          "figcaption",
+          {},
+          html("strong", {}, formatShare(cloud.shares[i])),
+          " of the variance",
+          html("br"),
+          html("span", { class: "v" }, html("var", {}, "v"), html("sub", {}, i + 1)),
+          cloud.deviations[i] ? ` = (${direction})` : ": no spread is left",
+        ),
+      );
+    }),
+  );
+}
+
+function drawCloud(canvas, { points, mean, axes, deviations, coordinates }, { turn, tilt }) {
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = canvas.clientHeight * devicePixelRatio;
+  const pen = canvas.getContext("2d");
+  const size = Math.min(canvas.width, canvas.height);
+
+  // The first coordinate runs right, the second up and the third toward the reader.
+  function project(point) {
+    const [x, y, z] = Array.from(point, (value) => ((value - 127.5) / 255) * size * 0.62);
+    const across = x * Math.cos(turn) + z * Math.sin(turn), toward = z * Math.cos(turn) - x * Math.sin(turn);
+    const up = y * Math.cos(tilt) - toward * Math.sin(tilt), depth = y * Math.sin(tilt) + toward * Math.cos(tilt);
+    return [canvas.width / 2 + across, canvas.height / 2 - up, depth];
+  }
+  function line(from, to, colour, width) {
+    Object.assign(pen, { strokeStyle: colour, lineWidth: width * size, lineCap: "round" });
+    pen.beginPath();
+    pen.lineTo(...project(from));
+    pen.lineTo(...project(to));
+    pen.stroke();
+  }
+  function label(words, point, colour) {
+    const [x, y] = project(point);
+    Object.assign(pen, { font: `600 ${size / 26}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
+    Object.assign(pen, { strokeStyle: "#14161a", lineWidth: size / 130, lineJoin: "round", fillStyle: colour });
+    pen.strokeText(words, x, y);
+    pen.fillText(words, x, y);
+  }
+
+  const corners = range(8).map((bits) => range(3).map((c) => 255 * ((bits >> c) & 1)));
+  for (const corner of corners) {
+    for (const c of range(3)) if (corner[c] === 0) line(corner, corner.with(c, 255), "#ffffff38", 0.002);
+  }
+  const dots = range(points.height).map((i) => points.values.subarray(3 * i, 3 * i + 3));
+  for (const [point, [x, y]] of dots.map((p) => [p, project(p)]).sort((a, b) => a[1][2] - b[1][2])) {
+    pen.fillStyle = `rgb(${point.join(" ")})`;
+    pen.beginPath();
+    pen.arc(x, y, size / 190, 0, 2 * Math.PI);
+    pen.fill();
+  }
+  coordinates.forEach((name, c) => label(name, [-8, -8, -8].with(c, 272), "#d5d9e0"));
+  axes.forEach((axis, i) => {
+    if (deviations[i] === 0) return;
+    const along = (distance) => mean.map((centre, c) => centre + distance * axis[c]);
+    line(along(-2 * deviations[i]), along(2 * deviations[i]), "#14161a", 0.011);
+    line(along(-2 * deviations[i]), along(2 * deviations[i]), "#5fe3bd", 0.006);
+    label(`v${"₁₂₃"[i]}`, along(2 * deviations[i] + 16), "#5fe3bd");
+  });
+}

@@ -1,0 +1,80 @@
+// Part 4: small pictures to choose, turn and draw on, decomposed as they change.
+
+function startGallery({ specimens, turned }) {
+  const canvas = byId("specimen"), angle = byId("angle");
+  const last = Math.max(...specimens.map(({ gray }) => Math.min(gray.width, gray.height)));
+  let values, width, height, factors;
+
+  const slider = new RankSlider(byId("specimen-slider"), { last, onChange: showCopy });
+  const chart = new RankChart(byId("specimen-chart"), { last, label: "layer i", onPick: (k) => slider.choose(k) });
+
+  function showCopy(rank) {
+    const kept = Math.min(rank, factors.s.length);
+    const copy = kept ? new LayerSum(factors).at(kept) : new Float32Array(values.length);
+    paintPlanes(byId("specimen-copy"), width, height, [copy]);
+    chart.mark(rank);
+  }
+
+  function decompose() {
+    factors = smallSvd(values, width, height);
+    paintPlanes(canvas, width, height, [values]);
+    setText("specimen-rank", factors.s.length);
+    const shares = numbered(factors.s.map((sigma) => sigma / factors.s[0]), 1);
+    const zeros = range(Math.min(width, height) - shares.length, shares.length + 1).map((i) => [i, 0]);
+    chart.show({ ...logScale(1e-4, 1), format: (tick) => (tick < 5e-4 ? "≈ 0" : formatRounded(tick)) }, [
+      { points: zeros, style: "faint", dots: true, name: "zero" },
+      { points: shares, style: "s", dots: true, name: "above zero" },
+    ]);
+    showCopy(slider.rank);
+  }
+
+  const tiles = specimens.map(({ title, rank, thumbnail }) =>
+    html("span", {}, html("img", { src: thumbnail.url, alt: "" }), html("b", {}, title), `rank ${rank}`),
+  );
+  const squareIndex = specimens.length - 1;
+  const choose = choices(byId("specimens"), tiles, (index) => {
+    ({ width, height, values } = index === squareIndex ? turned[angle.value] : specimens[index].gray);
+    values = values.slice(); // the reader draws on a copy
+    setShape(byId("gallery"), width, height);
+    decompose();
+  });
+  for (const button of byId("specimens").children) button.classList.add("tile");
+
+  function showAngle() {
+    setText("angle-value", `${angle.value}°`);
+    angle.style.setProperty("--share", angle.value / angle.max);
+  }
+  angle.max = turned.length - 1;
+  angle.value = 0;
+  angle.addEventListener("input", () => {
+    showAngle();
+    choose(squareIndex);
+  });
+
+  let pen, ink;
+  onDrag(canvas, (event) => {
+    const [across, down] = pointerShare(event, canvas);
+    const to = [across * (width - 1), down * (height - 1)];
+    if (event.type === "pointerdown") {
+      pen = to;
+      ink = values[Math.round(to[1]) * width + Math.round(to[0])] < 128 ? 255 : 0;
+    }
+    drawStroke(values, width, height, pen, to, ink);
+    pen = to;
+    decompose();
+  });
+
+  slider.show(3);
+  showAngle();
+  choose(specimens.findIndex(({ title }) => title === "Diagonals"));
+}
+
+/** A line two pixels thick. */
+function drawStroke(values, width, height, [x0, y0], [x1, y1], ink) {
+  const steps = Math.ceil(Math.hypot(x1 - x0, y1 - y0)) || 1;
+  for (let step = 0; step <= steps; step++) {
+    const x = Math.min(Math.floor(x0 + ((x1 - x0) * step) / steps), width - 2);
+    const y = Math.min(Math.floor(y0 + ((y1 - y0) * step) / steps), height - 2);
+    for (const row of [y, y + 1]) values.fill(ink, row * width + x, row * width + x + 2);
+  }
+}

@@ -1,0 +1,36 @@
+// Axes: each maps a value to a share of its length, and knows where its ticks go.
+
+/** Ranks from 0 to `last`: even at first and logarithmic later, since the low ranks are where things happen. */
+function rankScale(last) {
+  const knee = 3;
+  const span = Math.log1p(last / knee);
+  return {
+    share: (rank) => Math.log1p(rank / knee) / span,
+    value: (share) => Math.round(knee * Math.expm1(share * span)),
+    ticks: [0, 1, 2, 5, 10, 20, 50, 100, 200, 500].filter((rank) => rank <= last),
+    format: String,
+  };
+}
+
+function linearScale(low, high, unit) {
+  const rough = (high - low || 1) / 5;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const first = Math.floor(low / step), last = Math.max(Math.ceil(high / step), first + 1);
+  return {
+    share: (value) => (value / step - first) / (last - first),
+    ticks: range(last - first + 1, first).map((i) => i * step),
+    format: (value) => formatRounded(value) + unit,
+  };
+}
+
+/** Whole powers of ten, from `high` down to `low` or by five powers, whichever is less. */
+function logScale(low, high) {
+  const top = Math.ceil(Math.log10(high || 1));
+  const bottom = clamp(Math.floor(Math.log10(low)), top - 5, top - 1);
+  return {
+    share: (value) => (Math.log10(value) - bottom) / (top - bottom),
+    ticks: range(top - bottom + 1, bottom).map((power) => 10 ** power),
+    format: (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 1 }),
+  };
+}

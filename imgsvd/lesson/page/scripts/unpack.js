@@ -1,0 +1,32 @@
+// Read the lesson's data: the inverse of lesson/packing.py.
+
+async function unpackLesson() {
+  const text = atob(byId("arrays").textContent);
+  const deflated = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
+  const stream = new Blob([deflated]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+
+  return JSON.parse(byId("facts").textContent, (_, value) => {
+    if (value?.packed === "infinity") return Infinity;
+    if (value?.packed === "matrix") return unpackMatrix(bytes, value);
+    if (value?.packed === "vectors") return unpackVectors(bytes, value);
+    return value;
+  });
+}
+
+function unpackMatrix(bytes, { start, shape: [height, width] }) {
+  return { width, height, values: bytes.subarray(start, start + width * height) };
+}
+
+function unpackVectors(bytes, { start, length, steps }) {
+  const toHighByte = steps.length * length;
+  return steps.map((step, index) => {
+    const vector = new Float32Array(length);
+    for (let i = 0, at = start + index * length; i < length; i++, at++) {
+      const folded = bytes[at] | (bytes[at + toHighByte] << 8);
+      vector[i] = ((folded >> 1) ^ -(folded & 1)) * step;
+    }
+    return vector;
+  });
+}

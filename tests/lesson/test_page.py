@@ -1,0 +1,227 @@
+"""The page in a real browser, against NumPy. `visit` also fails a test on any console message or request."""
+
+import base64
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+from skimage.metrics import peak_signal_noise_ratio
+
+import imgsvd
+from imgsvd.lesson.builder import page_bytes
+from imgsvd.lesson.content import make_lesson
+
+
+def canvas(page, selector):
+    address = page.locator(selector).evaluate("canvas => canvas.toDataURL()")
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))).convert("RGB")).astype(int)
+
+
+def rank_picture(pixels, rank):
+    u, s, vt = np.linalg.svd(np.moveaxis(np.atleast_3d(pixels), 2, 0).astype(float), full_matrices=False)
+    return np.moveaxis(np.rint((u[..., :rank] * s[:, None, :rank]) @ vt[:, :rank]).clip(0, 255), 0, 2)
+
+
+def number(page, selector):
+    return float(re.search(r"[\d.]+", page.inner_text(selector).replace(",", "")).group())
+
+
+def choose(page, slider, rank):
+    page.fill(f"#{slider}-slider [type=number]", str(rank))
+
+
+def chosen(page, slider="rank"):
+    return int(page.input_value(f"#{slider}-slider [type=number]"))
+
+
+def test_the_canvas_is_numpys_rank_k_picture(visit, lesson_file, photo):
+    page = visit(lesson_file)
+    for rank in (1, 20, 150, 97, 96, 5, 0):
+        choose(page, "rank", rank)
+        shown = canvas(page, "#approximation")
+        assert abs(shown - rank_picture(photo, rank)).max() <= 1
+        assert np.array_equal(canvas(page, "#residual"), np.clip(128 + 2 * (photo - shown), 0, 255))
+    choose(page, "rank", 200)
+    assert np.array_equal(canvas(page, "#approximation"), photo)
+    assert page.inner_text("#psnr") == "exact"
+
+
+def test_the_readings_are_true(visit, lesson_file, photo):
+    page = visit(lesson_file)
+    choose(page, "spectrum", 20)
+    squares = np.linalg.svd(np.moveaxis(photo, 2, 0).astype(float), compute_uv=False) ** 2
+    kept = squares[:, :20].sum() / squares.sum()
+    psnr = peak_signal_noise_ratio(photo, rank_picture(photo, 20).astype(np.uint8))
+    assert chosen(page) == 20
+    assert number(page, "#numbers") == 20 * 501 * 3
+    assert number(page, "#break-even") == 119  # 119 × 501 < 200 × 300 < 120 × 501
+    assert number(page, "#psnr") == pytest.approx(psnr, abs=0.06)
+    assert number(page, "#energy") == pytest.approx(100 * kept, abs=0.06)
+    for reading in ("#error-predicted", "#error-measured"):
+        assert number(page, reading) == pytest.approx(100 * np.sqrt(1 - kept), abs=0.006)
+    assert page.locator("#diagram .shape").all_text_contents() == ["200×20", "20×20", "20×300"]
+
+    for rank, kind, tolerance in ((20, "measured", 0.01), (35, "estimate", 0.05)):
+        choose(page, "rank", rank)
+        assert page.inner_text("#bytes-note").startswith(kind)
+        assert page.inner_text("#bytes").startswith("≈") == (kind == "estimate")
+        assert 1000 * number(page, "#bytes") == pytest.approx(len(imgsvd.encode(photo, rank=rank)), rel=tolerance)
+
+
+def test_the_slider_follows_keys_pointer_and_play_button(visit, lesson_file):
+    page = visit(lesson_file)
+    track = page.locator("#rank-slider [type=range]")
+    for key, rank in [("End", 200), ("ArrowLeft", 199), ("Home", 0), ("ArrowLeft", 0), ("ArrowUp", 1), ("PageUp", 11)]:
+        track.press(key)
+        assert (chosen(page), number(page, "#numbers")) == (rank, rank * 501 * 3)
+    track.click()
+    middle = chosen(page)
+    assert 10 < middle < 40  # half the track covers the low ranks
+    page.click("#play")
+    expect(page.locator("#rank-slider [type=number]")).not_to_have_value(str(middle))
+    track.press("Home")
+    expect(page.locator("#play")).to_have_text("Play")
+    assert chosen(page) == 0
+
+
+def test_the_original_shows_on_hover_and_while_a_key_is_held(visit, lesson_file, photo):
+    page = visit(lesson_file)
+    original = page.locator("#original")
+    expect(original).to_be_hidden()
+    page.hover("#peek")
+    expect(original).to_be_visible()
+    assert np.array_equal(canvas(page, "#original"), photo)
+    page.mouse.move(0, 0)
+    expect(original).to_be_hidden()
+    page.focus("#peek")
+    page.keyboard.down("Space")
+    expect(original).to_be_visible()
+    page.keyboard.up("Space")
+    expect(original).to_be_hidden()
+
+
+def test_layers_add_up_and_strips_expand_to_the_same_picture(visit, lesson_file, photo):
+    page = visit(lesson_file)
+    page.click("#layer-channel >> text=Red")
+    page.click("#layer-strip button >> nth=3")
+    assert abs(canvas(page, "#sum-before") - rank_picture(photo[..., 0], 3)).max() <= 1
+    assert abs(canvas(page, "#sum-after") - rank_picture(photo[..., 0], 4)).max() <= 1
+    u, _, vt = np.linalg.svd(photo[..., 0].astype(float))
+    layer, drawn = np.outer(u[:, 3], vt[3]), canvas(page, "#layer canvas")
+    clear = abs(layer) > abs(layer).max() / 20
+    assert np.array_equal((drawn[..., 0] > drawn[..., 2])[clear], (layer > 0)[clear])  # red is positive
+
+    choose(page, "strips", 7)
+    assert (canvas(page, "#fewer-rows").shape, canvas(page, "#fewer-columns").shape) == ((7, 300, 3), (200, 7, 3))
+    assert abs(canvas(page, "#strips-picture") - rank_picture(photo[..., 1], 7)).max() <= 1
+
+
+def test_the_browsers_own_svd_agrees_with_lapack(visit, lesson_file):
+    page = visit(lesson_file)
+
+    def checked_rank():
+        matrix = canvas(page, "#specimen")[..., 0]
+        assert abs(canvas(page, "#specimen-copy") - rank_picture(matrix, 3)).max() <= 1
+        assert number(page, "#specimen-rank") == np.linalg.matrix_rank(matrix)
+        return number(page, "#specimen-rank")
+
+    for title, rank in {"Cross": 2, "Tartan": 2, "Noise": 72, "Square": 1, "Stripes": 1}.items():
+        page.click(f"#specimens >> text={title}")
+        assert checked_rank() == rank
+    specimen = page.locator("#specimen")
+    specimen.drag_to(specimen, source_position={"x": 10, "y": 10}, target_position={"x": 120, "y": 120})
+    assert checked_rank() > 20
+    page.fill("#angle", "45")
+    assert checked_rank() > 20
+
+
+def test_denoising_starts_at_the_threshold_and_reports_what_it_shows(visit, lesson_file, lesson):
+    page = visit(lesson_file)
+    for trial in lesson.denoising.trials:
+        page.click(f"#noise-level >> text=η = {trial.noise}")
+        assert chosen(page, "denoise") == trial.rank
+        for name in ("noisy", "denoised"):
+            psnr = peak_signal_noise_ratio(canvas(page, "#clean"), canvas(page, f"#{name}"), data_range=255)
+            assert number(page, f"#{name}-psnr") == pytest.approx(psnr, abs=0.06)
+
+
+def test_the_cloud_turns_and_the_codec_part_switches(visit, lesson_file, lesson):
+    page = visit(lesson_file)
+    before = canvas(page, "#cloud")
+    page.press("#cloud", "ArrowRight")
+    assert not np.array_equal(before, canvas(page, "#cloud"))
+    page.click("#basis-side button >> nth=0")
+    assert canvas(page, "#basis canvas >> nth=63").shape == (8, 8, 3)
+    page.click("#budget button >> nth=-1")
+    for entry in lesson.contest.rounds[-1].entries:
+        expect(page.locator("#contest")).to_contain_text(f"{entry.title}{entry.file_bytes:,} bytes")
+    assert page.locator("img").evaluate_all("images => Promise.all(images.map(image => image.decode()))")
+
+
+@pytest.mark.parametrize(("width", "height"), [(360, 740), (1920, 1080)])
+def test_the_first_screen_gives_nothing_away_and_nothing_overflows(visit, lesson_file, photo, width, height):
+    page = visit(lesson_file, viewport={"width": width, "height": height})
+    assert "coffee" not in page.title() + page.inner_text("#cover")
+    assert page.locator("main").bounding_box()["y"] >= height - 1
+    assert abs(canvas(page, "#cover canvas") - rank_picture(photo, 1)).max() <= 1
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_the_quiz_reveals_step_by_step_and_names_the_picture_last(visit, lesson_file, photo):
+    page = visit(lesson_file, "#quiz")
+    stage = page.locator("#quiz-stage")
+    assert stage.bounding_box() == {"x": 0, "y": 0, **page.viewport_size}
+    for rank in (1, 2, 3):
+        assert abs(canvas(page, "#quiz-picture") - rank_picture(photo, rank)).max() <= 1
+        assert "coffee" not in page.title() + stage.inner_text()
+        page.keyboard.press("Space" if rank == 1 else "PageDown")
+    page.click("#quiz-reveal")
+    assert page.inner_text("#quiz-title") == "coffee.png"
+    assert np.array_equal(canvas(page, "#quiz-picture"), photo)
+
+    page.keyboard.press("Escape")
+    page.wait_for_url("**#cover")
+    expect(page.locator("#name")).not_to_be_in_viewport()
+    page.click("text=Guess the picture first")
+    expect(page.locator("#quiz-title")).to_have_text("Rank 1: what is it?")
+
+
+@pytest.mark.parametrize(
+    "name", ["<img src=x onerror=alert(1)>$a$.png", "</script><!--<script> $script 照片  &amp;.png"]
+)
+def test_a_file_name_stays_text(visit, lesson, tmp_path, name):
+    (tmp_path / "page.html").write_bytes(page_bytes(replace(lesson, name=name)))
+    page = visit(tmp_path / "page.html", "#quiz")
+    page.click("#quiz-reveal")
+    assert page.text_content("#name") == page.text_content("#quiz-title") == name
+
+
+RAMP = np.add.outer(np.arange(20) * 5, np.arange(30) * 4).astype(np.uint8)
+ODD_PICTURES = {  # the pixels, and what the page should show
+    "gray": (RAMP, RAMP),
+    "transparent": (np.dstack([RAMP, RAMP, RAMP, np.uint8(255) * (RAMP > 99)]), np.where(RAMP > 99, RAMP, 255)),
+    "16-bit": (RAMP.astype(np.uint16) * 257, RAMP),
+    "one colour": (np.full((20, 30, 3), (200, 30, 0), np.uint8),) * 2,
+    "black": (RAMP * 0,) * 2,
+    "one row": (RAMP[:1],) * 2,
+    "one column": (np.dstack([RAMP, RAMP // 2, 255 - RAMP])[:, :1],) * 2,
+    "one pixel": (RAMP[5:6, 5:6],) * 2,
+}
+
+
+@pytest.mark.parametrize("kind", ODD_PICTURES)
+def test_an_odd_picture_gives_a_sensible_page(visit, tmp_path, kind):
+    pixels, expected = ODD_PICTURES[kind]
+    (tmp_path / "page.html").write_bytes(page_bytes(make_lesson(imgsvd.Picture(pixels), kind)))
+    page = visit(tmp_path / "page.html")
+    for key in ("Home", "End"):
+        for track in page.locator("[type=range]:not(#angle)").all():
+            track.press(key)
+        assert not re.search(r"NaN|Infinity|undefined|null|∞", re.sub(r'src="[^"]*"', "", page.inner_html("main")))
+    assert (canvas(page, "#approximation") == np.atleast_3d(expected)).all()
+    box = page.locator("#approximation").bounding_box()
+    assert min(box["width"], box["height"]) > 100

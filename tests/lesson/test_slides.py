@@ -1,0 +1,50 @@
+import csv
+import io
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from imgsvd.lesson import slides
+from imgsvd.lesson.content import make_lesson
+from imgsvd.picture import Picture
+
+
+@pytest.fixture(scope="module")
+def files(lesson):
+    return slides.slide_files(lesson)
+
+
+def table(files, stem):
+    return list(csv.DictReader(io.StringIO(files[f"{stem}.csv"].decode("utf-8-sig"))))
+
+
+def test_parts_2_to_7_come_in_every_format(files):
+    assert list(files) == slides.slide_names()
+    assert {name[0] for name in files} == set("234567")
+    for stem in {name.split(".")[0] for name in files}:
+        assert Image.open(io.BytesIO(files[f"{stem}.png"])).size == (1920, 1080)
+        assert ElementTree.fromstring(files[f"{stem}.svg"]).tag.endswith("svg")
+        assert files[f"{stem}.pdf"].startswith(b"%PDF")
+        assert table(files, stem)
+
+
+def test_the_tables_hold_numpys_numbers(files, photo):
+    u, s, vt = np.linalg.svd(photo[..., 1].astype(float))
+    np.testing.assert_allclose([float(row["sigma_green"]) for row in table(files, "3-spectrum")], s)
+
+    second = [row for row in table(files, "2-layers") if row["layer"] == "2"]
+    column, row = ([float(row["value"]) for row in second if row["vector"] == name] for name in "uv")
+    np.testing.assert_allclose(np.outer(column, row), np.outer(u[:, 1], vt[1]), atol=1e-12)
+
+    strip = [float(row["value"]) for row in table(files, "6-rows-and-columns") if row["matrix"] == "UtA"]
+    np.testing.assert_allclose(np.abs(strip).reshape(40, 300), abs(u[:, :40].T @ photo[..., 1]), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("pixels", [np.zeros((9, 12, 3), np.uint8), np.arange(40, dtype=np.uint8)[None]])
+def test_a_black_or_thin_picture_is_drawn_without_complaint(pixels, monkeypatch):
+    monkeypatch.setattr(slides, "_FORMATS", ("png",))
+    files = slides.slide_files(make_lesson(Picture(pixels), "odd"))
+    assert not any(b"nan" in content for name, content in files.items() if name.endswith(".csv"))
