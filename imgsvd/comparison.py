@@ -19,7 +19,7 @@ from imgsvd.linalg.approximation import decompose
 from imgsvd.metrics import psnr
 from imgsvd.picture import Picture
 
-_RANKS = (2, 5, 10, 20, 40, 80, 160)
+_RANKS = (5, 10, 20, 40, 80, 160)
 _JPEG_QUALITIES = (3, 8, 15, 30, 50, 75, 90)
 _PATCH_POINTS = 5
 _HIGHEST_PSNR = 50.0

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 
 from numpy.typing import ArrayLike
@@ -16,9 +18,12 @@ from imgsvd.files.sweep_folder import Row
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.energy import decompose_for_energy, residual_energy
 from imgsvd.linalg.rank import DEFAULT_RANKS, Rank, count_numbers, resolve_ranks
+from imgsvd.linalg.svd import Factors
 from imgsvd.metrics import psnr, ssim
 from imgsvd.picture import Picture, as_picture
 from imgsvd.sweep_result import CURVE_RANKS, JPEG_QUALITY, Progress, Sweep, Zoom, rank_picture, silent
+
+_RANKS_AT_ONCE = 2  # each holds a few copies of the picture, so this bounds the memory
 
 
 def sweep(
@@ -63,26 +68,14 @@ def sweep(
         factors, energy_rank = decompose_for_energy(original.pixels, energy, least_rank)
         wanted = sorted({*wanted, energy_rank})
 
-    whole_energy = residual_energy(original.pixels, factors, 0)
     rows, files = [], {}
-    for done, rank in enumerate(wanted, 1):
-        progress(done, len(wanted) + 1, f"Measuring rank {rank}")
-        files[rank] = encode_factors(original, factors, rank)
-        picture = rank_picture(original, factors, rank)
-        lost = residual_energy(original.pixels, factors, rank) / whole_energy if whole_energy else 0.0
-        rows.append(
-            Row(
-                rank=rank,
-                numbers=count_numbers(rank, shape[0], shape[1], len(factors)),
-                isvd_bytes=len(files[rank]),
-                isvd_psnr=psnr(original.pixels, decode(files[rank])),
-                jpeg_bytes=_jpeg_bytes(picture),
-                psnr=psnr(original.pixels, picture.pixels),
-                ssim=ssim(original.pixels, picture.pixels),
-                relative_error=math.sqrt(lost),
-                energy=1 - lost,
-            )
-        )
+    measure = partial(_measure, original, factors, residual_energy(original.pixels, factors, 0))
+    with ThreadPoolExecutor(_RANKS_AT_ONCE) as pool:
+        results = pool.map(measure, wanted)
+        for done, rank in enumerate(wanted, 1):
+            progress(done, len(wanted) + 1, f"Measuring rank {rank}")
+            row, files[rank] = next(results)
+            rows.append(row)
     return Sweep(
         rows=rows,
         files=files,
@@ -94,6 +87,27 @@ def sweep(
         name=name,
         zoom=zoom,
     )
+
+
+def _measure(original: Picture, factors: list[Factors], whole_energy: float, rank: int) -> tuple[Row, bytes]:
+    """One rank's row of the report, and its .isvd file."""
+    pixels = original.pixels
+    data = encode_factors(original, factors, rank)
+    isvd_psnr = psnr(pixels, decode(data))
+    picture = rank_picture(original, factors, rank)
+    lost = residual_energy(pixels, factors, rank) / whole_energy if whole_energy else 0.0
+    row = Row(
+        rank=rank,
+        numbers=count_numbers(rank, pixels.shape[0], pixels.shape[1], len(factors)),
+        isvd_bytes=len(data),
+        isvd_psnr=isvd_psnr,
+        jpeg_bytes=_jpeg_bytes(picture),
+        psnr=psnr(pixels, picture.pixels),
+        ssim=ssim(pixels, picture.pixels),
+        relative_error=math.sqrt(lost),
+        energy=1 - lost,
+    )
+    return row, data
 
 
 def _jpeg_bytes(picture: Picture) -> int | None:

@@ -4,8 +4,10 @@ import base64
 import html
 import math
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -19,12 +21,21 @@ from imgsvd.figures.chart import draw_chart
 from imgsvd.figures.grid import Tile, draw_grid, plan_grid
 from imgsvd.figures.screen import Levels, for_screen, narrow_levels
 from imgsvd.figures.style import figure_bytes, printable, size_label
-from imgsvd.files import sweep_folder
 from imgsvd.files.atomic import Content, write_files
 from imgsvd.files.colour import over_white, reduced, to_8_bits
 from imgsvd.files.export import check_format, image_bytes, write_image
 from imgsvd.files.spreadsheet import csv_bytes
-from imgsvd.files.sweep_folder import Row, rank_path
+from imgsvd.files.sweep_folder import (
+    ANIMATION,
+    CHART,
+    GRID,
+    PICTURE_FORMATS,
+    REPORT,
+    Row,
+    check_folder,
+    earlier_files,
+    rank_path,
+)
 from imgsvd.linalg.approximation import rebuild
 from imgsvd.linalg.energy import tail_energies
 from imgsvd.linalg.svd import Factors
@@ -138,28 +149,37 @@ class Sweep:
 
         `force` replaces files, and removes those of the ranks that an earlier report lists, but never `inputs`.
         """
-        if format not in sweep_folder.PICTURE_FORMATS:
-            raise UsageError(f"the format is one of {', '.join(sweep_folder.PICTURE_FORMATS)}, not {format!r}")
+        if format not in PICTURE_FORMATS:
+            raise UsageError(f"the format is one of {', '.join(PICTURE_FORMATS)}, not {format!r}")
         folder, inputs = Path(folder), list(inputs)
         height, width = self.original.pixels.shape[:2]
         check_format(width, height, format)
-        sweep_folder.check_folder(folder, self.files, format, animate=animate, force=force, inputs=inputs)
+        check_folder(folder, self.files, format, animate=animate, force=force, inputs=inputs)
+
+        drawings = {GRID: lambda: figure_bytes(self.grid), CHART: lambda: figure_bytes(self.chart)}
+        if animate:
+            drawings[ANIMATION] = self.animation
+        done, total = count(), len(self.files) + len(drawings)
+
+        def write_drawing(name: str, drawing: Future[bytes], file: BinaryIO) -> None:
+            progress(next(done), total, f"Drawing {name}")
+            file.write(drawing.result())
 
         def write_picture(rank: int, file: BinaryIO) -> None:
+            progress(next(done), total, f"Writing rank {rank}")
             write_image(file, self.picture(rank), format, quality=JPEG_QUALITY if format == "jpg" else None)
 
         contents: dict[Path, Content] = {}
         for rank, data in self.files.items():
             contents[rank_path(folder, rank, format)] = partial(write_picture, rank)
             contents[rank_path(folder, rank, "isvd")] = data
-        contents[folder / sweep_folder.GRID] = lambda file: file.write(figure_bytes(self.grid))
-        contents[folder / sweep_folder.CHART] = lambda file: file.write(figure_bytes(self.chart))
-        if animate:
-            contents[folder / sweep_folder.ANIMATION] = lambda file: file.write(self.animation())
-        contents[folder / sweep_folder.REPORT] = csv_bytes(Row._fields, self.rows)
-
-        stale = sweep_folder.earlier_files(folder, inputs) if force else []
-        return list(write_files(_announced(contents, progress), remove=stale))
+        stale = earlier_files(folder, inputs) if force else []
+        # The figures are drawn while the pictures are written, by one thread since Matplotlib's style is global.
+        with ThreadPoolExecutor(1) as pool:
+            for name, draw in drawings.items():
+                contents[folder / name] = partial(write_drawing, name, pool.submit(draw))
+            contents[folder / REPORT] = csv_bytes(Row._fields, self.rows)
+            return list(write_files(contents, remove=stale))
 
     def __repr__(self) -> str:
         return f"<Sweep of {self._kind} at ranks {', '.join(map(str, self.files))}>"
@@ -210,21 +230,7 @@ class Sweep:
         else:
             copy = over_white(to_8_bits(reduced(self.original, long_side).pixels))
         if copy.shape[:2] != (height, width):
-            return copy, f"on a copy reduced to {copy.shape[1]}×{copy.shape[0]}"
+            return copy, f"all on a copy reduced to {copy.shape[1]}×{copy.shape[0]}"
         if copy.dtype != pixels.dtype:
-            return copy, "on an 8-bit copy"
-        return copy, None if copy.shape == pixels.shape else "on a copy laid over white"
-
-
-def _announced(contents: dict[Path, Content], progress: Progress) -> dict[Path, Content]:
-    """The same contents, each of which reports when its turn comes."""
-
-    def write(done: int, path: Path, file: BinaryIO) -> None:
-        progress(done, len(contents), f"Writing {path.name}")
-        content = contents[path]
-        if callable(content):
-            content(file)
-        else:
-            file.write(content)
-
-    return {path: partial(write, done, path) for done, path in enumerate(contents)}
+            return copy, "all on an 8-bit copy"
+        return copy, None if copy.shape == pixels.shape else "all on a copy laid over white"

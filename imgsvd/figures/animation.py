@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from imgsvd.figures.screen import Levels, for_screen
-from imgsvd.figures.style import INK
 from imgsvd.files.colour import reduced
 from imgsvd.linalg.approximation import rebuild
 from imgsvd.linalg.svd import Factors
@@ -17,6 +16,7 @@ from imgsvd.picture import Picture, join_alpha, split_alpha
 _LONG_SIDE = 720
 _STEPS = 24
 _CAPTION_HEIGHT, _CAPTION_WIDTH = 48, 160
+_CAPTION_GRAYS = (0, 51, 102, 153, 204, 255)  # in every palette, so that the caption does not flicker
 _STEP_MILLISECONDS, _PAUSE_MILLISECONDS = 250, 1200
 
 
@@ -53,6 +53,10 @@ def _frame(pixels: np.ndarray, caption: str) -> Image.Image:
     frame = Image.new(image.mode, (max(image.width, _CAPTION_WIDTH), image.height + _CAPTION_HEIGHT), "white")
     frame.paste(image, ((frame.width - image.width) // 2, 0))
     centre = frame.width / 2, image.height + _CAPTION_HEIGHT / 2
-    ImageDraw.Draw(frame).text(centre, caption, INK, ImageFont.load_default(28), anchor="mm")
+    ImageDraw.Draw(frame).text(centre, caption, "black", ImageFont.load_default(28), anchor="mm")
+    if frame.mode == "L":
+        return frame
     # A palette of its own for each frame, dithered so that skies show no bands that the SVD did not make.
-    return frame if frame.mode == "L" else frame.quantize(palette=frame.quantize(256))
+    palette = image.quantize(256 - len(_CAPTION_GRAYS))
+    palette.putpalette([*(palette.getpalette() or []), *np.repeat(_CAPTION_GRAYS, 3).tolist()])
+    return frame.quantize(palette=palette)

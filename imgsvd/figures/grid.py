@@ -15,7 +15,7 @@ from imgsvd.figures.style import DPI, MUTED, RED, SLIDE, TEXT_SIZE, new_figure, 
 
 # All in inches, at full type size.
 _GAP = 0.16
-_CAPTION_HEIGHT = 0.62
+_CAPTION_HEIGHT = 0.68
 _CAPTION_WIDTH = 1.9  # of "123.4 kB · 34.5 dB"
 _THINNEST_TILE = 0.08  # so that a picture of one row can be seen
 _NARROWEST_FIGURE = 8.0  # room for the heading
@@ -51,7 +51,7 @@ def plan_grid(count: int, width: int, height: int) -> Layout:
     type_scale = float(np.interp(count, (6, 21, 48), (1, 0.75, 0.55)))
     dpi = DPI if count <= 8 else 2 * DPI  # small tiles keep their detail for a reader who zooms in
     room_across = SLIDE[0] - 2 * heading.MARGIN + _GAP
-    room_down = SLIDE[1] - heading.HEIGHT - heading.MARGIN / 2
+    room_down = SLIDE[1] - heading.HEIGHT
 
     def scale(columns: int) -> float:
         rows = math.ceil(count / columns)
@@ -62,7 +62,8 @@ def plan_grid(count: int, width: int, height: int) -> Layout:
 
     # Captions may shrink by a third, if that lets tall pictures stand in fewer rows.
     most = min(count, int(room_across / (_CAPTION_WIDTH * type_scale * 2 / 3 + _GAP)))
-    columns = max(range(1, most + 1), key=merit)
+    fewest = math.ceil(count / (room_down // (_THINNEST_TILE + _CAPTION_HEIGHT * type_scale)))
+    columns = max(range(fewest, most + 1), key=merit)
     tile_width, tile_height = (
         round(max(side * scale(columns), _THINNEST_TILE) * dpi) / dpi for side in (width, height)
     )
@@ -81,7 +82,7 @@ def draw_grid(tiles: Sequence[Tile], layout: Layout, title: str, subtitle: str) 
         return round(inches * layout.dpi) / layout.dpi
 
     width = snapped(max(_NARROWEST_FIGURE, layout.columns * cell_width - _GAP + 2 * heading.MARGIN))
-    height = snapped(heading.HEIGHT + layout.rows * cell_height + heading.MARGIN / 2)
+    height = snapped(heading.HEIGHT + layout.rows * cell_height)
     figure = new_figure((width, height), layout=None)
     figure.set_dpi(layout.dpi)
     heading.add_heading(figure, title, subtitle)
@@ -105,7 +106,7 @@ def draw_grid(tiles: Sequence[Tile], layout: Layout, title: str, subtitle: str) 
 def _show(axes: Axes, tile: Tile, layout: Layout) -> None:
     # Enlarged a little, a picture is smoothed; enlarged a lot, its pixels are the point.
     smooth = 1.01 < layout.long_side / max(tile.pixels.shape[:2]) < 3
-    interpolation = "lanczos" if smooth else "nearest"
+    interpolation = "lanczos" if smooth or tile.mark else "nearest"
     axes.imshow(tile.pixels, "gray", vmin=0, vmax=255, extent=(0, 1, 1, 0), aspect="auto", interpolation=interpolation)
     if tile.mark:
         height, width = tile.pixels.shape[:2]

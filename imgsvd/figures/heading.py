@@ -13,11 +13,8 @@ def add_heading(figure: Figure, title: str, subtitle: str) -> None:
     """Write both lines at the top left, as typed. A title that is too long loses its middle."""
     width, height = figure.get_size_inches()
     room = width - 2 * MARGIN
-    inches = figure.dpi_scale_trans
-    first = figure.text(
-        MARGIN, height - 0.47, title.replace("\n", " "), size=TITLE_SIZE, weight="bold", transform=inches
-    )
-    second = figure.text(MARGIN, height - 0.78, subtitle, size=SMALL_SIZE, color=MUTED, transform=inches)
+    first = figure.text(MARGIN / width, 1 - 0.47 / height, title.replace("\n", " "), size=TITLE_SIZE, weight="bold")
+    second = figure.text(MARGIN / width, 1 - 0.78 / height, subtitle, size=SMALL_SIZE, color=MUTED)
     plain(first, second)
     whole = first.get_text()
     end = len(whole) // 2

@@ -54,7 +54,7 @@ def _block_width(rank: int) -> int:
 
 
 def _basis_limit(shape: tuple[int, ...]) -> int:
-    return min(shape) // 2
+    return 2 * min(shape) // 3
 
 
 def _growing_bases(matrix: np.ndarray, width: int) -> Iterator[Triplets]:

@@ -1,0 +1,108 @@
+"""Rank-k pictures and their energy, against NumPy's SVD."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image
+from skimage.metrics import peak_signal_noise_ratio
+
+import imgsvd
+from imgsvd.linalg.approximation import decompose
+from imgsvd.linalg.energy import decompose_for_energy, residual_energy, tail_energies
+from imgsvd.linalg.krylov import is_worthwhile
+from imgsvd.teaching_pictures import PICTURES, stripes_and_cross
+
+SAMPLES = Path(__file__).parents[2] / "sample_images"
+
+
+def sample(name):
+    return imgsvd.load(SAMPLES / name).pixels
+
+
+def numpy_picture(svd, rank):
+    u, s, vt = svd
+    return np.rint((u[..., :rank] * s[..., None, :rank]) @ vt[..., :rank, :]).clip(0, 255)
+
+
+@pytest.fixture(scope="module")
+def large():
+    """A photo with grain that is large enough for the fast solver, and its exact SVD."""
+    smooth = np.asarray(Image.fromarray(sample("camera.png")).resize((1100, 1040)))
+    pixels = np.random.default_rng(0).normal(smooth, 3).clip(0, 255).astype(np.uint8)
+    assert is_worthwhile(pixels.shape, 60)
+    return pixels, np.linalg.svd(pixels.astype(float), full_matrices=False)
+
+
+def test_overshoot_is_clipped_and_does_not_wrap():
+    assert imgsvd.approximate(np.array([[255, 255], [255, 0]], np.uint8), 1).tolist() == [[255, 185], [185, 114]]
+
+
+@pytest.mark.parametrize("rank", [1, 60])
+def test_sample_photo_is_within_one_level_of_numpy(rank):
+    pixels = sample("chelsea.png")
+    exact = numpy_picture(np.linalg.svd(np.moveaxis(pixels, 2, 0).astype(float), full_matrices=False), rank)
+    assert np.abs(np.moveaxis(imgsvd.approximate(pixels, rank), 2, 0) - exact).max() <= 1
+
+
+@pytest.mark.parametrize("rank", [1, 20, 60])
+def test_large_photo_is_within_a_hundredth_of_a_decibel_of_numpy(large, rank):
+    pixels, svd = large
+    exact = peak_signal_noise_ratio(pixels, numpy_picture(svd, rank).astype(np.uint8))
+    assert peak_signal_noise_ratio(pixels, imgsvd.approximate(pixels, rank)) == pytest.approx(exact, abs=0.01)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(st.data(), st.sampled_from(["u1", "u2"]), st.sampled_from([(), (2,), (3,), (4,)]))
+def test_full_rank_is_the_original(data, dtype, channels):
+    shape = data.draw(st.tuples(st.integers(1, 12), st.integers(1, 12)))
+    pixels = data.draw(arrays(dtype, shape + channels))
+    np.testing.assert_array_equal(imgsvd.approximate(pixels, min(shape)), pixels, strict=True)
+
+
+def test_full_rank_of_16_bit_noise_is_the_original():
+    pixels = np.random.default_rng(0).integers(0, 65536, (300, 400), np.uint16)
+    with pytest.warns(UserWarning, match="full rank, 300"):
+        np.testing.assert_array_equal(imgsvd.approximate(pixels, 1000), pixels)
+
+
+def test_alpha_is_never_approximated():
+    pixels = np.random.default_rng(0).integers(0, 256, (20, 30, 4), np.uint8)
+    np.testing.assert_array_equal(imgsvd.approximate(pixels, 1)[..., 3], pixels[..., 3])
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257)])
+def test_large_flag_is_exact_at_its_rank_and_shows_no_residual(scale):
+    pixels = stripes_and_cross(1080)[..., 0] * scale
+    np.testing.assert_array_equal(imgsvd.approximate(pixels, 3), pixels)
+    factors = decompose(pixels, 10)
+    assert residual_energy(pixels, factors, 3) == 0 < residual_energy(pixels, factors, 2)
+    assert decompose_for_energy(pixels, 1, 10)[1] == 3
+
+
+def test_tail_energies_are_the_squared_singular_values_left_out(large):
+    pixels, (_, s, _) = large
+    expected = [(s[rank:] ** 2).sum() for rank in range(21)]
+    np.testing.assert_allclose(tail_energies(pixels, decompose(pixels, 20)), expected, rtol=1e-3)
+
+
+def test_energy_rank_is_found_beyond_the_first_decomposition(large):
+    pixels, (_, s, _) = large
+    shares = np.cumsum(s**2) / (s**2).sum()
+    assert decompose_for_energy(pixels, (shares[33] + shares[34]) / 2, 10)[1] == 35
+
+
+def test_energy_means_squares_pooled_over_the_channels():
+    pixels = np.dstack([np.diag(values) for values in ([9, 4, 3], [1, 1, 1], [0, 0, 0])]).astype(np.uint8)
+    # Σσ² reaches 82, 99 and 109. By Σσ, or for the second channel alone, 75% would take more than one component.
+    assert [decompose_for_energy(pixels, share, 1)[1] for share in (0.75, 0.76, 0.9, 0.91, 1)] == [1, 2, 2, 3, 3]
+
+
+@pytest.mark.parametrize(("name", "rank"), list(zip(PICTURES, (1, 2, 2, 3, 44, 120), strict=True)))
+def test_teaching_picture_is_in_the_samples_with_its_stated_rank(name, rank):
+    pixels = sample(f"{name}.png")
+    np.testing.assert_array_equal(pixels, PICTURES[name]())
+    assert np.linalg.matrix_rank(np.moveaxis(pixels, 2, 0).astype(float)).tolist() == [rank] * 3
