@@ -60,6 +60,8 @@ def make_plan(
 
     `wanted` picks the files in folders. With `several_each` an input gives several files, so `output` is a folder.
     """
+    if "" in inputs:
+        raise UsageError("an input's name is empty; check the quoting")
     if PIPE in inputs and (len(inputs) > 1 or several_each):
         raise UsageError("standard input (-) must be the only input, and gives one output")
     output = output or (PIPE if PIPE in inputs else None)

@@ -1,4 +1,7 @@
-"""Compressing one file, and decompressing one."""
+"""Compressing one file, and decompressing one.
+
+The codec is imported only once an input has passed its checks: a refusal need not wait for Numba.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +11,6 @@ from typing import BinaryIO
 from imgsvd.batch.plan import Job, Plan
 from imgsvd.batch.schedule import Lease, Outcome, Written
 from imgsvd.codec.container import HEADER_BYTES, read_header
-from imgsvd.codec.decoder import decode, decode_picture
-from imgsvd.codec.encoder import encode, encode_factors
 from imgsvd.errors import Error
 from imgsvd.files.atomic import write_file, write_files, write_stream
 from imgsvd.files.colour import to_gray
@@ -64,7 +65,7 @@ class Compress:
                 cause = f"at quality 75 it would take {len(data):,} bytes, and it has only {picture.file_bytes:,}"
                 way_out = "give -q 75 to write it anyway, or a lower -q"
                 return replace(outcome, status="skipped", message=f"{job.name}: skipped: {cause}; {way_out}")
-            quality = psnr(picture.pixels, decode(data, threads=lease.threads))
+            quality = psnr(picture.pixels, _decoded(data, None, lease).pixels)
             written.append(Written(output if isinstance(output, Path) else None, len(data), quality, rank))
             if isinstance(output, Path):
                 files[output] = data
@@ -85,6 +86,8 @@ class Compress:
         return to_gray(picture) if self.gray else picture
 
     def _encoded(self, picture: Picture, ranks: list[int], threads: int) -> Iterator[tuple[int | None, bytes]]:
+        from imgsvd.codec.encoder import encode, encode_factors
+
         if not ranks:
             targets: dict = {"quality": self.quality, "size": self.size, "psnr": self.psnr}
             yield None, encode(picture, **targets, keep_location=self.keep_location, threads=threads)
@@ -110,7 +113,7 @@ class Decompress:
             check_format(header.width, header.height, self.format)
             lease.admit(header.width, header.height)
             data = file.read()
-        picture = decode_picture(data, self.rank, threads=lease.threads)
+        picture = _decoded(data, self.rank, lease)
         if isinstance(job.output, Path):
             path, length = job.output, write_file(job.output, lambda file: write_image(file, picture, self.format))
         else:
@@ -123,3 +126,9 @@ class Decompress:
             outputs=(Written(path, length, rank=self.rank or header.rank or None),),
             notices=tuple(format_notices(picture, self.format)),
         )
+
+
+def _decoded(data: bytes, rank: int | None, lease: Lease) -> Picture:
+    from imgsvd.codec.decoder import decode_picture
+
+    return decode_picture(data, rank, threads=lease.threads)

@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -19,7 +18,7 @@ from imgsvd.cli import terminal
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.atomic import abandon_writes
 
-# Each has a module of its name, with a function of its name and the `EXAMPLES` that end its help.
+# Each has a module of its name, with a function of that name, the `EXAMPLES` that end its help, and any `SETTINGS`.
 COMMANDS = ("sweep", "compress", "decompress", "info", "explain", "pca")
 
 EXAMPLES = """
@@ -42,8 +41,13 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+# Typer's own flags default to None, and to check that it imports Pydantic, which would double the time of `info`.
+_FLAGS_OFF = {"help": False, "install_completion": False, "show_completion": False, "info": {"help": False}}
+
 # Plain help, because Rich's takes longer to import than all the rest.
-app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "default_map": _FLAGS_OFF}
+)
 
 
 @app.callback(epilog=_epilog(EXAMPLES), invoke_without_command=True)
@@ -59,9 +63,15 @@ def _top(
         raise typer.Exit(terminal.WRONG_USAGE)
 
 
+def _register(name: str) -> None:
+    module = import_module(f"imgsvd.cli.{name}")
+    function, settings = getattr(module, name), getattr(module, "SETTINGS", {})
+    summary = (inspect.getdoc(function) or "").partition("\n")[0]  # whole, where Typer would cut it short
+    app.command(name, short_help=summary, epilog=_epilog(module.EXAMPLES), **settings)(function)
+
+
 for _name in COMMANDS:
-    _module = import_module(f"imgsvd.cli.{_name}")
-    app.command(_name, epilog=_epilog(_module.EXAMPLES))(getattr(_module, _name))
+    _register(_name)
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
@@ -81,7 +91,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         terminal.error("not enough memory; close other programs, or reduce the input")
         return terminal.FAILED
     except OSError as error:  # inputs and files explain their own, which leaves the report's stream
-        terminal.error(error)
+        terminal.error(f"the results cannot be written ({error.strerror or error})")
         return terminal.FAILED
     return status or 0
 

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -14,21 +14,23 @@ imgsvd info photo.isvd      its header, and where the bytes went
 imgsvd info *.isvd --json   the same for a script
 """
 
+# The names come as extra arguments: to check a declared one Typer imports Pydantic, which takes longer than the job.
+SETTINGS = {"context_settings": {"allow_extra_args": True}, "options_metavar": "[OPTIONS] FILE.isvd..."}
+
 _CHANNELS = {1: "gray", 2: "gray with alpha", 3: "RGB", 4: "RGB with alpha"}
 _BASES = {"svd": "bases from the image's own SVD", "cosine": "the fixed cosine basis"}
 
 
-def info(
-    files: Annotated[list[str], typer.Argument(metavar="FILE.isvd", help=".isvd files, or - for a pipe.")],
-    as_json: options.Json = False,
-) -> None:
+def info(context: typer.Context, as_json: options.Json = False) -> None:
     """Show what .isvd files hold, and where their bytes went.
 
-    Every checksum is verified, and no pixel is decoded.
+    Every checksum is verified, and no pixel is decoded. A name of - is standard input.
     """
+    if not context.args:
+        context.fail("Missing argument 'FILE.isvd'")
     records: list[dict[str, Any]] = []
     shown = 0
-    for name in files:
+    for name in context.args:
         try:
             records.append(_examine(name))
         except Error as error:

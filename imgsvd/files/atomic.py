@@ -1,7 +1,6 @@
 """Writing files whole or not at all, and checking before the work that they can be written."""
 
 import os
-import secrets
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -73,7 +72,7 @@ def write_files(files: Mapping[Path, Content], *, remove: Iterable[Path] = ()) -
     try:
         for path, content in files.items():
             # A short name of its own, since the output's may already be as long as the file system allows.
-            drafts[path] = path.parent / f".imgsvd-{secrets.token_hex(8)}.part"
+            drafts[path] = path.parent / f".imgsvd-{os.urandom(8).hex()}.part"
             with _explained(path), _begin(drafts[path], made) as file:
                 if callable(content):
                     content(file)

@@ -128,6 +128,8 @@ def test_the_default_never_writes_a_larger_file(cli):
         ("compress photo.png -", "only input"),
         ("compress photo.png --colour", "--colour"),
         ("compress", "INPUT"),
+        ("info", "FILE"),
+        ("info --jsn photo.png", "--json"),
         ("decompress x.isvd -o x.bmp", "png, jpg"),
         ("decompress x.isvd -o x.png --format jpg", "disagree"),
     ],

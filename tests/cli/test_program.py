@@ -22,9 +22,11 @@ def program(*arguments, before="", **options):
     return subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)], text=True, **pipes | options)
 
 
-def packages_imported(*arguments):
+def packages_imported(*arguments, status=0):
     command = [sys.executable, "-X", "importtime", "-m", "imgsvd", *map(str, arguments)]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == status
+    log = result.stderr
     return {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
 
 
@@ -47,10 +49,15 @@ def test_the_shell_can_complete_commands():
 
 
 def test_help_and_info_import_nothing_heavy(tmp_path):
-    heavy = {"PIL", "matplotlib", "numba", "pyvips"}
+    heavy = {"PIL", "matplotlib", "numba", "pydantic", "pyvips"}
     assert packages_imported("--help") & {*heavy, "numpy", "typer"} == {"typer"}
     (tmp_path / "a.isvd").write_bytes(imgsvd.encode(np.zeros((4, 4), np.uint8)))
     assert not packages_imported("info", tmp_path / "a.isvd") & heavy
+
+
+def test_a_refusal_does_not_wait_for_the_compiler(tmp_path):
+    (tmp_path / "huge.ppm").write_bytes(b"P6 40000 40000 255\n")
+    assert packages_imported("compress", tmp_path / "huge.ppm", status=1) & {"PIL", "numba"} == {"PIL"}
 
 
 @posix_only

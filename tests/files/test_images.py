@@ -221,6 +221,12 @@ def test_cmyk_goes_through_its_profile(format):
     assert (picture.metadata.icc, picture.metadata.srgb) == (None, True)
 
 
+def test_lab_becomes_srgb():
+    assert_near(read_image(saved(Image.fromarray(SMOOTH).convert("LAB"), "TIFF")).pixels, SMOOTH)
+    deep = pyvips.Image.new_from_array(SMOOTH, interpretation="srgb").colourspace("labs").tiffsave_buffer()
+    assert_near(read_image(deep).pixels, SMOOTH * np.uint16(257), 257)
+
+
 def multi_picture(second, kind=0):
     data = bytearray(saved(SMOOTH, "MPO", save_all=True, append_images=[second]))
     entries = data.index(struct.pack("<I", 0x030000), data.index(b"MPF\0") + 50)

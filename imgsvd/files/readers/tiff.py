@@ -19,7 +19,7 @@ from imgsvd.picture import Metadata
 _SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 254, 256, 257, 258, 259, 262
 _SUB_DIRECTORIES, _EXTRA_SAMPLES, _XMP, _ICC, _DNG_VERSION = 330, 338, 700, 34675, 50706
 _REDUCED_OR_MASK = 0b101  # bits of the subfile type
-_SENSOR_DATA = (32803, 34892)  # photometric interpretations: a colour filter array, and linear raw
+_LAB, _SENSOR_DATA = 8, (32803, 34892)  # photometric interpretations; the last are a colour filter array and linear raw
 _PILLOW_ONLY_COMPRESSIONS = (34925, 50000)  # LZMA and Zstandard
 
 RAW = "this is a camera raw file, and only its thumbnail could be read; develop it to TIFF or JPEG first"
@@ -40,7 +40,8 @@ def read(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     icc, xmp = (tags[tag].data if tag in tags else None for tag in (_ICC, _XMP))
     metadata = Metadata(icc=icc, exif=Exif.read(file, offset).to_bytes(), xmp=xmp)
     bits = reader.number(tags, _BITS, 1)
-    if bits == 12 or reader.number(tags, _COMPRESSION) in _PILLOW_ONLY_COMPRESSIONS:
+    lab_in_8_bits = (reader.number(tags, _PHOTOMETRIC), bits) == (_LAB, 8)
+    if bits == 12 or lab_in_8_bits or reader.number(tags, _COMPRESSION) in _PILLOW_ONLY_COMPRESSIONS:
         raster = _with_pillow(file, page, bits, metadata)
     else:
         raster = _with_vips(file, page, metadata, reader.numbers(tags, _EXTRA_SAMPLES))
@@ -70,8 +71,8 @@ def _is_raw(reader: TagReader, first: Directory) -> bool:
 
 def _with_vips(file: BinaryIO, page: int, metadata: Metadata, extras: tuple[int, ...]) -> Raster:
     stored = vips.Decoder("tiff", file, page=page, unlimited=True)
-    if stored.image.interpretation in ("lab", "labq", "labs"):
-        stored.image, metadata = stored.image.colourspace("srgb"), replace(metadata, icc=None, srgb=True)
+    if stored.image.interpretation in ("lab", "labs"):
+        stored.image, metadata = stored.image.colourspace("rgb16"), replace(metadata, icc=None, srgb=True)
     image = stored.image
     colours = 4 if image.interpretation == "cmyk" else min(3, image.bands - len(extras))
     colours = colours if colours >= 3 else 1
