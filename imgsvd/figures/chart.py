@@ -83,7 +83,7 @@ def _plot_sizes(axes: Axes, rows: Sequence[Row], original_label: str, original_b
         axes.plot(ranks, jpeg, "s-", color=ORANGE, markersize=size, label="Rank-k picture as JPEG", clip_on=False)
     isvd = [row.isvd_bytes for row in rows]
     axes.plot(ranks, isvd, "o-", color=BLUE, markersize=size, label="Rank file (.isvd)", clip_on=False)
-    if original_bytes > 4 * max(jpeg + isvd):  # a linear axis would squash both curves against the floor
+    if original_bytes > 8 * max(jpeg + isvd):  # a linear axis would squash both curves against the floor
         axes.set(
             title="Size against rank (log)", yscale="log", ylim=_log_span(np.array([original_bytes, *jpeg, *isvd]))
         )
