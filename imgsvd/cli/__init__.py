@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import logging
 import os
 import signal
 import sys
@@ -101,7 +102,9 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    warnings.filterwarnings("ignore", module=r"PIL\.")  # what they mean for a picture comes as a notice
+    # What Pillow's complaints mean for a picture comes as a notice or an error of our own.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    logging.getLogger("PIL").addHandler(logging.NullHandler())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     command = ThreadPoolExecutor(1).submit(run)

@@ -227,6 +227,13 @@ def test_lab_becomes_srgb():
     assert_near(read_image(deep).pixels, SMOOTH * np.uint16(257), 257)
 
 
+@pytest.mark.parametrize("compression", [None, "tiff_lzw", "jpeg"])
+def test_ycbcr_tiff_becomes_rgb(compression):
+    assert_near(
+        read_image(saved(Image.fromarray(SMOOTH).convert("YCbCr"), "TIFF", compression=compression)).pixels, SMOOTH
+    )
+
+
 def multi_picture(second, kind=0):
     data = bytearray(saved(SMOOTH, "MPO", save_all=True, append_images=[second]))
     entries = data.index(struct.pack("<I", 0x030000), data.index(b"MPF\0") + 50)

@@ -17,10 +17,10 @@ from imgsvd.files.tiff_tags import Directory, TagError, TagReader
 from imgsvd.picture import Metadata
 
 _SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 254, 256, 257, 258, 259, 262
-_SUB_DIRECTORIES, _EXTRA_SAMPLES, _XMP, _ICC, _DNG_VERSION = 330, 338, 700, 34675, 50706
+_SUB_DIRECTORIES, _EXTRA_SAMPLES, _SUBSAMPLING, _XMP, _ICC, _DNG_VERSION = 330, 338, 530, 700, 34675, 50706
 _REDUCED_OR_MASK = 0b101  # bits of the subfile type
-_LAB, _SENSOR_DATA = 8, (32803, 34892)  # photometric interpretations; the last are a colour filter array and linear raw
-_PILLOW_ONLY_COMPRESSIONS = (34925, 50000)  # LZMA and Zstandard
+_YCBCR, _LAB, _SENSOR_DATA = 6, 8, (32803, 34892)  # photometric interpretations
+_JPEG, _LZMA_AND_ZSTANDARD = (6, 7), (34925, 50000)  # compressions
 
 RAW = "this is a camera raw file, and only its thumbnail could be read; develop it to TIFF or JPEG first"
 
@@ -40,8 +40,7 @@ def read(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     icc, xmp = (tags[tag].data if tag in tags else None for tag in (_ICC, _XMP))
     metadata = Metadata(icc=icc, exif=Exif.read(file, offset).to_bytes(), xmp=xmp)
     bits = reader.number(tags, _BITS, 1)
-    lab_in_8_bits = (reader.number(tags, _PHOTOMETRIC), bits) == (_LAB, 8)
-    if bits == 12 or lab_in_8_bits or reader.number(tags, _COMPRESSION) in _PILLOW_ONLY_COMPRESSIONS:
+    if _needs_pillow(reader, tags, bits):
         raster = _with_pillow(file, page, bits, metadata)
     else:
         raster = _with_vips(file, page, metadata, reader.numbers(tags, _EXTRA_SAMPLES))
@@ -67,6 +66,14 @@ def _is_raw(reader: TagReader, first: Directory) -> bool:
     thumbnail_first = any(reader.number(tags, _WIDTH) > reader.number(first, _WIDTH) for tags in below)
     sensor_data = any(reader.number(tags, _PHOTOMETRIC) in _SENSOR_DATA for tags in (first, *below))
     return _DNG_VERSION in first or sensor_data or thumbnail_first
+
+
+def _needs_pillow(reader: TagReader, tags: Directory, bits: int) -> bool:
+    """The few kinds that libvips refuses, and full-size YCbCr, which it passes off as RGB."""
+    photometric, compression = reader.number(tags, _PHOTOMETRIC), reader.number(tags, _COMPRESSION)
+    if photometric == _YCBCR and compression not in _JPEG and reader.numbers(tags, _SUBSAMPLING) == (1, 1):
+        return True
+    return bits == 12 or (photometric, bits) == (_LAB, 8) or compression in _LZMA_AND_ZSTANDARD
 
 
 def _with_vips(file: BinaryIO, page: int, metadata: Metadata, extras: tuple[int, ...]) -> Raster:
