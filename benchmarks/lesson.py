@@ -17,12 +17,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from common import best_seconds, image_paths
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 from imgsvd.cli.terminal import print_table, size
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 REDRAW = """async (ranks) => {
@@ -54,16 +54,12 @@ AFRESH = """(channels) => {
 
 
 def build_seconds(photo: Path, output: Path) -> float:
-    began = time.perf_counter()
     command = [sys.executable, "-m", "imgsvd", "explain", photo, "-o", output, "--force"]
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - began
+    return best_seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1)
 
 
 def avif_seconds(photo: Path) -> float:
-    began = time.perf_counter()
-    Image.open(photo).save(io.BytesIO(), "AVIF")
-    return time.perf_counter() - began
+    return best_seconds(lambda: Image.open(photo).save(io.BytesIO(), "AVIF"), 1)
 
 
 def browser_cells(page: Page, output: Path) -> list[str]:
@@ -81,11 +77,11 @@ def browser_cells(page: Page, output: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    photos = sorted(path for path in parser.parse_args().folder.iterdir() if path.suffix.lower() in SUFFIXES)
+    parser.add_argument("paths", type=Path, nargs="+", help="photos, or folders of them")
+    photos = image_paths(parser.parse_args().paths)
     chromium = shutil.which("chromium")
     if not photos or not chromium:
-        parser.error("this needs a folder with photos in it, and `chromium` on PATH")
+        parser.error("this needs at least one photo, and `chromium` on PATH")
 
     rows = []
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:

@@ -62,6 +62,7 @@ def cloud(
             space.text(*tip, f"$v_{number}$", ha="center", va="center", fontsize=20, path_effects=outline)
     for name, label in zip("xyz", coordinates, strict=True):
         space.set(**{f"{name}lim": (0, 255), f"{name}ticks": (100, 200), f"{name}label": label})
+    space.yaxis.labelpad = 12
     space.zaxis.set(ticks_position="lower", label_position="lower")  # the first axis usually ends at the other side
     space.set_box_aspect((1, 1, 1))
 
@@ -80,11 +81,13 @@ def strips(
 ) -> Figure:
     """A matrix with UᵀA below it and AV beside it, and what either expands to."""
     figure = titled_slide(f"Compress the rows or the columns: both give $A_k${which}")
-    left, right = figure.subplots(1, 2)
     (rank, width), height = fewer_rows.shape, len(matrix)
+    # Placed by hand, since the layout engine does not leave room for strips that hang on a box of fixed shape.
+    figure.set_layout_engine(None)
+    left, right = figure.add_axes((0.04, 0.22, 0.38, 0.62)), figure.add_axes((0.58, 0.22, 0.38, 0.62))
     show_picture(left, matrix)
     left.set_title(f"$A$,  {height} × {width}", loc="center", fontweight="normal")
-    down, across = min(rank / height, 1 / 4), min(rank / width, 1 / 4)
+    down, across = min(rank / height, 0.16), min(rank / width, 0.16)
     below, beside = left.inset_axes((0, -0.03 - down, 1, down)), left.inset_axes((1.03, 0, across, 1))
     show_signed(below, full_contrast(fewer_rows))
     frame(below, None, rf"$U_k^\mathsf{{T}} A$,  {rank} × {width}")
@@ -118,7 +121,7 @@ def contest(
     """A detail of the original, then a row for each budget with each file's title, detail, bytes and PSNR."""
     figure = titled_slide("Three kinds of file at the same bytes")
     grid = figure.add_gridspec(len(rounds), 1 + len(rounds[0]))
-    show_picture(figure.add_subplot(grid[:, 0]), original, "Original\n(the middle of it)")
+    show_picture(figure.add_subplot(grid[:, 0]), original, "Original\n(a detail)")
     for row, entries in enumerate(rounds):
         for column, (title, pixels, size, psnr) in enumerate(entries, 1):
             axes = figure.add_subplot(grid[row, column])

@@ -65,7 +65,7 @@ def hold_contest(picture: Picture, channels: Sequence[Factors], ladder: Sequence
         jpeg = _entry(f"JPEG, quality {quality}", picture, file.getvalue(), np.asarray(Image.open(file)))
         entries = [_rank_entry(picture, channels, ladder, budget), jpeg, _patch_entry(picture, budget)]
         rounds[budget] = Round(budget, entries)
-    return Contest(_detail(picture.pixels), list(rounds.values()))
+    return Contest(_detail(picture.pixels), [rounds[budget] for budget in sorted(rounds)])
 
 
 def _rank_entry(picture: Picture, channels: Sequence[Factors], ladder: Sequence[Rung], budget: int) -> Entry:
@@ -95,5 +95,6 @@ def _entry(title: str, picture: Picture, file: bytes, decoded: np.ndarray) -> En
 
 
 def _detail(pixels: np.ndarray) -> Picture:
-    top, left = (max(0, (side - _DETAIL_SIDE) // 2) for side in pixels.shape[:2])
+    spare_rows, spare_columns = (max(0, side - _DETAIL_SIDE) for side in pixels.shape[:2])
+    top, left = spare_rows // 4, spare_columns // 2  # faces tend to be above the middle
     return Picture(pixels[top : top + _DETAIL_SIDE, left : left + _DETAIL_SIDE])

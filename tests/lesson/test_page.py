@@ -171,6 +171,13 @@ def test_the_first_screen_gives_nothing_away_and_nothing_overflows(visit, lesson
     assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
+def test_the_theme_button_overrides_the_system(visit, lesson_file):
+    page = visit(lesson_file, color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 22, 26)")
+    page.click("#theme")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(250, 248, 243)")
+
+
 def test_the_quiz_reveals_step_by_step_and_names_the_picture_last(visit, lesson_file, photo):
     page = visit(lesson_file, "#quiz")
     stage = page.locator("#quiz-stage")
@@ -200,12 +207,12 @@ def test_a_file_name_stays_text(visit, lesson, tmp_path, name):
     assert page.text_content("#name") == page.text_content("#quiz-title") == name
 
 
-RAMP = np.add.outer(np.arange(20) * 5, np.arange(30) * 4).astype(np.uint8)
+RAMP = np.add.outer(np.arange(21) * 5, np.arange(30) * 4).astype(np.uint8)
 ODD_PICTURES = {  # the pixels, and what the page should show
     "gray": (RAMP, RAMP),
     "transparent": (np.dstack([RAMP, RAMP, RAMP, np.uint8(255) * (RAMP > 99)]), np.where(RAMP > 99, RAMP, 255)),
     "16-bit": (RAMP.astype(np.uint16) * 257, RAMP),
-    "one colour": (np.full((20, 30, 3), (200, 30, 0), np.uint8),) * 2,
+    "one colour": (np.full((21, 30, 3), (200, 30, 0), np.uint8),) * 2,
     "black": (RAMP * 0,) * 2,
     "one row": (RAMP[:1],) * 2,
     "one column": (np.dstack([RAMP, RAMP // 2, 255 - RAMP])[:, :1],) * 2,

@@ -46,5 +46,6 @@ def test_the_tables_hold_numpys_numbers(files, photo):
 @pytest.mark.parametrize("pixels", [np.zeros((9, 12, 3), np.uint8), np.arange(40, dtype=np.uint8)[None]])
 def test_a_black_or_thin_picture_is_drawn_without_complaint(pixels, monkeypatch):
     monkeypatch.setattr(slides, "_FORMATS", ("png",))
+    monkeypatch.setattr("imgsvd.figures.style.DPI", 30)
     files = slides.slide_files(make_lesson(Picture(pixels), "odd"))
     assert not any(b"nan" in content for name, content in files.items() if name.endswith(".csv"))

@@ -21,23 +21,21 @@ class RankChart {
   /** Each series is {points: [[rank, value]], style, name, dots}. `style` is its CSS class. */
   show(y, series) {
     Object.assign(this, { y, series });
-    const named = series.filter(({ name }) => name);
-    this.legend.replaceChildren(
-      ...named.map(({ name, style, dots }) => html("span", {}, html("i", { class: dots ? `${style} dots` : style }), name)),
-    );
+    const key = ({ name, style, dots }) => html("span", {}, html("i", { class: dots ? `${style} dots` : style }), name);
+    this.legend.replaceChildren(...series.map(key));
     this.#draw();
   }
 
   /** Put the cursor at a rank, with a dot at each of `points`: {value, style}. */
   mark(rank, points = []) {
     Object.assign(this, { rank, points });
-    const x = this.#across(rank), { left, top, bottom } = this;
+    const x = this.#across(rank), r = this.em / 2.6, { left, top, bottom } = this;
     this.cursor.replaceChildren(
       svg("rect", { class: "kept", x: left, y: top, width: x - left, height: bottom - top }),
       svg("line", { class: "cursor", x1: x, x2: x, y1: top, y2: bottom }),
       ...points
         .filter(({ value }) => Number.isFinite(value))
-        .map(({ value, style }) => svg("circle", { class: `now ${style}`, cx: x, cy: this.#down(value), r: this.em / 2.6 })),
+        .map(({ value, style }) => svg("circle", { class: `now ${style}`, cx: x, cy: this.#down(value), r })),
     );
   }
 

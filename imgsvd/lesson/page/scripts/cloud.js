@@ -12,7 +12,7 @@ function startCloud(cloud) {
 
   let previous;
   onDrag(canvas, (event) => {
-    if (event.type === "pointermove") move((event.clientX - previous.clientX) / 120, (event.clientY - previous.clientY) / 120);
+    if (event.type === "pointermove") move((event.x - previous.x) / 120, (event.y - previous.y) / 120);
     previous = event;
   });
   onArrows(canvas, (across, down) => move(across / 10, down / 10));
@@ -61,7 +61,8 @@ function drawCloud(canvas, { points, mean, axes, deviations, coordinates }, { tu
   }
   function label(words, point, colour) {
     const [x, y] = project(point);
-    Object.assign(pen, { font: `600 ${size / 26}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
+    pen.font = `600 ${size / 26}px system-ui, sans-serif`;
+    Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
     Object.assign(pen, { strokeStyle: "#14161a", lineWidth: size / 130, lineJoin: "round", fillStyle: colour });
     pen.strokeText(words, x, y);
     pen.fillText(words, x, y);

@@ -11,18 +11,19 @@ function startCodec({ bases, contest }) {
     byId("basis").replaceChildren(...u.map(fullContrast).flatMap((c) => v.map(fullContrast).map((r) => pattern(c, r))));
   })(1);
 
-  const panel = (src, title, ...lines) =>
+  const panel = (detail, title, ...lines) =>
     html(
       "figure",
       {},
-      html("div", { class: "picture" }, src ? html("img", { src, alt: title }) : ""),
+      html("div", { class: "picture" }, detail ? html("img", { src: detail.url, alt: title }) : ""),
       html("figcaption", {}, html("strong", {}, title), ...lines.flatMap((line) => [html("br"), line])),
     );
   const entryPanel = ({ title, detail, file_bytes: bytes, psnr }) =>
-    detail ? panel(detail.url, title, `${formatCount(bytes)} bytes · ${formatPsnr(psnr)}`) : panel(null, title, "does not fit");
+    panel(detail, title, detail ? `${formatCount(bytes)} bytes · ${formatPsnr(psnr)}` : "does not fit");
 
   setShape(byId("contest"), contest.original.width, contest.original.height);
   choices(byId("budget"), contest.rounds.map(({ budget }) => formatBytes(budget)), (index) => {
-    byId("contest").replaceChildren(panel(contest.original.url, "Original"), ...contest.rounds[index].entries.map(entryPanel));
+    const { entries } = contest.rounds[index];
+    byId("contest").replaceChildren(panel(contest.original, "Original"), ...entries.map(entryPanel));
   })(0);
 }

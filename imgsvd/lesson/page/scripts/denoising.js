@@ -43,11 +43,12 @@ function startDenoising({ clean, clean_sigmas: cleanSigmas, trials }) {
     ]);
 
     const best = psnrs.indexOf(Math.max(...psnrs));
+    const hindsight = `With hindsight the best is rank ${best}, at ${formatPsnr(psnrs[best])}.`;
     setText(
       "denoise-verdict",
       `Without seeing the clean picture, the threshold picks rank ${trial.rank}: ` +
         `${formatPsnr(psnrs[last])} before, ${formatPsnr(psnrs[trial.rank])} after. ` +
-        (best === trial.rank ? "No rank does better." : `With hindsight the best is rank ${best}, at ${formatPsnr(psnrs[best])}.`),
+        (best === trial.rank ? "No rank does better." : hindsight),
     );
     slider.choose(trial.rank);
   })(1);

@@ -1,5 +1,7 @@
 // Making and finding elements. Text always goes in as text, never as markup.
 
+const THINNEST = 4; // the longest side over the shortest, past which a picture is drawn stretched
+
 const byId = (id) => document.getElementById(id);
 
 function setText(id, text) {
@@ -17,9 +19,9 @@ const html = (tag, attributes = {}, ...children) => filled(document.createElemen
 const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Give the pictures inside an element their shape. A very thin one is stretched so that it can be seen. */
+/** Give the pictures inside an element their shape. */
 function setShape(element, width, height) {
-  element.style.setProperty("--aspect", clamp(width / height, 1 / 4, 4));
+  element.style.setProperty("--aspect", clamp(width / height, 1 / THINNEST, THINNEST));
   element.style.setProperty("--rendering", Math.min(width, height) < 150 ? "pixelated" : "auto");
 }
 

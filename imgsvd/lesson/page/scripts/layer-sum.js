@@ -1,7 +1,7 @@
 // The rank-k matrix of one decomposition, for any k, at the cost of a few layers.
 
-// A saved sum at every 64th rank bounds a jump to 32 layers, and keeps rounding errors from building up.
-const CHECKPOINT_SPACING = 64;
+// A saved sum at every 48th rank bounds a jump to 24 layers, and keeps rounding errors from building up.
+const CHECKPOINT_SPACING = 48;
 
 class LayerSum {
   /** `factors` is {u, s, v}, where u and v are lists of vectors. Sums of the same factors may share checkpoints. */
@@ -49,15 +49,21 @@ class LayerSum {
   #add(first, end, sign) {
     const { u, s, v } = this.factors;
     const { values, width, height } = this;
-    // Four layers a pass, since reading and writing the sum costs more than multiplying.
+    // Four layers and two rows a pass, since reading memory costs more than multiplying. Spare places get weight 0.
     for (let layer = first; layer < end; layer += 4) {
       const group = range(4, layer).map((i) => Math.min(i, end - 1));
       const [s0, s1, s2, s3] = range(4, layer).map((i) => (i < end ? sign * s[i] : 0));
       const [u0, u1, u2, u3] = group.map((i) => u[i]);
       const [v0, v1, v2, v3] = group.map((i) => v[i]);
-      for (let y = 0, at = 0; y < height; y++) {
-        const a = s0 * u0[y], b = s1 * u1[y], c = s2 * u2[y], d = s3 * u3[y];
-        for (let x = 0; x < width; x++, at++) values[at] += a * v0[x] + b * v1[x] + c * v2[x] + d * v3[x];
+      for (let y = 0; y < height; y += 2) {
+        const next = y + 1 < height ? 1 : 0, z = y + next, below = next * width;
+        const a0 = s0 * u0[y], a1 = s1 * u1[y], a2 = s2 * u2[y], a3 = s3 * u3[y];
+        const b0 = next * s0 * u0[z], b1 = next * s1 * u1[z], b2 = next * s2 * u2[z], b3 = next * s3 * u3[z];
+        for (let x = 0, at = y * width; x < width; x++, at++) {
+          const x0 = v0[x], x1 = v1[x], x2 = v2[x], x3 = v3[x];
+          values[at] += a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3;
+          values[at + below] += b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3;
+        }
       }
     }
   }

@@ -8,7 +8,8 @@ function startRank(lesson, model) {
   setText("name", lesson.name);
   setText("rows", height);
   setText("columns", width);
-  setText("notes", lesson.notes.join(" "));
+  const stretched = Math.max(width / height, height / width) > THINNEST;
+  setText("notes", [...lesson.notes, ...(stretched ? ["It is so thin that it is drawn stretched."] : [])].join(" "));
   setText("break-even", breakEvenSentence(model));
   const original = paintPlanes(byId("original"), width, height, model.originals);
 
@@ -22,7 +23,7 @@ function startRank(lesson, model) {
     const meanSquare = paintResidual(byId("residual"), width, height, original, shown);
     drawFactorDiagram(byId("diagram"), model, rank);
     setText("psnr", formatPsnr(10 * Math.log10(255 ** 2 / meanSquare)));
-    setText("psnr-note", meanSquare ? `RMS error ${formatRounded(Math.sqrt(meanSquare))} of 255` : "every pixel is right");
+    setText("psnr-note", `RMS error ${formatRounded(Math.sqrt(meanSquare))} of 255`);
     setText("energy", formatShare(lesson.spectrum.energy[rank]));
     setText("numbers", formatCount(model.numbers(rank)));
     const share = formatRounded((100 * model.numbers(rank)) / model.pixelNumbers);
@@ -66,7 +67,7 @@ function showFileSize(ladder, rank, numbers) {
   const above = ladder[index], below = ladder[index - 1];
   if (above.rank === rank) {
     setText("bytes", formatBytes(above.file_bytes));
-    setText("bytes-note", `measured, ${((8 * above.file_bytes) / numbers).toFixed(1)} bits each`);
+    setText("bytes-note", `measured: ${((8 * above.file_bytes) / numbers).toFixed(1)} bits/number`);
   } else {
     const along = (rank - below.rank) / (above.rank - below.rank);
     setText("bytes", `≈ ${formatBytes(below.file_bytes + along * (above.file_bytes - below.file_bytes))}`);

@@ -7,6 +7,7 @@ function startSpectrum(lesson, model) {
   const slider = new RankSlider(byId("spectrum-slider"), { last, onChange: onPick });
   const percent = (shares) => numbered(shares.map((share) => 100 * share), 0);
   setText("first-energy", formatShare(energy[1]));
+  byId("share-warning").hidden = energy[1] === 1;
 
   const spectra = lesson.channels.map(({ s }, c) => ({ s, style: model.channelNames[c].toLowerCase() }));
   const sigmas = spectra.flatMap(({ s }) => s);

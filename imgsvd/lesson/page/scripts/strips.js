@@ -15,7 +15,7 @@ function startStrips(model) {
     setText("fewer-rows-size", formatShape(rank, width));
     setText("fewer-columns-size", formatShape(height, rank));
   }
-  byId("strips").style.setProperty("--across", Math.min(last / width, 1 / 4));
-  byId("strips").style.setProperty("--down", Math.min(last / height, 1 / 4));
+  byId("strips").style.setProperty("--across", clamp(last / width, 1 / 40, 1 / 4));
+  byId("strips").style.setProperty("--down", clamp(last / height, 1 / 40, 1 / 4));
   new RankSlider(byId("strips-slider"), { first: 1, last, onChange: show }).choose(40);
 }

@@ -12,7 +12,7 @@ function smallSvd(values, width, height) {
       for (let q = p + 1; q < height; q++) {
         if (Math.min(energies[p], energies[q]) <= negligible) continue;
         const overlap = dot(rows[p], rows[q]);
-        if (overlap * overlap <= 1e-20 * energies[p] * energies[q]) continue;
+        if (overlap * overlap <= 1e-16 * energies[p] * energies[q]) continue;
         // This branch of the angle leaves the longer row first, which speeds convergence.
         rotate(rows[p], rows[q], Math.atan2(2 * overlap, energies[p] - energies[q]) / 2);
         energies[p] = dot(rows[p], rows[p]);
