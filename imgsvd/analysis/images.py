@@ -138,7 +138,7 @@ def _read_alike(paths: Sequence[Path], gray: bool, on_read: Callable[[int], obje
             first = f"{paths[0]} is {images[0].shape[1]}×{images[0].shape[0]}"
             raise Error(f"{path} is {width}×{height}, but {first}; all the images must have one size")
         found = [*picture.notices]
-        found += ["transparency is laid over white"] * (alpha is not None and alpha.min() < peak(alpha))
+        found += ["transparency is laid over white"] * (alpha is not None and int(alpha.min()) < peak(alpha))
         found += ["only the first of several frames is used"] * (picture.frames > 1)
         for remark in found:
             remarks.setdefault(remark, []).append(path)

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import sys
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
@@ -39,7 +40,8 @@ _MARKS: dict[Decimal | None, Literal[".", ","]] = {Decimal.POINT: ".", Decimal.C
 
 def pca(
     source: Annotated[
-        Path, typer.Argument(metavar="TABLE|FOLDER", help="CSV, TSV, text or .xlsx; or a folder of images of one size.")
+        Path,
+        typer.Argument(metavar="TABLE|FOLDER", help="CSV, TSV, text or .xlsx (- for a pipe), or images of one size."),
     ],
     standardize: Annotated[
         bool, typer.Option("--standardize", help="Divide each variable by its standard deviation.")
@@ -61,7 +63,7 @@ def pca(
     steps: Annotated[bool, typer.Option("--steps", help="Work through the method on a small table.")] = False,
     transpose: Annotated[bool, typer.Option("--transpose", help="The table has one variable a row.")] = False,
     header: Annotated[
-        bool | None, typer.Option("--header/--no-header", help="Whether the first row holds names, if that is unclear.")
+        bool | None, typer.Option("--header/--no-header", help="Whether the variables are named, if that is unclear.")
     ] = None,
     decimal: Annotated[Decimal | None, typer.Option(help="The decimal mark, if that is unclear.")] = None,
     encoding: Annotated[
@@ -107,7 +109,8 @@ def pca(
         _refuse({"gray": gray, "rebuild": rebuild}, "a folder of images, not a table")
         format = Format(transpose, header, _MARKS.get(decimal), encoding, sheet)
         with about(source), terminal.progress("Reading the table") as update:
-            table = read_table(source, format, columns=_parse_columns(columns), group=group)
+            file = sys.stdin.buffer if str(source) == "-" else source
+            table = read_table(file, format, columns=_parse_columns(columns), group=group)
             if steps:
                 pca_steps.check_is_small(table)
             update(label="Finding the components")

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from imgsvd.analysis.images import ImageAnalysis
 
 # The report shows the start of a large result; -o writes all of it.
-_MOST_VARIABLES, _MOST_COLUMNS, _MOST_ROWS, _FIRST_ROWS, _MOST_OUTLIERS = 30, 8, 20, 5, 50
+_MOST_VARIABLES, _MOST_OUTLIERS = 30, 50
+_MOST_ROWS, _FIRST_ROWS = 20, 5
+_MOST_COLUMNS, _FIRST_COLUMNS = 8, 5
 
 
 def print_table_report(analysis: TableAnalysis) -> None:
@@ -35,12 +37,14 @@ def print_table_report(analysis: TableAnalysis) -> None:
     variables = analysis.variables()
     section("Variables")
     print_sheet(variables._replace(columns=variables.columns[:2], values=variables.values[:, :2]), rows=_MOST_VARIABLES)
-    if len(variables.rows) <= _MOST_COLUMNS and (matrix := analysis.matrix()):
+    if len(variables.rows) > _MOST_VARIABLES // 2:
+        section(f"The {analysis.matrix_name} matrix is too large to show here.")
+    elif matrix := analysis.matrix():
         section(f"{analysis.matrix_name.capitalize()} matrix")
         print_sheet(matrix._replace(values=tidy_covariance(fit)), coefficients if fit.standardized else measurements)
     _print_eigenvalues(fit, analysis.settings)
 
-    shown = min(fit.rank, _MOST_COLUMNS)
+    shown = fit.rank if fit.rank <= _MOST_COLUMNS else _FIRST_COLUMNS
     which = f", the first {shown} of {len(fit.components):,}" * (shown < len(fit.components))
     section(f"Eigenvectors (unit length{which}): each variable's weight in each component")
     print_sheet(analysis.eigenvectors(), coefficients, _MOST_VARIABLES, shown)

@@ -98,7 +98,8 @@ class _Plot:
         self.axes, self.values, self.points, self.fit = axes, values, points, fit
         count = len(values)
         self.drawn = np.sort(np.random.default_rng(0).choice(count, min(count, _MOST_POINTS), replace=False))
-        self.size, self.alpha = (90, 1) if count <= _MOST_NAMED else (36, 0.8) if count <= 600 else (10, 0.5)
+        self.size = 90 if count <= _MOST_NAMED else 36 if count <= 600 else 10
+        self.alpha = 0.8 if count <= 600 else 0.5
         self.groups = list(points.groups.items())[:_MOST_GROUPS]
         self.group_legend: list[tuple[str, Artist]] = []
         self.legend: dict[str, Artist] = {}
@@ -146,7 +147,8 @@ class _Plot:
         if not len(rows):
             return
         self._dots(np.setdiff1d(rows, self.drawn), _UNNAMED if self.groups else BLUE)
-        rings = self.axes.scatter(*self.values[rows].T, s=4 * self.size, facecolors="none", edgecolors=INK, zorder=5)
+        x, y = self.values[rows].T
+        rings = self.axes.scatter(x, y, 4 * self.size, facecolors="none", edgecolors=INK, zorder=5)
         # A ringed point may look ordinary here, so say that it stands out in a direction that is not shown.
         variables = self.fit.mean.size
         where = f"\nalong one of {'its group’s' if self.groups else 'all'}\n{variables} axes" * (variables > 2)
@@ -158,7 +160,8 @@ class _Plot:
         some = self.drawn[:: -(-len(self.drawn) // _MOST_PROJECTIONS)]
         self.thin_lines(list(np.stack([self.values[some], feet[some]], axis=1)))
         size = 45 if len(some) <= _MOST_NAMED else 12
-        marks = self.axes.scatter(*feet[some].T, s=size, facecolors="white", edgecolors=INK, linewidths=0.7, zorder=5)
+        x, y = feet[some].T
+        marks = self.axes.scatter(x, y, size, facecolors="white", edgecolors=INK, linewidths=0.7, zorder=5)
         self.legend["projection on PC1" + f"\n({len(some)} of the rows)" * (len(some) < len(feet))] = marks
         self.obstacles.append(feet[some])
 

@@ -11,6 +11,7 @@ from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.svd import rank_that_fits, sign_rule, truncated_svd
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +123,7 @@ def pca(
         scale = np.sqrt(np.einsum("ij,ij->j", centred, centred) / divisor)
         centred /= scale
 
-    scores, singular_values, components = truncated_svd(centred, min(centred.shape))
-    scores *= singular_values
+    scores, singular_values, components = _decompose(centred)
     eigenvalues = singular_values**2 / divisor
     rank = numerical_rank(singular_values, components, np.where(constant, 0, size / scale), len(values))
     kept = rank_that_fits(int(keep), values.shape) if isinstance(keep, Integral) else _reaching(eigenvalues, keep)
@@ -163,6 +163,20 @@ def _centre(values: np.ndarray, constant: np.ndarray) -> tuple[np.ndarray, np.nd
     centred -= remainder
     centred[:, constant] = 0
     return mean + remainder, centred
+
+
+def _decompose(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """UΣ, the singular values and Vᵀ."""
+    rows, columns = centred.shape
+    block = max(_BLOCK_ROWS, 8 * columns)
+    if rows <= block:
+        u, s, vt = truncated_svd(centred, min(rows, columns))
+        return u * s, s, vt
+    # The R of a QR decomposition has the same Σ and V. Taken in blocks that fit the cache, it is several times as
+    # fast as the SVD of a long table, and as accurate.
+    triangles = [np.linalg.qr(centred[top : top + block], mode="r") for top in range(0, rows, block)]
+    _, s, vt = truncated_svd(np.vstack(triangles), columns)
+    return centred @ vt.T, s, vt
 
 
 def _reaching(eigenvalues: np.ndarray, share: float) -> int:

@@ -9,7 +9,16 @@ from typing import NoReturn
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.files.tables.numbers import AMBIGUOUS, PLAIN, Mark, is_missing, is_number, shown_mark, split_unit, to_float
+from imgsvd.files.tables.numbers import (
+    AMBIGUOUS,
+    DECIMAL_COMMA_NOTE,
+    Mark,
+    is_missing,
+    is_number,
+    shown_mark,
+    split_unit,
+    to_float,
+)
 
 # Meant as a number, though not readable as one: "5 kg", "<0.1", "(12)", "1,2,3".
 _NEARLY_A_NUMBER = re.compile(r"[<>~≈(+-]? ?[0-9]+(?:[., ][0-9]+)*(?:[,)]| [^\W\d]{1,3}| ?°[CF]?)?")
@@ -25,7 +34,7 @@ class Column:
 
     def holds_numbers(self) -> bool:
         """Whether most of what it holds is meant as numbers. A typo must not turn it into a column of names."""
-        if self.values is not None or all(map(PLAIN.fullmatch, self.cells)):
+        if self.values is not None or all(map(is_number, self.cells[:1000])):
             return True
         votes: Counter[bool] = Counter()
         for cell, count in Counter(self.cells).items():
@@ -66,7 +75,7 @@ class NumberReader:
             if unit == "%":
                 into /= 100
                 percentages.append(column.name)
-        notes = ["read with a decimal comma: 1,5 is one and a half"] * commas
+        notes = [DECIMAL_COMMA_NOTE] * commas
         notes += [f"read as fractions, so that 50% is 0.5: {listed(percentages)}"] * bool(percentages)
         return values.T, notes
 

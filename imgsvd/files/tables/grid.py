@@ -13,7 +13,7 @@ from imgsvd.errors import Error
 from imgsvd.files.source import peek
 from imgsvd.files.tables.columns import Column
 from imgsvd.files.tables.layout import find_layout, is_footer, transposed, without_footer
-from imgsvd.files.tables.numbers import PLAIN, Mark, is_number, shown_mark
+from imgsvd.files.tables.numbers import DECIMAL_COMMA_NOTE, PLAIN, SWAP_MARKS, Mark, is_number, shown_mark
 from imgsvd.files.tables.text import Row, choose_separator, load_quickly, read_lines, sample, split_rows
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
@@ -24,7 +24,7 @@ class Format:
     """What the user has said about a file. The rest is found from its content."""
 
     transpose: bool = False
-    header: bool | None = None  # whether the file's first row holds names
+    header: bool | None = None  # whether the variables are named
     decimal: Mark | None = None
     encoding: str | None = None
     sheet: str | None = None
@@ -58,11 +58,11 @@ def tidy(text: str) -> str:
 
 
 def _from_rows(rows: list[Row], notes: list[str], separator: str | None, format: Format) -> Grid:
-    word, header = "row", format.header
+    word = "row"
     if format.transpose:
         rows, outside = transposed(rows)
-        notes, word, header = notes + outside, "column", None
-    layout = find_layout(rows, header, word)
+        notes, word = notes + outside, "column"
+    layout = find_layout(rows, format.header, word)
     body, footer = without_footer(rows[layout.start :], word)
     width = len(layout.names) if layout.names else Counter(len(row.cells) for row in body).most_common(1)[0][0]
     for row in body:
@@ -81,30 +81,46 @@ def _from_rows(rows: list[Row], notes: list[str], separator: str | None, format:
 def _from_regular_lines(lines: list[str], separator: str, format: Format) -> Grid | None:
     """The fast way through a long table of plain numbers. It gives the same columns as `_from_rows`, or None."""
     first_lines = sample(lines)
-    if len(first_lines) == len(lines) or format.transpose or format.decimal == ",":
+    if len(first_lines) == len(lines) or format.transpose:
         return None
     rows = split_rows(first_lines, separator, strict=False)
     if sum(any(map(is_number, row.cells)) for row in rows) < len(first_lines) / 2:
         return None
     layout = find_layout(rows, format.header)
     body = rows[layout.start :]
-    columns = list(zip_longest(*(row.cells for row in body), fillvalue=""))
-    marks = set(map(shown_mark, columns))
-    last = split_rows(lines[-20:], separator, strict=False)[-1:]
-    if "," in marks or (separator == ";" and "." not in marks) or any(is_footer(row, body[0]) for row in last):
+    columns: list[Sequence[str]] = list(zip_longest(*(row.cells for row in body), fillvalue=""))
+    marks = {format.decimal} if format.decimal else set(map(shown_mark, columns)) - {None}
+    if "," in marks:
+        if separator == "," or len(marks) > 1:
+            return None
+        lines = [line.translate(SWAP_MARKS) for line in lines]
+        columns = [_swapped(cells) for cells in columns]
+    elif separator == ";" and not marks and any("." in line for line in lines[body[0].number - 1 :]):
+        return None  # these points may mark thousands
+    if any(is_footer(row, body[0]) for row in split_rows(lines[-20:], separator, strict=False)[-1:]):
         return None
-    text_columns = [index for index, cells in enumerate(columns) if not all(map(PLAIN.fullmatch, cells))]
+
+    text_columns = [index for index, cells in enumerate(columns) if not all(map(_is_measurement, cells))]
     loaded = load_quickly(lines, body[0].number, separator, text_columns)
-    if loaded is None:
+    if loaded is None or loaded[1].shape[1] != len(layout.names or columns):
         return None
     row_numbers, values, texts = loaded
-    if values.shape[1] != len(layout.names or columns):
-        return None
+    if "," in marks:
+        texts = {index: _swapped(cells) for index, cells in texts.items()}
     found = [
         Column(name, given, texts[index]) if index in texts else Column(name, given, (), values[:, index])
         for index, (name, given) in enumerate(_names(layout.names, values.shape[1], "column"))
     ]
-    return Grid(found, row_numbers, layout.notes, separator)
+    return Grid(found, row_numbers, layout.notes + [DECIMAL_COMMA_NOTE] * ("," in marks), separator)
+
+
+def _swapped(cells: Sequence[str]) -> list[str]:
+    return [cell.translate(SWAP_MARKS) for cell in cells]
+
+
+def _is_measurement(cell: str) -> bool:
+    """Whether a float holds all that the cell says. It would not for a code such as 007, or a very long one."""
+    return bool(PLAIN.fullmatch(cell)) and not (cell.isdecimal() and (len(cell) > 15 or cell != str(int(cell))))
 
 
 def _names(header: list[str] | None, width: int, word: str) -> list[tuple[str, str | None]]:

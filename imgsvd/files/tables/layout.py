@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
+import numpy as np
+
 from imgsvd.errors import Error
-from imgsvd.files.tables.numbers import is_missing, is_number
+from imgsvd.files.tables.numbers import is_missing, is_number, to_float
 from imgsvd.files.tables.text import Row
 
 _ROWS_TO_JUDGE_BY = 200
@@ -38,11 +40,14 @@ def find_layout(rows: list[Row], header: bool | None, word: str = "row") -> Layo
     if worded and header is not False:
         # Group names above the header and units below it repeat themselves; a title has another length.
         width = len(rows[data].cells)
-        top = max(worded, key=lambda index: (len(rows[index].cells) <= width, len(set(cells[index]))))
+        top = max(
+            worded,
+            key=lambda index: (len(rows[index].cells) <= width, len({*cells[index]} - {""}), _size(rows[index]) > 1),
+        )
         named = True
     else:
         top = next((index for index in filled if counts[index] or _has_gap(cells[index])), data)
-        named = _names_are_numbers(rows[top:], numeric) if header is None else header
+        named = _names_are_numbers(rows[top:], numeric, word) if header is None else header
         if header is None and not named and top:
             _check_is_title(rows[top - 1], rows[top])
 
@@ -65,13 +70,13 @@ def without_footer(rows: list[Row], word: str = "row") -> tuple[list[Row], list[
 
 def is_footer(row: Row, first: Row) -> bool:
     words = [cell for cell in row.cells if cell]
-    lone_text = len(words) == 1 < sum(map(bool, first.cells)) and not is_number(words[0]) and not is_missing(words[0])
+    lone_text = len(words) == 1 < _size(first) and not is_number(words[0]) and not is_missing(words[0])
     return lone_text or bool(_SUMMARY.fullmatch(words[0]) and not _SUMMARY.fullmatch(first.cells[0]))
 
 
 def transposed(rows: list[Row]) -> tuple[list[Row], list[str]]:
     """The columns as rows, without the title and footnotes that would otherwise become variables."""
-    sizes = [sum(map(bool, row.cells)) for row in rows]
+    sizes = [_size(row) for row in rows]
     inside = [
         index
         for index, row in enumerate(rows)
@@ -116,6 +121,10 @@ def _number_columns(rows: list[Row]) -> list[int]:
     return sorted(column for column, count in counts.items() if 2 * count >= len(later))
 
 
+def _size(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
 def _pick(row: Row, columns: list[int]) -> list[str]:
     return [row.cells[column] if column < len(row.cells) else "" for column in columns]
 
@@ -128,12 +137,12 @@ def _has_gap(cells: list[str]) -> bool:
 def _is_remark(row: Row, numeric: list[int]) -> bool:
     """Whether a row below the header holds units or a rule, and is not an observation that lacks its numbers."""
     cells = _pick(row, numeric)
-    labels = [cell for column, cell in enumerate(row.cells) if column not in set(numeric)]
+    labels = _pick(row, list(set(range(len(row.cells))).difference(numeric)))
     unlabelled = all(re.fullmatch(r"[-:]*|units?|[(\[].*", label, re.IGNORECASE) for label in labels)
     return unlabelled and any(cells) and not _has_gap(cells) and not any(re.match(r"\W?\d", cell) for cell in cells)
 
 
-def _names_are_numbers(rows: list[Row], numeric: list[int]) -> bool:
+def _names_are_numbers(rows: list[Row], numeric: list[int], word: str) -> bool:
     """Whether a first row of numbers is a header, such as years or pandas' 0, 1, 2. Refuse to guess if in doubt."""
     first, *others = (_pick(row, numeric) for row in rows)
     has_corner = not rows[0].cells[0] and all(row.cells[0] for row in rows[1:])
@@ -144,33 +153,33 @@ def _names_are_numbers(rows: list[Row], numeric: list[int]) -> bool:
     years = [cell for cell in first if is_number(cell)]
     if are_years(years) and not any(are_years([cell for cell in row if is_number(cell)]) for row in others):
         return True
-    if _counts_evenly(first) and not any(map(_counts_evenly, others)) and _stands_apart(first, others):
+    if _looks_like_a_scale(first, others):
         raise Error(
-            f"row {rows[0].number} ({', '.join(first[:3])}…) could be the columns' names or data; "
+            f"{word} {rows[0].number} ({', '.join(first[:3])}…) could be the variables' names or data; "
             "say which with --header or --no-header"
         )
     return False
 
 
-def _counts_evenly(cells: list[str]) -> bool:
-    if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+def _looks_like_a_scale(first: list[str], others: list[list[str]]) -> bool:
+    """Whether a row runs as question numbers or wavelengths do, and unlike the rows below it."""
+    values = np.array([[to_float(cell, "," if "," in cell else ".") for cell in row] for row in (first, *others)])
+    values = values[np.isfinite(values).all(axis=1) | (np.arange(len(values)) == 0)]
+    top, rest = values[0], values[1:]
+    steps = np.diff(top)
+    if not len(rest) or not len(steps) or not ((steps > 0).all() or (steps < 0).all()):
         return False
-    steps = {int(after) - int(before) for before, after in pairwise(cells)}
-    return cells == ["0", "1"] or (len(cells) > 2 and len(steps) == 1 and steps != {0})
-
-
-def _stands_apart(first: list[str], others: list[list[str]]) -> bool:
-    """Whether whole numbers stand above columns of fractions, or outside the range of long columns."""
-    apart = 0
-    for top, column in zip(first, zip(*others, strict=True), strict=True):
-        whole = [int(cell) for cell in column if re.fullmatch("-?[0-9]{1,18}", cell)]
-        apart += 2 * len(whole) < len(column) or (len(whole) >= 8 and not min(whole) <= int(top) <= max(whole))
-    return 2 * apart > len(first)
+    if len(rest) > 2 and (np.abs(top - rest[0]) > 20 * np.ptp(rest, axis=0)).all():
+        return True
+    counts = (top == top.round()).all() and not np.ptp(steps) and (np.diff(rest[0]) != steps).any()
+    above_fractions = np.mean(rest != rest.round()) > 0.5
+    from_zero = top[0] == 0 and top[1] == 1
+    return bool(counts and (len(top) > 4 or sum([len(top) > 2, from_zero, above_fractions]) > 1))
 
 
 def _check_is_title(above: Row, first: Row) -> None:
     """Too few names for the cells below them are the sign of decimal commas between commas."""
-    names = sum(map(bool, above.cells))
+    names = _size(above)
     if (names > 1 or len(first.cells) == 2 * len(above.cells)) and not above.cells[0].startswith(("#", "```", "sep=")):
         raise Error(
             f"row {above.number} does not name the {len(first.cells)} cells of row {first.number}; "

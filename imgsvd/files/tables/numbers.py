@@ -7,16 +7,18 @@ from typing import Literal
 
 Mark = Literal[".", ","]  # the decimal mark
 
-PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 # One mark before exactly three digits: a decimal mark to some, and a thousands mark to others.
 AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _MISSING = re.compile(r"|[-–—?.]+|n[/.]?a\.?|[+-]?(?:nan|inf|infinity|∞)|null|none|missing|#.*[!?a0]", re.IGNORECASE)
 _UNIT = re.compile(r"(?:^|(?<=^[+-]))[$€£¥₽₹] ?| ?[%$€£¥₽₹]$")
+SWAP_MARKS = str.maketrans(".,", ",.")
+DECIMAL_COMMA_NOTE = "read with a decimal comma: 1,5 is one and a half"
 _GROUPING = {".": ", '’", ",": ". '’"}
 _WRITTEN = {
     mark: re.compile(
         rf"[+-]?(?=\{mark}?[0-9])(?:[1-9][0-9]{{0,2}}(?:[{grouping}][0-9]{{3}})+|[0-9]*)"
-        rf"(?:\{mark}[0-9]*)?(?:[eE][+-]?[0-9]+)?"
+        rf"(?:\{mark}[0-9]{'*' if mark == '.' else '+'})?(?:[eE][+-]?[0-9]+)?"
     )
     for mark, grouping in _GROUPING.items()
 }

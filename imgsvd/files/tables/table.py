@@ -12,9 +12,14 @@ from imgsvd.files.source import Source, opened
 from imgsvd.files.tables.columns import Column, NumberReader, listed
 from imgsvd.files.tables.grid import Format, read_grid, tidy
 from imgsvd.files.tables.layout import are_years
-from imgsvd.files.tables.numbers import is_missing
 
-_INDEX_NAME = re.compile(r"|unnamed: \d+|\.\.\.1|(?:.*[ _.])?id|index|row|rownames|no\.?|nr\.?|#|№|序号|编号", re.I)
+# Columns so named number the rows, if they hold distinct whole numbers. NO, in capitals, is nitric oxide.
+_INDEX_NAME = re.compile(
+    r"unnamed: \d+|\.\.\.1|(?:.*[ _.])?id|(?-i:.*[a-z]I[Dd])|index|row(?:names)?|(?-i:[Nn]o)\.?|nr\.?|#|№|序号|编号",
+    re.IGNORECASE,
+)
+# And so do these, if they count 1, 2, 3…
+_UNIT_NAME = re.compile(r"student|subject|sample|case|obs|observation|participant|patient|variable", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +44,7 @@ def read_table(
         present = [column for column in grid.columns if column.header or column.values is not None or any(column.cells)]
         grouping = None if group is None else _find(group, present)
         free = [column for column in present if column is not grouping]
-        indexes = [column for column in free if _is_index(column, column is present[0], format)]
+        indexes = [column for column in free if _is_index(column, column is present[0], format.transpose)]
         numeric = {column for column in free if column not in indexes and column.holds_numbers()}
         variables = _chosen(columns, present) if columns else [column for column in free if column in numeric]
         if not variables:
@@ -52,11 +57,13 @@ def read_table(
     used = numeric | set(variables)
     others = [column for column in free if column not in used]
     labelling = _labelling(others, indexes)
-    notes = [*grid.notes, *number_notes]
+    notes = list(dict.fromkeys(grid.notes + number_notes))
     if present[0].header is None:
         notes.append(f"there is no header, so the {'rows' if format.transpose else 'columns'} are numbered")
     if not columns and (left_out := [column.name for column in others if column is not labelling]):
         notes.append(f"left out, as they hold no measurements: {listed(left_out)}")
+    if not columns:
+        notes += _doubts(values, variables[0].name)
     return Table(
         values,
         [column.name for column in variables],
@@ -83,24 +90,23 @@ def _chosen(names: Sequence[str], columns: list[Column]) -> list[Column]:
     return list(dict.fromkeys(_find(name, columns) for name in names))
 
 
-def _is_index(column: Column, is_first: bool, format: Format) -> bool:
-    """Whether a column only numbers or names the rows, even if it does so with numbers."""
-    if format.transpose and is_first and format.header is not None:
-        return format.header
-    if format.transpose and is_first and are_years(list(column.cells)):
+def _is_index(column: Column, is_first: bool, transposed: bool) -> bool:
+    """Whether a column only names the rows, though it does so with numbers."""
+    if transposed and is_first and are_years(list(column.cells)):
         return True
-    if column.header is None or not _INDEX_NAME.fullmatch(column.header) or not (is_first or column.header):
-        return False
-    if column.header.upper() == "NO" and not is_first:  # nitric oxide
-        return False
-    texts = _texts(column)
-    # pandas repeats its index in tables that were joined end to end.
-    return all(map(str.isdecimal, texts)) and (not column.header or len(set(texts)) == len(texts))
+    if is_first and column.header == "":
+        return all(map(str.isdecimal, _texts(column)))  # pandas repeats its index in tables that were joined
+    if _INDEX_NAME.fullmatch(column.header or ""):
+        texts = _texts(column)
+        return all(map(str.isdecimal, texts)) and len(set(texts)) == len(texts)
+    return bool(_UNIT_NAME.fullmatch(column.header or "")) and all(
+        text == str(number) for number, text in enumerate(_texts(column), 1)
+    )
 
 
 def _labelling(others: list[Column], indexes: list[Column]) -> Column | None:
     """The column that tells the rows apart best: distinct names, else an index, else the first text."""
-    named = [column for column in others if column not in indexes and not all(map(is_missing, column.cells))]
+    named = [column for column in others if column not in indexes and len(set(column.cells)) > 1]
     distinct = [column for column in named if len(set(column.cells)) == len(column.cells)]
     return next(iter(distinct + [column for column in others if column in indexes] + named), None)
 
@@ -116,6 +122,17 @@ def _groups(column: Column, reader: NumberReader) -> list[str]:
     if "" in groups:
         raise Error(f"{reader.where(column, groups.index(''))}: the cell is empty; give every observation its group")
     return groups
+
+
+def _doubts(values: np.ndarray, first_name: str) -> list[str]:
+    """Notes on numbers that may not be measurements. They are analysed all the same, since they may well be."""
+    count, width = values.shape
+    notes = []
+    if count > 5 and width > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all():
+        notes.append(f"{first_name!r} only counts upward; if it numbers the rows, leave it out with --columns")
+    if count > 3 and width > 1 and values[-1].all() and np.allclose(values[-1], values[:-1].sum(axis=0), 1e-9, 0):
+        notes.append("the last observation is the sum of the others; if it is a total, remove it")
+    return notes
 
 
 def _look_alikes(groups: list[str]) -> list[str]:

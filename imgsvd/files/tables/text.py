@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import compress
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
@@ -80,11 +81,13 @@ def load_quickly(
     It gives None at anything irregular, and leaves it to `split_rows` to cope or to say where the fault is.
     """
     blank = f"{separator} \t\n"
-    numbers = [number for number, line in enumerate(lines[first - 1 :], first) if line.lstrip(blank)]
+    body = lines[first - 1 :]
+    filled = [bool(line.lstrip(blank)) for line in body]
+    numbers = first + np.flatnonzero(filled)
     texts: dict[int, list[str]] = {column: [] for column in text_columns}
     with suppress(ValueError):
         values = np.loadtxt(
-            (lines[number - 1] for number in numbers),
+            compress(body, filled),
             delimiter=None if separator == SPACES else separator,
             comments=None,
             quotechar='"',
@@ -92,7 +95,7 @@ def load_quickly(
             ndmin=2,
         )
         if len(values) == len(numbers) and np.isfinite(values).all():
-            return np.array(numbers), values, texts
+            return numbers, values, texts
     return None
 
 

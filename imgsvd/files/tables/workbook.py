@@ -29,7 +29,7 @@ def read_sheet(file: BinaryIO, wanted: str | None) -> tuple[list[Row], list[str]
 
 
 def _rows(book: CalamineWorkbook, name: str) -> list[Row]:
-    cells: Iterable[Iterable[object]] = book.get_sheet_by_name(name).to_python(
+    cells: Iterable[Iterable[object]] = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
         skip_empty_area=False, preserve_errors=True
     )
     rows = (Row(number, [_as_text(cell) for cell in row]) for number, row in enumerate(cells, 1))
