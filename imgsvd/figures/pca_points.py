@@ -151,10 +151,11 @@ class _Plot:
         rings = self.axes.scatter(x, y, 4 * self.size, facecolors="none", edgecolors=INK, zorder=5)
         # A ringed point may look ordinary here, so say that it stands out in a direction that is not shown.
         variables = self.fit.mean.size
-        where = f"\nalong one of {'its group’s' if self.groups else 'all'}\n{variables} axes" * (variables > 2)
+        where = f"\nalong one of {'its group’s' if self.groups else 'the'}\n{variables} axes" * (variables > 2)
         self.legend[f"outlier: beyond {self.points.width:g}√λ{where}"] = rings
-        if len(rows) <= _MOST_NAMED < len(self.values):
+        if len(self.values) > _MOST_NAMED and len(rows) <= _MOST_NAMED // 2:
             self._name(rows)
+            self.obstacles += [self.values[rows]] * 6  # as bad to cover as a crowd
 
     def projections(self, feet: np.ndarray) -> None:
         some = self.drawn[:: -(-len(self.drawn) // _MOST_PROJECTIONS)]

@@ -14,7 +14,7 @@ from imgsvd.files.source import peek
 from imgsvd.files.tables.columns import Column
 from imgsvd.files.tables.layout import find_layout, is_footer, transposed, without_footer
 from imgsvd.files.tables.numbers import DECIMAL_COMMA_NOTE, PLAIN, SWAP_MARKS, Mark, is_number, shown_mark
-from imgsvd.files.tables.text import Row, choose_separator, load_quickly, read_lines, sample, split_rows
+from imgsvd.files.tables.text import SPACES, Row, choose_separator, load_quickly, read_lines, sample, split_rows
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 
@@ -72,6 +72,11 @@ def _from_rows(rows: list[Row], notes: list[str], separator: str | None, format:
                 "name every column, and put quotation marks around a cell that holds the separator"
             )
     cells = list(zip_longest(*(row.cells for row in body), fillvalue=""))
+    if separator == SPACES and len(cells) < width:
+        raise Error(
+            f"the header has {width} words for {len(cells)} columns; "
+            "put quotation marks around a name that holds a space, or add --no-header if it is a title"
+        )
     cells += [("",) * len(body)] * (width - len(cells))
     names = _names(layout.names, width, "row" if format.transpose else "column")
     columns = [Column(name, given, column) for (name, given), column in zip(names, cells, strict=False)]

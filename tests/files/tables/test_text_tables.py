@@ -110,6 +110,7 @@ def test_one_bad_cell_is_an_error_with_its_row_and_column(cell, row, old):
     ("text", "cause"),
     [
         ("a,b,c\n", "no rows of numbers"),
+        ("body height weight\n1 2\n3 5\n", "3 words for 2 columns"),
         ("a,b\n1,2\n", "only one observation"),
         ("a,b\nn/a,n/a\n1,2\n3,5\n", "row 2, column 'a'"),
         ("name,a,b\nAnn,absent,absent\nBo,1,2\nCy,3,5\n", "row 2, column 'a'"),
