@@ -6,7 +6,6 @@ The pixels are opaque and 8 bits deep, since JPEG holds nothing else, and no fil
 import io
 import math
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from PIL import Image
 
 from imgsvd.codec.decoder import decode
 from imgsvd.codec.encoder import encode, encode_factors
-from imgsvd.codec.search import TargetError
 from imgsvd.linalg.approximation import decompose
 from imgsvd.metrics import psnr
 from imgsvd.picture import Picture
@@ -61,12 +59,8 @@ def rank_curve(pixels: np.ndarray, ranks: Iterable[int]) -> list[Point]:
 
 
 def patch_curve(pixels: np.ndarray, targets: Iterable[float]) -> list[Point]:
-    """A patch file for each PSNR that the codec can reach."""
-    points = []
-    for target in sorted(set(targets)):
-        with suppress(TargetError):
-            points.append(_measure(pixels, encode(pixels, psnr=target)))
-    return points
+    """A patch file for each PSNR."""
+    return [_measure(pixels, encode(pixels, psnr=target)) for target in sorted(set(targets))]
 
 
 def jpeg_curve(pixels: np.ndarray, qualities: Iterable[int]) -> list[Point]:

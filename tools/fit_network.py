@@ -1,34 +1,41 @@
-"""Fit the patch layout's context network, and write imgsvd/codec/patch/network.npz.
+"""Fit the patch layout's context network on folders of PNG photos, and write imgsvd/codec/patch/network.npz.
 
-    python tools/fit_network.py FOLDER...
-
-The numbers are part of the file format: with new ones, no existing file opens. This is the record of how they were made.
+The numbers are part of the file format: with new ones, no existing file opens. This is how they were made.
 """
 
 import argparse
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 # The kernels compiled here record symbols and code nothing, so they must not reach the real cache.
-os.environ["NUMBA_CACHE_DIR"] = os.environ.get("FIT_CACHE") or tempfile.mkdtemp()
+CACHE = tempfile.TemporaryDirectory()
+os.environ["NUMBA_CACHE_DIR"] = CACHE.name
 
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit, types  # noqa: E402
+from numba.extending import intrinsic  # noqa: E402
 
-from imgsvd.codec.compiled import inner
-from imgsvd.codec.patch import lanes, network
-from imgsvd.codec.patch.lanes import FEATURE_VALUES, MOST_ACTIVE, UNITS
-from imgsvd.codec.patch.network import KINDS, MOST_ODDS, OUTPUTS, SLOTS
+from imgsvd.codec.compiled import inner  # noqa: E402
+from imgsvd.codec.patch import lanes, network  # noqa: E402
+from imgsvd.codec.patch.lanes import FEATURE_VALUES, MOST_ACTIVE, UNITS, WEIGHT_SHIFT  # noqa: E402
+from imgsvd.codec.patch.network import KINDS, MOST_ODDS, OUTPUTS, SLOTS  # noqa: E402
 
-HIDDEN_ONE, WEIGHT_ONE = 256, 2**20
-UNUSED = 255
+# Each photo is encoded once for each: whether for the eye, and the range of the step.
+RUNS = [(False, 1, 8), (False, 6, 14), (False, 10, 24), (False, 20, 70), (True, 0.4, 2), (True, 1.5, 4), (True, 3, 25)]
+HIDDEN_ONE, WEIGHT_ONE, ODDS_ONE = 256, 2**20, 128
+PASSES, RATE = 3, 0.006
+RUN = 8  # symbols that stay together when shuffled, which spares the processor's cache
+
 # A record is one decision: its kind, its output, its bit, whether its features are new, and the features.
 KIND, OUTPUT, BIT, FRESH, FEATURES = range(5)
 RECORD = FEATURES + SLOTS
+UNUSED = 255
+POSITION = 3  # among the coder's registers
 
 
 @intrinsic
@@ -50,118 +57,115 @@ def note_features(hidden, _embeddings, mixed):
 def note_decision(coder, model, kind, output, bit):
     hidden, (registers, records) = model[1], coder
     hidden[KIND], hidden[OUTPUT], hidden[BIT] = kind, output, bit
-    if registers[3] + RECORD <= len(records):
+    if registers[POSITION] + RECORD <= len(records):
         for index in range(RECORD):
-            records[registers[3] + index] = hidden[index]
-    registers[3] += RECORD
+            records[registers[POSITION] + index] = hidden[index]
+    registers[POSITION] += RECORD
     hidden[FRESH] = 0
     return bit
 
 
 @inner
-def skip_raw(_coder, _count, value):
-    return value
+def skip_raw(_coder, count, value):
+    return value & (1 << count) - 1
 
 
-def collect(paths, seed):
-    """Every decision that the encoder makes on the images, turned and scaled at random, at a spread of steps."""
-    lanes.activate, network.code_decision, network.code_raw = note_features, note_decision, skip_raw
+def varied(path: Path, random: np.random.Generator) -> np.ndarray:
+    """The photo turned at random; sometimes enlarged, like the soft pixels of a large photo, or gray."""
+    image = Image.open(path).convert("RGB").transpose(random.choice([0, 0, 0, 1, 3, 5, 6]))
+    if random.random() < 0.2:
+        left, top = random.integers(image.width // 2), random.integers(image.height // 2)
+        box = (left, top, left + image.width // 2, top + image.height // 2)
+        image = image.resize(image.size, Image.Resampling.LANCZOS, box)
+    return np.asarray(image.convert("L") if random.random() < 0.05 else image)
+
+
+def collect(paths: list[Path]) -> np.ndarray:
+    """Every decision that the encoder codes for the photos."""
+    lanes.activate, network.code_decision = note_features, note_decision
     from imgsvd.codec.chunks import split_chunks
-    from imgsvd.codec.patch.encoding import Analysis
-    from imgsvd.codec.threads import thread_pool
+    from imgsvd.codec.patch import coefficients
+    from imgsvd.codec.patch.encoding import Plan
+    from imgsvd.codec.patch.source import Source
+    from imgsvd.codec.threads import in_turn
 
-    random = np.random.default_rng(seed)
+    network.code_raw = coefficients.code_raw = skip_raw
+    random = np.random.default_rng(0)
     records = []
-    with thread_pool(None) as spread:
-        for path in paths:
-            for lowest, highest, eye in eval(os.environ.get("PLAN", "((1.2, 3, 0), (3, 6, 0), (6, 12, 0), (12, 30, 0))")):
-                image = Image.open(path).convert("RGB").transpose(random.choice([0, 1, 3, 5, 6, 0, 0]))
-                if random.random() < 0.2:
-                    image = image.resize((image.width * 2, image.height * 2), Image.LANCZOS).crop((200, 200, 712, 712))
-                step = lowest * (highest / lowest) ** random.random()
-                analysis = Analysis(np.asarray(image), step, bool(eye), spread)
-                streams = split_chunks(memoryview(analysis.sections(step)["patches"]), len(analysis.tiles))
-                records += [np.frombuffer(stream[:-1], np.uint8).reshape(-1, RECORD) for stream in streams]
+    for path in paths:
+        for for_the_eye, finest, coarsest in RUNS:
+            source, step = Source(varied(path, random), for_the_eye), finest * (coarsest / finest) ** random.random()
+            streams = split_chunks(memoryview(Plan(source, step, in_turn).sections(step)["patches"]), len(source.tiles))
+            records += [np.frombuffer(stream[:-1], np.uint8).reshape(-1, RECORD) for stream in streams]
     return np.concatenate(records)
 
 
-@njit(fastmath=True, nogil=True, error_model="numpy", cache=True, _nrt=False)
-def descend(records, starts, embeddings, outputs, first_rate, last_rate, totals, hidden, slope):
-    """One pass of stochastic gradient descent over the symbols that begin at `starts`."""
-    units = len(hidden)
+@njit(fastmath=True, nogil=True, error_model="numpy")
+def descend(records, starts, embeddings, outputs, first_rate, last_rate):
+    """One pass of stochastic gradient descent over the symbols that begin at `starts`. Gives their bits."""
+    hidden, slope, bits = np.empty(UNITS, np.float32), np.empty(UNITS, np.float32), 0.0
     for number, start in enumerate(starts):
-        rate = np.float32(first_rate + (last_rate - first_rate) * number / len(starts))
-        kind, features = records[start, KIND], records[start, FEATURES:]
+        rate = first_rate + (last_rate - first_rate) * number / len(starts)
         hidden[:], slope[:] = 0, 0
-        for slot in range(SLOTS):
-            if features[slot] != UNUSED:
-                row = embeddings[kind, slot, features[slot]]
-                for unit in range(units):
-                    hidden[unit] += row[unit]
-        for unit in range(units):
+        slots = 0
+        while slots < SLOTS and records[start, FEATURES + slots] != UNUSED:
+            for unit in range(UNITS):
+                hidden[unit] += embeddings[slots, records[start, FEATURES + slots], unit]
+            slots += 1
+        for unit in range(UNITS):
             hidden[unit] = min(max(hidden[unit], 0), MOST_ACTIVE / HIDDEN_ONE)
         hidden[0] = 1  # the bias
         at = start
         while at == start or (at < len(records) and not records[at, FRESH]):
-            weights = outputs[kind, records[at, OUTPUT]]
-            odds = np.float32(0)
-            for unit in range(units):
-                odds += weights[unit] * hidden[unit]
-            chance = 1 / (1 + np.exp(-min(max(odds, -9), 9)))
-            totals[kind] -= np.log2(chance if records[at, BIT] else 1 - chance)
+            output, odds = records[at, OUTPUT], np.float32(0)
+            for unit in range(UNITS):
+                odds += outputs[output, unit] * hidden[unit]
+            chance = 1 / (1 + np.exp(-min(max(odds, -MOST_ODDS / ODDS_ONE), MOST_ODDS / ODDS_ONE)))
+            bits -= np.log2(chance if records[at, BIT] else 1 - chance)
             error = np.float32(rate * (records[at, BIT] - chance))
-            for unit in range(units):
-                slope[unit] += error * weights[unit] if hidden[unit] > 0 else np.float32(0)
-                weights[unit] += error * hidden[unit]
+            for unit in range(UNITS):
+                slope[unit] += error * outputs[output, unit] * (hidden[unit] > 0)
+                outputs[output, unit] += error * hidden[unit]
             at += 1
-        for slot in range(SLOTS):
-            if features[slot] != UNUSED:
-                row = embeddings[kind, slot, features[slot]]
-                for unit in range(units):
-                    row[unit] += slope[unit]
+        for slot in range(slots):
+            for unit in range(UNITS):
+                embeddings[slot, records[start, FEATURES + slot], unit] += slope[unit]
+    return bits
 
 
-def fit(records, seed, passes=2, rate=0.008):
-    random = np.random.default_rng(seed)
-    embeddings = np.zeros((KINDS, SLOTS, FEATURE_VALUES, UNITS), np.float32)
-    embeddings[:, 0] = 0.1
-    outputs = (random.normal(0, 0.25, (KINDS, 1, UNITS)) + random.normal(0, 0.05, (KINDS, OUTPUTS, UNITS))).astype(np.float32)
-    starts = np.flatnonzero(records[:, FRESH]).astype(np.int32)
-    kinds = records[starts, KIND]
-
-    def fit_kind(kind):
-        own = starts[kinds == kind]
-        rounds = int(np.clip(3e6 * passes / max(len(own), 1), passes, 3 * passes))
-        rates = np.linspace(rate, 0, rounds + 1)
-        for first, last in zip(rates, rates[1:]):
-            totals = np.zeros(KINDS)
-            descend(records, np.random.default_rng(seed).permutation(own), embeddings, outputs, first, last, totals, *np.zeros((2, UNITS), np.float32))
-        print(f"kind {kind}: {len(own)} symbols, {totals[kind] / 8000:.1f} kB")
-
-    from concurrent.futures import ThreadPoolExecutor
-    list(ThreadPoolExecutor(2).map(fit_kind, range(KINDS)))
+def fit(records: np.ndarray, kind: int) -> tuple[np.ndarray, np.ndarray]:
+    random = np.random.default_rng(kind)
+    embeddings = np.zeros((SLOTS, FEATURE_VALUES, UNITS), np.float32)
+    embeddings[0] = 0.1
+    outputs = (random.normal(0, 0.25, UNITS) + random.normal(0, 0.05, (OUTPUTS, UNITS))).astype(np.float32)
+    starts = np.flatnonzero((records[:, KIND] == kind) & (records[:, FRESH] == 1))
+    runs = starts[: len(starts) // RUN * RUN].reshape(-1, RUN)
+    passes = PASSES if len(starts) > 3e6 else 3 * PASSES
+    for rates in pairwise(np.linspace(RATE, 0, passes + 1)):
+        bits = descend(records, runs[random.permutation(len(runs))].ravel(), embeddings, outputs, *rates)
+    print(f"kind {kind}: {len(starts):,} symbols, {bits / len(starts):.3f} bits each")
     embeddings[..., 0] = 0
-    embeddings[:, 0, :, 0] = 1
+    embeddings[0, :, 0] = 1
     return embeddings, outputs
 
 
-def save(embeddings, outputs):
-    odds = np.arange(-MOST_ODDS, MOST_ODDS + 1) / 128
+def save(embeddings: np.ndarray, outputs: np.ndarray) -> None:
+    odds = np.arange(-MOST_ODDS, MOST_ODDS + 1) / ODDS_ONE
     np.savez_compressed(
         Path(network.__file__).with_name("network.npz"),
         embeddings=np.rint(embeddings * HIDDEN_ONE).astype(np.int16),
-        outputs=np.rint(outputs * (WEIGHT_ONE >> lanes.WEIGHT_SHIFT)).astype(np.int32) << lanes.WEIGHT_SHIFT,
-        logistic=np.rint(65536 / (1 + np.exp(-odds))).astype(np.int32),
+        outputs=np.rint(outputs * (WEIGHT_ONE >> WEIGHT_SHIFT)).astype(np.int32) << WEIGHT_SHIFT,
+        logistic=np.rint(2**16 / (1 + np.exp(-odds))).astype(np.int32),
     )
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", type=Path, nargs="+")
-    paths = [path for folder in parser.parse_args().folders for path in sorted(folder.glob("*.png"))]
-    if not Path(network.__file__).with_name("network.npz").exists():
-        save(np.zeros((KINDS, SLOTS, FEATURE_VALUES, UNITS)), np.zeros((KINDS, OUTPUTS, UNITS)))
-    save(*fit(collect(paths, seed=0), seed=0))
+    records = collect([path for folder in parser.parse_args().folders for path in sorted(folder.glob("*.png"))])
+    with ThreadPoolExecutor() as pool:
+        embeddings, outputs = zip(*pool.map(lambda kind: fit(records, kind), range(KINDS)), strict=True)
+    save(np.array(embeddings), np.array(outputs))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def _bit_length(value: int) -> int:
 
 @inner
 def _code_learning(coder: Coder, entry: np.ndarray, bit: int) -> int:
-    probability, seen = int(entry[0]), int(entry[1])
+    probability, seen = entry[0], entry[1]
     bit = code_bit(coder, min(max(probability >> 24 - PROBABILITY_BITS, 16), 65520), bit)
     entry[0] = probability + (bit * _CERTAIN - probability) // (seen + 2)
     entry[1] = min(seen + 1, _SLOWEST_RATE)
@@ -62,8 +62,8 @@ def code_integer(coder: Coder, model: np.ndarray, guess: int, value: int) -> int
 def _code_list(coder: Coder, model: np.ndarray, values: np.ndarray) -> None:
     guess = GUESS_UNIT
     for index in range(len(values)):
-        values[index] = code_integer(coder, model, guess, int(values[index]))
-        guess = (3 * guess + GUESS_UNIT * abs(int(values[index]))) // 4
+        values[index] = code_integer(coder, model, guess, values[index])
+        guess = (3 * guess + GUESS_UNIT * abs(values[index])) // 4
 
 
 def write_integers(values: np.ndarray) -> bytes:

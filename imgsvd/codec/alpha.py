@@ -38,11 +38,11 @@ def _code_tile(coder: Coder, model: np.ndarray, samples: np.ndarray, opaque: int
     for y in range(height):
         miss = 0
         for x in range(width):
-            left = int(samples[y, x - 1]) if x else (int(samples[y - 1, 0]) if y else opaque)
-            above = int(samples[y - 1, x]) if y else left
-            corner = int(samples[y - 1, x - 1]) if y and x else above
-            ahead = int(samples[y - 1, x + 1]) if y and x + 1 < width else above
+            left = samples[y, x - 1] if x else (samples[y - 1, 0] if y else opaque)
+            above = samples[y - 1, x] if y else left
+            corner = samples[y - 1, x - 1] if y and x else above
+            ahead = samples[y - 1, x + 1] if y and x + 1 < width else above
             predicted = min(max(left + above - corner, min(left, above)), max(left, above))
             guess = 2 * (abs(left - corner) + abs(above - corner) + abs(ahead - above)) + 4 * abs(miss)
-            miss = code_integer(coder, model, guess, int(samples[y, x]) - predicted)
+            miss = code_integer(coder, model, guess, samples[y, x] - predicted)
             samples[y, x] = predicted + miss & opaque

@@ -36,7 +36,7 @@ def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None 
             rank = header.rank if rank is None else rank_that_fits(rank, pixels.shape)
             colour[...] = read_factors(sections["factors"], header, rank)
         else:
-            read_patches(header, sections, colour, spread)
+            read_patches(sections, colour, spread)
         if alpha is not None:
             read_alpha(sections["alpha"], alpha, spread)
     return Picture(pixels, metadata, file_bytes=len(data))

@@ -1,22 +1,27 @@
 """Pixels to .isvd bytes."""
 
+import math
 from collections.abc import Sequence
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from imgsvd.codec.alpha import write_alpha
 from imgsvd.codec.container import Header, metadata_sections, write_file
-from imgsvd.codec.patch.encoding import Analysis
+from imgsvd.codec.patch.encoding import Plan
+from imgsvd.codec.patch.geometry import SIDES
+from imgsvd.codec.patch.source import Source
+from imgsvd.codec.patch.targets import meet_psnr, meet_quality, meet_size, step_for_quality
 from imgsvd.codec.rank import write_factors
-from imgsvd.codec.search import TargetError
 from imgsvd.codec.threads import Spread, thread_pool
 from imgsvd.errors import UsageError
 from imgsvd.files.metadata import without_location
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.svd import Factors, rank_that_fits
-from imgsvd.metrics import psnr as measure
-from imgsvd.picture import Picture, as_picture, join_alpha, peak, split_alpha
+from imgsvd.picture import Picture, as_picture, split_alpha
+
+DEFAULT_QUALITY = 75
 
 
 def encode(
@@ -29,44 +34,59 @@ def encode(
     keep_location: bool = False,
     threads: int | None = None,
 ) -> bytes:
+    """An .isvd file of a picture, or of a uint8 or uint16 array that is H×W or H×W×(2|3|4). Give at most one target.
+
+    quality: from 1 to 100, tuned for the eye; 75 if there is no target.
+    size: the most bytes that the file may take.
+    psnr: the least PSNR, in dB, that it may decode to.
+    rank: the textbook rank-k factors of each channel, in place of patches.
+    keep_location: keep the place where the photo was taken in its EXIF and XMP.
+    threads: how many to use; one a core by default.
+    """
+    _check_targets(quality, size, psnr, rank)
     picture = as_picture(image)
-    if sum(target is not None for target in (quality, size, psnr, rank)) > 1:
-        raise UsageError("give one of quality, size, psnr and rank")
+    pixels = picture.pixels
     if rank is not None:
-        rank = rank_that_fits(rank, picture.pixels.shape)
-        return encode_factors(picture, decompose(picture.pixels, rank), rank, keep_location=keep_location)
-    colour, alpha = split_alpha(picture.pixels)
+        rank = rank_that_fits(rank, pixels.shape)
+        return encode_factors(picture, decompose(pixels, rank), rank, keep_location=keep_location, threads=threads)
     with thread_pool(threads) as spread:
-        rest = _exact_sections(picture, keep_location, spread)
-        step = 4 * 2 ** ((75 - (quality or 75)) / 15) * max(np.ptp(colour), 1) / 255
-        analysis = Analysis(colour, step, False, spread)
+        exact = _exact_sections(picture, keep_location, spread)
 
-        def file(step: float) -> bytes:
-            return write_file(_header(picture, "patch", "cosine", 0), analysis.sections(step) | rest)
+        def file(sections: dict[str, bytes]) -> bytes:
+            return write_file(_header(pixels, "patch", "svd" if "bases" in sections else "cosine"), sections | exact)
 
-        low, high = -5.0, 19.0
-        if size is not None and len(file(2**high)) > size:
-            raise TargetError(f"the smallest file is {len(file(2**high))} bytes", len(file(2**high)))
-        if size is None and psnr is None:
-            return file(step)
-        for _ in range(11):
-            middle = (low + high) / 2
-            finer = len(file(2**middle)) <= size if size is not None else measure(picture.pixels, join_alpha(analysis.preview(2**middle), alpha)) < psnr
-            low, high = (low, middle) if finer else (middle, high)
-        return file(2 ** (high if size is not None else low))
+        if size is not None:
+            return file(meet_size(pixels, int(size), lambda sections: len(file(sections)), spread))
+        if psnr is not None:
+            return file(meet_psnr(pixels, psnr, spread))
+        return file(meet_quality(pixels, quality or DEFAULT_QUALITY, spread))
 
 
-def encode_factors(picture: Picture, factors: Sequence[Factors], rank: int, *, keep_location: bool = False) -> bytes:
+def encode_factors(
+    picture: Picture, factors: Sequence[Factors], rank: int, *, keep_location: bool = False, threads: int | None = None
+) -> bytes:
     """A rank file from a decomposition of each colour channel that has at least `rank` components."""
-    with thread_pool(None) as spread:
-        rest = _exact_sections(picture, keep_location, spread)
+    with thread_pool(threads) as spread:
+        exact = _exact_sections(picture, keep_location, spread)
     sections = {"factors": write_factors(picture.pixels, factors, rank)}
-    return write_file(_header(picture, "rank", "svd", rank), sections | rest)
+    return write_file(_header(picture.pixels, "rank", "svd", rank), sections | exact)
 
 
 def patch_bases(image: Picture | ArrayLike) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    """For each patch side, the bases down and across that the default quality gives this picture, a vector a row."""
+    source = Source(as_picture(image).pixels, for_the_eye=True)
     with thread_pool(None) as spread:
-        return Analysis(split_alpha(as_picture(image).pixels)[0], 4, False, spread).bases
+        down, across = Plan(source, step_for_quality(source, DEFAULT_QUALITY), spread).bases
+    return {side: (down[number, :side, :side], across[number, :side, :side]) for number, side in enumerate(SIDES)}
+
+
+def _check_targets(quality: float | None, size: int | None, psnr: float | None, rank: int | None) -> None:
+    if sum(target is not None for target in (quality, size, psnr, rank)) > 1:
+        raise UsageError("give only one of quality, size, psnr and rank")
+    for name, value, most in (("quality", quality, 100), ("size", size, math.inf), ("psnr", psnr, math.inf)):
+        if value is not None and not (isinstance(value, Real) and math.isfinite(value) and 1 <= value <= most):
+            wanted = "at least 1" if math.isinf(most) else f"from 1 to {most}"
+            raise UsageError(f"{name} must be a finite number, {wanted}, not {value!r}")
 
 
 def _exact_sections(picture: Picture, keep_location: bool, spread: Spread) -> dict[str, bytes]:
@@ -75,6 +95,6 @@ def _exact_sections(picture: Picture, keep_location: bool, spread: Spread) -> di
     return sections | metadata_sections(picture.metadata if keep_location else without_location(picture.metadata))
 
 
-def _header(picture: Picture, layout: str, basis: str, rank: int) -> Header:
-    height, width, channels = np.atleast_3d(picture.pixels).shape
-    return Header(layout, basis, channels, 8 * picture.pixels.itemsize, width, height, rank)
+def _header(pixels: np.ndarray, layout: str, basis: str, rank: int = 0) -> Header:
+    height, width, channels = np.atleast_3d(pixels).shape
+    return Header(layout, basis, channels, 8 * pixels.itemsize, width, height, rank)

@@ -4,13 +4,15 @@ Every `code_*` function in the codec takes the value to write, ignores it when r
 """
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
-from imgsvd.codec.compiled import inner
+from imgsvd.codec.compiled import inner, widen
 from imgsvd.errors import DamagedFileError
 
 Coder = tuple[np.ndarray, np.ndarray]  # the registers and the bytes
+Result = TypeVar("Result")
 
 PROBABILITY_BITS = 16
 _LOW, _HIGH, _WINDOW, _POSITION, _READING = range(5)
@@ -29,14 +31,15 @@ def write_stream(traverse: Callable[[Coder], object], capacity: int) -> bytes:
     return data[:length].tobytes() + bytes([int(registers[_LOW] >> 24) + 1])
 
 
-def read_stream(traverse: Callable[[Coder], object], stream: bytes | memoryview, whole: bool = True) -> None:
+def read_stream(traverse: Callable[[Coder], Result], stream: bytes | memoryview, whole: bool = True) -> Result:
     """Let `traverse` read a stream: all of it, or with `whole` false a prefix."""
     window = int.from_bytes(bytes(stream[:4]).ljust(4, b"\0"))
     registers = np.array([0, _WORD, window, 0, True], np.int64)
-    traverse((registers, np.frombuffer(stream, np.uint8).copy()))
-    unread = len(stream) - 1 - int(registers[_POSITION])
+    result = traverse((registers, np.frombuffer(stream, np.uint8).copy()))
+    unread = len(stream) - 1 - registers[_POSITION]
     if unread < 0 or (whole and unread > 0):
         raise DamagedFileError("a coded stream has the wrong length")
+    return result
 
 
 @inner
@@ -54,7 +57,7 @@ def has_run_out(coder: Coder) -> bool:
 def code_bit(coder: Coder, probability: int, bit: int) -> int:
     """Code a bit that is 1 with the chance `probability` / 65536."""
     registers, data = coder
-    low, high = int(registers[_LOW]), int(registers[_HIGH])
+    low, high = registers[_LOW], registers[_HIGH]
     middle = low + ((high - low) * probability >> PROBABILITY_BITS)
     if registers[_READING]:
         bit = 1 if registers[_WINDOW] <= middle else 0
@@ -62,7 +65,7 @@ def code_bit(coder: Coder, probability: int, bit: int) -> int:
     while (low ^ high) >> 24 == 0:
         position = registers[_POSITION]
         if registers[_READING]:
-            byte = int(data[position + 4]) if position + 4 < len(data) else 0
+            byte = widen(data[position + 4]) if position + 4 < len(data) else 0
             registers[_WINDOW] = (registers[_WINDOW] << 8 & _WORD) + byte
         elif position < len(data):
             data[position] = low >> 24

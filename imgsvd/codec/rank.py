@@ -113,12 +113,12 @@ def _code_vector(coder: Coder, model: np.ndarray, hints: np.ndarray, values: np.
     while size >> bits:
         bits += 1
     used = min(code_raw(coder, bits, used), size)
-    recent = int(hints[0]) if len(hints) else 0
+    recent = hints[0] if len(hints) else 0
     for index in range(used):
         guess = recent
         if len(hints):
             around = hints[max(index - 1, 0)] + hints[index] + hints[min(index + 1, size - 1)]
-            guess = (3 * recent + int(around)) // 6
-        values[index] = code_integer(coder, model, guess, int(values[index]))
-        recent += (GUESS_UNIT * abs(int(values[index])) - recent) >> 2
+            guess = (3 * recent + around) // 6
+        values[index] = code_integer(coder, model, guess, values[index])
+        recent += (GUESS_UNIT * abs(values[index]) - recent) >> 2
     return not has_run_out(coder)

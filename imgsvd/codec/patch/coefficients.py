@@ -1,211 +1,125 @@
-"""The coefficients of one patch in one plane, after its mean: the order of the symbols, and the features of each."""
+"""The levels of one patch in one plane: the order of their symbols, and the features of each."""
 
 import numpy as np
 
-from imgsvd.codec.compiled import inner, subroutine
-from imgsvd.codec.patch.geometry import BLOCK, CELL, HEIGHT, SCAN, SCAN_START, SIDE_NUMBER, TURN, WIDTH
+from imgsvd.codec.compiled import inner, subroutine, widen
+from imgsvd.codec.patch.geometry import BAND, BLOCK, COLUMN, DIAGONAL, ROW, SCAN, SCAN_START
 from imgsvd.codec.patch.lanes import activate
-from imgsvd.codec.patch.network import MAGNITUDE, MORE, SIGN, Network, code_decision, code_number
+from imgsvd.codec.patch.network import MAGNITUDE, MORE, Network, code_decision, code_number, grade, signed_grade
 from imgsvd.codec.patch.trellis import NEXT_STATE
-from imgsvd.codec.rangecoder import Coder
+from imgsvd.codec.rangecoder import Coder, code_raw
 
-# What each cell remembers of its patch, in each plane.
-REACH, BUSY, MEAN_SIZE = range(3)
-_MARGIN = 3
-_LARGEST = 255  # features see no level beyond this
-_GRADE_START = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 19, 23, 27, 32, 38, 45, 54, 64, 80, 100, 128, 160, 200, 256, 360, 512, 720, 1024, 2047]  # fmt: skip
-_GRADES = np.searchsorted(_GRADE_START, np.arange(2048), side="right").astype(np.int32)
+# What a patch leaves, in each plane, for the patches after it: the mean magnitude in each of 64 bands, its last
+# diagonal and how busy it is. The rest is for syntax.py.
+REACH, BUSY, NOTED_SHAPE, NOTED_COARSENESS, NOTED_BLEND, NOTED_MEAN, NOTES = range(64, 71)
 
-# The glow (planes × height × width), the cells' notes, the current patch, its rows and columns, and the patches' edges.
-Memory = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+_MARGIN = 2
+_STRIDE = BLOCK + 2 * _MARGIN
+_LARGEST = 255  # features see no magnitude beyond this
 
 
-def new_memory(planes: int, height: int, width: int) -> Memory:
-    return (
-        np.zeros((planes, height, width), np.int16),
-        np.zeros((3, planes, height // CELL, width // CELL), np.int32),
-        np.zeros((BLOCK + 2 * _MARGIN, BLOCK + 2 * _MARGIN), np.int64),
-        np.zeros((8, BLOCK), np.int32),
-        np.zeros((planes, 2, max(height, width)), np.int32),
-    )
+def new_sizes(planes: int) -> np.ndarray:
+    """Room for the current patch's magnitudes, as a flattened square with a margin of zeros."""
+    return np.zeros((planes, _STRIDE * _STRIDE), np.int64)
 
 
 @inner
-def grade(size: int) -> int:
-    """A size on a roughly logarithmic scale from 0 to 31."""
-    return int(_GRADES[min(size, 2047)])
+def _corner(place: int) -> int:
+    """The index, in the flattened square, of the spot two rows above a coefficient and two columns before it."""
+    return widen(SCAN[place, ROW]) * _STRIDE + widen(SCAN[place, COLUMN])
 
 
-@inner
-def signed_grade(value: int) -> int:
-    half = grade(abs(value)) + 1 >> 1
-    return 16 + (-min(half, 15) if value < 0 else min(half, 15))
-
-
-@inner
-def _sign(value: int) -> int:
-    return (1 if value > 0 else 0) - (1 if value < 0 else 0)
-
-
-@inner
-def _product(first: int, second: int, third: int) -> int:
-    """The sign of the product, with the size of the smallest."""
-    return signed_grade(_sign(first) * _sign(second) * _sign(third) * min(abs(first), abs(second), abs(third)))
+_UP2, _UP, _HERE, _DOWN = (row * _STRIDE + _MARGIN for row in range(4))
 
 
 @subroutine
-def code_coefficients(
-    coder: Coder, network: Network, memory: Memory, choices: np.ndarray, levels: np.ndarray, plane: int, y: int, x: int, filled: int
-) -> tuple[int, int]:
-    """Code the patch at (y, x). Gives its last diagonal and the sum of its magnitudes."""
-    glow, notes, seen, lines, edges = memory
+def code_levels(
+    coder: Coder,
+    network: Network,
+    notes: tuple[np.ndarray, np.ndarray, np.ndarray],
+    sizes: np.ndarray,
+    plane: int,
+    levels: np.ndarray,
+    count: int,
+) -> int:
+    """Code the first `count` levels, which end with a diagonal that is not all zero, and give that count.
+
+    `notes` are those of this patch, of the one above and of the one to the left.
+    """
     embeddings, hidden = network[0], network[1]
-    cell_y, cell_x = y // CELL, x // CELL
-    height, width = int(choices[HEIGHT, cell_y, cell_x]), int(choices[WIDTH, cell_y, cell_x])
-    shape = int(4 * SIDE_NUMBER[height // CELL] + SIDE_NUMBER[width // CELL])
-    turn = int(choices[TURN, cell_y, cell_x])
-    colour = min(plane, 1)
-    own = levels[plane]
-    for index in range(max(height, width)):
-        for line in range(8):
-            lines[line, index] = 0
-    start, stop = int(SCAN_START[shape]), int(SCAN_START[shape + 1])
-    last = stop - 1 if filled else start - 1
-    while filled == 2 and own[y + SCAN[last, 0], x + SCAN[last, 1]] == 0:
-        last -= 1
-
-    # The patches above and to the left. At a tile's edge the other one stands in, and in its corner this one.
-    above_y, above_x = (cell_y - 1, cell_x + width // 16) if y else (cell_y, max(cell_x - 1, 0))
-    left_y, left_x = (cell_y + height // 16, cell_x - 1) if x else (above_y, above_x)
-    above_height, above_width = int(choices[HEIGHT, above_y, above_x]), int(choices[WIDTH, above_y, above_x])
-    left_height, left_width = int(choices[HEIGHT, left_y, left_x]), int(choices[WIDTH, left_y, left_x])
-    above = glow[plane, above_y * CELL & -above_height :, above_x * CELL & -above_width :]
-    left = glow[plane, left_y * CELL & -left_height :, left_x * CELL & -left_width :]
-    row_shift, column_shift = 3 + (shape >> 2), 3 + (shape & 3)
-    joins_above, joins_left = y > 0 and above_width == width, x > 0 and left_height == height
-    if filled:
-        for row in range(height + 2 * _MARGIN):
-            for column in range(width + 2 * _MARGIN):
-                seen[row, column] = 0
-
-    state = total = recent = recent_around = agreement = diagonal = 0
-    on_diagonal = on_previous = count = empty_diagonals = 0
-    for place in range(start, stop if filled else start):
-        i, j, diagonal = int(SCAN[place, 0]), int(SCAN[place, 1]), int(SCAN[place, 2])
-        r, c = i + _MARGIN, j + _MARGIN
-        up, back, corner = int(seen[r - 1, c]), int(seen[r, c - 1]), int(seen[r - 1, c - 1])
-        up2, back2 = int(seen[r - 2, c]), int(seen[r, c - 2])
-        wide = abs(seen[r - 2, c - 1]) + abs(seen[r - 1, c - 2]) + abs(seen[r - 3, c]) + abs(seen[r, c - 3])
-        wide += abs(seen[r - 2, c + 1]) + abs(seen[r + 1, c - 2]) + abs(seen[r - 2, c - 2]) + abs(seen[r - 2, c + 2])
-        above_glow = int(above[i * above_height >> row_shift, j * above_width >> column_shift])
-        left_glow = int(left[i * left_height >> row_shift, j * left_width >> column_shift])
-        first = int(levels[0, y + i, x + j]) if plane else 0
-        second = int(levels[1, y + i, x + j]) if plane == 2 else 0
-        ends_diagonal = place + 1 == stop or SCAN[place + 1, 2] != diagonal
-        position = 5 * min(i, 4) + min(j, 4)
+    own, above, left = notes[0][plane], notes[1][plane], notes[2][plane]
+    seen, first, second = sizes[plane], sizes[0], sizes[max(plane - 1, 0)]
+    colour, shape = min(plane, 1), own[NOTED_SHAPE]
+    start, stop = SCAN_START[shape], SCAN_START[shape + 1]
+    place, state = start, 0
+    total = recent = on_diagonal = on_previous = empty_diagonals = diagonal = 0
+    while place < stop:
+        at, band, diagonal = _corner(place), widen(SCAN[place, BAND]), widen(SCAN[place, DIAGONAL])
+        near = 2 * (seen[at + _UP] + seen[at + _HERE - 1]) + seen[at + _UP - 1] + seen[at + _UP + 1]
+        wide = seen[at + _UP2 - 1] + seen[at + _UP - 2] + seen[at + _UP2 + 1] + seen[at + _DOWN - 2]
         features = (
-            position,
-            min(diagonal >> 2, 31),
+            5 * min(widen(SCAN[place, ROW]), 4) + min(widen(SCAN[place, COLUMN]), 4),
+            diagonal >> 2,
             shape + 16 * (plane >> 1),
-            min(turn, 7) + 8 * (state & 1) + 16 * min(total, 1),
-            grade(abs(up)),
-            grade(abs(back)),
-            grade(abs(up2) + abs(back2)),
-            grade(int(glow[plane, y + i, x + j])),
-            grade(int(wide)),
+            min(empty_diagonals, 7) + 8 * min(on_diagonal, 1) + 16 * min(total, 1),
+            grade(near + seen[at + _DOWN - 1]),
+            grade(seen[at + _UP2] + seen[at + _HERE - 2]),
+            grade(wide),
             grade(recent >> 4),
-            grade(int(lines[0, i]) >> 2),
-            grade(int(lines[1, j]) >> 2),
-            grade(above_glow),
-            grade(left_glow),
-            grade(recent_around >> 4),
-            min(empty_diagonals, 7) + 8 * min(count, 3),
-            grade(abs(first)) if plane else grade(abs(int(edges[0, 0, x + j]))) if joins_above else 31,
-            grade(int(glow[0, y + i, x + j])) if plane else grade(abs(int(edges[0, 1, y + i]))) if joins_left else 31,
-            grade(int(glow[1, y + i, x + j]) + 2 * abs(second)) if plane == 2 else 0,
+            grade(above[band]),
+            grade(left[band]),
+            grade(_glow(first, at)) if plane else 0,
+            grade(_glow(second, at)) if plane == 2 else 0,
         )
         activate(hidden, embeddings[MAGNITUDE + colour], features)
-        level = int(own[y + i, x + j])
-        index = code_number(coder, network, MAGNITUDE + colour, 32 * (state & 1), abs(level) + 1 >> 1)
-        size = 0
-        if index:
-            magnitude = 2 * index - (state & 1)
-            size = min(magnitude, _LARGEST)
-            sign_features = (
-                position,
-                shape + 16 * (plane >> 1),
-                grade(size),
-                min(turn, 31),
-                signed_grade(up),
-                signed_grade(back),
-                signed_grade(up2),
-                signed_grade(back2),
-                signed_grade(corner),
-                signed_grade(int(seen[r - 1, c + 1])),
-                _product(up, back, corner),
-                signed_grade(int(lines[6, 0]) * _sign(up2) >> 2),
-                signed_grade(int(lines[6, 1]) * _sign(back2) >> 2),
-                signed_grade(int(lines[6, 2]) * _sign(corner) >> 2),
-                signed_grade(int(lines[6, 3]) * _sign(int(seen[r - 1, c + 1])) >> 2),
-                signed_grade(int(edges[plane, 0, x + j])) if joins_above else 0,
-                signed_grade(int(edges[plane, 1, y + i])) if joins_left else 0,
-                signed_grade(int(lines[2, j])),
-                signed_grade(int(lines[3, i])),
-                signed_grade(first) if plane else _product(up2, back2, int(seen[r - 2, c - 2])),
-                signed_grade(agreement * _sign(first) >> 2) if plane else _product(up, up2, int(seen[r - 3, c])),
-                signed_grade(second) if plane else _product(back, back2, int(seen[r, c - 3])),
-                signed_grade(int(lines[6, 4]) * _sign(second) >> 2),
-            )
-            activate(hidden, embeddings[SIGN + colour], sign_features)
-            sign = 1 - 2 * code_decision(coder, network, SIGN + colour, min(i, 2) * 3 + min(j, 2), 1 if level < 0 else 0)
-            own[y + i, x + j] = sign * magnitude
-            seen[r, c] = sign * size
-            for row in range(max(i - 1, 0), min(i + 2, height)):
-                for column in range(max(j - 1, 0), min(j + 2, width)):
-                    glow[plane, y + row, x + column] += size * (1 + (row == i or column == j))
-            lines[2, j] += sign * size
-            lines[3, i] += sign * size
-            lines[4, j] += -sign * size if i & 1 else sign * size
-            lines[5, i] += -sign * size if j & 1 else sign * size
-            agreement += 4 * sign * _sign(first) * min(size, abs(first), 8) - (agreement >> 3)
-            others = (up2, back2, corner, int(seen[r - 1, c + 1]), second)
-            for which in range(5):
-                other = others[which]
-                lines[6, which] += 4 * sign * _sign(other) * min(size, abs(other), 8) - (lines[6, which] >> 3)
-            total += size
-            on_diagonal += size
-            count += 1
-        state = int(NEXT_STATE[state, index & 1])
+        level = widen(levels[place - start])
+        index = code_number(coder, network, MAGNITUDE + colour, state & 1, abs(level) + 1 >> 1)
+        magnitude = max(2 * index - (state & 1), 0)
+        levels[place - start] = magnitude * (1 - 2 * code_raw(coder, min(index, 1), 1 if level < 0 else 0))
+        size = min(magnitude, _LARGEST)
+        seen[at + _HERE] = size
+        own[band] += size
+        total += size
+        on_diagonal += size
         recent += 16 * size - (recent + 15 >> 4)
-        recent_around += above_glow + left_glow - (recent_around + 15 >> 4)
-        lines[0, i] += 8 * size - (lines[0, i] + 3 >> 2)
-        lines[1, j] += 8 * size - (lines[1, j] + 3 >> 2)
-        if ends_diagonal:
-            if count and place + 1 < stop:
+        state = NEXT_STATE[state, index & 1]
+        place += 1
+        if place < stop and SCAN[place, DIAGONAL] != diagonal:
+            if on_diagonal:
                 more_features = (
                     shape + 16 * (plane >> 1),
-                    min(diagonal >> 2, 31),
+                    diagonal >> 2,
                     grade(on_diagonal),
                     grade(on_previous),
-                    min(count, 7) + 8 * min(empty_diagonals, 3),
+                    state + 8 * min(empty_diagonals, 3),
                     grade(total),
                     grade(recent >> 4),
-                    grade(recent_around >> 4),
-                    signed_grade(int(notes[REACH, plane, above_y, above_x]) - diagonal),
-                    signed_grade(int(notes[REACH, plane, left_y, left_x]) - diagonal),
-                    signed_grade(int(notes[REACH, 0, cell_y, cell_x]) - diagonal) if plane else 0,
-                    signed_grade(int(notes[REACH, 1, cell_y, cell_x]) - diagonal) if plane == 2 else 0,
-                    int(notes[BUSY, 0, cell_y, cell_x]) if plane else min(turn, 31),
-                    state,
+                    signed_grade(above[REACH] - diagonal),
+                    signed_grade(left[REACH] - diagonal),
+                    signed_grade(notes[0][0, REACH] - diagonal) if plane else 0,
+                    signed_grade(notes[0][1, REACH] - diagonal) if plane == 2 else 0,
+                    notes[0][0, BUSY] if plane else 0,
                 )
                 activate(hidden, embeddings[MORE + colour], more_features)
-                if not code_decision(coder, network, MORE + colour, 0, 1 if last > place else 0):
+                if not code_decision(coder, network, MORE + colour, 0, 1 if place - start < count else 0):
                     break
-            empty_diagonals = 0 if count else empty_diagonals + 1
-            on_previous, on_diagonal, count = on_diagonal, 0, 0
+            empty_diagonals = 0 if on_diagonal else empty_diagonals + 1
+            on_previous, on_diagonal = on_diagonal, 0
 
-    for j in range(width):
-        edges[plane, 0, x + j] = lines[4, j]
-    for i in range(height):
-        edges[plane, 1, y + i] = lines[5, i]
-    return diagonal, total
+    cells = (shape >> 2) + (shape & 3)  # as a power of two
+    for band in range(REACH):
+        own[band] = 8 * own[band] >> cells
+    own[REACH], own[BUSY] = diagonal, grade((8 * total - 1 >> cells) + 1)
+    return place - start
+
+
+@inner
+def _glow(seen: np.ndarray, at: int) -> int:
+    """The magnitudes at and around a coefficient, in a plane that is already coded."""
+    return 2 * seen[at + _HERE] + seen[at + _UP] + seen[at + _DOWN] + seen[at + _HERE - 1] + seen[at + _HERE + 1]
+
+
+@inner
+def forget_sizes(seen: np.ndarray, shape: int, count: int) -> None:
+    for place in range(SCAN_START[shape], SCAN_START[shape] + count):
+        seen[_corner(place) + _HERE] = 0

@@ -2,43 +2,50 @@
 
 import numpy as np
 
-from imgsvd.codec.patch.knobs import K
+from imgsvd.codec.compiled import kernel
 from imgsvd.linalg.svd import sign_rule
 from imgsvd.picture import peak
 
-_SAMPLES = 100_000
+# How much the eye minds an error in luma, in red against green and in blue against yellow: fitted to SSIMULACRA2.
+_EYE = np.array([[0.27, 0.65, 0.08], [0.38, -0.38, 0], [-0.21, -0.21, 0.42]])
+# Three faint colours decide where the picture cannot, as when it is flat or gray.
+_FAINT = np.array([[1, 1, 1], [0.1, 0, -0.1], [0.01, -0.02, 0.01]]) / 1000
 
 
-def principal_colours(colour: np.ndarray, for_the_eye: bool) -> np.ndarray:
-    """The matrix that turns planes into channels."""
-    height, width, channels = colour.shape
-    if channels == 1:
+def principal_colours(detail: np.ndarray, for_the_eye: bool) -> np.ndarray:
+    """The matrix that turns planes into channels, from the SVD of differences between nearby pixels, a row each."""
+    if detail.shape[1] == 1:
         return np.ones((1, 1), np.float32)
-    stride = max(1, round((height * width / _SAMPLES) ** 0.5))
-    gap = K.get("gap", 2)
-    here = colour[:-gap:stride, :-gap:stride].astype(np.float64)
-    detail = (here - colour[gap::stride, gap::stride]).reshape(-1, 3)
-    metric = np.eye(3)
-    if for_the_eye:
-        metric = np.array([[K.get("yr", 0.27), 1 - K.get("yr", 0.27) - K.get("yb", 0.08), K.get("yb", 0.08)], [1, -1, 0], [-0.5, -0.5, 1]]) * np.array([[3**0.5], [0.707 * K["wrg"]], [0.816 * K["wby"]]])
-    detail = detail @ metric.T
-    detail /= (np.linalg.norm(detail, axis=1, keepdims=True) + K.get("csoft", 10)) ** K.get("cpow", 0.5)
-    prior = np.array([[1, 1, 1], [0.1, 0, -0.1], [0.01, -0.02, 0.01]]) @ metric.T * 1e-3
-    axes = np.linalg.svd(np.vstack([detail, prior]), full_matrices=False)[2]
+    metric = _EYE if for_the_eye else np.eye(3)
+    weighted = np.einsum("nc,pc->np", np.vstack([detail, _FAINT]), metric)
+    axes = np.linalg.svd(np.einsum("np,nq->pq", weighted, weighted))[2]
     colours = np.linalg.inv(axes @ metric)
-    colours *= sign_rule(colours.T)
-    return colours.astype(np.float16).astype(np.float32)
+    return (colours * sign_rule(colours.T)).astype(np.float16).astype(np.float32)
 
 
 def to_planes(colour: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """H×W×C pixels as C×H×W planes, with mid-gray at zero."""
-    channels = np.subtract(colour.transpose(0, 2, 1), (peak(colour) + 1) // 2, dtype=np.float32, order="C")
+    """H×W×C pixels as C×H×W planes, with the middle of the pixels' range at zero."""
+    channels = np.subtract(colour, (peak(colour) + 1) // 2, dtype=np.float32, order="C")
     planes = np.empty((colour.shape[2], *colour.shape[:2]), np.float32)
-    np.matmul(np.linalg.inv(colours), channels, out=planes.transpose(1, 0, 2))
+    np.matmul(np.linalg.inv(colours), channels.transpose(0, 2, 1), out=planes.transpose(1, 0, 2))
     return planes
 
 
 def to_pixels(planes: np.ndarray, colours: np.ndarray, out: np.ndarray) -> None:
-    channels = planes.transpose(1, 2, 0) @ colours.T
-    channels += (peak(out) + 1) // 2 + 0.5
-    out[...] = channels.clip(0, peak(out), out=channels)
+    """Fill H×W×C `out` from the top left of the planes."""
+    middle, most = np.float32((peak(out) + 1) // 2 + 0.5), np.float32(peak(out))
+    if len(planes) == 1:
+        pixels = (planes[0] * colours[0, 0] + middle).clip(0, most)[..., None]
+    else:
+        pixels = np.empty((*planes.shape[1:], 3), out.dtype)
+        _mix(pixels.reshape(-1), planes.reshape(3, -1), tuple(colours.ravel()), middle, most)
+    out[...] = pixels[: out.shape[0], : out.shape[1]]
+
+
+@kernel
+def _mix(out: np.ndarray, planes: np.ndarray, colours: tuple[float, ...], middle: np.float32, most: np.float32) -> None:
+    for index in range(planes.shape[1]):
+        a, b, c = planes[0, index], planes[1, index], planes[2, index]
+        for channel in range(3):
+            value = colours[3 * channel] * a + colours[3 * channel + 1] * b + colours[3 * channel + 2] * c + middle
+            out[3 * index + channel] = np.int32(min(value, most)) if value > 0 else 0

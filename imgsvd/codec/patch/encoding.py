@@ -1,72 +1,111 @@
-"""From pixels to a patch file's sections."""
-
-from dataclasses import replace
+"""From a source to a patch file's sections."""
 
 import numpy as np
 
 from imgsvd.codec.chunks import join_chunks
-from imgsvd.codec.patch.bases import COSINE, project
-from imgsvd.codec.patch.colour import principal_colours, to_planes
-from imgsvd.codec.patch.decoding import render, restore_coefficients, synthesise
-from imgsvd.codec.patch.geometry import CELL, TileCode, list_patches, padded
-from imgsvd.codec.patch.knobs import K
+from imgsvd.codec.patch.analysis import analyse
+from imgsvd.codec.patch.bases import basis_table, find_rotations, line_products, write_rotations
+from imgsvd.codec.patch.decoding import render
+from imgsvd.codec.patch.geometry import CELL, TileCode
 from imgsvd.codec.patch.lapping import REACH, lap_blocks, lap_patches
 from imgsvd.codec.patch.partition import choose_patches
-from imgsvd.codec.patch.quantiser import quantise
+from imgsvd.codec.patch.restoration import inverse_steps, weights_of, write_restoration
+from imgsvd.codec.patch.restoration_fit import EQUATIONS, fit_levels, moments
 from imgsvd.codec.patch.settings import Settings, write_settings
+from imgsvd.codec.patch.source import Source
 from imgsvd.codec.patch.syntax import write_tile
-from imgsvd.codec.patch.trellis import new_workspace, rate_table
+from imgsvd.codec.patch.synthesis import synthesise
+from imgsvd.codec.patch.terms import MARGIN
 from imgsvd.codec.threads import Spread
-from imgsvd.codec.tiles import Tile, all_tiles
+from imgsvd.codec.tiles import Tile
 
 
-class Analysis:
-    def __init__(self, colour: np.ndarray, step: float, for_the_eye: bool, spread: Spread) -> None:
-        self.colour, self.spread = colour, spread
-        self.size = padded(colour.shape[0]), padded(colour.shape[1])
-        tilts = (K["tilt0"], K["tilt1"], K["tilt1"]) if for_the_eye else (0, 0, 0)
-        tilts = tuple(round(t * 32) / 32 for t in tilts)
-        mean_step = round(32 * (K["eye_mean"] if for_the_eye else K["mean_step"])) / 32
-        self.settings = Settings(float(np.float32(step)), True, for_the_eye, mean_step, tilts[: colour.shape[2]], principal_colours(colour, for_the_eye))
-        self.tiles = all_tiles(*self.size)
-        self.bases = COSINE
-        self.choices = dict(zip(self.tiles, spread(self._partition, self.tiles), strict=True))
+class Sketch:
+    """A picture cut into patches for one step, with nothing learnt from it yet. Enough for a quick estimate."""
 
-    def _planes(self, tile: Tile) -> np.ndarray:
-        window = tile.grown(REACH, *self.size)
-        planes = to_planes(self.colour[window.area], self.settings.colours)
-        if planes.shape[1:] != (window.height, window.width):
-            planes = np.pad(planes, ((0, 0), (0, window.height - planes.shape[1]), (0, window.width - planes.shape[2])), "edge")
-        lap_blocks(planes, self.settings.lapping, window.top, window.left)
-        return planes[:, *tile.within(window)].copy()
+    def __init__(self, source: Source, step: float, spread: Spread) -> None:
+        self.bases = basis_table([])
+        self._source, self._settings, self._spread = source, source.settings(step), spread
+        self._patches: dict[Tile, np.ndarray] = {}
 
-    def _partition(self, tile: Tile) -> np.ndarray:
-        planes = self._planes(tile)
-        coarseness = np.zeros((tile.height // CELL, tile.width // CELL))
-        return choose_patches(planes, self.settings, coarseness)
+    def estimate_bytes(self) -> float:
+        return sum(map(len, self._streams(self._source.sample, self._settings))) / self._source.share
 
-    def _quantise(self, tile: Tile, settings: Settings) -> tuple[TileCode, np.ndarray]:
-        planes, choices = self._planes(tile), self.choices[tile].copy()
-        patches = list_patches(choices)
-        lap_patches(planes, settings.lapping, choices)
-        project(planes, patches, self.bases)
-        code = TileCode(choices, np.zeros(planes.shape, np.int32))
-        knobs = np.array([K["thr"], K["blend0"], K["blend1"]])
-        quantise(planes, patches, settings.steps, *code, np.array([rate_table()] * 2), new_workspace(), np.zeros((64, 64), np.float32), knobs)
-        return code, restore_coefficients(code, settings, planes)
+    def estimate_mse(self) -> float:
+        def squared_error(tile: Tile) -> float:
+            planes, patches = self._lapped(tile)
+            code = analyse(planes.copy(), patches, self._settings, self.bases)
+            decoded = synthesise(code, tile, self._settings, self.bases)
+            decoded -= planes
+            lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
+            return float(np.einsum("pyx,pyx", decoded, decoded))
+
+        samples = self._settings.planes * sum(tile.height * tile.width for tile in self._source.sample)
+        return sum(self._spread(squared_error, self._source.sample)) / samples
+
+    def _lapped(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+        """The tile's planes, lapped across blocks, and its patches."""
+        window = tile.grown(REACH, *self._source.size)
+        planes = self._source.planes(window)
+        coarseness = None if tile in self._patches else self._source.coarseness(planes[0][tile.within(window)])
+        lap_blocks(planes, self._settings.lapping, window.top, window.left)
+        planes = planes[:, *tile.within(window)].copy()
+        if coarseness is not None:
+            self._patches[tile] = choose_patches(planes[0], coarseness, self._settings).astype(np.int16)
+        return planes, self._patches[tile].astype(np.int64)
+
+    def _code(self, tile: Tile, settings: Settings) -> TileCode:
+        return analyse(*self._lapped(tile), settings, self.bases)
+
+    def _streams(self, tiles: list[Tile], settings: Settings) -> list[bytes]:
+        return self._spread(lambda tile: write_tile(self._code(tile, settings), tile, settings), tiles)
+
+
+class Plan(Sketch):
+    """A sketch with the picture's own bases and its restoration filter.
+
+    All of it serves nearby steps too, so a search for a size or a PSNR makes one plan and tries several steps on it.
+    """
+
+    def __init__(self, source: Source, step: float, spread: Spread, own_bases: bool = True) -> None:
+        """`own_bases` is turned off only to measure what they gain."""
+        super().__init__(source, step, spread)
+        self._rotations = []
+        if own_bases:
+            products = zip(*spread(self._line_products, source.sample), strict=True)
+            self._rotations = find_rotations([np.sum(own, axis=0) for own in products], source.share)
+        self.bases = basis_table(self._rotations)
+        self._restoration = fit_levels(np.sum(spread(self._moments, source.sample), axis=0) / source.share)
 
     def sections(self, step: float) -> dict[str, bytes]:
-        settings = replace(self.settings, step=float(np.float32(step)))
-        streams = self.spread(lambda tile: write_tile(self._quantise(tile, settings)[0], settings.adaptive, 0), self.tiles)
-        return {"settings": write_settings(settings), "restoration": b"", "patches": join_chunks(streams)}
+        settings = self._source.settings(step)
+        return {
+            "settings": write_settings(settings),
+            **({"bases": write_rotations(self._rotations)} if self._rotations else {}),
+            "restoration": write_restoration(self._restoration),
+            "patches": join_chunks(self._streams(self._source.tiles, settings)),
+        }
 
     def preview(self, step: float) -> np.ndarray:
-        settings = replace(self.settings, step=float(np.float32(step)))
-
-        def samples(tile: Tile) -> np.ndarray:
-            code, coefficients = self._quantise(tile, settings)
-            return synthesise(coefficients, code.choices, settings, self.bases)
-
-        colour = np.empty_like(self.colour)
-        render(samples, settings, colour, self.spread)
+        """The H×W×C colour that a decoder will make of `sections(step)`."""
+        settings, weights = self._source.settings(step), weights_of(self._restoration)
+        colour = np.empty(self._source.colour.shape, self._source.colour.dtype)
+        render(lambda tile: self._code(tile, settings), settings, self.bases, weights, colour, self._spread)
         return colour
+
+    def _line_products(self, tile: Tile) -> list[np.ndarray]:
+        planes, patches = self._lapped(tile)
+        lap_patches(planes[:1], self._settings.lapping, patches)
+        return line_products(planes[0], patches, self._settings.step)
+
+    def _moments(self, tile: Tile) -> np.ndarray:
+        """The restoration filter's equations, on all but the tile's outer cells, which would need its neighbours."""
+        if min(tile.height, tile.width) <= 2 * CELL:
+            return np.zeros((self._settings.planes, *EQUATIONS))
+        code = self._code(tile, self._settings)
+        decoded = synthesise(code, tile, self._settings, self.bases)
+        lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
+        inset = CELL - MARGIN
+        original = self._source.planes(tile)[:, CELL:-CELL, CELL:-CELL]
+        per_step = inverse_steps(code.patches, tile, self._settings.step)[1:-1, 1:-1]
+        return moments(decoded[:, inset:-inset, inset:-inset].copy(), original, per_step)

@@ -5,20 +5,20 @@ It is the time-domain lapped transform of Tran, Liang and Tu (2003), with 4 samp
 
 import numpy as np
 
-from imgsvd.codec.compiled import inner, kernel
+from imgsvd.codec.compiled import kernel
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.patch.geometry import BLOCK, CELL, HEIGHT, SIDES, WIDTH
+from imgsvd.codec.patch.geometry import BLOCK, CELL, LEFT, SIDES, TALL, TOP, WIDE
 
 REACH = 4
+SCALES = (1.375, 1.125, 1.09375, 1.0625)
 DOWN, ACROSS = 1, 2  # axes of planes × height × width
-K = dict(s0=1.4, s1=1.0, s2=1.0, s3=1.0)
 
 
 def lapping_matrix() -> np.ndarray:
     """What the filter does to the four differences across a border, from the nearest pair to the farthest."""
-    half = np.arange(REACH) + 0.5
-    cosine_iv = np.sqrt(2 / REACH) * np.cos(np.pi * np.outer(half, half) / REACH)
-    return (cosine_basis(REACH).T @ np.diag([K["s0"], K["s1"], K["s2"], K["s3"]]) @ cosine_iv)[::-1, ::-1].astype(np.float32, order='C')
+    middles = np.arange(REACH) + 0.5
+    cosine_iv = np.sqrt(2 / REACH) * np.cos(np.pi * np.outer(middles, middles) / REACH)
+    return np.flip(cosine_basis(REACH).T @ np.diag(SCALES) @ cosine_iv).astype(np.float32, order="C")
 
 
 def lap_blocks(planes: np.ndarray, matrix: np.ndarray, top: int, left: int, undo: bool = False) -> None:
@@ -28,45 +28,43 @@ def lap_blocks(planes: np.ndarray, matrix: np.ndarray, top: int, left: int, undo
         lap_evenly(planes, matrix, axis, (-start - REACH) % BLOCK + REACH, BLOCK)
 
 
-def lap_patches(planes: np.ndarray, matrix: np.ndarray, choices: np.ndarray, undo: bool = False) -> None:
+def lap_patches(planes: np.ndarray, matrix: np.ndarray, patches: np.ndarray, undo: bool = False) -> None:
     """Filter the borders inside blocks, coarsest first, so that a patch barely depends on how its neighbours split."""
-    directions = ((ACROSS, choices[WIDTH].T), (DOWN, choices[HEIGHT]))
-    passes = [(side, *direction) for side in SIDES[-2::-1] for direction in directions]
-    for side, axis, lengths in passes[::-1] if undo else passes:
-        is_border = np.ascontiguousarray(lengths[side // CELL :: 2 * side // CELL] <= side)
-        _filter_borders(planes, matrix, axis, side, 2 * side, is_border)
+    borders = {
+        ACROSS: np.stack([patches[:, LEFT], patches[:, TOP], CELL << patches[:, TALL]], axis=1),
+        DOWN: np.stack([patches[:, TOP], patches[:, LEFT], CELL << patches[:, WIDE]], axis=1),
+    }
+    passes = [(side, axis) for side in SIDES[-2::-1] for axis in borders]
+    for side, axis in passes[::-1] if undo else passes:
+        _filter_borders(planes, matrix, axis, borders[axis][borders[axis][:, 0] & 2 * side - 1 == side])
 
 
 def lap_evenly(planes: np.ndarray, matrix: np.ndarray, axis: int, first: int, spacing: int) -> None:
     """Filter whole borders: the one before sample `first` along the axis, and one each `spacing` samples on."""
-    borders = len(range(first, planes.shape[axis] - REACH + 1, spacing))
-    cells = -(-planes.shape[ACROSS + DOWN - axis] // CELL)
-    _filter_borders(planes, matrix, axis, first, spacing, np.ones((borders, cells), bool))
+    places = np.arange(first, planes.shape[axis] - REACH + 1, spacing)
+    borders = np.zeros((len(places), 3), np.int64)
+    borders[:, 0], borders[:, 2] = places, planes.shape[ACROSS + DOWN - axis]
+    _filter_borders(planes, matrix, axis, borders)
+
+
+def _filter_borders(planes: np.ndarray, matrix: np.ndarray, axis: int, borders: np.ndarray) -> None:
+    """Each border is its place along the axis, where it starts along the other, and its length."""
+    changes = (matrix - np.eye(REACH, dtype=np.float32)) / 2
+    if changes.any():
+        _change_pairs(planes, changes, axis, borders)
 
 
 @kernel
-def _filter_borders(
-    planes: np.ndarray, matrix: np.ndarray, axis: int, first: int, spacing: int, is_border: np.ndarray
-) -> None:
-    count, height, width = planes.shape
-    for plane in range(count):
-        if axis == DOWN:
-            for border in range(len(is_border)):
-                for x in range(width):
-                    if is_border[border, x >> 3]:
-                        _filter_line(planes[plane, first + border * spacing - REACH :, x], matrix)
-        else:
-            for y in range(height):
-                for border in range(len(is_border)):
-                    if is_border[border, y >> 3]:
-                        _filter_line(planes[plane, y, first + border * spacing - REACH :], matrix)
-
-
-@inner
-def _filter_line(line: np.ndarray, matrix: np.ndarray) -> None:
-    old = (line[3] - line[4], line[2] - line[5], line[1] - line[6], line[0] - line[7])
-    for pair in range(REACH):
-        new = matrix[pair, 0] * old[0] + matrix[pair, 1] * old[1] + matrix[pair, 2] * old[2] + matrix[pair, 3] * old[3]
-        change = np.float32(0.5) * (new - old[pair])
-        line[3 - pair] += change
-        line[4 + pair] -= change
+def _change_pairs(planes: np.ndarray, changes: np.ndarray, axis: int, borders: np.ndarray) -> None:
+    for plane in range(len(planes)):
+        samples = planes[plane] if axis == DOWN else planes[plane].T
+        for border in range(len(borders)):
+            place, start = borders[border, 0], borders[border, 1]
+            lines = samples[place - REACH : place + REACH, start : start + borders[border, 2]]
+            for x in range(lines.shape[1]):
+                a, b = lines[3, x] - lines[4, x], lines[2, x] - lines[5, x]
+                c, d = lines[1, x] - lines[6, x], lines[0, x] - lines[7, x]
+                for pair in range(REACH):
+                    change = changes[pair, 0] * a + changes[pair, 1] * b + changes[pair, 2] * c + changes[pair, 3] * d
+                    lines[3 - pair, x] += change
+                    lines[4 + pair, x] -= change

@@ -9,24 +9,31 @@ from importlib.resources import files
 
 import numpy as np
 
-from imgsvd.codec.compiled import inner
+from imgsvd.codec.compiled import inner, subroutine, widen
 from imgsvd.codec.patch.lanes import UNITS, learn, weigh
 from imgsvd.codec.rangecoder import PROBABILITY_BITS, Coder, code_bit, code_raw
 
-# Each kind of symbol has its own weights. Where there are two, the second is for the colour planes.
-SHAPE, FILLED, COARSENESS_CHANGE, TURN_CHOICE, BLEND_CHOICE, MEAN = range(6)
-MAGNITUDE, SIGN, MORE = 6, 8, 10
-KINDS = 12
-SLOTS = 24  # features a symbol, at most
-OUTPUTS = 64  # decisions a kind
+# Each kind of symbol has its own weights. The last two kinds have a second set, for the planes after the first.
+SHAPE, COARSENESS_CHANGE, FILLED, BLEND_CHOICE, MEAN_MISS = range(5)
+MAGNITUDE, MORE, KINDS = range(5, 10, 2)
+SLOTS = 12  # features a symbol, at most
+OUTPUTS = 64  # decisions a kind, in two groups of 32
 ODDS_SHIFT = 11  # leaves log odds in 128ths
 MOST_ODDS = 1151
 
 # A number is coded as its class, in unary, and then its offset in the class as raw bits.
 CLASS_START = np.array([0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, *(1 << np.arange(6, 24))])
-CLASS_BITS = np.array([*(int(width).bit_length() - 1 for width in np.diff(CLASS_START)), 27])
+CLASS_BITS = np.array([*(int(width).bit_length() - 1 for width in np.diff(CLASS_START)), 28])
 _LAST_CLASS = len(CLASS_START) - 1
-SIGN_OUTPUT = _LAST_CLASS + 1
+_SIGN_OUTPUT = 31
+
+# fmt: off
+GRADE_START = (
+    1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 19, 23, 27, 32, 38, 45, 54, 64, 80, 100, 128, 160, 200, 256, 360, 512, 720,
+    1024, 2047,
+)
+# fmt: on
+_GRADES = np.searchsorted(GRADE_START, np.arange(2048), side="right").astype(np.uint8)
 
 Network = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # embeddings, hidden layer, output weights, logistic
 
@@ -43,24 +50,44 @@ def new_network() -> Network:
 
 
 @inner
+def grade(size: int) -> int:
+    """A size as a feature: from 0 to 31, on a roughly logarithmic scale."""
+    return widen(_GRADES[min(size, 2047)])
+
+
+@inner
+def signed_grade(value: int) -> int:
+    half = min(grade(abs(value)) + 1 >> 1, 15)
+    return 16 - half if value < 0 else 16 + half
+
+
+@inner
 def code_decision(coder: Coder, network: Network, kind: int, output: int, bit: int) -> int:
     """Code one bit by the hidden layer as it stands, and learn from it."""
     _, hidden, outputs, logistic = network
     weights = outputs[kind, output]
     odds = min(max(weigh(hidden, weights) >> ODDS_SHIFT, -MOST_ODDS), MOST_ODDS)
-    probability = int(logistic[odds + MOST_ODDS])
+    probability = widen(logistic[odds + MOST_ODDS])
     bit = code_bit(coder, probability, bit)
     learn(hidden, weights, (bit << PROBABILITY_BITS) - probability)
     return bit
 
 
 @inner
-def code_number(coder: Coder, network: Network, kind: int, first_output: int, value: int) -> int:
+def code_number(coder: Coder, network: Network, kind: int, group: int, value: int) -> int:
     """Code a number that is not negative."""
-    group = 0
-    while group < _LAST_CLASS and code_decision(
-        coder, network, kind, first_output + group, 1 if value >= CLASS_START[group + 1] else 0
-    ):
-        group += 1
-    start = int(CLASS_START[group])
-    return start + code_raw(coder, int(CLASS_BITS[group]), value - start)
+    found = 0
+    while found < _LAST_CLASS:
+        if not code_decision(coder, network, kind, 32 * group + found, 1 if value >= CLASS_START[found + 1] else 0):
+            break
+        found += 1
+    start = CLASS_START[found]
+    return start + code_raw(coder, CLASS_BITS[found], value - start)
+
+
+@subroutine
+def code_signed(coder: Coder, network: Network, kind: int, group: int, value: int) -> int:
+    magnitude = code_number(coder, network, kind, group, abs(value))
+    if magnitude and code_decision(coder, network, kind, 32 * group + _SIGN_OUTPUT, 1 if value < 0 else 0):
+        return -magnitude
+    return magnitude

@@ -1,96 +1,135 @@
-"""The choice of patch shapes: every shape is tried on the whole tile, and the cheapest cover is kept."""
+"""The choice of patch shapes: each shape is tried all over the first plane, and the cheapest cover is kept."""
 
 import numpy as np
 
 from imgsvd.codec.compiled import kernel
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.patch.geometry import BLOCK, CELL, CHOICES, COARSENESS, HEIGHT, MOST_COARSENESS, SIDES, WIDTH, padded
-from imgsvd.codec.patch.knobs import K
-from imgsvd.codec.patch.lapping import ACROSS, DOWN, lap_evenly
-from imgsvd.codec.patch.settings import Settings
+from imgsvd.codec.patch.geometry import (
+    BLOCK,
+    CELL,
+    COARSENESS,
+    COLUMNS,
+    LEFT,
+    MOST_COARSENESS,
+    SIDES,
+    TALL,
+    TOP,
+    WIDE,
+    padded,
+)
+from imgsvd.codec.patch.lapping import DOWN, lap_evenly
+from imgsvd.codec.patch.product import multiply
+from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
 
-_COSINES = {side: cosine_basis(side).astype(np.float32) for side in SIDES}
+Shape = tuple[int, int]  # TALL and WIDE
+
+_SHAPES = [(tall, wide) for tall in range(len(SIDES)) for wide in range(len(SIDES))]
+_COSINES = [cosine_basis(side).T.astype(np.float32, order="C") for side in SIDES]
 _ONE = int(np.float32(1).view(np.int32))
+_BIT = 2**15  # one bit, in the sums that `_add_bits` makes
+_ENERGY_WEIGHT = 0.35  # a coefficient of c steps costs about log2(1 + this × c²)
+_PATCH_BITS = 7  # for its shape, flags and means
+_CAUTION = 0.2  # how far a patch's coarseness leans to its most delicate cells
+_WHOLE, _STACKED, _ABREAST = range(3)
 
 
-def choose_patches(planes: np.ndarray, settings: Settings, coarseness: np.ndarray) -> np.ndarray:
-    _, height, width = planes.shape
-    padding = ((0, padded(height, BLOCK) - height), (0, padded(width, BLOCK) - width))
-    cells = np.pad(coarseness, np.array(padding) // CELL, "edge")
-    wanted = {shape: _means(cells, shape) for shape in np.ndindex(4, 4)}
-    costs = _shape_costs(np.pad(planes[: int(K["search_planes"])], ((0, 0), *padding), "edge"), settings, wanted)
+def choose_patches(plane: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
+    """The table of patches for a plane that is lapped across blocks, given the coarseness that each cell could bear."""
+    height, width = plane.shape
+    padding = np.array([(0, padded(height, BLOCK) - height), (0, padded(width, BLOCK) - width)])
+    if padding.any():
+        plane, coarseness = np.pad(plane, padding, "edge"), np.pad(coarseness, padding // CELL, "edge")
+    pooled = _pool(coarseness)
+    costs = _shape_costs(plane, pooled, settings)
 
-    best, winners = {}, {}
-    for tall, wide in np.ndindex(4, 4):
-        whole = costs.get((tall, wide), np.full(wanted[tall, wide].shape, np.inf))
-        rows, columns = np.ogrid[: whole.shape[0], : whole.shape[1]]
-        whole[((rows + 1) * SIDES[tall] > height) | ((columns + 1) * SIDES[wide] > width)] = np.inf
-        whole[(rows * SIDES[tall] >= height) | (columns * SIDES[wide] >= width)] = 0
-        never = np.full(whole.shape, np.inf)
-        stacked = best[tall - 1, wide][::2] + best[tall - 1, wide][1::2] if tall else never
-        abreast = best[tall, wide - 1][:, ::2] + best[tall, wide - 1][:, 1::2] if wide else never
-        options = np.array([whole, stacked, abreast])
+    best: dict[Shape, np.ndarray] = {}
+    winners = {}
+    for tall, wide in _SHAPES:
+        options = np.full((3, *pooled[tall, wide].shape), np.inf)
+        options[_WHOLE] = costs.get((tall, wide), np.inf)
+        # A patch may not cross the plane's edge, and those beyond it are free.
+        options[_WHOLE, height // SIDES[tall] :] = options[_WHOLE, :, width // SIDES[wide] :] = np.inf
+        options[_WHOLE, -(-height // SIDES[tall]) :] = options[_WHOLE, :, -(-width // SIDES[wide]) :] = 0
+        if tall:
+            options[_STACKED] = best[tall - 1, wide][::2] + best[tall - 1, wide][1::2]
+        if wide:
+            options[_ABREAST] = best[tall, wide - 1][:, ::2] + best[tall, wide - 1][:, 1::2]
         best[tall, wide], winners[tall, wide] = options.min(axis=0), options.argmin(axis=0)
 
-    choices = np.zeros((CHOICES, *cells.shape), np.int32)
-    choices[HEIGHT] = choices[WIDTH] = BLOCK
-    for tall, wide in reversed(winners):
-        here = (choices[HEIGHT] == SIDES[tall]) & (choices[WIDTH] == SIDES[wide])
-        winner = _per_cell(winners[tall, wide], tall, wide)
-        choices[HEIGHT][here & (winner == 1)] //= 2
-        choices[WIDTH][here & (winner == 2)] //= 2
-        np.copyto(choices[COARSENESS], _per_cell(wanted[tall, wide], tall, wide), where=here)
-    return choices[:, : height // CELL, : width // CELL].copy()
+    reached = {shape: np.full(winner.shape, shape == _SHAPES[-1]) for shape, winner in winners.items()}
+    found = []
+    for tall, wide in reversed(_SHAPES):
+        choice = np.where(reached[tall, wide], winners[tall, wide], -1)
+        if tall:
+            reached[tall - 1, wide] |= (choice == _STACKED).repeat(2, axis=0)
+        if wide:
+            reached[tall, wide - 1] |= (choice == _ABREAST).repeat(2, axis=1)
+        rows, columns = np.nonzero(choice[: height // SIDES[tall], : width // SIDES[wide]] == _WHOLE)
+        patches = np.zeros((len(rows), COLUMNS), np.int64)
+        patches[:, TOP], patches[:, LEFT] = rows * SIDES[tall], columns * SIDES[wide]
+        patches[:, TALL], patches[:, WIDE] = tall, wide
+        patches[:, COARSENESS] = pooled[tall, wide][rows, columns]
+        found.append(patches)
+    patches = np.concatenate(found)
+    return patches[np.lexsort((patches[:, LEFT], patches[:, TOP]))]
 
 
-def _per_cell(values: np.ndarray, tall: int, wide: int) -> np.ndarray:
-    return values.repeat(1 << tall, axis=0).repeat(1 << wide, axis=1)
+def _pool(coarseness: np.ndarray) -> dict[Shape, np.ndarray]:
+    """The coarseness of every possible patch: a mean in which the cells that bear least count most."""
+    means = {(0, 0): np.exp2(-_CAUTION * coarseness)}
+    for tall, wide in _SHAPES[1:]:
+        halves = means[tall, wide - 1].T if wide else means[tall - 1, wide]
+        mean = (halves[::2] + halves[1::2]) / 2
+        means[tall, wide] = mean.T if wide else mean
+    return {
+        shape: np.rint(-np.log2(mean) / _CAUTION).clip(0, MOST_COARSENESS).astype(int) for shape, mean in means.items()
+    }
 
 
-def _means(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    rows, columns = (1 << number for number in shape)
-    p = K.get("apow", 0.2)
-    means = -np.log2(np.exp2(-p * cells).reshape(len(cells) // rows, rows, -1, columns).mean(axis=(1, 3))) / p
-    g = K.get("grain", 1)
-    return (np.rint(means / g) * g).clip(0, MOST_COARSENESS).astype(np.int32)
-
-
-def _shape_costs(planes: np.ndarray, settings: Settings, coarseness: dict) -> dict:
-    count, height, width = planes.shape
+def _shape_costs(plane: np.ndarray, coarseness: dict[Shape, np.ndarray], settings: Settings) -> dict[Shape, np.ndarray]:
+    """A guess at the bits, and the error in bits, of each patch of each shape that is at most twice as long as wide."""
+    width = plane.shape[1]
+    weights = _ENERGY_WEIGHT / settings.step_table[0] ** 2
+    factors = (COARSENESS_FACTOR**-2).astype(np.float32)
+    columns, rows = plane.T.copy(), np.empty_like(plane)
+    strip = np.empty((BLOCK, width), np.float32)
     costs = {}
-    weights = K["beta"] / settings.steps[:count] ** 2
-    for wide in range(3, -1, -1):
-        side = SIDES[wide]
+    for wide, side in reversed(list(enumerate(SIDES))):
         if side < BLOCK:
-            lap_evenly(planes, settings.lapping, ACROSS, side, 2 * side)
-        rows = (planes.reshape(-1, BLOCK, side) @ _COSINES[side].T).reshape(planes.shape)
-        for tall in range(3, -1, -1):
-            length = SIDES[tall]
+            lap_evenly(columns[None], settings.lapping, DOWN, side, 2 * side)
+        _transform_rows(rows, columns, _COSINES[wide])
+        for tall, length in reversed(list(enumerate(SIDES))[max(wide - 1, 0) :]):
             if length < BLOCK:
-                lap_evenly(rows, settings.lapping, DOWN, length, 2 * length)
-            if abs(tall - wide) > K.get("aspect", 2):
+                lap_evenly(rows[None], settings.lapping, DOWN, length, 2 * length)
+            if tall > wide + 1:
                 continue
-            coefficients = np.empty_like(rows)
-            strips = (count * height // length, length, width // BLOCK, BLOCK)
-            np.matmul(_COSINES[length], rows.reshape(strips).swapaxes(1, 2), out=coefficients.reshape(strips).swapaxes(1, 2))
-            weight = weights[:, length - CELL : 2 * length - CELL, side - CELL : 2 * side - CELL].copy()
-            weight[:, 0, 0] = 0
-            factors = np.exp2(coarseness[tall, wide].astype(np.float32) / -2).repeat(side, axis=1)
-            sums = np.zeros(factors.shape, np.int32)
-            _add_bits(coefficients, np.tile(weight, width // side), factors, sums)
-            bits = sums.reshape(len(sums), -1, side).sum(axis=2) / 2**15
-            costs[tall, wide] = bits + K["patch_cost"] + K.get("busy_cost", 0) * np.log2(1 + bits)
+            weight = weights[length - CELL : 2 * length - CELL, side - CELL : 2 * side - CELL].copy()
+            weight[0, 0] = 0
+            factor = factors[coarseness[tall, wide]].repeat(side, axis=1)
+            sums = np.zeros(factor.shape, np.int32)
+            _add_bits(sums, rows, _COSINES[tall], np.tile(weight, width // side), factor, strip)
+            costs[tall, wide] = sums.reshape(len(sums), -1, side).sum(axis=2) / _BIT + _PATCH_BITS
     return costs
 
 
 @kernel
-def _add_bits(coefficients: np.ndarray, weights: np.ndarray, factors: np.ndarray, sums: np.ndarray) -> None:
-    """Add up log2(1 + weight × coefficient²) down each patch. A float's bits, read as an integer, are its logarithm."""
-    count, height, width = coefficients.shape
-    length = weights.shape[1]
-    for plane in range(count):
-        for y in range(height):
-            row, weight, factor, total = coefficients[plane, y], weights[plane, y % length], factors[y // length], sums[y // length]
-            for x in range(width):
+def _transform_rows(rows: np.ndarray, columns: np.ndarray, basis: np.ndarray) -> None:
+    for x in range(0, len(columns), len(basis)):
+        multiply(rows[:, x : x + len(basis)], columns[x : x + len(basis), :], basis)
+
+
+@kernel
+def _add_bits(
+    sums: np.ndarray, rows: np.ndarray, basis: np.ndarray, weights: np.ndarray, factors: np.ndarray, strip: np.ndarray
+) -> None:
+    """Transform the columns, and add up log2(1 + weight × factor × coefficient²) down each patch."""
+    length = len(basis)
+    for index in range(len(sums)):
+        multiply(strip[:length, :], basis[:length, :], rows[index * length :])
+        total, factor = sums[index], factors[index]
+        for y in range(length):
+            row, weight = strip[y], weights[y]
+            for x in range(len(row)):
+                # A float's bits, read as an integer, are nearly its logarithm.
                 energy = np.float32(np.float32(1) + row[x] * row[x] * weight[x] * factor[x])
                 total[x] += energy.view(np.int32) - _ONE >> 8

@@ -1,4 +1,4 @@
-"""What holds for a whole picture in the patch layout."""
+"""What holds for a whole picture in the patch layout, and the quantiser steps that follow from it."""
 
 import struct
 from dataclasses import dataclass
@@ -7,24 +7,33 @@ from functools import cached_property
 import numpy as np
 
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.patch.geometry import SIDES
-from imgsvd.codec.patch.knobs import K
+from imgsvd.codec.patch.geometry import CELL, COLUMN, MOST_COARSENESS, ROW, SCAN, SCAN_START, SIDES
 from imgsvd.codec.patch.lapping import DOWN, REACH, lap_evenly, lapping_matrix
 from imgsvd.errors import DamagedFileError
 
-FINEST_STEP, COARSEST_STEP = 2**-6, 2**20
+FINEST_STEP, COARSEST_STEP = 2.0**-4, 2.0**22
+COARSENESS_FACTOR = 2 ** (np.arange(MOST_COARSENESS + 1) / 4)
+FRACTION = 16  # ratios are stored in sixteenths
 _FIXED = struct.Struct("<fBBB")
-_FRACTION = 32
+_LARGEST_COLOUR = 64
 
 
 @dataclass(frozen=True)
 class Settings:
-    step: float
+    step: float  # a float32
     lapped: bool
-    adaptive: bool
-    mean_step: float
-    tilts: tuple[float, ...]
-    colours: np.ndarray  # channels × planes
+    adaptive: bool  # whether patches have a coarseness
+    mean_ratio: int  # the means' step against the step
+    tilts: tuple[int, ...]  # for each plane, how fast the step grows with frequency
+    colours: np.ndarray  # channels × planes, in float16's precision
+
+    @property
+    def planes(self) -> int:
+        return len(self.colours)
+
+    @property
+    def mean_step(self) -> float:
+        return self.step * self.mean_ratio / FRACTION
 
     @cached_property
     def lapping(self) -> np.ndarray:
@@ -35,33 +44,40 @@ class Settings:
         return np.linalg.inv(self.lapping)
 
     @cached_property
-    def steps(self) -> np.ndarray:
-        frequency = np.concatenate([np.arange(side) / side for side in SIDES])
-        radius = np.hypot(frequency[:, None], frequency)
-        norms = []
-        for side in SIDES:
-            vectors = np.pad(cosine_basis(side).T, ((REACH, REACH), (0, 0))).astype(np.float32, order="C")[None]
-            lap_evenly(vectors, self.unlapping, DOWN, REACH, side)
-            norms.append(np.linalg.norm(vectors[0], axis=0))
-        norm = np.concatenate(norms) ** K["norm"]
-        return np.array([self.step * (1 + tilt * radius) / np.outer(norm, norm) for tilt in self.tilts], np.float32)
+    def step_table(self) -> np.ndarray:
+        """The step of each coefficient, by plane, row and column. A side n has the indices from n − 8 on."""
+        frequencies = np.concatenate([np.arange(side) / side for side in SIDES])
+        radii = np.hypot(frequencies[:, None], frequencies)
+        # Lapping is not orthonormal: a component that it lengthens needs a finer step for the same error.
+        lengths = np.concatenate([self._unlapped_lengths(side) for side in SIDES])
+        table = [self.step * (1 + tilt / FRACTION * radii) / np.outer(lengths, lengths) for tilt in self.tilts]
+        return np.array(table, np.float32)
 
     @cached_property
-    def mean_steps(self) -> np.ndarray:
-        return np.full(len(self.tilts), self.step * self.mean_step)
+    def steps(self) -> np.ndarray:
+        """The same steps, by plane and place in SCAN."""
+        tall, wide = divmod(np.arange(len(SIDES) ** 2).repeat(np.diff(SCAN_START)), len(SIDES))
+        rows, columns = (CELL << tall) - CELL + SCAN[:, ROW], (CELL << wide) - CELL + SCAN[:, COLUMN]
+        return np.ascontiguousarray(self.step_table[:, rows, columns])
+
+    def _unlapped_lengths(self, side: int) -> np.ndarray:
+        vectors = np.pad(cosine_basis(side).T, ((REACH, REACH), (0, 0))).astype(np.float32, order="C")
+        lap_evenly(vectors[None], self.unlapping, DOWN, REACH, side)
+        return np.linalg.norm(vectors, axis=0)
 
 
 def write_settings(settings: Settings) -> bytes:
-    fixed = _FIXED.pack(settings.step, settings.lapped, settings.adaptive, round(settings.mean_step * _FRACTION))
-    return fixed + bytes(round(tilt * _FRACTION) for tilt in settings.tilts) + settings.colours.astype("<f2").tobytes()
+    fixed = _FIXED.pack(settings.step, settings.lapped, settings.adaptive, settings.mean_ratio)
+    return fixed + bytes(settings.tilts) + settings.colours.astype("<f2").tobytes()
 
 
 def read_settings(payload: memoryview, planes: int) -> Settings:
     if len(payload) != _FIXED.size + planes + 2 * planes**2:
         raise DamagedFileError("its settings have the wrong length")
-    step, lapped, adaptive, mean_step = _FIXED.unpack_from(payload)
-    tilts = tuple(tilt / _FRACTION for tilt in payload[_FIXED.size : _FIXED.size + planes])
-    colours = np.frombuffer(payload[_FIXED.size + planes :], "<f2").astype(np.float32).reshape(planes, planes)
-    if not (FINEST_STEP <= step <= COARSEST_STEP and lapped < 2 and adaptive < 2 and (np.abs(colours) < 64).all()):
+    step, lapped, adaptive, mean_ratio = _FIXED.unpack_from(payload)
+    tilts = tuple(payload[_FIXED.size : _FIXED.size + planes])
+    colours = np.frombuffer(payload[_FIXED.size + planes :], "<f2").reshape(planes, planes)
+    is_sane = np.isfinite(colours).all() and np.abs(colours).max() <= _LARGEST_COLOUR
+    if not (is_sane and FINEST_STEP <= step <= COARSEST_STEP and lapped < 2 and adaptive < 2):
         raise DamagedFileError("its settings are out of range")
-    return Settings(step, bool(lapped), bool(adaptive), mean_step / _FRACTION, tilts, colours)
+    return Settings(step, bool(lapped), bool(adaptive), mean_ratio, tilts, colours.astype(np.float32))

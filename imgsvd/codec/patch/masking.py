@@ -1,0 +1,38 @@
+"""How coarse a step each cell can bear before the eye notices. The constants are fitted to SSIMULACRA2."""
+
+import numpy as np
+
+# The step grows with these powers of the cell's texture and of the contrast around it, each over its floor in levels.
+_TEXTURE_POWER, _TEXTURE_FLOOR = 0.25, 4
+_CONTRAST_POWER, _CONTRAST_FLOOR = 0.3, 6
+_OCTAVES_FROM_BLACK_TO_WHITE = 0.2
+
+
+def bearable_coarseness(first: np.ndarray, unit: float, middle: float) -> np.ndarray:
+    """Each cell's coarseness, in quarter octaves, from a first plane with mid-gray at `middle` and levels of `unit`."""
+    half = _halve(first - np.float32(middle)) / np.float32(unit)
+    quarter = _halve(half)
+    mean = _halve(quarter)
+    # A mean of logarithms stays low for one edge on a plain ground, where ringing would show.
+    texture = _halve(_halve(np.log2(1 + _gradient(half) / _TEXTURE_FLOOR)))
+    variance = np.maximum(_blur(_halve(quarter**2)) - _blur(mean) ** 2, 0)
+    contrast = np.log2(1 + variance / _CONTRAST_FLOOR**2) / 2
+    lightness = (mean / 256 + 0.5).clip(0, 1)
+    octaves = _TEXTURE_POWER * texture + _CONTRAST_POWER * contrast + _OCTAVES_FROM_BLACK_TO_WHITE * lightness
+    return 4 * octaves
+
+
+def _halve(values: np.ndarray) -> np.ndarray:
+    rows = values[::2] + values[1::2]
+    return (rows[:, ::2] + rows[:, 1::2]) / 4
+
+
+def _gradient(values: np.ndarray) -> np.ndarray:
+    wider = np.pad(values, ((0, 1), (0, 1)), "reflect")
+    return np.abs(wider[:-1, 1:] - values) + np.abs(wider[1:, :-1] - values)
+
+
+def _blur(values: np.ndarray) -> np.ndarray:
+    wider = np.pad(values, 1, "edge")
+    rows = wider[:-2] + wider[1:-1] + wider[2:]
+    return (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) / 9

@@ -1,0 +1,118 @@
+"""From a tile's levels to its samples."""
+
+import numpy as np
+
+from imgsvd.codec.compiled import inner, kernel, subroutine, widen
+from imgsvd.codec.patch.geometry import (
+    BLEND,
+    BLOCK,
+    CELL,
+    COARSENESS,
+    COLUMN,
+    COUNT,
+    LEFT,
+    MEAN,
+    ROW,
+    SCAN,
+    SCAN_START,
+    TALL,
+    TOP,
+    WIDE,
+    TileCode,
+)
+from imgsvd.codec.patch.lapping import lap_patches
+from imgsvd.codec.patch.product import multiply
+from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
+from imgsvd.codec.tiles import TILE, Tile
+
+BLEND_UNIT = 1 / 16
+_TILT_AT_EDGE = 1.45  # how far the first component lifts a patch's edge, against its weight in the mean
+
+
+def synthesise(code: TileCode, tile: Tile, settings: Settings, bases: np.ndarray) -> np.ndarray:
+    """The tile's planes, still lapped across the borders of blocks."""
+    planes = np.empty((settings.planes, tile.height, tile.width), np.float32)
+    blocks = np.zeros((2, BLOCK, BLOCK), np.float32)
+    _synthesise(planes, *code, settings.steps, settings.mean_step, bases, blocks, new_edges(settings.planes))
+    lap_patches(planes, settings.unlapping, code.patches, undo=True)
+    return planes
+
+
+def new_edges(planes: int) -> np.ndarray:
+    """For each plane, the level at the bottom edge of each column of cells so far, and at the right of each row."""
+    return np.zeros((planes, 2, TILE // CELL))
+
+
+@subroutine
+def add_levels(block: np.ndarray, levels: np.ndarray, start: int, steps: np.ndarray, factor: float) -> tuple[int, int]:
+    """Add the coefficients that the levels stand for, and give the last row and the last column that they reach."""
+    last_row = last_column = 0
+    for index in range(len(levels)):
+        row, column = widen(SCAN[start + index, ROW]), widen(SCAN[start + index, COLUMN])
+        block[row, column] += factor * steps[start + index] * levels[index]
+        last_row, last_column = max(last_row, row), max(last_column, column)
+    return last_row, last_column
+
+
+@subroutine
+def predict_mean(edges: np.ndarray, patch: np.ndarray, block: np.ndarray) -> float:
+    """The first coefficient that would make the patch's edges meet those of the patches above and to the left."""
+    y, x, rows, columns = patch[TOP] // CELL, patch[LEFT] // CELL, 1 << patch[TALL], 1 << patch[WIDE]
+    root = CELL * np.sqrt(rows * columns)
+    total, count = 0.0, 0
+    for column in range(x, x + columns if y else x):
+        total, count = total + root * edges[0, column] - _TILT_AT_EDGE * block[1, 0], count + 1
+    for row in range(y, y + rows if x else y):
+        total, count = total + root * edges[1, row] - _TILT_AT_EDGE * block[0, 1], count + 1
+    return total / max(count, 1)
+
+
+@subroutine
+def note_edges(edges: np.ndarray, patch: np.ndarray, block: np.ndarray, mean: float) -> None:
+    y, x, rows, columns = patch[TOP] // CELL, patch[LEFT] // CELL, 1 << patch[TALL], 1 << patch[WIDE]
+    root = CELL * np.sqrt(rows * columns)
+    for column in range(x, x + columns):
+        edges[0, column] = (mean - _TILT_AT_EDGE * block[1, 0]) / root
+    for row in range(y, y + rows):
+        edges[1, row] = (mean - _TILT_AT_EDGE * block[0, 1]) / root
+
+
+@inner
+def clear(block: np.ndarray, last_row: int, last_column: int) -> None:
+    for row in range(last_row + 1):
+        for column in range(last_column + 1):
+            block[row, column] = 0
+
+
+@kernel
+def _synthesise(
+    planes: np.ndarray,
+    patches: np.ndarray,
+    levels: np.ndarray,
+    steps: np.ndarray,
+    mean_step: float,
+    bases: np.ndarray,
+    blocks: np.ndarray,
+    edges: np.ndarray,
+) -> None:
+    block, halfway = blocks[0], blocks[1]
+    used = 0
+    for number in range(len(patches)):
+        patch = patches[number]
+        y, x, height, width = patch[TOP], patch[LEFT], CELL << patch[TALL], CELL << patch[WIDE]
+        start, factor = SCAN_START[4 * patch[TALL] + patch[WIDE]], COARSENESS_FACTOR[patch[COARSENESS]]
+        first = levels[used : used + patch[COUNT]]
+        for plane in range(len(planes)):
+            own = levels[used : used + patch[COUNT + plane]]
+            used += len(own)
+            last_row, last_column = add_levels(block, own, start, steps[plane], factor)
+            if patch[BLEND + plane]:
+                reach = add_levels(block, first, start, steps[0], factor * BLEND_UNIT * patch[BLEND + plane])
+                last_row, last_column = max(last_row, reach[0]), max(last_column, reach[1])
+            mean = predict_mean(edges[plane], patch, block) + factor * mean_step * patch[MEAN + plane]
+            note_edges(edges[plane], patch, block, mean)
+            block[0, 0] = mean
+            # Each product runs over the rows, then the columns, that are in use.
+            multiply(halfway[: (last_column | CELL - 1) + 1, :height], block[: last_row + 1, :], bases[0, patch[TALL]])
+            multiply(planes[plane, y : y + height, x : x + width], halfway[: last_column + 1, :], bases[1, patch[WIDE]])
+            clear(block, last_row, last_column)

@@ -1,0 +1,75 @@
+"""What a quality, a size and a PSNR each ask of the patch encoder."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from imgsvd.codec.patch.encoding import Plan, Sketch
+from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_STEP
+from imgsvd.codec.patch.source import Source
+from imgsvd.codec.search import Goal, TargetError, find_step
+from imgsvd.codec.threads import Spread
+from imgsvd.metrics import mse, psnr_from_mse
+from imgsvd.picture import peak
+
+Sections = dict[str, bytes]
+
+# Steps for 8 bits. From 25 to 95 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
+_QUALITY_STEPS = {1: 40, 10: 15, 25: 7, 50: 3.8, 75: 2.3, 85: 1.65, 90: 1.25, 95: 0.85, 100: 0.2}
+
+
+def step_for_quality(source: Source, quality: float) -> float:
+    octave = np.interp(quality, list(_QUALITY_STEPS), np.log2(list(_QUALITY_STEPS.values())))
+    return max(source.unit * 2 ** float(octave), FINEST_STEP)
+
+
+def meet_quality(pixels: np.ndarray, quality: float, spread: Spread) -> Sections:
+    source = Source(pixels, for_the_eye=True)
+    step = step_for_quality(source, quality)
+    return Plan(source, step, spread).sections(step)
+
+
+def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], spread: Spread) -> Sections:
+    """`length` gives the size of the whole file that has these sections."""
+    source = Source(pixels, for_the_eye=True)
+    bounds = step_for_quality(source, 100), COARSEST_STEP
+    # Alpha and metadata do not shrink with the step, so the search is on what is left.
+    fixed = length({})
+    room = max(size - fixed, 1)
+    goal = Goal(math.log2(room), math.log2(0.975), slope=-0.9)
+
+    def sketched(step: float) -> float:
+        return math.log2(Sketch(source, step, spread).estimate_bytes())
+
+    step = find_step(sketched, _loosened(goal), step_for_quality(source, 75), bounds)
+    sections = cache(Plan(source, step, spread).sections)
+    found = sections(find_step(lambda step: math.log2(length(sections(step)) - fixed), goal, step, bounds))
+    if length(found) > size:
+        found = Plan(source, COARSEST_STEP, spread).sections(COARSEST_STEP)
+    if (smallest := length(found)) > size:
+        cause = f", of which {fixed:,} are its header, alpha and metadata" if 2 * fixed > smallest else ""
+        raise TargetError(f"{size:,} bytes is too few: the smallest file takes {smallest:,} bytes{cause}", smallest)
+    return found
+
+
+def meet_psnr(pixels: np.ndarray, psnr: float, spread: Spread) -> Sections:
+    """Any PSNR can be met, because the finest step gives back every pixel."""
+    source = Source(pixels, for_the_eye=False)
+    bounds = FINEST_STEP, COARSEST_STEP
+    goal = Goal(psnr, 0.09, slope=-4.5)
+
+    def sketched(step: float) -> float:
+        return psnr_from_mse(Sketch(source, step, spread).estimate_mse(), peak(pixels))
+
+    step = find_step(sketched, _loosened(goal), max(2 * peak(pixels) * 10 ** (-psnr / 20), FINEST_STEP), bounds)
+    plan = Plan(source, step, spread)
+    step = find_step(lambda step: psnr_from_mse(mse(pixels, plan.preview(step)), peak(pixels)), goal, step, bounds)
+    return plan.sections(step)
+
+
+def _loosened(goal: Goal) -> Goal:
+    """A wide window with the same middle: a sketch only has to come near."""
+    slack = 5 * goal.slack
+    return Goal(goal.aim - 0.45 * slack, slack, goal.slope)

@@ -1,0 +1,105 @@
+"""The restoration filter's twelve terms, and their weighted sum.
+
+A term looks at two opposite neighbours of a sample. It adds up their differences from the sample in a source plane,
+each faded out as the difference in a guide plane grows, so that it can smooth along an edge without crossing it.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+
+from imgsvd.codec.compiled import kernel
+from imgsvd.codec.patch.geometry import CELL
+from imgsvd.codec.vectors import FLOAT, INT32, INT64, Floats, element, load, repeated, store, vector_twin
+
+MARGIN = 4
+SQUARE = 4  # the side of the squares that share weights
+FIRST, OWN = range(2)  # planes
+
+
+class Term(NamedTuple):
+    down: int
+    across: int
+    source: int
+    guide: int
+    fade: float  # for each quantiser step of difference
+
+
+_PAIRS = [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (3, 3), (3, -3)]
+FIRST_TERMS = [Term(*pair, FIRST, FIRST, fade) for fade in (0, 0.375) for pair in _PAIRS[:6]]
+COLOUR_TERMS = [
+    *(Term(*pair, source, source, 0) for source in (OWN, FIRST) for pair in _PAIRS[:2]),
+    *(Term(*pair, OWN, OWN, 0.375) for pair in _PAIRS[4:6]),
+    *(Term(*pair, OWN, FIRST, 0.5) for pair in _PAIRS[2:]),
+]
+TERM_COUNT = len(FIRST_TERMS)
+
+
+def _values(table: list[Term], sample: Callable[[int, int, int], Any], per_step: Any) -> Iterator[Any]:
+    """Each term, on whatever `sample(plane, down, across)` gives: arrays, or vectors in a kernel."""
+    for down, across, source, guide, fade in table:
+        parts = []
+        for offset in ((down, across), (-down, -across)):
+            part = sample(source, *offset) - sample(source, 0, 0)
+            if fade:
+                part = part * (abs(sample(guide, *offset) - sample(guide, 0, 0)) * (per_step * -fade) + 1).clip(0)
+            parts.append(part)
+        yield parts[0] + parts[1]
+
+
+def term_values(table: list[Term], first: np.ndarray, own: np.ndarray, per_step: np.ndarray) -> Iterator[np.ndarray]:
+    """Each term inside the margin of two planes. `per_step` is 1 / step in each cell."""
+    height, width = (CELL * cells for cells in per_step.shape)
+
+    def sample(plane: int, down: int, across: int) -> np.ndarray:
+        return (first, own)[plane][MARGIN + down :, MARGIN + across :][:height, :width]
+
+    return _values(table, sample, per_step.repeat(CELL, axis=0).repeat(CELL, axis=1))
+
+
+def _build_sum(table: list[Term], builder: Any, out: Any, first: Any, own: Any, per_step: Any, weights: Any) -> None:
+    run, squares = ir.VectorType(FLOAT, CELL), ir.VectorType(FLOAT, CELL // SQUARE)
+    square_of_lane = ir.VectorType(INT32, CELL)([lane // SQUARE for lane in range(CELL)])
+    with (
+        cgutils.for_range(builder, builder.extract_value(out.shape, 0)) as row,
+        cgutils.for_range(builder, builder.extract_value(per_step.shape, 1)) as cell,
+    ):
+        y, x = row.index, builder.mul(cell.index, INT64(CELL))
+
+        def sample(plane: int, down: int, across: int) -> Floats:
+            place = builder.add(y, INT64(MARGIN + down)), builder.add(x, INT64(MARGIN + across))
+            return Floats(builder, load(builder, element(builder, (first, own)[plane], *place), run))
+
+        rate = builder.load(element(builder, per_step, builder.udiv(y, INT64(CELL)), cell.index))
+        square_y, square_x = (builder.udiv(place, INT64(SQUARE)) for place in (y, x))
+        total = sample(OWN, 0, 0)
+        for index, value in enumerate(_values(table, sample, Floats(builder, repeated(builder, rate, CELL)))):
+            pair = load(builder, element(builder, weights, square_y, index, square_x), squares)
+            total += value * Floats(builder, builder.shuffle_vector(pair, pair, square_of_lane))
+        store(builder, element(builder, out, y, x), total.vector)
+
+
+def _summer(table: list[Term]) -> Callable[..., None]:
+    @vector_twin(partial(_build_sum, table))
+    def add_up(out: np.ndarray, first: np.ndarray, own: np.ndarray, per_step: np.ndarray, weights: np.ndarray) -> None:
+        out[:] = own[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        for index, value in enumerate(term_values(table, first, own, per_step)):
+            out += value * weights[:, index].repeat(SQUARE, axis=0).repeat(SQUARE, axis=1)
+
+    return add_up
+
+
+_add_first_terms, _add_colour_terms = _summer(FIRST_TERMS), _summer(COLOUR_TERMS)
+
+
+@kernel
+def add_terms(out: np.ndarray, planes: np.ndarray, plane: int, per_step: np.ndarray, weights: np.ndarray) -> None:
+    """Set `out` to a plane, less its margin, plus its terms. `weights` is square rows × terms × square columns."""
+    if plane:
+        _add_colour_terms(out, planes[0], planes[plane], per_step, weights)
+    else:
+        _add_first_terms(out, planes[0], planes[0], per_step, weights)
