@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from imgsvd.codec.decoder import decode
 from imgsvd.codec.encoder import encode_factors
+from imgsvd.codec.rank import check_numbers
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.colour import to_gray
 from imgsvd.files.export import image_bytes
@@ -51,6 +52,7 @@ def sweep(
         raise UsageError(f"energy is a share above 0 and up to 1, such as 0.99, not {energy}")
     if not wanted and energy is None:
         raise UsageError("there is no rank to try; give at least one, or an energy")
+    check_numbers(shape[:2] if gray else shape, max(wanted, default=1))
     if zoom is not None:
         _check_zoom(zoom, shape)
     if source.frames > 1:

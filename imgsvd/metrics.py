@@ -5,13 +5,13 @@ The work goes tile by tile, so memory does not grow with the image.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from imgsvd.errors import Error
-from imgsvd.picture import peak, split_alpha
+from imgsvd.picture import Piece, peak, split_alpha
 
 _TILE_PIXELS = 2**15  # a tile's temporaries stay in the processor's cache
 _BAND = 16  # outputs of the Gaussian blur for each matrix product: more would mostly multiply by zero
@@ -21,14 +21,20 @@ _K1, _K2 = 0.01, 0.03
 
 def mse(original: np.ndarray, copy: np.ndarray) -> float:
     """The mean squared error of the visible colour values; 0 if none is visible."""
-    first, second, alpha = _colours(original, copy)
+    return mse_of_pieces(original, [((slice(None), slice(None)), copy)])
+
+
+def mse_of_pieces(original: np.ndarray, pieces: Iterable[Piece]) -> float:
+    """The same for a copy that comes in pieces, so that it need never be whole in memory."""
     total, count = 0.0, 0
-    for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
-        error = np.subtract(first[tile], second[tile], dtype=np.float64)
-        if alpha is not None:
-            error = error[alpha[tile] > 0]
-        total += float(np.einsum("i,i", error.ravel(), error.ravel()))
-        count += error.size
+    for area, piece in pieces:
+        first, second, alpha = _colours(original[area], piece)
+        for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
+            error = np.subtract(first[tile], second[tile], dtype=np.float64)
+            if alpha is not None:
+                error = error[alpha[tile] > 0]
+            total += float(np.einsum("i,i", error.ravel(), error.ravel()))
+            count += error.size
     return total / count if count else 0.0
 
 

@@ -9,6 +9,8 @@ from imgsvd.errors import Error
 
 MAX_PIXELS = 300_000_000
 
+Piece = tuple[tuple[slice, slice], np.ndarray]  # rows and columns of a picture, and the pixels there
+
 
 @dataclass(frozen=True)
 class Metadata:

@@ -20,7 +20,6 @@ from imgsvd.files.source import opened, peek
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.rank import Rank, resolve_ranks
 from imgsvd.loading import load
-from imgsvd.metrics import psnr
 from imgsvd.picture import Picture
 
 
@@ -56,6 +55,8 @@ class Compress:
             lease.admit(width, height)
 
         picture = self._prepared(load(job.source, self.frame, admit=admit), notices)
+        from imgsvd.codec.decoder import decoded_psnr
+
         height, width = picture.pixels.shape[:2]
         outcome = Outcome(job.name, "done", input_bytes=picture.file_bytes, size=(width, height))
         files, written = {}, []
@@ -65,7 +66,7 @@ class Compress:
                 cause = f"at quality 75 it would take {len(data):,} bytes, and it has only {picture.file_bytes:,}"
                 way_out = "give -q 75 to write it anyway, or a lower -q"
                 return replace(outcome, status="skipped", message=f"{job.name}: skipped: {cause}; {way_out}")
-            quality = psnr(picture.pixels, _decoded(data, None, lease).pixels)
+            quality = decoded_psnr(picture.pixels, data, threads=lease.threads)
             written.append(Written(output if isinstance(output, Path) else None, len(data), quality, rank))
             if isinstance(output, Path):
                 files[output] = data
@@ -87,14 +88,16 @@ class Compress:
 
     def _encoded(self, picture: Picture, ranks: list[int], threads: int) -> Iterator[tuple[int | None, bytes]]:
         from imgsvd.codec.encoder import encode, encode_factors
+        from imgsvd.codec.rank import check_numbers
 
         if not ranks:
             targets: dict = {"quality": self.quality, "size": self.size, "psnr": self.psnr}
             yield None, encode(picture, **targets, keep_location=self.keep_location, threads=threads)
             return
+        check_numbers(picture.pixels.shape, max(ranks))
         factors = decompose(picture.pixels, max(ranks))
         for rank in ranks:
-            yield rank, encode_factors(picture, factors, rank, keep_location=self.keep_location)
+            yield rank, encode_factors(picture, factors, rank, keep_location=self.keep_location, threads=threads)
 
     def _is_no_gain(self, data: bytes, picture: Picture) -> bool:
         has_target = any((self.quality, self.size, self.psnr, self.ranks))
@@ -113,7 +116,9 @@ class Decompress:
             check_format(header.width, header.height, self.format)
             lease.admit(header.width, header.height)
             data = file.read()
-        picture = _decoded(data, self.rank, lease)
+        from imgsvd.codec.decoder import decode_picture
+
+        picture = decode_picture(data, self.rank, threads=lease.threads)
         if isinstance(job.output, Path):
             path, length = job.output, write_file(job.output, lambda file: write_image(file, picture, self.format))
         else:
@@ -126,9 +131,3 @@ class Decompress:
             outputs=(Written(path, length, rank=self.rank or header.rank or None),),
             notices=tuple(format_notices(picture, self.format)),
         )
-
-
-def _decoded(data: bytes, rank: int | None, lease: Lease) -> Picture:
-    from imgsvd.codec.decoder import decode_picture
-
-    return decode_picture(data, rank, threads=lease.threads)

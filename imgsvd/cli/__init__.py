@@ -1,5 +1,6 @@
 """The command line: its commands, and how a run ends."""
 
+import gc
 import inspect
 import io
 import logging
@@ -105,6 +106,8 @@ def main() -> NoReturn:
     # What Pillow's complaints mean for a picture comes as a notice or an error of our own.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     logging.getLogger("PIL").addHandler(logging.NullHandler())
+    # Importing Numba and compiling make millions of small objects that stay, and collecting often only slows them.
+    gc.set_threshold(100_000)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     command = ThreadPoolExecutor(1).submit(run)

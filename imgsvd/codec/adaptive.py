@@ -22,7 +22,7 @@ def new_model() -> np.ndarray:
 
 
 @inner
-def _bit_length(value: int) -> int:
+def bit_length(value: int) -> int:
     length = 0
     while value >> length:
         length += 1
@@ -42,7 +42,7 @@ def _code_learning(coder: Coder, entry: np.ndarray, bit: int) -> int:
 def code_integer(coder: Coder, model: np.ndarray, guess: int, value: int) -> int:
     """Code `value`, whose magnitude is expected to be near `guess` / 16."""
     # A large guess drops low bits, which are as good as random, so that values of every size share four contexts.
-    shift = max(_bit_length(guess) - 6, 0)
+    shift = max(bit_length(guess) - 6, 0)
     context = 20 + (guess >> shift + 3 & 3) if shift else (guess if guess < 4 else min(4 + guess // 4, 19))
     magnitude = abs(value)
     high = 0

@@ -5,6 +5,8 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from imgsvd.codec.chunks import prefixed, read_prefixed
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.picture import Metadata, check_size
@@ -64,6 +66,10 @@ class Header:
     @property
     def colour_channels(self) -> int:
         return self.channels - self.has_alpha
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(f"uint{self.depth}")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,19 @@
 """.isvd bytes to pixels."""
 
+from collections.abc import Iterator
+from numbers import Integral
+
 import numpy as np
 
 from imgsvd.codec.alpha import read_alpha
-from imgsvd.codec.container import read_file, read_metadata
+from imgsvd.codec.container import Header, read_file, read_metadata
 from imgsvd.codec.patch.decoding import read_patches
 from imgsvd.codec.rank import read_factors
-from imgsvd.codec.threads import thread_pool
+from imgsvd.codec.threads import Spread, thread_pool
 from imgsvd.errors import Error
 from imgsvd.linalg.svd import rank_that_fits
-from imgsvd.picture import Picture, split_alpha
+from imgsvd.metrics import mse_of_pieces, psnr_from_mse
+from imgsvd.picture import Picture, Piece, peak, split_alpha
 
 
 def decode(data: bytes, rank: int | None = None, *, threads: int | None = None) -> np.ndarray:
@@ -24,19 +28,32 @@ def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None 
     """The pixels of an .isvd file, with its metadata."""
     header, sections = read_file(data)
     metadata = read_metadata(sections)
-    if rank is not None and header.layout != "rank":
-        raise Error("this file holds patches, so it has no rank to choose; compress with -k (rank=) to get one")
-    if rank is not None and rank > header.rank:
-        raise Error(f"this file holds ranks up to {header.rank}, not {rank}")
     channels = (header.channels,) if header.channels > 1 else ()
-    pixels = np.empty((header.height, header.width, *channels), f"uint{header.depth}")
-    colour, alpha = split_alpha(pixels)
     with thread_pool(threads) as spread:
-        if header.layout == "rank":
-            rank = header.rank if rank is None else rank_that_fits(rank, pixels.shape)
-            colour[...] = read_factors(sections["factors"], header, rank)
-        else:
-            read_patches(sections, colour, spread)
+        pieces = _colour_pieces(header, sections, rank, spread)
+        pixels = np.empty((header.height, header.width, *channels), header.dtype)
+        colour, alpha = split_alpha(pixels)
+        for area, piece in pieces:
+            colour[area] = piece
         if alpha is not None:
             read_alpha(sections["alpha"], alpha, spread)
     return Picture(pixels, metadata, file_bytes=len(data))
+
+
+def decoded_psnr(original: np.ndarray, data: bytes, *, threads: int | None = None) -> float:
+    """The PSNR of what a file decodes to, without holding a second picture in memory."""
+    with thread_pool(threads) as spread:
+        return psnr_from_mse(mse_of_pieces(original, _colour_pieces(*read_file(data), None, spread)), peak(original))
+
+
+def _colour_pieces(
+    header: Header, sections: dict[str, memoryview], rank: int | None, spread: Spread
+) -> Iterator[Piece]:
+    if header.layout == "patch":
+        if rank is not None:
+            raise Error("this file holds patches, so it has no rank to choose; compress with -k (rank=) to get one")
+        return read_patches(header, sections, spread)
+    if isinstance(rank, Integral) and rank > header.rank:
+        raise Error(f"this file holds ranks up to {header.rank}, not {rank}")
+    rank = header.rank if rank is None else rank_that_fits(rank, (header.height, header.width))
+    return read_factors(sections["factors"], header, rank)

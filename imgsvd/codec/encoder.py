@@ -13,7 +13,7 @@ from imgsvd.codec.patch.encoding import Plan
 from imgsvd.codec.patch.geometry import SIDES
 from imgsvd.codec.patch.source import Source
 from imgsvd.codec.patch.targets import meet_psnr, meet_quality, meet_size, step_for_quality
-from imgsvd.codec.rank import write_factors
+from imgsvd.codec.rank import check_numbers, write_factors
 from imgsvd.codec.threads import Spread, thread_pool
 from imgsvd.errors import UsageError
 from imgsvd.files.metadata import without_location
@@ -48,6 +48,7 @@ def encode(
     pixels = picture.pixels
     if rank is not None:
         rank = rank_that_fits(rank, pixels.shape)
+        check_numbers(pixels.shape, rank)
         return encode_factors(picture, decompose(pixels, rank), rank, keep_location=keep_location, threads=threads)
     with thread_pool(threads) as spread:
         exact = _exact_sections(picture, keep_location, spread)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from imgsvd.linalg.svd import Factors, rank_that_fits, solve
-from imgsvd.picture import Picture, as_picture, join_alpha, split_alpha
+from imgsvd.picture import Picture, Piece, as_picture, join_alpha, peak, split_alpha
 
 _STRIP_PIXELS = 2**19
 _FLOAT32_NOISE = 1e-5  # of σ₁
@@ -33,10 +33,19 @@ def decompose(pixels: np.ndarray, rank: int) -> list[Factors]:
 def rebuild(factors: Sequence[Factors], rank: int, dtype: DTypeLike) -> np.ndarray:
     """The H×W×C colour that the first `rank` components give, rounded and then clipped to the integer type."""
     colour = np.empty((len(factors[0].u), factors[0].vt.shape[1], len(factors)), dtype)
-    for channel, channel_factors in enumerate(factors):
-        for rows, strip in product_strips(channel_factors, rank):
-            colour[rows, :, channel] = np.rint(strip, out=strip).clip(0, np.iinfo(colour.dtype).max, out=strip)
+    for area, piece in rebuild_pieces(factors, rank, dtype):
+        colour[area] = piece
     return colour
+
+
+def rebuild_pieces(factors: Sequence[Factors], rank: int, dtype: DTypeLike) -> Iterator[Piece]:
+    """The same, a few rows at a time."""
+    for strips in zip(*(product_strips(channel, rank) for channel in factors), strict=True):
+        rows, first = strips[0]
+        piece = np.empty((*first.shape, len(strips)), dtype)
+        for channel, (_, strip) in enumerate(strips):
+            piece[..., channel] = np.rint(strip, out=strip).clip(0, peak(piece), out=strip)
+        yield (rows, slice(None)), piece
 
 
 def product_strips(factors: Factors, rank: int) -> Iterator[tuple[slice, np.ndarray]]:

@@ -31,15 +31,15 @@ def to_planes(colour: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return planes
 
 
-def to_pixels(planes: np.ndarray, colours: np.ndarray, out: np.ndarray) -> None:
-    """Fill H×W×C `out` from the top left of the planes."""
-    middle, most = np.float32((peak(out) + 1) // 2 + 0.5), np.float32(peak(out))
+def to_pixels(planes: np.ndarray, colours: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The inverse of `to_planes`, rounded and clipped."""
+    pixels = np.empty((*planes.shape[1:], len(planes)), dtype)
+    middle, most = np.float32((peak(pixels) + 1) // 2 + 0.5), np.float32(peak(pixels))
     if len(planes) == 1:
-        pixels = (planes[0] * colours[0, 0] + middle).clip(0, most)[..., None]
+        pixels[..., 0] = (planes[0] * colours[0, 0] + middle).clip(0, most)
     else:
-        pixels = np.empty((*planes.shape[1:], 3), out.dtype)
         _mix(pixels.reshape(-1), planes.reshape(3, -1), tuple(colours.ravel()), middle, most)
-    out[...] = pixels[: out.shape[0], : out.shape[1]]
+    return pixels
 
 
 @kernel

@@ -1,11 +1,13 @@
 """From a source to a patch file's sections."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.patch.analysis import analyse
 from imgsvd.codec.patch.bases import basis_table, find_rotations, line_products, write_rotations
-from imgsvd.codec.patch.decoding import render
+from imgsvd.codec.patch.decoding import Renderer
 from imgsvd.codec.patch.geometry import CELL, TileCode
 from imgsvd.codec.patch.lapping import REACH, lap_blocks, lap_patches
 from imgsvd.codec.patch.partition import choose_patches
@@ -18,6 +20,7 @@ from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.patch.terms import MARGIN
 from imgsvd.codec.threads import Spread
 from imgsvd.codec.tiles import Tile
+from imgsvd.picture import Piece
 
 
 class Sketch:
@@ -86,12 +89,11 @@ class Plan(Sketch):
             "patches": join_chunks(self._streams(self._source.tiles, settings)),
         }
 
-    def preview(self, step: float) -> np.ndarray:
-        """The H×W×C colour that a decoder will make of `sections(step)`."""
-        settings, weights = self._source.settings(step), weights_of(self._restoration)
-        colour = np.empty(self._source.colour.shape, self._source.colour.dtype)
-        render(lambda tile: self._code(tile, settings), settings, self.bases, weights, colour, self._spread)
-        return colour
+    def preview(self, step: float) -> Iterator[Piece]:
+        """The colour that a decoder will make of `sections(step)`."""
+        settings, colour = self._source.settings(step), self._source.colour
+        renderer = Renderer(colour.shape[:2], colour.dtype, settings, self.bases, weights_of(self._restoration))
+        return renderer.pieces(lambda tile: self._code(tile, settings), self._spread)
 
     def _line_products(self, tile: Tile) -> list[np.ndarray]:
         planes, patches = self._lapped(tile)

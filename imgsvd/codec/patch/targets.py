@@ -11,7 +11,7 @@ from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_STEP
 from imgsvd.codec.patch.source import Source
 from imgsvd.codec.search import Goal, TargetError, find_step
 from imgsvd.codec.threads import Spread
-from imgsvd.metrics import mse, psnr_from_mse
+from imgsvd.metrics import mse_of_pieces, psnr_from_mse
 from imgsvd.picture import peak
 
 Sections = dict[str, bytes]
@@ -65,8 +65,11 @@ def meet_psnr(pixels: np.ndarray, psnr: float, spread: Spread) -> Sections:
 
     step = find_step(sketched, _loosened(goal), max(2 * peak(pixels) * 10 ** (-psnr / 20), FINEST_STEP), bounds)
     plan = Plan(source, step, spread)
-    step = find_step(lambda step: psnr_from_mse(mse(pixels, plan.preview(step)), peak(pixels)), goal, step, bounds)
-    return plan.sections(step)
+
+    def measured(step: float) -> float:
+        return psnr_from_mse(mse_of_pieces(pixels, plan.preview(step)), peak(pixels))
+
+    return plan.sections(find_step(measured, goal, step, bounds))
 
 
 def _loosened(goal: Goal) -> Goal:
