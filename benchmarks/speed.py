@@ -9,19 +9,12 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-from common import image_paths
+from common import image_paths, saved
 from PIL import Image
 
 import imgsvd
 
 ROUNDS = 3
-
-
-def saved(pixels: np.ndarray, kind: str, **options: object) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, kind, **options)
-    return file.getvalue()
 
 
 def side_by_side(jobs: dict[str, Callable[[], object]]) -> dict[str, float]:

@@ -20,14 +20,15 @@ widen: Callable[[Any], int] = cast(Any, np.int64)
 # Kernels allocate nothing, so they need no reference counts, which would cost more than the coding does.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-# Numba's cache notices edits to a kernel's own file only, so the name of each cache entry covers all the files.
+# Numba's cache notices edits to a kernel's own file only, and not whether bounds are checked. So the name of each
+# cache entry covers all the files, and that too.
 _SOURCES = sorted(Path(str(files(__package__))).rglob("*.py"))
 _FINGERPRINT = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()[:8]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    function.__qualname__ += f"_{_FINGERPRINT}"
+    function.__qualname__ += f"_{_FINGERPRINT}" + ("_checked" if numba.config.BOUNDSCHECK else "")
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable

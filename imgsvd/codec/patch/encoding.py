@@ -50,7 +50,8 @@ class Sketch:
         """The tile's planes, lapped across blocks, and its patches."""
         window = tile.grown(REACH, *self._source.size)
         planes = self._source.planes(window)
-        coarseness = None if tile in self._patches else self._source.coarseness(planes[0][tile.within(window)])
+        first = planes[0][tile.within(window)]
+        coarseness = None if tile in self._patches else self._source.coarseness(first, self._settings.step)
         lap_blocks(planes, self._settings.lapping, window.top, window.left)
         planes = planes[:, *tile.within(window)].copy()
         if coarseness is not None:

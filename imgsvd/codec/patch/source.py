@@ -16,6 +16,7 @@ _GOLDEN = 0.618034
 
 # The means' step and each plane's tilt, in sixteenths. A steeper tilt scores no better for the eye, and looks softer.
 _PHOTO, _DRAWING, _FOR_PSNR = (24, (32, 64, 64)), (24, (24, 24, 24)), (32, (0, 0, 0))
+_LICENCE_STEPS = 0.45, 1.25  # those of quality 100 and 90
 
 
 class Source:
@@ -38,18 +39,23 @@ class Source:
     def settings(self, step: float) -> Settings:
         step = float(np.float32(min(max(step, FINEST_STEP), COARSEST_STEP)))
         mean_ratio, tilts = (_PHOTO if self._lapped else _DRAWING) if self._for_the_eye else _FOR_PSNR
-        return Settings(step, self._lapped, self._for_the_eye, mean_ratio, tilts[: len(self._colours)], self._colours)
+        tilts = tuple(round(tilt * self._licence(step)) for tilt in tilts[: len(self._colours)])
+        return Settings(step, self._lapped, self._for_the_eye, mean_ratio, tilts, self._colours)
 
     def planes(self, tile: Tile) -> np.ndarray:
         planes = to_planes(self.colour[tile.area], self._colours)
         missing = (0, 0), (0, tile.height - planes.shape[1]), (0, tile.width - planes.shape[2])
         return np.pad(planes, missing, "edge") if np.any(missing) else planes
 
-    def coarseness(self, first: np.ndarray) -> np.ndarray:
+    def coarseness(self, first: np.ndarray, step: float) -> np.ndarray:
         """How much coarser than the step each cell of a first plane may be."""
         if self._for_the_eye:
-            return bearable_coarseness(first, self.unit, self._middle)
+            return self._licence(step) * bearable_coarseness(first, self.unit, self._middle)
         return np.zeros([length // CELL for length in first.shape], np.float32)
+
+    def _licence(self, step: float) -> float:
+        """How far to rely on what the eye misses. Whoever asks for the top qualities wants every pixel close."""
+        return float(np.interp(step / self.unit, _LICENCE_STEPS, [0, 1]))
 
     def _choose_sample(self) -> list[Tile]:
         if self.size[0] * self.size[1] <= _SAMPLE_TILES * _SAMPLE_SIDE**2:

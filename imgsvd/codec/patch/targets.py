@@ -16,8 +16,8 @@ from imgsvd.picture import peak
 
 Sections = dict[str, bytes]
 
-# Steps for 8 bits. From 25 to 95 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
-_QUALITY_STEPS = {1: 40, 10: 15, 25: 7, 50: 3.8, 75: 2.3, 85: 1.65, 90: 1.25, 95: 0.85, 100: 0.2}
+# Steps for 8 bits. From 25 to 90 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
+_QUALITY_STEPS = {1: 40, 10: 15, 25: 7, 50: 3.8, 75: 2.3, 85: 1.65, 90: 1.25, 95: 0.9, 100: 0.45}
 
 
 def step_for_quality(source: Source, quality: float) -> float:

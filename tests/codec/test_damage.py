@@ -1,0 +1,79 @@
+import ast
+import os
+import subprocess
+import sys
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import imgsvd
+from imgsvd.codec.container import MAX_METADATA_BYTES, read_file, write_file
+
+TESTS = Path(__file__).parents[1]
+FILES = ["patch-rgb-alpha-8", "patch-metadata", "rank-gray-alpha-8", "rank-srgb"]
+
+
+def golden(name):
+    return (TESTS / "golden" / f"{name}.isvd").read_bytes()
+
+
+def rewritten(name, sections=None, **fields):
+    header, payloads = read_file(golden(name))
+    return write_file(
+        replace(header, **fields), {key: bytes(view) for key, view in payloads.items()} | (sections or {})
+    )
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_truncation_is_an_error(name):
+    data = golden(name)
+    for length in range(len(data)):
+        with pytest.raises(imgsvd.Error):
+            imgsvd.decode(data[:length])
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_flipped_bit_is_an_error(name):
+    data = golden(name)
+    for bit in range(8 * len(data)):
+        damaged = bytearray(data)
+        damaged[bit // 8] ^= 1 << bit % 8
+        with pytest.raises(imgsvd.Error):
+            imgsvd.decode(bytes(damaged))
+
+
+def test_bytes_after_the_end_are_an_error():
+    with pytest.raises(imgsvd.Error, match="follow its end"):
+        imgsvd.decode(golden("patch-rgb-8") + b"\0")
+
+
+def test_a_later_version_asks_for_a_newer_release():
+    with pytest.raises(imgsvd.Error, match="newer imgsvd"):
+        imgsvd.decode(b"ISVD\2" + golden("patch-rgb-8")[5:])
+
+
+def test_a_header_past_the_pixel_limit_is_refused():
+    with pytest.raises(imgsvd.Error, match="300 megapixels"):
+        imgsvd.decode(rewritten("patch-rgb-8", width=20_000, height=15_001))
+
+
+def test_a_header_past_the_limit_on_factors_is_refused():
+    with pytest.raises(imgsvd.Error, match="over the limit of 300,000,000"):
+        imgsvd.decode(rewritten("rank-rgb-8", width=17_000, height=17_000, rank=17_000))
+
+
+def test_metadata_that_inflates_past_the_limit_is_refused():
+    bomb = zlib.compress(bytes(MAX_METADATA_BYTES + 1))
+    with pytest.raises(imgsvd.Error, match="XMP data is unreadable"):
+        imgsvd.decode(rewritten("patch-rgb-8", {"xmp": bomb}))
+
+
+def test_damage_behind_the_checksums_stays_in_bounds():
+    command = [sys.executable, TESTS / "fuzzing.py", "1500"]
+    run = subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    outcomes = ast.literal_eval(run.stdout)
+    assert outcomes["refused"] > 500
+    assert outcomes["decoded"] > 100  # so the nonsense does reach reconstruction

@@ -1,0 +1,60 @@
+"""Files of format version 1. They must open in every release: add to them, and never change one."""
+
+import os
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import imgsvd
+from imgsvd.codec.container import read_header
+from imgsvd.picture import split_alpha
+
+GOLDEN = Path(__file__).parents[1] / "golden"
+EXPECTED = dict(np.load(GOLDEN / "pixels.npz"))
+
+DECODE_ALL = """
+import sys, pathlib, numpy, imgsvd
+files = pathlib.Path(sys.argv[1]).glob("*.isvd")
+numpy.savez(sys.argv[2], **{file.stem: imgsvd.decode(file.read_bytes()) for file in files})
+"""
+
+
+def assert_alike(pixels, expected):
+    assert (pixels.shape, pixels.dtype) == (expected.shape, expected.dtype)
+    (colour, alpha), (expected_colour, expected_alpha) = split_alpha(pixels), split_alpha(expected)
+    assert np.abs(colour.astype(int) - expected_colour).max() <= 1
+    assert np.mean(colour != expected_colour) < 0.02
+    np.testing.assert_array_equal(alpha, expected_alpha)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_golden_file_gives_its_pixels(name):
+    assert_alike(imgsvd.decode((GOLDEN / f"{name}.isvd").read_bytes()), EXPECTED[name])
+
+
+def test_there_is_one_of_each_layout_depth_and_channel_count():
+    headers = [read_header((GOLDEN / f"{name}.isvd").read_bytes()) for name in EXPECTED]
+    kinds = {(header.layout, header.depth, header.channels) for header in headers}
+    assert kinds == set(product(["patch", "rank"], [8, 16], [1, 2, 3, 4]))
+
+
+def test_they_decode_alike_with_compilation_off(tmp_path):
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", DECODE_ALL, GOLDEN, tmp_path / "pixels.npz"]
+    subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True)
+    decoded = np.load(tmp_path / "pixels.npz")
+    assert set(decoded) == set(EXPECTED)
+    for name, expected in EXPECTED.items():
+        assert_alike(decoded[name], expected)
+
+
+def test_golden_metadata_comes_back():
+    metadata = imgsvd.load(GOLDEN / "patch-metadata.isvd").metadata
+    assert metadata.gamma == 0.45455
+    assert b"Adobe RGB" in metadata.icc
+    assert b"Maker" in metadata.exif
+    assert metadata.xmp.startswith(b"<x:xmpmeta")
+    assert imgsvd.load(GOLDEN / "rank-srgb.isvd").metadata.srgb

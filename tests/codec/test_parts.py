@@ -1,0 +1,101 @@
+"""The codec's stages, each against an answer that does not come from the codec."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.fft import dct
+from scipy.stats import entropy, ortho_group
+
+from imgsvd.codec.adaptive import read_integers, write_integers
+from imgsvd.codec.cosine import from_cosine, to_cosine
+from imgsvd.codec.patch.bases import basis_table, find_rotations, line_products
+from imgsvd.codec.patch.geometry import CELL, COLUMNS, LEFT, TALL, TOP, WIDE
+from imgsvd.codec.patch.lapping import lap_patches
+from imgsvd.codec.patch.partition import choose_patches
+from imgsvd.codec.patch.rotation import approximate_rotation
+from imgsvd.codec.patch.source import Source
+from imgsvd.codec.search import Goal, find_step
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 64])
+def test_the_cosine_transform_is_scipys(size, random):
+    vectors = random.normal(size=(3, size))
+    np.testing.assert_allclose(to_cosine(vectors), dct(vectors, norm="ortho"), atol=1e-12)
+    np.testing.assert_allclose(from_cosine(to_cosine(vectors)), vectors, atol=1e-12)
+
+
+def test_integers_of_every_size_come_back(random):
+    values = random.choice([-1, 1], 3000) * (random.integers(0, 2**44, 3000) >> random.integers(0, 45, 3000))
+    np.testing.assert_array_equal(read_integers(memoryview(write_integers(values)), 3000), values)
+
+
+@pytest.mark.parametrize("scale", [0.3, 3, 300])
+def test_integers_cost_little_more_than_their_entropy(scale, random):
+    values = random.laplace(0, scale, 50_000).round()
+    ideal = entropy(np.unique(values, return_counts=True)[1], base=2) * len(values) / 8
+    assert ideal < len(write_integers(values)) < 1.03 * ideal
+
+
+def test_a_rotation_is_as_close_as_its_stakes_ask_and_always_orthonormal():
+    target = ortho_group.rvs(15, random_state=0)
+    fine, coarse = (approximate_rotation(target, np.full((15, 15), stake)).matrix() for stake in (1e7, 100))
+    np.testing.assert_allclose(np.abs(fine @ target.T), np.eye(15), atol=0.005)
+    np.testing.assert_allclose(coarse @ coarse.T, np.eye(15), atol=1e-12)
+
+
+def test_the_bases_lean_toward_the_direction_that_the_patches_hold(random):
+    pattern = np.array([5, -1, -1, -1, -1, -1, 0, 0]) / math.sqrt(30)
+    plane = (random.normal(0, 50, (512, 64, 1)) * pattern).reshape(512, 512) + random.normal(size=(512, 512))
+    patches = np.zeros((4096, COLUMNS), np.int64)
+    patches[:, [TOP, LEFT]] = CELL * np.indices((64, 64)).reshape(2, -1).T
+    own = find_rotations(line_products(plane.astype(np.float32), patches, 4), 1)
+    share_in_one_vector = [((basis_table(rotations)[1, 0, :8, :8] @ pattern) ** 2).max() for rotations in ([], own)]
+    assert share_in_one_vector[0] < 0.4 < 0.55 < share_in_one_vector[1]
+
+
+def test_patches_cover_a_plane_once_and_are_small_only_at_an_edge():
+    pixels = np.zeros((136, 200), np.uint8)
+    pixels[20:23, 20:23] = 255
+    source = Source(pixels, for_the_eye=False)
+    plane = source.planes(source.tiles[0])[0]
+    cover, areas = np.zeros(plane.shape, int), np.zeros(plane.shape, int)
+    for top, left, tall, wide in choose_patches(plane, source.coarseness(plane, 4), source.settings(4))[
+        :, [TOP, LEFT, TALL, WIDE]
+    ]:
+        cover[top : top + (8 << tall), left : left + (8 << wide)] += 1
+        areas[top : top + (8 << tall), left : left + (8 << wide)] = 64 << tall + wide
+    assert (cover == 1).all()
+    assert (areas[21, 21], areas[100, 100]) == (64, 4096)
+
+
+def test_lapping_is_undone(random):
+    source = Source(random.integers(0, 256, (64, 128), np.uint8), for_the_eye=False)
+    settings, planes = source.settings(4), source.planes(source.tiles[0])
+    patches = np.array([[top, left, 0, 1] for top in range(0, 64, 8) for left in range(0, 128, 16)])
+    lapped = planes.copy()
+    lap_patches(lapped, settings.lapping, patches)
+    assert np.abs(lapped - planes).max() > 10
+    lap_patches(lapped, settings.unlapping, patches, undo=True)
+    np.testing.assert_allclose(lapped, planes, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("measure", "window"),
+    [
+        (lambda step: 60 - 6 * math.log2(step), (40, 40.1)),
+        (lambda step: math.inf if step < 3 else 45 - step, (40, 40.1)),
+        (lambda step: 50 if step < 77 else 30, (50, 50)),
+        (lambda step: 90, (90, 90)),
+    ],
+)
+def test_the_search_keeps_its_promise_on_any_falling_curve(measure, window):
+    steps = []
+    found = find_step(lambda step: steps.append(step) or measure(step), Goal(40, 0.1, -4.5), 1, (0.01, 1e4))
+    assert window[0] <= measure(found) <= window[1]
+    assert len(steps) < 15

@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from skimage.metrics import peak_signal_noise_ratio
+
+import imgsvd
+
+SAMPLES = Path(__file__).parents[2] / "sample_images"
+
+
+def sample(name):
+    return imgsvd.load(SAMPLES / name).pixels
+
+
+def lapack_picture(pixels, rank):
+    u, s, vt = np.linalg.svd(np.moveaxis(np.atleast_3d(pixels), 2, 0).astype(float), full_matrices=False)
+    channels = (u[..., :rank] * s[:, None, :rank]) @ vt[:, :rank]
+    return np.moveaxis(channels, 0, 2).round().clip(0, 255).astype(np.uint8).reshape(pixels.shape)
+
+
+@pytest.mark.parametrize("name", ["camera.png", "brick.png", "chelsea.png"])
+@pytest.mark.parametrize("rank", [1, 20, 60])
+def test_a_file_is_small_and_loses_under_a_tenth_of_a_decibel(name, rank):
+    pixels = sample(name)
+    data = imgsvd.encode(pixels, rank=rank)
+    height, width, channels = np.atleast_3d(pixels).shape
+    assert len(data) <= 4.5 / 8 * rank * (height + width + 1) * channels + 100
+    exact = peak_signal_noise_ratio(pixels, lapack_picture(pixels, rank))
+    assert peak_signal_noise_ratio(pixels, imgsvd.decode(data)) >= exact - 0.1
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 40), (37, 1, 3), (23, 31, 2), (40, 29, 4)])
+def test_full_rank_is_exact(shape, dtype):
+    pixels = np.random.default_rng(0).integers(1, np.iinfo(dtype).max + 1, shape).astype(dtype)
+    np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(pixels, rank=min(shape[:2]))), pixels)
+
+
+def test_a_flag_is_exact_and_smaller_than_its_png():
+    pixels = sample("flag-greece.png")
+    data = imgsvd.encode(pixels, rank=3)
+    np.testing.assert_array_equal(imgsvd.decode(data), pixels)
+    assert len(data) < (SAMPLES / "flag-greece.png").stat().st_size
+
+
+def test_black_has_no_components_to_divide_by():
+    assert not imgsvd.decode(imgsvd.encode(np.zeros((20, 30, 3), np.uint8), rank=5)).any()
+
+
+def test_a_lower_rank_is_read_from_the_same_file():
+    pixels = sample("chelsea.png")
+    data = imgsvd.encode(pixels, rank=40)
+    assert peak_signal_noise_ratio(lapack_picture(pixels, 7), imgsvd.decode(data, rank=7)) > 48
+
+
+def test_a_rank_that_the_file_lacks_is_an_error():
+    pixels = sample("camera.png")[:40, :40]
+    with pytest.raises(imgsvd.Error, match="ranks up to 5"):
+        imgsvd.decode(imgsvd.encode(pixels, rank=5), rank=6)
+    with pytest.raises(imgsvd.Error, match="no rank to choose"):
+        imgsvd.decode(imgsvd.encode(pixels), rank=1)
+
+
+def test_too_many_numbers_are_refused_before_the_work():
+    with pytest.raises(imgsvd.Error, match="choose a lower rank"):
+        imgsvd.encode(np.broadcast_to(np.uint8(0), (9000, 9000, 3)), rank=9000)

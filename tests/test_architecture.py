@@ -1,0 +1,72 @@
+import ast
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "imgsvd"
+
+# A module may import from its own line and those below it.
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"lesson"},
+    {"analysis", "batch", "comparison", "experiment", "pillow", "sweep_result"},
+    {"loading"},
+    {"figures"},
+    {"codec"},
+    {"files"},
+    {"linalg"},
+    {"metrics"},
+    {"picture", "teaching_pictures"},
+    {"errors"},
+]
+ONLY_IMPORTER = {"matplotlib": "figures", "numba": "codec", "llvmlite": "codec", "typer": "cli", "rich": "cli"}
+
+
+def imports(node):
+    """What a module imports when it runs, so not what it imports for type checking."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child)
+
+
+IMPORTS = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): set(imports(ast.parse(path.read_bytes())))
+    for path in PACKAGE.rglob("*.py")
+    if path != PACKAGE / "__init__.py"
+}
+
+
+def layer(module):
+    return next(depth for depth, names in enumerate(LAYERS) if module.split(".")[1] in names)
+
+
+def test_imports_run_down_the_layers():
+    pairs = [(module, other) for module, others in IMPORTS.items() for other in others & IMPORTS.keys()]
+    assert len(pairs) > 100
+    assert [(module, other) for module, other in pairs if layer(other) < layer(module)] == []
+
+
+def test_no_modules_import_each_other():
+    order = TopologicalSorter({module: others & IMPORTS.keys() for module, others in IMPORTS.items()})
+    assert set(order.static_order()) == set(IMPORTS)
+
+
+@pytest.mark.parametrize(("library", "owner"), ONLY_IMPORTER.items())
+def test_a_heavy_library_has_one_importer(library, owner):
+    users = {module for module, others in IMPORTS.items() if library in {other.split(".")[0] for other in others}}
+    assert {module.split(".")[1] for module in users} == {owner}
+
+
+def test_importing_the_package_loads_no_heavy_library():
+    script = "import sys, imgsvd; imgsvd.load, imgsvd.truncated_svd, imgsvd.pca; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "imgsvd.loading" in loaded
+    assert not ONLY_IMPORTER.keys() & loaded
