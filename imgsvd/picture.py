@@ -1,11 +1,12 @@
 """A picture in memory: its pixels, and what travels with them."""
 
 from dataclasses import dataclass
+from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsvd.errors import Error
+from imgsvd.errors import Error, UsageError
 
 MAX_PIXELS = 300_000_000
 
@@ -44,6 +45,12 @@ def check_size(width: int, height: int) -> None:
 
 def as_picture(image: Picture | ArrayLike) -> Picture:
     """Check a picture or a bare array, and give it as a picture."""
+    if isinstance(image, str | bytes | PathLike):
+        raise UsageError("this takes a picture or an array; read the file with imgsvd.load first")
+    # Pillow's other modes make arrays too, but of palette indices or inks, which would pass for a wrong picture.
+    mode = "RGB" if isinstance(image, np.ndarray) else getattr(image, "mode", "RGB")
+    if isinstance(mode, str) and mode not in ("L", "LA", "I;16", "RGB", "RGBA"):
+        raise UsageError(f"a Pillow image of mode {mode} holds no plain pixels; convert it to RGB or RGBA first")
     picture = image if isinstance(image, Picture) else Picture(np.asarray(image))
     pixels = picture.pixels
     if pixels.dtype not in (np.uint8, np.uint16):

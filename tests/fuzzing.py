@@ -26,7 +26,7 @@ from imgsvd.codec.tiles import all_tiles
 
 GOLDEN = Path(__file__).parent / "golden"
 SIDES = [1, 2, 7, 8, 9, 63, 64, 65, 511, 512, 513, 20_000, 2**31, 2**32 - 1]
-FLOATS = [0, -1, 1e-4, 2**-4, 1, 2**22, 1e9, 3e38, float("inf"), float("nan")]
+FLOATS = [0, -1, 1e-4, 2**-7, 1, 2**22, 1e9, 3e38, float("inf"), float("nan")]
 
 
 def scramble(payload, chance):

@@ -27,3 +27,9 @@ def test_isvd_comes_with_its_metadata(tmp_path):
     (tmp_path / "cut.isvd").write_bytes(data[:-1])
     with pytest.raises(imgsvd.Error, match=r"cut\.isvd: .*damaged"):
         imgsvd.load(tmp_path / "cut.isvd")
+
+
+@pytest.mark.parametrize("source", [np.zeros((2, 2), np.uint8), io.StringIO("text")])
+def test_what_is_not_a_binary_file_is_an_error(source):
+    with pytest.raises(imgsvd.Error, match="a path, bytes or a binary file"):
+        imgsvd.load(source)

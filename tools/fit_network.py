@@ -26,7 +26,8 @@ from imgsvd.codec.patch.lanes import FEATURE_VALUES, MOST_ACTIVE, UNITS, WEIGHT_
 from imgsvd.codec.patch.network import KINDS, MOST_ODDS, OUTPUTS, SLOTS  # noqa: E402
 
 # Each photo is encoded once for each: whether for the eye, and the range of the step.
-RUNS = [(False, 1, 8), (False, 6, 14), (False, 10, 24), (False, 20, 70), (True, 0.4, 2), (True, 1.5, 4), (True, 3, 25)]
+RUNS = [(False, 1, 8), (False, 6, 14), (False, 10, 24), (False, 20, 70), (False, 70, 1000), (False, 1000, 20_000)]
+RUNS += [(True, 0.6, 2), (True, 1.5, 4), (True, 3, 25), (True, 25, 300), (True, 300, 5000)]
 HIDDEN_ONE, WEIGHT_ONE, ODDS_ONE = 256, 2**20, 128
 PASSES, RATE = 3, 0.006
 RUN = 8  # symbols that stay together when shuffled, which spares the processor's cache

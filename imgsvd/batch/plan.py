@@ -68,6 +68,8 @@ def make_plan(
     one_file = is_one_file(inputs, output) and not several_each
     if output == PIPE and not one_file:
         raise UsageError("standard output (-o -) takes one file; for several, give -o a folder")
+    if output and not one_file and output.lower().endswith(Path("name" + suffix).suffix) and not is_folder(output):
+        raise UsageError(f"-o {output} names one file, but there may be several; give a folder")
     plan = Plan(force, recursive)
 
     def add(name: str, source: Path | BinaryIO, relative: Path, refusal: str | None = None) -> None:

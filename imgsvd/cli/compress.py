@@ -83,6 +83,8 @@ def compress(
             f"-o {output}: compress writes only .isvd files; for an ordinary image of rank k use "
             "'imgsvd sweep --format jpg', or compress and then 'imgsvd decompress'"
         )
+    if not output and len(inputs) == 2 and inputs[1].lower().endswith(".isvd") and not Path(inputs[1]).exists():
+        raise UsageError(f"{inputs[1]} is not there to compress; to name the output, write -o {inputs[1]}")
     task = Compress(quality, limit, psnr, wanted_ranks, gray, strip, keep_location, frame)
     plan = make_plan(
         inputs,

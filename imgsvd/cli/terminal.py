@@ -130,5 +130,5 @@ def compile_notice() -> Iterator[None]:
     """Explain the wait if the codec has to be compiled inside."""
     from imgsvd.codec.compiled import on_compile
 
-    with on_compile(lambda: notice("compiling the codec for this machine; this happens once, and takes some seconds")):
+    with on_compile(lambda: notice("compiling what this job needs of the codec; that takes some seconds, once")):
         yield

@@ -10,7 +10,7 @@ from imgsvd.codec.container import Header, read_file, read_metadata
 from imgsvd.codec.patch.decoding import read_patches
 from imgsvd.codec.rank import read_factors
 from imgsvd.codec.threads import Spread, thread_pool
-from imgsvd.errors import Error
+from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.svd import rank_that_fits
 from imgsvd.metrics import mse_of_pieces, psnr_from_mse
 from imgsvd.picture import Picture, Piece, peak, split_alpha
@@ -26,6 +26,8 @@ def decode(data: bytes, rank: int | None = None, *, threads: int | None = None) 
 
 def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None = None) -> Picture:
     """The pixels of an .isvd file, with its metadata."""
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise UsageError(f"decode takes bytes, not {type(data).__name__}; imgsvd.load reads a path or a file")
     header, sections = read_file(data)
     metadata = read_metadata(sections)
     channels = (header.channels,) if header.channels > 1 else ()

@@ -84,10 +84,11 @@ def patch_bases(image: Picture | ArrayLike) -> dict[int, tuple[np.ndarray, np.nd
 def _check_targets(quality: float | None, size: int | None, psnr: float | None, rank: int | None) -> None:
     if sum(target is not None for target in (quality, size, psnr, rank)) > 1:
         raise UsageError("give only one of quality, size, psnr and rank")
-    for name, value, most in (("quality", quality, 100), ("size", size, math.inf), ("psnr", psnr, math.inf)):
-        if value is not None and not (isinstance(value, Real) and math.isfinite(value) and 1 <= value <= most):
-            wanted = "at least 1" if math.isinf(most) else f"from 1 to {most}"
-            raise UsageError(f"{name} must be a finite number, {wanted}, not {value!r}")
+    if quality is not None and not (isinstance(quality, Real) and 1 <= quality <= 100):
+        raise UsageError(f"quality must be a number from 1 to 100, not {quality!r}")
+    for name, value in (("size", size), ("psnr", psnr)):
+        if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
+            raise UsageError(f"{name} must be a finite number above 0, not {value!r}")
 
 
 def _exact_sections(picture: Picture, keep_location: bool, spread: Spread) -> dict[str, bytes]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from imgsvd.errors import Error
 
-_PATIENCE = 10  # trials, after which any step that keeps the promise will do
+_PATIENCE = 10  # trials with the goal between two of them, after which any step that keeps the promise will do
 _NARROWEST = 1e-4  # octaves
 
 
 class TargetError(Error):
-    """A size that cannot be met. `reachable` is the smallest that can."""
+    """A size or a PSNR that cannot be met. `reachable` is the nearest that can."""
 
-    def __init__(self, message: str, reachable: int) -> None:
+    def __init__(self, message: str, reachable: float) -> None:
         super().__init__(message)
         self.reachable = reachable
 
@@ -39,8 +39,8 @@ def find_step(measure: Callable[[float], float], goal: Goal, start: float, bound
     """The step whose measure keeps the promise most narrowly. If none keeps it, the bound that comes nearest."""
     finest, coarsest = (math.log2(bound) for bound in bounds)
     low, high = -math.inf, math.inf  # octaves known to be too fine and too coarse
-    octave, slope = math.log2(start), goal.slope
-    trials: list[tuple[float, float]] = []
+    octave, slope, longest, patience = math.log2(start), goal.slope, 2.0, _PATIENCE
+    last_octave = last_value = math.nan
     kept: dict[float, float] = {}
     while True:
         octave = min(max(octave, finest), coarsest)
@@ -48,13 +48,16 @@ def find_step(measure: Callable[[float], float], goal: Goal, start: float, bound
         if goal.margin(value) >= 0:
             kept[2**octave] = goal.margin(value)
         low, high = (octave, high) if value > goal.aim else (low, octave)
+        patience -= math.isfinite(high - low)
         at_bound = low == coarsest or high == finest
-        if at_bound or (kept and (min(kept.values()) <= 1 or len(trials) >= _PATIENCE or high - low < _NARROWEST)):
+        if at_bound or (kept and (min(kept.values()) <= 1 or patience < 0 or high - low < _NARROWEST)):
             return min(kept, key=kept.__getitem__) if kept else 2**octave
-        if trials and math.isfinite(value - trials[-1][1]) and octave != trials[-1][0]:
-            measured = (value - trials[-1][1]) / (octave - trials[-1][0])
-            slope = min(measured, slope / 3)  # a flat stretch lengthens the stride, but not at once
-        trials.append((octave, value))
-        octave += (goal.aim - value) / slope if math.isfinite(value) else 1
-        if not low < octave < high:
-            octave = (max(low, finest) + min(high, coarsest)) / 2
+        if math.isfinite(value - last_value):
+            slope = min((value - last_value) / (octave - last_octave), slope / 3)
+        last_octave, last_value = octave, value
+        # A flat stretch says little of how far to go, so strides lengthen only by degrees.
+        octave += min(max((goal.aim - value) / slope, -longest), longest)
+        longest *= 1.5
+        # Halving the bracket now and then bounds the trials on a curve that misleads the secant.
+        if math.isfinite(high - low) and (not low < octave < high or patience in (6, 4, 2)):
+            octave = (low + high) / 2

@@ -31,6 +31,12 @@ class Tile(NamedTuple):
         bottom, right = min(self.top + self.height + margin, height), min(self.left + self.width + margin, width)
         return Tile(top, left, bottom - top, right - left)
 
+    def shrunk(self, margin: int, height: int, width: int) -> "Tile":
+        """The tile less a margin on each side where a picture of that size goes on."""
+        top, left = self.top and self.top + margin, self.left and self.left + margin
+        bottom, right = self.top + self.height, self.left + self.width
+        return Tile(top, left, bottom - margin * (bottom < height) - top, right - margin * (right < width) - left)
+
 
 def tile_rows(height: int, width: int, side: int = TILE) -> list[list[Tile]]:
     return [

@@ -89,10 +89,13 @@ class Floats:
         fabs = cgutils.get_or_insert_function(self.builder.module, ir.FunctionType(kind, [kind]), name)
         return Floats(self.builder, self.builder.call(fabs, [self.vector]))
 
-    def clip(self, lowest: float) -> "Floats":
-        bound = self._vector(lowest)
-        is_above = self.builder.fcmp_ordered(">", self.vector, bound)
-        return Floats(self.builder, self.builder.select(is_above, self.vector, bound))
+    def clip(self, lowest: "Floats | float", highest: "Floats | None" = None) -> "Floats":
+        vector = self.vector
+        for comparison, limit in ((">", lowest), ("<", highest)):
+            if limit is not None:
+                bound = self._vector(limit)
+                vector = self.builder.select(self.builder.fcmp_ordered(comparison, vector, bound), vector, bound)
+        return Floats(self.builder, vector)
 
     def _combine(self, operation: Callable[..., Any], other: "Floats | float") -> "Floats":
         return Floats(self.builder, operation(self.vector, self._vector(other), flags=("contract",)))

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from imgsvd.errors import Error
+from imgsvd.errors import Error, UsageError
 
 Source = str | os.PathLike[str] | bytes | BinaryIO
 
@@ -36,6 +36,8 @@ def opened(source: Source) -> Iterator[BinaryIO]:
                 file = stack.enter_context(Path(source).open("rb"))
             else:
                 file = io.BytesIO(source) if isinstance(source, bytes | bytearray | memoryview) else source
+            if isinstance(file, io.TextIOBase) or not hasattr(file, "seekable"):
+                raise UsageError(f"the input must be a path, bytes or a binary file, not {type(source).__name__}")
             if not file.seekable() or file.tell():
                 file = io.BytesIO(file.read())
             if not length(file):

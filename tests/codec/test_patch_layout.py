@@ -198,3 +198,35 @@ def test_psnr_in_pieces_is_that_of_the_whole_picture(target):
 def test_a_wrong_target_is_a_usage_error(arguments):
     with pytest.raises(UsageError):
         imgsvd.encode(np.zeros((4, 4), np.uint8), **arguments)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_psnr_that_only_an_exact_copy_has_keeps_a_lone_faint_pixel(dtype):
+    pixels = np.full((128, 128, 3), np.iinfo(dtype).max, dtype)
+    pixels[:64, :64] = 0
+    pixels[100, 100, 2] -= 1
+    np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(pixels, psnr=200)), pixels)
+
+
+def test_the_restoration_filter_does_no_harm_at_the_rim_of_a_small_picture():
+    pixels = np.tile(np.linspace(0, 255, 32).astype(np.uint8), (32, 1))
+    pixels[8:24, 8:24] += np.random.default_rng(0).integers(0, 9, (16, 16), np.uint8)
+    pixels[:6, ::2], pixels[:6, 1::2] = 255, 0
+    assert psnr(pixels, imgsvd.decode(imgsvd.encode(pixels, quality=95))) > 38
+
+
+def test_a_large_picture_can_be_tiny():
+    pixels = np.asarray(Image.fromarray(photo("coffee.png")).resize((2400, 1600)))
+    assert 970 <= len(imgsvd.encode(pixels, size=1000)) <= 1000
+
+
+@pytest.mark.parametrize("mode", ["P", "CMYK", "YCbCr"])
+def test_a_pillow_image_whose_array_is_not_its_pixels_is_refused(mode):
+    with pytest.raises(UsageError, match=f"mode {mode}"):
+        imgsvd.encode(Image.new(mode, (4, 4)))
+
+
+@pytest.mark.parametrize("function", [imgsvd.encode, imgsvd.decode])
+def test_a_file_name_points_to_load(function):
+    with pytest.raises(UsageError, match=r"imgsvd\.load"):
+        function("photo.png")

@@ -1,7 +1,5 @@
 """From a patch's integers to its coefficients."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from .lapping import lengths
@@ -9,19 +7,20 @@ from .lapping import lengths
 
 def coefficients(patches, settings):
     """K, as planes × h × w, for each of one tile's patches in turn."""
-    bottom, right = defaultdict(float), defaultdict(float)
+    bottom, right, end = {}, {}, {}
     for patch in patches:
         K = without_means(patch, settings)
         root = np.sqrt(patch.h * patch.w)
         down, across = 1.45 * K[:, 1, 0], 1.45 * K[:, 0, 1]
         predictions = [root * bottom[x] - down for x in patch.columns if patch.y > 0]
-        predictions += [root * right[y] - across for y in patch.rows if patch.x > 0]
+        predictions += [root * right[y] - across for y in patch.rows if end.get(y) == patch.x]
         mean = np.array(patch.miss[: len(K)]) * patch.factor * settings.step * settings.mean_ratio / 16
         if predictions:
             mean += np.mean(predictions, axis=0)
         K[:, 0, 0] = mean
         bottom.update(dict.fromkeys(patch.columns, (mean - down) / root))
         right.update(dict.fromkeys(patch.rows, (mean - across) / root))
+        end.update(dict.fromkeys(patch.rows, patch.columns[-1] + 1))
         yield K
 
 

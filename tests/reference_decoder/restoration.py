@@ -18,7 +18,7 @@ def restore(P, t, payload):
         return extended[p, MARGIN + dy :, MARGIN + dx :][:height, :width] - P[p]
 
     gate = gates(delta(0, 0, 1) - delta(0, 0, -1), delta(0, 1, 0) - delta(0, -1, 0), t)
-    restored = P.copy()
+    change = np.zeros_like(P)
     for p, values in enumerate(np.reshape(integer_list(payload, 109 * len(P)), (-1, 109))):
         weight = values[1:].reshape(12, 9) * 2 ** (-values[0] / 2)
         for weights, ((dy, dx), source, guide, fade) in zip(weight, terms(p), strict=True):
@@ -26,8 +26,8 @@ def restore(P, t, payload):
                 delta(source, *offset) * np.maximum(1 - fade * np.abs(delta(guide, *offset)) / t, 0)
                 for offset in ((dy, dx), (-dy, -dx))
             )
-            restored[p] += (gate @ weights).repeat(4, axis=0).repeat(4, axis=1) * term
-    return restored
+            change[p] += (gate @ weights).repeat(4, axis=0).repeat(4, axis=1) * term
+    return P + np.clip(change, -2 * t, 2 * t)
 
 
 def gates(gx, gy, t):

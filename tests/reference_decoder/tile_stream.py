@@ -31,7 +31,7 @@ def read_patches(data, rows, columns, planes, adaptive):
 def neighbours(cover, patch, d, a):
     y, x = patch.y, patch.x
     A = cover.get((y - 1, x + a)) or Patch()
-    L = cover.get((y + d, x - 1)) or Patch()
+    L = cover.get((y + d, x - 1)) or cover.get((y, x - 1)) or Patch()
     return L if y == 0 else A, A if x == 0 else L
 
 

@@ -24,7 +24,7 @@ _FAINTEST_LINE = 1.5  # in steps: a line with no larger coefficient is coded as 
 _COSINE_PULL = 1.5
 _FEWEST_LINES = 2  # for each dimension, to find a basis from
 _SURE_SAVING = 30  # bits: an entry that saves this many is always stored
-_LINES_A_SURE_ENTRY, _MOST_SURE_ENTRIES = 1000, 16
+_LINES_A_SURE_ENTRY, _MOST_SURE_ENTRIES = 1000, 3
 _BITS_A_LINE = 0.15  # what a line wastes in a basis that is off by a radian, for each unit of contrast in strength
 
 
@@ -57,31 +57,32 @@ def line_products(plane: np.ndarray, patches: np.ndarray, step: float) -> list[n
 
 def find_rotations(products: Sequence[np.ndarray], share: float) -> list[Rotation]:
     """The bases for `line_products` summed over this share of the picture; none if it is too small or too flat."""
-    targets = [_singular_vectors(product[1:, 1:], product[0, 0], share) for product in products]
-    # In a small photo few entries quite repay their bits. Those that come nearest are stored all the same.
-    savings = [np.triu(stakes * vectors**2, 1) for vectors, stakes in targets]
-    sure = min(2 + int(sum(product[0, 0] for product in products)) // _LINES_A_SURE_ENTRY, _MOST_SURE_ENTRIES)
-    least = max(np.sort(np.concatenate(savings, axis=None))[-sure], 1e-3)
-    rotations = [
-        approximate_rotation(vectors, stakes * np.where(saving >= least, max(1, _SURE_SAVING / least), 1))
-        for (vectors, stakes), saving in zip(targets, savings, strict=True)
-    ]
+    rotations = [_find_rotation(product[1:, 1:], int(product[0, 0]), share) for product in products]
     return rotations if any(rotation.levels.any() for rotation in rotations) else []
 
 
-def _singular_vectors(product: np.ndarray, lines: float, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """The vectors, each in the row of the cosine that it is most like, and what is at stake in storing them."""
+def _find_rotation(product: np.ndarray, lines: int, share: float) -> Rotation:
     size = len(product)
     if lines < _FEWEST_LINES * size:
-        return np.eye(size), np.zeros((size, size))
-    _, strengths, vectors = np.linalg.svd(product + np.diag(_COSINE_PULL * np.diag(product) + 1e-3 * lines / size**2))
-    order, likeness = np.zeros(size, int), np.abs(vectors)
-    for _ in range(size):
-        vector, cosine = divmod(int(likeness.argmax()), size)
+        return approximate_rotation(np.eye(size), np.zeros((size, size)))
+    vectors, strengths = _singular_vectors(product + np.diag(_COSINE_PULL * np.diag(product) + 1e-3 * lines / size**2))
+    ratios = strengths[:, None] / strengths
+    stakes = _BITS_A_LINE * lines / share * (ratios + 1 / ratios - 2)
+    # In a small photo few entries quite repay their bits. Those that come nearest are stored all the same.
+    savings = np.triu(stakes * vectors**2, 1)
+    least = max(np.sort(savings, axis=None)[-min(1 + lines // _LINES_A_SURE_ENTRY, _MOST_SURE_ENTRIES)], 1e-4)
+    return approximate_rotation(vectors, stakes * np.where(savings >= least, max(1, _SURE_SAVING / least), 1))
+
+
+def _singular_vectors(product: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vectors, each in the row of the cosine that it is most like, and their squared singular values."""
+    _, strengths, vectors = np.linalg.svd(product)
+    order, likeness = np.zeros(len(product), int), np.abs(vectors)
+    for _ in order:
+        vector, cosine = divmod(int(likeness.argmax()), len(product))
         order[cosine] = vector
         likeness[vector], likeness[:, cosine] = -1, -1
-    ratios = strengths[order, None] / strengths[order]
-    return vectors[order], _BITS_A_LINE * lines / share * (ratios + 1 / ratios - 2)
+    return vectors[order], strengths[order]
 
 
 def _cosine_patches(plane: np.ndarray, patches: np.ndarray, step: float) -> Iterator[tuple[int, int, np.ndarray]]:

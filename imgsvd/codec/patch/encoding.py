@@ -102,13 +102,17 @@ class Plan(Sketch):
         return line_products(planes[0], patches, self._settings.step)
 
     def _moments(self, tile: Tile) -> np.ndarray:
-        """The restoration filter's equations, on all but the tile's outer cells, which would need its neighbours."""
-        if min(tile.height, tile.width) <= 2 * CELL:
+        """The restoration filter's equations, on all of the tile but the cells that would need its neighbours."""
+        inside = tile.shrunk(CELL, *self._source.size)
+        if min(inside.height, inside.width) <= 0:
             return np.zeros((self._settings.planes, *EQUATIONS))
         code = self._code(tile, self._settings)
         decoded = synthesise(code, tile, self._settings, self.bases)
         lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
-        inset = CELL - MARGIN
-        original = self._source.planes(tile)[:, CELL:-CELL, CELL:-CELL]
-        per_step = inverse_steps(code.patches, tile, self._settings.step)[1:-1, 1:-1]
-        return moments(decoded[:, inset:-inset, inset:-inset].copy(), original, per_step)
+        rows, columns = inside.within(tile)
+        decoded = np.pad(decoded, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "edge")
+        decoded = decoded[:, rows.start : rows.stop + 2 * MARGIN, columns.start : columns.stop + 2 * MARGIN]
+        cells = tuple(slice(span.start // CELL, span.stop // CELL) for span in (rows, columns))
+        return moments(
+            decoded, self._source.planes(inside), inverse_steps(code.patches, tile, self._settings.step)[cells]
+        )

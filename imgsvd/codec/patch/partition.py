@@ -19,7 +19,7 @@ from imgsvd.codec.patch.geometry import (
 )
 from imgsvd.codec.patch.lapping import DOWN, lap_evenly
 from imgsvd.codec.patch.product import multiply
-from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
+from imgsvd.codec.patch.settings import COARSENESS_FACTOR, FINEST_FOR_ANY_PATCH, Settings
 
 Shape = tuple[int, int]  # TALL and WIDE
 
@@ -40,7 +40,8 @@ def choose_patches(plane: np.ndarray, coarseness: np.ndarray, settings: Settings
     if padding.any():
         plane, coarseness = np.pad(plane, padding, "edge"), np.pad(coarseness, padding // CELL, "edge")
     pooled = _pool(coarseness)
-    costs = _shape_costs(plane, pooled, settings)
+    is_fine = settings.step < FINEST_FOR_ANY_PATCH
+    costs = {(0, 0): np.zeros(coarseness.shape)} if is_fine else _shape_costs(plane, pooled, settings)
 
     best: dict[Shape, np.ndarray] = {}
     winners = {}

@@ -10,7 +10,7 @@ from imgsvd.codec.adaptive import read_integers, write_integers
 from imgsvd.codec.compiled import kernel
 from imgsvd.codec.patch.geometry import CELL, COARSENESS, LEFT, TALL, TOP, WIDE
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR
-from imgsvd.codec.patch.terms import MARGIN, SQUARE, TERM_COUNT, add_terms
+from imgsvd.codec.patch.terms import MARGIN, SQUARE, TERM_COUNT, add_terms, enlarged
 from imgsvd.codec.tiles import Tile
 from imgsvd.errors import DamagedFileError
 
@@ -52,17 +52,13 @@ def gates(first: np.ndarray, per_step: np.ndarray) -> np.ndarray:
     """For each square, three levels of activity times three directions: square rows × gates × square columns."""
     across = first[MARGIN:-MARGIN, MARGIN + 1 : 1 - MARGIN] - first[MARGIN:-MARGIN, MARGIN - 1 : -1 - MARGIN]
     down = first[MARGIN + 1 : 1 - MARGIN, MARGIN:-MARGIN] - first[MARGIN - 1 : -1 - MARGIN, MARGIN:-MARGIN]
-    scale = (per_square(per_step) / SQUARE) ** 2
+    scale = (enlarged(per_step, CELL // SQUARE) / SQUARE) ** 2
     xx, yy, xy = (scale * _square_sums(*pair) for pair in ((across, across), (down, down), (across, down)))
     energy = xx + yy + _FAINTEST
     activity = (np.log2(energy) / 2).clip(_ACTIVITIES[0], _ACTIVITIES[-1])
     levels = np.maximum(1 - np.abs(activity[:, None] - _ACTIVITIES[:, None]) / 2, 0)
     directions = np.stack([np.ones_like(energy), (xx - yy) / energy, 2 * xy / energy], axis=1)
     return (levels[:, :, None] * directions[:, None]).reshape(len(energy), GATES, -1)
-
-
-def per_square(cells: np.ndarray) -> np.ndarray:
-    return cells.repeat(CELL // SQUARE, axis=0).repeat(CELL // SQUARE, axis=1)
 
 
 def _square_sums(first: np.ndarray, second: np.ndarray) -> np.ndarray:

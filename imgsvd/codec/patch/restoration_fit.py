@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from imgsvd.codec.patch.restoration import GATES, MOST_LEVEL, gates, per_square
-from imgsvd.codec.patch.terms import COLOUR_TERMS, FIRST_TERMS, MARGIN, SQUARE, TERM_COUNT, term_values
+from imgsvd.codec.patch.geometry import CELL
+from imgsvd.codec.patch.restoration import GATES, MOST_LEVEL, gates
+from imgsvd.codec.patch.terms import COLOUR_TERMS, FIRST_TERMS, MARGIN, SQUARE, TERM_COUNT, enlarged, term_values
 from imgsvd.codec.patch.trellis import BIT_PRICE
 
 _UNKNOWNS = TERM_COUNT * GATES
@@ -14,7 +15,7 @@ _RIDGE = 20  # in squared steps: holds to zero the weights that the picture says
 
 def moments(decoded: np.ndarray, original: np.ndarray, per_step: np.ndarray) -> np.ndarray:
     """Each plane's normal equations for one region, with errors counted in steps. `decoded` has a margin."""
-    scale = per_square(per_step).reshape(-1, 1)
+    scale = enlarged(per_step, CELL // SQUARE).reshape(-1, 1)
     openings = gates(decoded[0], per_step).swapaxes(1, 2).reshape(-1, GATES) * scale
     pairs = (openings[:, :, None] * openings[:, None]).reshape(len(openings), -1)
     equations = np.empty((len(decoded), *EQUATIONS))

@@ -11,7 +11,9 @@ from imgsvd.codec.patch.geometry import CELL, COLUMN, MOST_COARSENESS, ROW, SCAN
 from imgsvd.codec.patch.lapping import DOWN, REACH, lap_evenly, lapping_matrix
 from imgsvd.errors import DamagedFileError
 
-FINEST_STEP, COARSEST_STEP = 2.0**-4, 2.0**22
+FINEST_STEP, COARSEST_STEP = 2.0**-7, 2.0**22
+# Under this step the encoder uses only 8×8 patches: larger ones would lose a lone pixel that is one level off.
+FINEST_FOR_ANY_PATCH = 2.0**-4
 COARSENESS_FACTOR = 2 ** (np.arange(MOST_COARSENESS + 1) / 4)
 FRACTION = 16  # ratios are stored in sixteenths
 _FIXED = struct.Struct("<fBBB")

@@ -39,8 +39,8 @@ class Source:
     def settings(self, step: float) -> Settings:
         step = float(np.float32(min(max(step, FINEST_STEP), COARSEST_STEP)))
         mean_ratio, tilts = (_PHOTO if self._lapped else _DRAWING) if self._for_the_eye else _FOR_PSNR
-        tilts = tuple(round(tilt * self._licence(step)) for tilt in tilts[: len(self._colours)])
-        return Settings(step, self._lapped, self._for_the_eye, mean_ratio, tilts, self._colours)
+        eased = tuple(round(tilt * self._licence(step)) for tilt in tilts[: len(self._colours)])
+        return Settings(step, self._lapped, self._for_the_eye, mean_ratio, eased, self._colours)
 
     def planes(self, tile: Tile) -> np.ndarray:
         planes = to_planes(self.colour[tile.area], self._colours)

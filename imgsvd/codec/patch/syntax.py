@@ -120,7 +120,7 @@ def _code_tile(
 def _neighbours(owners: np.ndarray, y: int, x: int, down: int, across: int) -> tuple[int, int]:
     """The patches above and to the left, some cells along. At a tile's edge, each stands in for the other."""
     above = owners[y - 1, x + across] if y else -1
-    left = owners[y + down, x - 1] if x else above
+    left = owners[y + down if owners[y + down, x - 1] >= 0 else y, x - 1] if x else above
     return above if y else left, left
 
 

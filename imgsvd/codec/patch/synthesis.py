@@ -26,6 +26,7 @@ from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
 from imgsvd.codec.tiles import TILE, Tile
 
 BLEND_UNIT = 1 / 16
+_BOTTOM, _RIGHT, _RIGHT_END = range(3)  # the last is the column of cells that a row has reached
 _TILT_AT_EDGE = 1.45  # how far the first component lifts a patch's edge, against its weight in the mean
 
 
@@ -39,8 +40,8 @@ def synthesise(code: TileCode, tile: Tile, settings: Settings, bases: np.ndarray
 
 
 def new_edges(planes: int) -> np.ndarray:
-    """For each plane, the level at the bottom edge of each column of cells so far, and at the right of each row."""
-    return np.zeros((planes, 2, TILE // CELL))
+    """For each plane, the brightness at the bottom of each column of cells and at the right of each row, so far."""
+    return np.zeros((planes, 3, TILE // CELL))
 
 
 @subroutine
@@ -61,9 +62,10 @@ def predict_mean(edges: np.ndarray, patch: np.ndarray, block: np.ndarray) -> flo
     root = CELL * np.sqrt(rows * columns)
     total, count = 0.0, 0
     for column in range(x, x + columns if y else x):
-        total, count = total + root * edges[0, column] - _TILT_AT_EDGE * block[1, 0], count + 1
+        total, count = total + root * edges[_BOTTOM, column] - _TILT_AT_EDGE * block[1, 0], count + 1
     for row in range(y, y + rows if x else y):
-        total, count = total + root * edges[1, row] - _TILT_AT_EDGE * block[0, 1], count + 1
+        if edges[_RIGHT_END, row] == x:
+            total, count = total + root * edges[_RIGHT, row] - _TILT_AT_EDGE * block[0, 1], count + 1
     return total / max(count, 1)
 
 
@@ -72,9 +74,9 @@ def note_edges(edges: np.ndarray, patch: np.ndarray, block: np.ndarray, mean: fl
     y, x, rows, columns = patch[TOP] // CELL, patch[LEFT] // CELL, 1 << patch[TALL], 1 << patch[WIDE]
     root = CELL * np.sqrt(rows * columns)
     for column in range(x, x + columns):
-        edges[0, column] = (mean - _TILT_AT_EDGE * block[1, 0]) / root
+        edges[_BOTTOM, column] = (mean - _TILT_AT_EDGE * block[1, 0]) / root
     for row in range(y, y + rows):
-        edges[1, row] = (mean - _TILT_AT_EDGE * block[0, 1]) / root
+        edges[_RIGHT, row], edges[_RIGHT_END, row] = (mean - _TILT_AT_EDGE * block[0, 1]) / root, x + columns
 
 
 @inner

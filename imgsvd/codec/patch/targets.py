@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from imgsvd.codec.patch.encoding import Plan, Sketch
-from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_STEP
+from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_FOR_ANY_PATCH, FINEST_STEP
 from imgsvd.codec.patch.source import Source
 from imgsvd.codec.search import Goal, TargetError, find_step
 from imgsvd.codec.threads import Spread
@@ -18,11 +18,12 @@ Sections = dict[str, bytes]
 
 # Steps for 8 bits. From 25 to 90 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
 _QUALITY_STEPS = {1: 40, 10: 15, 25: 7, 50: 3.8, 75: 2.3, 85: 1.65, 90: 1.25, 95: 0.9, 100: 0.45}
+_COARSEST_SKETCH = 300  # beyond this step, a sample's size is mostly the overhead of its small tiles
 
 
 def step_for_quality(source: Source, quality: float) -> float:
     octave = np.interp(quality, list(_QUALITY_STEPS), np.log2(list(_QUALITY_STEPS.values())))
-    return max(source.unit * 2 ** float(octave), FINEST_STEP)
+    return max(source.unit * 2 ** float(octave), FINEST_FOR_ANY_PATCH)
 
 
 def meet_quality(pixels: np.ndarray, quality: float, spread: Spread) -> Sections:
@@ -34,20 +35,21 @@ def meet_quality(pixels: np.ndarray, quality: float, spread: Spread) -> Sections
 def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], spread: Spread) -> Sections:
     """`length` gives the size of the whole file that has these sections."""
     source = Source(pixels, for_the_eye=True)
-    bounds = step_for_quality(source, 100), COARSEST_STEP
+    # With 16 bits there is more to keep than quality 100 does, which follows the range in use.
+    bounds = min(step_for_quality(source, 100), _QUALITY_STEPS[100]), COARSEST_STEP
     # Alpha and metadata do not shrink with the step, so the search is on what is left.
     fixed = length({})
-    room = max(size - fixed, 1)
-    goal = Goal(math.log2(room), math.log2(0.975), slope=-0.9)
+    goal = Goal(math.log2(max(size - fixed, 1)), math.log2(0.975), slope=-0.9)
 
     def sketched(step: float) -> float:
         return math.log2(Sketch(source, step, spread).estimate_bytes())
 
-    step = find_step(sketched, _loosened(goal), step_for_quality(source, 75), bounds)
+    start = step_for_quality(source, 75)
+    step = find_step(sketched, _loosened(goal), start, (bounds[0], _COARSEST_SKETCH * source.unit))
     sections = cache(Plan(source, step, spread).sections)
     found = sections(find_step(lambda step: math.log2(length(sections(step)) - fixed), goal, step, bounds))
     if length(found) > size:
-        found = Plan(source, COARSEST_STEP, spread).sections(COARSEST_STEP)
+        found = Plan(Source(pixels, for_the_eye=False), COARSEST_STEP, spread).sections(COARSEST_STEP)
     if (smallest := length(found)) > size:
         cause = f", of which {fixed:,} are its header, alpha and metadata" if 2 * fixed > smallest else ""
         raise TargetError(f"{size:,} bytes is too few: the smallest file takes {smallest:,} bytes{cause}", smallest)
@@ -55,21 +57,25 @@ def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], 
 
 
 def meet_psnr(pixels: np.ndarray, psnr: float, spread: Spread) -> Sections:
-    """Any PSNR can be met, because the finest step gives back every pixel."""
     source = Source(pixels, for_the_eye=False)
-    bounds = FINEST_STEP, COARSEST_STEP
     goal = Goal(psnr, 0.09, slope=-4.5)
 
     def sketched(step: float) -> float:
         return psnr_from_mse(Sketch(source, step, spread).estimate_mse(), peak(pixels))
 
-    step = find_step(sketched, _loosened(goal), max(2 * peak(pixels) * 10 ** (-psnr / 20), FINEST_STEP), bounds)
-    plan = Plan(source, step, spread)
-
-    def measured(step: float) -> float:
+    @cache
+    def measured(plan: Plan, step: float) -> float:
         return psnr_from_mse(mse_of_pieces(pixels, plan.preview(step)), peak(pixels))
 
-    return plan.sections(find_step(measured, goal, step, bounds))
+    start = max(2 * peak(pixels) * 10 ** (-psnr / 20), FINEST_FOR_ANY_PATCH)
+    step = find_step(sketched, _loosened(goal), start, (FINEST_FOR_ANY_PATCH, COARSEST_STEP))
+    # The second plan has only small patches, and at its finest step it gives back every pixel.
+    for planned, finest in ((step, FINEST_FOR_ANY_PATCH), (FINEST_STEP, FINEST_STEP)):
+        plan = Plan(source, planned, spread)
+        step = find_step(partial(measured, plan), goal, step, (finest, COARSEST_STEP))
+        if (reached := measured(plan, step)) >= psnr:
+            return plan.sections(step)
+    raise TargetError(f"{psnr:g} dB is out of reach: the most is {math.floor(10 * reached) / 10} dB", reached)
 
 
 def _loosened(goal: Goal) -> Goal:

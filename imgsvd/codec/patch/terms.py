@@ -17,6 +17,7 @@ from imgsvd.codec.patch.geometry import CELL
 from imgsvd.codec.vectors import FLOAT, INT32, INT64, Floats, element, load, repeated, store, vector_twin
 
 MARGIN = 4
+MOST_CHANGE = 2  # in steps: a filter that was fitted on a sample cannot do much harm where the picture is unlike it
 SQUARE = 4  # the side of the squares that share weights
 FIRST, OWN = range(2)  # planes
 
@@ -39,6 +40,10 @@ COLOUR_TERMS = [
 TERM_COUNT = len(FIRST_TERMS)
 
 
+def enlarged(values: np.ndarray, factor: int) -> np.ndarray:
+    return values.repeat(factor, axis=0).repeat(factor, axis=1)
+
+
 def _values(table: list[Term], sample: Callable[[int, int, int], Any], per_step: Any) -> Iterator[Any]:
     """Each term, on whatever `sample(plane, down, across)` gives: arrays, or vectors in a kernel."""
     for down, across, source, guide, fade in table:
@@ -58,7 +63,7 @@ def term_values(table: list[Term], first: np.ndarray, own: np.ndarray, per_step:
     def sample(plane: int, down: int, across: int) -> np.ndarray:
         return (first, own)[plane][MARGIN + down :, MARGIN + across :][:height, :width]
 
-    return _values(table, sample, per_step.repeat(CELL, axis=0).repeat(CELL, axis=1))
+    return _values(table, sample, enlarged(per_step, CELL))
 
 
 def _build_sum(table: list[Term], builder: Any, out: Any, first: Any, own: Any, per_step: Any, weights: Any) -> None:
@@ -74,21 +79,24 @@ def _build_sum(table: list[Term], builder: Any, out: Any, first: Any, own: Any, 
             place = builder.add(y, INT64(MARGIN + down)), builder.add(x, INT64(MARGIN + across))
             return Floats(builder, load(builder, element(builder, (first, own)[plane], *place), run))
 
-        rate = builder.load(element(builder, per_step, builder.udiv(y, INT64(CELL)), cell.index))
+        inverse = builder.load(element(builder, per_step, builder.udiv(y, INT64(CELL)), cell.index))
+        most = repeated(builder, builder.fdiv(FLOAT(MOST_CHANGE), inverse), CELL)
         square_y, square_x = (builder.udiv(place, INT64(SQUARE)) for place in (y, x))
-        total = sample(OWN, 0, 0)
-        for index, value in enumerate(_values(table, sample, Floats(builder, repeated(builder, rate, CELL)))):
+        total = Floats(builder, run(None))
+        for index, value in enumerate(_values(table, sample, Floats(builder, repeated(builder, inverse, CELL)))):
             pair = load(builder, element(builder, weights, square_y, index, square_x), squares)
             total += value * Floats(builder, builder.shuffle_vector(pair, pair, square_of_lane))
-        store(builder, element(builder, out, y, x), total.vector)
+        change = total.clip(Floats(builder, builder.fneg(most)), Floats(builder, most))
+        store(builder, element(builder, out, y, x), (sample(OWN, 0, 0) + change).vector)
 
 
 def _summer(table: list[Term]) -> Callable[..., None]:
     @vector_twin(partial(_build_sum, table))
     def add_up(out: np.ndarray, first: np.ndarray, own: np.ndarray, per_step: np.ndarray, weights: np.ndarray) -> None:
-        out[:] = own[MARGIN:-MARGIN, MARGIN:-MARGIN]
-        for index, value in enumerate(term_values(table, first, own, per_step)):
-            out += value * weights[:, index].repeat(SQUARE, axis=0).repeat(SQUARE, axis=1)
+        values = enumerate(term_values(table, first, own, per_step))
+        total = sum(value * enlarged(weights[:, index], SQUARE) for index, value in values)
+        most = MOST_CHANGE / enlarged(per_step, CELL)
+        out[:] = own[MARGIN:-MARGIN, MARGIN:-MARGIN] + np.clip(total, -most, most)
 
     return add_up
 
