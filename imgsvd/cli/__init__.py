@@ -117,6 +117,7 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except OSError:  # reported already, and Python would report it again as it exits
         os._exit(terminal.FAILED)
+    gc.freeze()  # or Python would go through them all once more as it exits
     sys.exit(command.result())
 
 

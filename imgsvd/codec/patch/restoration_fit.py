@@ -10,11 +10,22 @@ from imgsvd.codec.patch.trellis import BIT_PRICE
 _UNKNOWNS = TERM_COUNT * GATES
 EQUATIONS = (_UNKNOWNS, _UNKNOWNS + 1)
 _PRECISIONS = np.arange(8, 20)
+_STRIP_CELLS = 600  # so that the terms stay in the processor's cache
 _RIDGE = 20  # in squared steps: holds to zero the weights that the picture says little about
 
 
 def moments(decoded: np.ndarray, original: np.ndarray, per_step: np.ndarray) -> np.ndarray:
     """Each plane's normal equations for one region, with errors counted in steps. `decoded` has a margin."""
+    equations = np.zeros((len(decoded), *EQUATIONS))
+    cells = max(_STRIP_CELLS // per_step.shape[1], 1)
+    for row in range(0, len(per_step), cells):
+        top, bottom = CELL * row, CELL * (row + cells)
+        strip = decoded[:, top : bottom + 2 * MARGIN], original[:, top:bottom], per_step[row : row + cells]
+        equations += _strip_moments(*strip)
+    return equations
+
+
+def _strip_moments(decoded: np.ndarray, original: np.ndarray, per_step: np.ndarray) -> np.ndarray:
     scale = enlarged(per_step, CELL // SQUARE).reshape(-1, 1)
     openings = gates(decoded[0], per_step).swapaxes(1, 2).reshape(-1, GATES) * scale
     pairs = (openings[:, :, None] * openings[:, None]).reshape(len(openings), -1)
@@ -22,7 +33,7 @@ def moments(decoded: np.ndarray, original: np.ndarray, per_step: np.ndarray) -> 
     for plane, error in enumerate(original - decoded[:, MARGIN:-MARGIN, MARGIN:-MARGIN]):
         terms = term_values(COLOUR_TERMS if plane else FIRST_TERMS, decoded[0], decoded[plane], per_step)
         # A square's samples share their gates, so their products are summed first, and gated once.
-        squares = np.stack([_by_square(values) for values in (*terms, error)], axis=1)
+        squares = _by_square([*terms, error])
         products = squares[:, :-1] @ squares.swapaxes(1, 2)
         gram = (pairs.T @ products[..., :-1].reshape(len(pairs), -1)).reshape(GATES, GATES, TERM_COUNT, TERM_COUNT)
         equations[plane, :, :-1] = gram.transpose(2, 0, 3, 1).reshape(_UNKNOWNS, _UNKNOWNS)
@@ -30,10 +41,14 @@ def moments(decoded: np.ndarray, original: np.ndarray, per_step: np.ndarray) -> 
     return equations
 
 
-def _by_square(values: np.ndarray) -> np.ndarray:
-    """A row for each square. A square's rows move as single elements, which is several times faster."""
-    rows = values.view(np.dtype((np.void, SQUARE * values.itemsize)))
-    return rows.reshape(-1, SQUARE, rows.shape[1]).swapaxes(1, 2).copy().view(values.dtype).reshape(-1, SQUARE**2)
+def _by_square(maps: list[np.ndarray]) -> np.ndarray:
+    """Squares × maps × samples. A square's rows move as single elements, which is several times faster."""
+    row = np.dtype((np.void, SQUARE * maps[0].itemsize))
+    down, across = (length // SQUARE for length in maps[0].shape)
+    squares = np.empty((down, across, len(maps), SQUARE), row)
+    for index, values in enumerate(maps):
+        squares[:, :, index] = values.view(row).reshape(down, SQUARE, across).swapaxes(1, 2)
+    return squares.view(maps[0].dtype).reshape(down * across, len(maps), -1)
 
 
 def fit_levels(equations: np.ndarray) -> np.ndarray:
