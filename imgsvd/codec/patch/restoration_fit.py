@@ -11,6 +11,7 @@ _UNKNOWNS = TERM_COUNT * GATES
 EQUATIONS = (_UNKNOWNS, _UNKNOWNS + 1)
 _PRECISIONS = np.arange(8, 20)
 _STRIP_CELLS = 600  # so that the terms stay in the processor's cache
+_ZERO_BITS = 0.7  # roughly what a weight of 0 takes
 _RIDGE = 20  # in squared steps: holds to zero the weights that the picture says little about
 
 
@@ -62,6 +63,8 @@ def _fit_plane(gram: np.ndarray, target: np.ndarray) -> np.ndarray:
     upper = np.linalg.cholesky(gram + np.eye(_UNKNOWNS) * (_RIDGE + 1e-3 * np.diag(gram) + 1e-7 * np.trace(gram))).T
     wanted = np.tile(np.linalg.solve(upper.T, target), (len(_PRECISIONS), 1))
     unfiltered = wanted[0] @ wanted[0]
+    if unfiltered < BIT_PRICE * _ZERO_BITS * _UNKNOWNS:
+        return np.zeros(1 + _UNKNOWNS, np.int64)
     units = 2.0 ** (-_PRECISIONS / 2)
     levels = np.zeros(wanted.shape, np.int64)
     for index in reversed(range(_UNKNOWNS)):
@@ -70,6 +73,6 @@ def _fit_plane(gram: np.ndarray, target: np.ndarray) -> np.ndarray:
         level[wanted[:, index] ** 2 - (wanted[:, index] - level * stride) ** 2 < 2 * BIT_PRICE] = 0
         levels[:, index] = level
         wanted -= (level * units)[:, None] * upper[:, index]
-    costs = (wanted**2).sum(axis=1) + BIT_PRICE * (0.7 + 2 * np.log2(1 + np.abs(levels))).sum(axis=1)
+    costs = (wanted**2).sum(axis=1) + BIT_PRICE * (_ZERO_BITS + 2 * np.log2(1 + np.abs(levels))).sum(axis=1)
     best = costs.argmin()
     return np.append(_PRECISIONS[best], levels[best]) * (costs[best] < unfiltered)

@@ -40,7 +40,7 @@ def approximate_rotation(target: np.ndarray, stakes: np.ndarray) -> Rotation:
     rows = np.eye(size)
     candidates = np.arange(1, MOST_PRECISION + 1)
     steps = _step(candidates)[:, None]
-    for index in range(size - 1):
+    for index in np.flatnonzero(stakes[:-1].any(axis=1)):
         wanted = rows[index:] @ target[index]
         slopes = np.copysign(1, wanted[0]) * wanted[1:] / (np.linalg.norm(wanted) + abs(wanted[0]) + 1e-12)
         stake = 4 * stakes[index, index + 1 :]  # a slope is half an angle
