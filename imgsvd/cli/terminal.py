@@ -6,7 +6,7 @@ import os
 import sys
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TextIO
 
 FAILED, WRONG_USAGE, SKIPPED = 1, 2, 3  # exit statuses
@@ -127,8 +127,13 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[..., N
 
 @contextmanager
 def compile_notice() -> Iterator[None]:
-    """Explain the wait if the codec has to be compiled inside."""
+    """If the codec has to be compiled inside, explain the wait, and shorten it."""
     from imgsvd.codec.compiled import on_compile
+    from imgsvd.codec.warm_up import compiling_ahead
 
-    with on_compile(lambda: notice("compiling what this job needs of the codec; that takes some seconds, once")):
+    def begin() -> None:
+        notice("compiling what this job needs of the codec; that takes some seconds, once")
+        stack.enter_context(compiling_ahead())
+
+    with ExitStack() as stack, on_compile(begin):
         yield

@@ -71,6 +71,15 @@ def test_the_round_trip_reports_real_sizes_and_measured_quality(cli):
     assert record["psnr"] == pytest.approx(peak_signal_noise_ratio(PHOTO, imgsvd.load("photo.decoded.png").pixels))
 
 
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [("compress photo.png out.isvd", "-o out.isvd"), ("compress photo.png other.png -o out.isvd", "give a folder")],
+)
+def test_a_misplaced_output_name_is_caught_before_the_work(cli, line, advice):
+    assert_one_line(cli(line), 2, advice)
+    assert files() == ["photo.png"]
+
+
 def test_the_targets_reach_the_codec(cli):
     def record(target):
         return cli(f"compress photo.png -f --json {target}").json["files"][0]

@@ -4,9 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import imgsvd
+from imgsvd.codec.patch import syntax
+from imgsvd.codec.warm_up import compile_tile_coder
 
 SCRIPT = """
 import numpy
@@ -52,3 +55,9 @@ def test_an_install_that_cannot_be_written_works(start, tmp_path, home_is_writab
         (tmp_path / "home").touch()
     assert words(start()) == ["compiling", "True"]
     assert words(start()) == second_run
+
+
+def test_warming_up_compiles_the_tile_coder_for_the_types_that_encoding_uses():
+    compile_tile_coder()
+    imgsvd.encode(np.zeros((9, 9, 3), np.uint8))
+    assert len(syntax._code_tile.signatures) == 1
