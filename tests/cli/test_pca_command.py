@@ -186,9 +186,9 @@ def test_a_failure_is_one_line_and_writes_nothing(line, status, cause, capsys):
 
 def test_the_manual_shows_what_the_command_and_the_library_give(report):
     page = (ROOT / "docs" / "pca.md").read_text(encoding="utf-8")
-    sessions = re.findall(r"```console\n\$ imgsvd pca sample_tables/(.*?)\n(.*?)```", page, re.DOTALL)
-    assert sessions
-    for line, shown in sessions:
+    transcripts = re.findall(r"```console\n\$ imgsvd pca sample_tables/(.*?)\n(.*?)```", page, re.DOTALL)
+    assert transcripts
+    for line, shown in transcripts:
         printed = report(line)
         for excerpt in shown.split("[…]"):
             assert excerpt.strip() in printed
