@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from imgsvd.codec.decoder import decode
+from imgsvd.codec.decoder import decoded_psnr
 from imgsvd.codec.encoder import encode, encode_factors
 from imgsvd.linalg.approximation import decompose
 from imgsvd.metrics import psnr
@@ -74,4 +74,4 @@ def jpeg_curve(pixels: np.ndarray, qualities: Iterable[int]) -> list[Point]:
 
 
 def _measure(pixels: np.ndarray, data: bytes) -> Point:
-    return Point(len(data), psnr(pixels, decode(data)))
+    return Point(len(data), decoded_psnr(pixels, data))

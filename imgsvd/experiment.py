@@ -9,7 +9,7 @@ from numbers import Integral
 
 from numpy.typing import ArrayLike
 
-from imgsvd.codec.decoder import decode
+from imgsvd.codec.decoder import decoded_psnr
 from imgsvd.codec.encoder import encode_factors
 from imgsvd.codec.rank import check_numbers
 from imgsvd.errors import Error, UsageError
@@ -95,7 +95,7 @@ def _measure(original: Picture, factors: list[Factors], whole_energy: float, ran
     """One rank's row of the report, and its .isvd file."""
     pixels = original.pixels
     data = encode_factors(original, factors, rank)
-    isvd_psnr = psnr(pixels, decode(data))
+    isvd_psnr = decoded_psnr(pixels, data)
     picture = rank_picture(original, factors, rank)
     lost = residual_energy(pixels, factors, rank) / whole_energy if whole_energy else 0.0
     row = Row(

@@ -1,6 +1,5 @@
 """Reading any picture that the package knows, its own format included."""
 
-from dataclasses import replace
 from typing import BinaryIO
 
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_header
@@ -29,5 +28,4 @@ def _read_isvd(file: BinaryIO, admit: Admit) -> Picture:
     admit(header.width, header.height)
     from imgsvd.codec.decoder import decode_picture  # which loads Numba, and other formats need not wait for that
 
-    data = file.read()
-    return replace(decode_picture(data), file_bytes=len(data))
+    return decode_picture(file.read())

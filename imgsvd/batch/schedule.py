@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from imgsvd.batch.plan import Job, Plan
+from imgsvd.codec.threads import MOST_THREADS
 from imgsvd.errors import Error
 from imgsvd.files.atomic import OutputExistsError
 from imgsvd.files.source import about
 
 # The images in work at one time have at most this many pixels between them, unless there is only one.
 PIXELS_AT_ONCE = 64_000_000
-_MOST_THREADS = 8  # for one image: each holds a tile's arrays, and more gain little
 _LOOK_AHEAD = 16  # jobs a core that may finish while an earlier one is awaited
 
 
@@ -74,7 +74,7 @@ class Lease:
 
     @property
     def threads(self) -> int:
-        return min(self._share, _MOST_THREADS)
+        return min(self._share, MOST_THREADS)
 
     def end(self) -> None:
         if self._share:

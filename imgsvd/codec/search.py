@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from imgsvd.errors import Error
 
 _PATIENCE = 10  # trials with the goal between two of them, after which any step that keeps the promise will do
+_AIM = 0.45  # how far into the window, from its promised end
 _NARROWEST = 1e-4  # octaves
 
 
@@ -28,7 +29,12 @@ class Goal:
 
     @property
     def aim(self) -> float:
-        return self.limit + 0.45 * self.slack
+        return self.limit + _AIM * self.slack
+
+    def loosened(self) -> "Goal":
+        """A wide window with the same aim, for an estimate that only has to come near."""
+        slack = 5 * self.slack
+        return Goal(self.aim - _AIM * slack, slack, self.slope)
 
     def margin(self, value: float) -> float:
         """Below 0 the promise is broken; up to 1 the value is in the window."""

@@ -11,7 +11,7 @@ from imgsvd.errors import UsageError
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 # Each thread holds a tile's working arrays, so the default stops where more would cost memory and gain little.
-_MOST_BY_DEFAULT = 8
+MOST_THREADS = 8
 
 
 def in_turn(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -22,7 +22,7 @@ def in_turn(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
 def thread_pool(threads: int | None) -> Iterator[Spread]:
     """Give a function like `map` that returns a list, and runs on `threads` threads (by default, one a core)."""
     if threads is None:
-        threads = min(os.cpu_count() or 1, _MOST_BY_DEFAULT)
+        threads = min(os.cpu_count() or 1, MOST_THREADS)
     if threads < 1:
         raise UsageError(f"threads must be at least 1, not {threads}")
     if threads == 1:

@@ -45,7 +45,7 @@ def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], 
         return math.log2(Sketch(source, step, spread).estimate_bytes())
 
     start = step_for_quality(source, 75)
-    step = find_step(sketched, _loosened(goal), start, (bounds[0], _COARSEST_SKETCH * source.unit))
+    step = find_step(sketched, goal.loosened(), start, (bounds[0], _COARSEST_SKETCH * source.unit))
     sections = cache(Plan(source, step, spread).sections)
     found = sections(find_step(lambda step: math.log2(length(sections(step)) - fixed), goal, step, bounds))
     if length(found) > size:
@@ -68,7 +68,7 @@ def meet_psnr(pixels: np.ndarray, psnr: float, spread: Spread) -> Sections:
         return psnr_from_mse(mse_of_pieces(pixels, plan.preview(step)), peak(pixels))
 
     start = max(2 * peak(pixels) * 10 ** (-psnr / 20), FINEST_FOR_ANY_PATCH)
-    step = find_step(sketched, _loosened(goal), start, (FINEST_FOR_ANY_PATCH, COARSEST_STEP))
+    step = find_step(sketched, goal.loosened(), start, (FINEST_FOR_ANY_PATCH, COARSEST_STEP))
     # The second plan has only small patches, and at its finest step it gives back every pixel.
     for planned, finest in ((step, FINEST_FOR_ANY_PATCH), (FINEST_STEP, FINEST_STEP)):
         plan = Plan(source, planned, spread)
@@ -76,9 +76,3 @@ def meet_psnr(pixels: np.ndarray, psnr: float, spread: Spread) -> Sections:
         if (reached := measured(plan, step)) >= psnr:
             return plan.sections(step)
     raise TargetError(f"{psnr:g} dB is out of reach: the most is {math.floor(10 * reached) / 10} dB", reached)
-
-
-def _loosened(goal: Goal) -> Goal:
-    """A wide window with the same middle: a sketch only has to come near."""
-    slack = 5 * goal.slack
-    return Goal(goal.aim - 0.45 * slack, slack, goal.slope)
