@@ -11,8 +11,8 @@ from common import Curve, bd_rate, image_paths, opaque_rgb
 
 from imgsvd.codec.container import Header, write_file
 from imgsvd.codec.decoder import decoded_psnr
-from imgsvd.codec.patch.encoding import Plan
-from imgsvd.codec.patch.source import Source
+from imgsvd.codec.patch.encode.plan import Plan
+from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.threads import thread_pool
 
 STEPS = (3, 6, 12, 24)
@@ -22,8 +22,8 @@ def curve(pixels: np.ndarray, own_bases: bool) -> Curve:
     height, width, channels = pixels.shape
     points = []
     for step in STEPS:
-        with thread_pool(None) as spread:
-            sections = Plan(Source(pixels, for_the_eye=False), step, spread, own_bases).sections(step)
+        with thread_pool(None) as parallel_map:
+            sections = Plan(Source(pixels, for_the_eye=False), step, parallel_map, own_bases).sections(step)
         header = Header("patch", "svd" if "bases" in sections else "cosine", channels, 8, width, height, 0)
         file = write_file(header, sections)
         points.append((decoded_psnr(pixels, file), len(file)))

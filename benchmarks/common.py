@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.interpolate import pchip_interpolate
 
 import imgsvd
-from imgsvd.files.colour import over_white
+from imgsvd.files.images.colour import over_white
 
 Curve = list[tuple[float, int]]  # scores and bytes
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from common import image_paths
 
 import imgsvd
-from imgsvd.files.colour import to_gray
+from imgsvd.files.images.colour import to_gray
 
 ALLOWANCE = 100  # bytes of header, which are no part of any number
 RANKS = (1, 2, 5, 10, 20, 30, 40, 50, 60)

@@ -14,7 +14,7 @@ from scale import measure
 from sklearn.utils.extmath import randomized_svd
 
 import imgsvd
-from imgsvd.files.colour import to_gray
+from imgsvd.files.images.colour import to_gray
 from imgsvd.picture import split_alpha
 
 

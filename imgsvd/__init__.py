@@ -11,12 +11,12 @@ from imgsvd.errors import Error
 if TYPE_CHECKING:
     from imgsvd.codec.decoder import decode
     from imgsvd.codec.encoder import encode
-    from imgsvd.experiment import sweep
     from imgsvd.linalg.approximation import approximate
     from imgsvd.linalg.pca import pca
     from imgsvd.linalg.svd import truncated_svd
     from imgsvd.loading import load
     from imgsvd.picture import Metadata, Picture
+    from imgsvd.rank_sweep.experiment import sweep
 
 __version__ = "1.0.0"
 __all__ = ["Error", "Metadata", "Picture", "approximate", "decode", "encode", "load", "pca", "sweep", "truncated_svd"]
@@ -29,7 +29,7 @@ _HOMES = {
     "encode": "codec.encoder",
     "load": "loading",
     "pca": "linalg.pca",
-    "sweep": "experiment",
+    "sweep": "rank_sweep.experiment",
     "truncated_svd": "linalg.svd",
 }
 

@@ -9,6 +9,13 @@ class UsageError(Error, ValueError):
     """An argument that is wrong whatever the input holds. The command line exits with status 2."""
 
 
+class NewerFileError(Error):
+    """A whole .isvd file that uses something this release does not know."""
+
+    def __init__(self, unknown: str) -> None:
+        super().__init__(f"the .isvd file needs a newer imgsvd: this one does not know its {unknown}")
+
+
 class DamagedFileError(Error):
     """An .isvd file that is cut short, altered or inconsistent."""
 

@@ -3,8 +3,8 @@
 from typing import BinaryIO
 
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_header
-from imgsvd.files.images import read_image
-from imgsvd.files.readers.raster import Admit, frame_index
+from imgsvd.files.images.readers.raster import Admit, frame_index
+from imgsvd.files.images.reading import read_image
 from imgsvd.files.source import Source, opened, peek
 from imgsvd.picture import Picture, check_size
 

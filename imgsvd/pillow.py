@@ -15,12 +15,12 @@ from PIL import Image, ImageFile
 
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, describe, read_header
 from imgsvd.errors import Error
-from imgsvd.files.colour import to_8_bits
-from imgsvd.files.exif import PREFIX
-from imgsvd.files.images import to_picture
-from imgsvd.files.profiles import embedded_profile
-from imgsvd.files.readers.pillow import raster
-from imgsvd.files.readers.raster import as_16_bits
+from imgsvd.files.images.colour import to_8_bits
+from imgsvd.files.images.profiles import embedded_profile
+from imgsvd.files.images.readers.pillow import raster
+from imgsvd.files.images.readers.raster import as_16_bits
+from imgsvd.files.images.reading import to_picture
+from imgsvd.files.metadata.exif import PREFIX
 from imgsvd.picture import Metadata, check_size
 
 FORMAT = "ISVD"

@@ -14,14 +14,14 @@ from pathlib import Path
 import numpy as np
 
 import imgsvd
-from imgsvd.codec.adaptive import write_integers
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import read_file, write_file
 from imgsvd.codec.decoder import decode_picture
+from imgsvd.codec.entropy.adaptive import write_integers
+from imgsvd.codec.entropy.range_coder import _POSITION
 from imgsvd.codec.patch.geometry import COLUMNS, TileCode, padded
 from imgsvd.codec.patch.settings import read_settings
 from imgsvd.codec.patch.syntax import _traverse
-from imgsvd.codec.rangecoder import _POSITION
 from imgsvd.codec.tiles import all_tiles
 
 GOLDEN = Path(__file__).parent / "golden"

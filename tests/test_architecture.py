@@ -12,18 +12,26 @@ PACKAGE = Path(__file__).parents[1] / "imgsvd"
 LAYERS = [
     {"__main__"},
     {"cli"},
-    {"lesson"},
-    {"analysis", "batch", "comparison", "experiment", "pillow", "sweep_result"},
+    {"batch", "lesson", "pca_report", "rank_sweep", "viewer", "pillow", "zarr"},
     {"loading"},
     {"figures"},
     {"codec"},
     {"files"},
     {"linalg"},
     {"metrics"},
-    {"picture", "teaching_pictures"},
-    {"errors"},
+    {"stack"},
+    {"picture"},
+    {"hidden"},
+    {"cores", "errors"},
 ]
-ONLY_IMPORTER = {"matplotlib": "figures", "numba": "codec", "llvmlite": "codec", "typer": "cli", "rich": "cli"}
+# The packages that may import each heavy library.
+IMPORTERS = {
+    "matplotlib": {"figures", "lesson", "pca_report", "rank_sweep"},
+    "numba": {"codec"},
+    "llvmlite": {"codec"},
+    "typer": {"cli"},
+    "rich": {"cli"},
+}
 
 
 def imports(node):
@@ -59,14 +67,14 @@ def test_no_modules_import_each_other():
     assert set(order.static_order()) == set(IMPORTS)
 
 
-@pytest.mark.parametrize(("library", "owner"), ONLY_IMPORTER.items())
-def test_a_heavy_library_has_one_importer(library, owner):
+@pytest.mark.parametrize(("library", "owners"), IMPORTERS.items())
+def test_a_heavy_library_has_only_its_own_importers(library, owners):
     users = {module for module, others in IMPORTS.items() if library in {other.split(".")[0] for other in others}}
-    assert {module.split(".")[1] for module in users} == {owner}
+    assert {module.split(".")[1] for module in users} == owners
 
 
 def test_importing_the_package_loads_no_heavy_library():
     script = "import sys, imgsvd; imgsvd.load, imgsvd.truncated_svd, imgsvd.pca; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "imgsvd.loading" in loaded
-    assert not ONLY_IMPORTER.keys() & loaded
+    assert not IMPORTERS.keys() & loaded

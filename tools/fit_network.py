@@ -20,7 +20,7 @@ os.environ["NUMBA_CACHE_DIR"] = CACHE.name
 from numba import njit, types  # noqa: E402
 from numba.extending import intrinsic  # noqa: E402
 
-from imgsvd.codec.compiled import inner  # noqa: E402
+from imgsvd.codec.jit.kernels import inner  # noqa: E402
 from imgsvd.codec.patch import lanes, network  # noqa: E402
 from imgsvd.codec.patch.lanes import FEATURE_VALUES, MOST_ACTIVE, UNITS, WEIGHT_SHIFT  # noqa: E402
 from imgsvd.codec.patch.network import KINDS, MOST_ODDS, OUTPUTS, SLOTS  # noqa: E402
@@ -68,7 +68,7 @@ def note_decision(coder, model, kind, output, bit):
 
 @inner
 def skip_raw(_coder, count, value):
-    return value & (1 << count) - 1
+    return value & ((1 << count) - 1)
 
 
 def varied(path: Path, random: np.random.Generator) -> np.ndarray:
@@ -86,8 +86,8 @@ def collect(paths: list[Path]) -> np.ndarray:
     lanes.activate, network.code_decision = note_features, note_decision
     from imgsvd.codec.chunks import split_chunks
     from imgsvd.codec.patch import coefficients
-    from imgsvd.codec.patch.encoding import Plan
-    from imgsvd.codec.patch.source import Source
+    from imgsvd.codec.patch.encode.plan import Plan
+    from imgsvd.codec.patch.encode.source import Source
     from imgsvd.codec.threads import in_turn
 
     network.code_raw = coefficients.code_raw = skip_raw

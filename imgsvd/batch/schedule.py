@@ -1,7 +1,6 @@
 """Running a plan on several cores, with memory that depends on neither the number of files nor their order."""
 
 import math
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator
@@ -13,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from imgsvd.batch.plan import Job, Plan
 from imgsvd.codec.threads import MOST_THREADS
+from imgsvd.cores import usable_cores
 from imgsvd.errors import Error
 from imgsvd.files.atomic import OutputExistsError
 from imgsvd.files.source import about
@@ -84,10 +84,6 @@ class Lease:
 Task = Callable[[Job, Plan, Lease], Outcome]
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def run(
     plan: Plan, task: Task, cores: int | None = None, on_start: Callable[[], object] = lambda: None
 ) -> Generator[Outcome, None, None]:
@@ -95,7 +91,7 @@ def run(
 
     `on_start` is called once, when the first input has passed its checks.
     """
-    cores = cores or available_cores()
+    cores = cores or usable_cores()
     shared = Cores(cores, len(plan.jobs), on_start)
     pool = ThreadPoolExecutor(cores)
     pending: deque[Future[Outcome]] = deque()

@@ -13,9 +13,9 @@ from imgsvd.batch.schedule import Lease, Outcome, Written
 from imgsvd.codec.container import HEADER_BYTES, read_header
 from imgsvd.errors import Error
 from imgsvd.files.atomic import write_file, write_files, write_stream
-from imgsvd.files.colour import to_gray
-from imgsvd.files.export import check_format, format_notices, image_bytes, write_image
-from imgsvd.files.metadata import location_notice, stripped
+from imgsvd.files.images.colour import to_gray
+from imgsvd.files.images.export import check_format, format_notices, image_bytes, write_image
+from imgsvd.files.metadata.policy import location_notice, stripped
 from imgsvd.files.source import opened, peek
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.rank import Rank, resolve_ranks

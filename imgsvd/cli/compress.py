@@ -1,7 +1,6 @@
 """`imgsvd compress`."""
 
 import math
-import os
 import re
 from decimal import Decimal
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 from imgsvd.cli import options
 from imgsvd.cli.batch_report import limit_blas_threads, run_and_report
 from imgsvd.cli.ranks import parse_ranks
+from imgsvd.cores import usable_cores
 from imgsvd.errors import UsageError
 
 EXAMPLES = """
@@ -72,7 +72,7 @@ def compress(
         raise UsageError(f"--psnr takes a number of decibels above 0, such as 38, not {psnr:g}")
     limit, wanted_ranks = None if size is None else parse_size(size), parse_ranks(*ranks or ())
     # A whole image's SVD is the only work that is better spread by NumPy than by files and tiles.
-    limit_blas_threads((jobs or os.cpu_count() or 1) if ranks and len(inputs) == 1 and not recursive else 1)
+    limit_blas_threads((jobs or usable_cores()) if ranks and len(inputs) == 1 and not recursive else 1)
 
     from imgsvd.batch.plan import is_one_file, make_plan
     from imgsvd.batch.tasks import Compress

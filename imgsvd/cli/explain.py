@@ -33,7 +33,7 @@ def explain(
     The lesson is one HTML file that works offline. It opens on a cover that shows neither the picture nor its
     name, so a class can start with the quiz.
     """
-    from imgsvd.files.colour import to_gray
+    from imgsvd.files.images.colour import to_gray
     from imgsvd.loading import load
 
     if output.suffix.lower() not in (".html", ".htm"):

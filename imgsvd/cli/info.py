@@ -49,7 +49,7 @@ def info(context: typer.Context, as_json: options.Json = False) -> None:
 
 def _examine(name: str) -> dict[str, Any]:
     from imgsvd.codec.container import HEADER_BYTES, describe, read_header
-    from imgsvd.files.metadata import has_location
+    from imgsvd.files.metadata.policy import has_location
     from imgsvd.files.source import about, opened, peek
 
     with about("standard input" if name == "-" else name), opened(sys.stdin.buffer if name == "-" else name) as file:

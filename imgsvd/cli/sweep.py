@@ -11,12 +11,12 @@ from imgsvd.cli import terminal
 from imgsvd.cli.options import Force, Gray, Json
 from imgsvd.cli.ranks import parse_ranks, parse_share
 from imgsvd.errors import UsageError
-from imgsvd.files import sweep_folder
 from imgsvd.files.source import about
 from imgsvd.linalg.rank import DEFAULT_RANKS, resolve_ranks
+from imgsvd.rank_sweep import folder as sweep_folder
 
 if TYPE_CHECKING:
-    from imgsvd.sweep_result import Sweep, Zoom
+    from imgsvd.rank_sweep.result import Sweep, Zoom
 
 EXAMPLES = """
 imgsvd sweep photo.jpg --gray                 ranks 1, 20, 40 and 60, into photo-ranks/
@@ -68,7 +68,7 @@ def sweep(
     crop = None if zoom is None else _parse_zoom(zoom)
     folder = output or Path(f"{image.stem}-ranks")
 
-    from imgsvd.files.export import check_format, format_notices
+    from imgsvd.files.images.export import check_format, format_notices
     from imgsvd.loading import load
 
     with terminal.progress(f"Reading {image.name}"):
@@ -79,7 +79,7 @@ def sweep(
     known_ranks, _ = resolve_ranks(wanted, (height, width))
     sweep_folder.check_folder(folder, known_ranks, format, animate=animate, force=force, inputs=[image])
 
-    from imgsvd import experiment
+    from imgsvd.rank_sweep import experiment
 
     with terminal.compile_notice():
         with terminal.progress("Decomposing") as update, about(image):

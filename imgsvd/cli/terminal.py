@@ -128,7 +128,7 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[..., N
 @contextmanager
 def compile_notice() -> Iterator[None]:
     """If the codec has to be compiled inside, explain the wait, and shorten it."""
-    from imgsvd.codec.compiled import on_compile
+    from imgsvd.codec.jit.kernels import on_compile
     from imgsvd.codec.warm_up import compiling_ahead
 
     def begin() -> None:

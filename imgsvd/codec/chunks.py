@@ -11,7 +11,7 @@ def prefixed(chunk: bytes) -> bytes:
     """The chunk after its length, written seven bits a byte from the lowest, with the top bit for 'more'."""
     length, prefix = len(chunk), bytearray()
     while length >= 128:
-        prefix.append(length & 127 | 128)
+        prefix.append((length & 127) | 128)
         length >>= 7
     return bytes(prefix) + bytes([length]) + chunk
 
@@ -20,7 +20,7 @@ def read_prefixed(data: memoryview, start: int) -> tuple[memoryview, int]:
     """The chunk whose length stands at `start`, and where it ends."""
     length = 0
     for count, byte in enumerate(data[start : start + _LONGEST_VARINT]):
-        length |= (byte & 127) << 7 * count
+        length |= (byte & 127) << (7 * count)
         end = start + count + 1 + length
         if byte < 128 and end <= len(data):
             return data[end - length : end], end

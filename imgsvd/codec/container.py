@@ -1,5 +1,6 @@
 """The .isvd container: a header, then sections, each under its own checksum."""
 
+import json
 import struct
 import zlib
 from dataclasses import dataclass
@@ -8,23 +9,29 @@ from typing import Any
 import numpy as np
 
 from imgsvd.codec.chunks import prefixed, read_prefixed
-from imgsvd.errors import DamagedFileError, Error
+from imgsvd.errors import DamagedFileError, Error, NewerFileError
 from imgsvd.picture import Metadata, check_size
+from imgsvd.stack import SAMPLE_TYPES, check_stack_size
 
 MAGIC = b"ISVD"
-VERSION = 1
-MAX_METADATA_BYTES = 16_000_000  # for each of the profile, EXIF and XMP
+MAX_METADATA_BYTES = 16_000_000  # for each of the profile, EXIF, XMP and a stack's origin
 
 # After the magic and the version: each field's name, its `struct` code and, where it is a choice, its meanings.
 HEADER_FIELDS: tuple[tuple[str, str, dict[int, Any] | None], ...] = (
-    ("layout", "B", {0: "patch", 1: "rank"}),
+    ("layout", "B", {0: "patch", 1: "rank", 2: "exact", 3: "stack"}),
     ("basis", "B", {0: "svd", 1: "cosine"}),
     ("channels", "B", {count: count for count in (1, 2, 3, 4)}),
-    ("depth", "B", {8: 8, 16: 16}),
+    ("depth", "B", {8: 8, 16: 16, 32: 32}),
     ("width", "I", None),
     ("height", "I", None),
     ("rank", "H", None),
+    ("frames", "I", None),
+    ("sample_format", "B", {0: "uint", 1: "int", 2: "float"}),
 )
+_FIELDS_BY_VERSION = {1: HEADER_FIELDS[:-2], 2: HEADER_FIELDS}
+_VERSION_BY_LAYOUT = {"patch": 1, "rank": 1, "exact": 2, "stack": 2}
+
+# A reader must know every upper-case tag in a file, and skips the lower-case ones that it does not know.
 SECTION_TAGS = {
     "factors": b"F",
     "settings": b"S",
@@ -32,21 +39,34 @@ SECTION_TAGS = {
     "restoration": b"R",
     "patches": b"P",
     "alpha": b"A",
+    "samples": b"X",
+    "mixing": b"M",
+    "components": b"C",
     "icc": b"i",
     "srgb": b"s",
     "gamma": b"g",
     "exif": b"e",
     "xmp": b"x",
+    "origin": b"o",
 }
 _SECTION_NAMES = {tag: name for name, tag in SECTION_TAGS.items()}
-_LAYOUT_SECTIONS = {"rank": {"factors"}, "patch": {"settings", "restoration", "patches"}}
+_LAYOUT_SECTIONS = {
+    "rank": {"factors"},
+    "patch": {"settings", "restoration", "patches"},
+    "exact": {"samples"},
+    "stack": {"mixing", "components"},
+}
 _DEFLATED = ("icc", "exif", "xmp")
-_METADATA_SECTIONS = {*_DEFLATED, "srgb", "gamma"}
+_METADATA_SECTIONS = {*_DEFLATED, "srgb", "gamma", "origin"}
 
-_HEADER = struct.Struct("<4sB" + "".join(code for _, code, _ in HEADER_FIELDS) + "B")  # ends with the section count
+# Each ends with the number of sections.
+_HEADERS = {
+    version: struct.Struct("<4sB" + "".join(code for _, code, _ in fields) + "B")
+    for version, fields in _FIELDS_BY_VERSION.items()
+}
 _CHECKSUM_BYTES = 4
 _GAMMA = struct.Struct("<d")
-HEADER_BYTES = _HEADER.size + _CHECKSUM_BYTES
+HEADER_BYTES = _HEADERS[2].size + _CHECKSUM_BYTES  # enough for any version's header
 
 
 @dataclass(frozen=True)
@@ -57,7 +77,13 @@ class Header:
     depth: int
     width: int
     height: int
-    rank: int  # 0 in the patch layout
+    rank: int  # 0 in every layout but the rank layout
+    frames: int = 0  # 0 for a picture, and 1 or more for a stack
+    sample_format: str = "uint"
+
+    @property
+    def version(self) -> int:
+        return _VERSION_BY_LAYOUT[self.layout]
 
     @property
     def has_alpha(self) -> bool:
@@ -69,7 +95,7 @@ class Header:
 
     @property
     def dtype(self) -> np.dtype:
-        return np.dtype(f"uint{self.depth}")
+        return np.dtype(f"{self.sample_format}{self.depth}")
 
 
 @dataclass(frozen=True)
@@ -81,53 +107,57 @@ class Description:
 
 def write_file(header: Header, sections: dict[str, bytes]) -> bytes:
     values = []
-    for name, _, meanings in HEADER_FIELDS:
+    for name, _, meanings in _FIELDS_BY_VERSION[header.version]:
         value = getattr(header, name)
         values.append(value if meanings is None else next(code for code in meanings if meanings[code] == value))
-    blocks = [_HEADER.pack(MAGIC, VERSION, *values, len(sections))]
+    blocks = [_HEADERS[header.version].pack(MAGIC, header.version, *values, len(sections))]
     blocks += [SECTION_TAGS[name] + prefixed(payload) for name, payload in sections.items()]
     return b"".join(block + _checksum(block) for block in blocks)
 
 
 def read_header(data: bytes) -> Header:
-    """Check and read the header, which is a file's first `HEADER_BYTES` bytes."""
+    """Check and read the header, which is within a file's first `HEADER_BYTES` bytes."""
     if data[: len(MAGIC)] != MAGIC:
         raise Error("this is not an .isvd file" if len(data) else "the file is empty")
-    if len(data) < HEADER_BYTES:
+    if len(data) <= len(MAGIC):
         raise DamagedFileError("it is cut short")
-    _, version, *values, _ = _HEADER.unpack_from(data)
-    if version != VERSION:
+    if (version := data[len(MAGIC)]) not in _HEADERS:
         raise Error(f"the file is damaged, or its format version ({version}) needs a newer imgsvd")
-    if _checksum(data[: _HEADER.size]) != data[_HEADER.size : HEADER_BYTES]:
+    end = _HEADERS[version].size
+    if len(data) < end + _CHECKSUM_BYTES:
+        raise DamagedFileError("it is cut short")
+    if _checksum(data[:end]) != data[end : end + _CHECKSUM_BYTES]:
         raise DamagedFileError("the header fails its checksum")
+    _, _, *values, _ = _HEADERS[version].unpack_from(data)
     fields: dict[str, Any] = {}
-    for (name, _, meanings), value in zip(HEADER_FIELDS, values, strict=True):
+    for (name, _, meanings), value in zip(_FIELDS_BY_VERSION[version], values, strict=True):
         if meanings is not None and value not in meanings:
-            raise DamagedFileError(f"the header's {name} is {value}")
+            raise NewerFileError(f"{name.replace('_', ' ')} ({value})")
         fields[name] = value if meanings is None else meanings[value]
     header = Header(**fields)
-    check_size(header.width, header.height)
-    ranks = range(1, min(header.width, header.height) + 1) if header.layout == "rank" else [0]
-    if header.rank not in ranks:
-        raise DamagedFileError(f"the header's rank is {header.rank}")
+    _check_header(header, version)
     return header
 
 
 def read_file(data: bytes) -> tuple[Header, dict[str, memoryview]]:
     """Check every checksum, and give the header and each section's payload."""
     header = read_header(data)
-    view, position = memoryview(data), HEADER_BYTES
+    header_end = _HEADERS[header.version].size
+    view, position = memoryview(data), header_end + _CHECKSUM_BYTES
     sections = {}
-    for _ in range(data[_HEADER.size - 1]):
+    for _ in range(data[header_end - 1]):
         payload, end = read_prefixed(view, position + 1)
         if end + _CHECKSUM_BYTES > len(view):
             raise DamagedFileError("it is cut short")
         if _checksum(view[position:end]) != view[end : end + _CHECKSUM_BYTES]:
             raise DamagedFileError("a section fails its checksum")
-        name = _SECTION_NAMES.get(bytes(view[position : position + 1]))
-        if name is None or name in sections:
-            raise DamagedFileError("a section is unknown or repeated")
-        sections[name], position = payload, end + _CHECKSUM_BYTES
+        tag, position = bytes(view[position : position + 1]), end + _CHECKSUM_BYTES
+        if (name := _SECTION_NAMES.get(tag)) in sections:
+            raise DamagedFileError("a section is repeated")
+        if name:
+            sections[name] = payload
+        elif not tag.islower():
+            raise NewerFileError(f"section {tag.decode('latin-1')!a}")
     if position != len(view):
         raise DamagedFileError("bytes follow its end")
     if sections.keys() - _METADATA_SECTIONS != _picture_sections(header):
@@ -165,8 +195,46 @@ def read_metadata(sections: dict[str, memoryview]) -> Metadata:
     return Metadata(srgb="srgb" in sections, **fields)
 
 
+def origin_sections(origin: dict[str, Any]) -> dict[str, bytes]:
+    if not origin:
+        return {}
+    text = json.dumps(origin, separators=(",", ":"), allow_nan=False).encode()
+    if len(text) > MAX_METADATA_BYTES:
+        raise Error(f"the stack's description is over the limit of {MAX_METADATA_BYTES // 10**6} MB; strip it")
+    return {"origin": zlib.compress(text, 9)}
+
+
+def read_origin(sections: dict[str, memoryview]) -> dict[str, Any]:
+    try:
+        origin = json.loads(_inflate("origin", sections["origin"])) if "origin" in sections else {}
+    except (ValueError, RecursionError):
+        origin = None
+    if not isinstance(origin, dict):
+        raise DamagedFileError("its description of the frames is unreadable")
+    return origin
+
+
+def _check_header(header: Header, version: int) -> None:
+    if header.version != version:
+        raise DamagedFileError(f"version {version} has no {header.layout} layout")
+    if header.frames:
+        check_stack_size(header.frames, header.width, header.height, header.channels)
+        is_known = f"{header.sample_format}{header.depth}" in SAMPLE_TYPES and not header.has_alpha
+    else:
+        check_size(header.width, header.height)
+        is_known = header.sample_format == "uint" and header.depth <= 16 and header.layout != "stack"
+    if not is_known:
+        raise DamagedFileError("the header's fields do not go together")
+    ranks = range(1, min(header.width, header.height) + 1) if header.layout == "rank" else [0]
+    if header.rank not in ranks:
+        raise DamagedFileError(f"the header's rank is {header.rank}")
+
+
 def _picture_sections(header: Header) -> set[str]:
-    optional = {"alpha": header.has_alpha, "bases": header.layout == "patch" and header.basis == "svd"}
+    optional = {
+        "alpha": header.has_alpha and header.layout != "exact",
+        "bases": header.layout == "patch" and header.basis == "svd",
+    }
     return _LAYOUT_SECTIONS[header.layout] | {name for name, present in optional.items() if present}
 
 

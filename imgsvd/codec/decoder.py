@@ -9,7 +9,7 @@ from imgsvd.codec.alpha import read_alpha
 from imgsvd.codec.container import Header, read_file, read_metadata
 from imgsvd.codec.patch.decoding import read_patches
 from imgsvd.codec.rank import read_factors
-from imgsvd.codec.threads import Spread, thread_pool
+from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.svd import rank_that_fits
 from imgsvd.metrics import mse_of_pieces, psnr_from_mse
@@ -31,30 +31,32 @@ def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None 
     header, sections = read_file(data)
     metadata = read_metadata(sections)
     channels = (header.channels,) if header.channels > 1 else ()
-    with thread_pool(threads) as spread:
-        pieces = _colour_pieces(header, sections, rank, spread)
+    with thread_pool(threads) as parallel_map:
+        pieces = _colour_pieces(header, sections, rank, parallel_map)
         pixels = np.empty((header.height, header.width, *channels), header.dtype)
         colour, alpha = split_alpha(pixels)
         for area, piece in pieces:
             colour[area] = piece
         if alpha is not None:
-            read_alpha(sections["alpha"], alpha, spread)
+            read_alpha(sections["alpha"], alpha, parallel_map)
     return Picture(pixels, metadata, file_bytes=len(data))
 
 
 def decoded_psnr(original: np.ndarray, data: bytes, *, threads: int | None = None) -> float:
     """The PSNR of what a file decodes to, without holding a second picture in memory."""
-    with thread_pool(threads) as spread:
-        return psnr_from_mse(mse_of_pieces(original, _colour_pieces(*read_file(data), None, spread)), peak(original))
+    with thread_pool(threads) as parallel_map:
+        return psnr_from_mse(
+            mse_of_pieces(original, _colour_pieces(*read_file(data), None, parallel_map)), peak(original)
+        )
 
 
 def _colour_pieces(
-    header: Header, sections: dict[str, memoryview], rank: int | None, spread: Spread
+    header: Header, sections: dict[str, memoryview], rank: int | None, parallel_map: ParallelMap
 ) -> Iterator[Piece]:
     if header.layout == "patch":
         if rank is not None:
             raise Error("this file holds patches, so it has no rank to choose; compress with -k (rank=) to get one")
-        return read_patches(header, sections, spread)
+        return read_patches(header, sections, parallel_map)
     if isinstance(rank, Integral) and rank > header.rank:
         raise Error(f"this file holds ranks up to {header.rank}, not {rank}")
     rank = header.rank if rank is None else rank_that_fits(rank, (header.height, header.width))

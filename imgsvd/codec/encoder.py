@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from imgsvd.codec.alpha import write_alpha
 from imgsvd.codec.container import Header, metadata_sections, write_file
-from imgsvd.codec.patch.encoding import Plan
+from imgsvd.codec.patch.encode.plan import Plan
+from imgsvd.codec.patch.encode.source import Source
+from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size, step_for_quality
 from imgsvd.codec.patch.geometry import SIDES
-from imgsvd.codec.patch.source import Source
-from imgsvd.codec.patch.targets import meet_psnr, meet_quality, meet_size, step_for_quality
 from imgsvd.codec.rank import check_numbers, write_factors
-from imgsvd.codec.threads import Spread, thread_pool
+from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import UsageError
-from imgsvd.files.metadata import without_location
+from imgsvd.files.metadata.policy import without_location
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.svd import Factors, rank_that_fits
 from imgsvd.picture import Picture, as_picture, split_alpha
@@ -50,25 +50,25 @@ def encode(
         rank = rank_that_fits(rank, pixels.shape)
         check_numbers(pixels.shape, rank)
         return encode_factors(picture, decompose(pixels, rank), rank, keep_location=keep_location, threads=threads)
-    with thread_pool(threads) as spread:
-        exact = _exact_sections(picture, keep_location, spread)
+    with thread_pool(threads) as parallel_map:
+        exact = _exact_sections(picture, keep_location, parallel_map)
 
         def file(sections: dict[str, bytes]) -> bytes:
             return write_file(_header(pixels, "patch", "svd" if "bases" in sections else "cosine"), sections | exact)
 
         if size is not None:
-            return file(meet_size(pixels, int(size), lambda sections: len(file(sections)), spread))
+            return file(meet_size(pixels, int(size), lambda sections: len(file(sections)), parallel_map))
         if psnr is not None:
-            return file(meet_psnr(pixels, psnr, spread))
-        return file(meet_quality(pixels, quality or DEFAULT_QUALITY, spread))
+            return file(meet_psnr(pixels, psnr, parallel_map))
+        return file(meet_quality(pixels, quality or DEFAULT_QUALITY, parallel_map))
 
 
 def encode_factors(
     picture: Picture, factors: Sequence[Factors], rank: int, *, keep_location: bool = False, threads: int | None = None
 ) -> bytes:
     """A rank file from a decomposition of each colour channel that has at least `rank` components."""
-    with thread_pool(threads) as spread:
-        exact = _exact_sections(picture, keep_location, spread)
+    with thread_pool(threads) as parallel_map:
+        exact = _exact_sections(picture, keep_location, parallel_map)
     sections = {"factors": write_factors(picture.pixels, factors, rank)}
     return write_file(_header(picture.pixels, "rank", "svd", rank), sections | exact)
 
@@ -76,8 +76,8 @@ def encode_factors(
 def patch_bases(image: Picture | ArrayLike) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     """For each patch side, the bases down and across that the default quality gives this picture, a vector a row."""
     source = Source(as_picture(image).pixels, for_the_eye=True)
-    with thread_pool(None) as spread:
-        down, across = Plan(source, step_for_quality(source, DEFAULT_QUALITY), spread).bases
+    with thread_pool(None) as parallel_map:
+        down, across = Plan(source, step_for_quality(source, DEFAULT_QUALITY), parallel_map).bases
     return {side: (down[number, :side, :side], across[number, :side, :side]) for number, side in enumerate(SIDES)}
 
 
@@ -91,9 +91,9 @@ def _check_targets(quality: float | None, size: int | None, psnr: float | None, 
             raise UsageError(f"{name} must be a finite number above 0, not {value!r}")
 
 
-def _exact_sections(picture: Picture, keep_location: bool, spread: Spread) -> dict[str, bytes]:
+def _exact_sections(picture: Picture, keep_location: bool, parallel_map: ParallelMap) -> dict[str, bytes]:
     alpha = split_alpha(picture.pixels)[1]
-    sections = {} if alpha is None else {"alpha": write_alpha(alpha, spread)}
+    sections = {} if alpha is None else {"alpha": write_alpha(alpha, parallel_map)}
     return sections | metadata_sections(picture.metadata if keep_location else without_location(picture.metadata))
 
 

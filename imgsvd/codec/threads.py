@@ -1,14 +1,14 @@
 """Work on tiles, spread over threads. Kernels and NumPy release the interpreter's lock."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+from imgsvd.cores import usable_cores
 from imgsvd.errors import UsageError
 
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 # Each thread holds a tile's working arrays, so the default stops where more would cost memory and gain little.
 MOST_THREADS = 8
@@ -19,10 +19,10 @@ def in_turn(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
 
 
 @contextmanager
-def thread_pool(threads: int | None) -> Iterator[Spread]:
+def thread_pool(threads: int | None) -> Iterator[ParallelMap]:
     """Give a function like `map` that returns a list, and runs on `threads` threads (by default, one a core)."""
     if threads is None:
-        threads = min(os.cpu_count() or 1, MOST_THREADS)
+        threads = min(usable_cores(), MOST_THREADS)
     if threads < 1:
         raise UsageError(f"threads must be at least 1, not {threads}")
     if threads == 1:

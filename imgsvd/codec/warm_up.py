@@ -11,8 +11,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.geometry import CELL, COLUMNS, TileCode
-from imgsvd.codec.patch.source import Source
 from imgsvd.codec.patch.syntax import write_tile
 
 

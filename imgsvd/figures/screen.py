@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgsvd.files.colour import over_white, reduced, to_srgb8
+from imgsvd.files.images.colour import over_white, reduced, to_srgb8
 from imgsvd.picture import Metadata, Picture, join_alpha, peak, split_alpha
 
 Levels = tuple[int, int]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from imgsvd.errors import Error
-from imgsvd.files.images import SIGNATURE_BYTES, format_of
+from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
 from imgsvd.files.source import opened, peek
 
 IMAGE_SUFFIXES = {

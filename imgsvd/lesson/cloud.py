@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsvd.files.colour import reduced
+from imgsvd.files.images.colour import reduced
 from imgsvd.lesson.spectrum import all_factors
 from imgsvd.picture import Picture
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsvd.files.colour import reduced, to_gray
+from imgsvd.files.images.colour import reduced, to_gray
+from imgsvd.lesson.noise_threshold import noise_threshold
 from imgsvd.lesson.spectrum import all_factors
-from imgsvd.linalg.denoise import noise_threshold
 from imgsvd.linalg.svd import Factors
 from imgsvd.metrics import psnr
 from imgsvd.picture import Picture

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsvd import teaching_pictures
-from imgsvd.files.colour import to_gray
+from imgsvd.files.images.colour import to_gray
+from imgsvd.lesson import teaching_pictures
 from imgsvd.picture import Picture
 
 _HEIGHT = 72  # small enough for a browser to decompose while the reader draws

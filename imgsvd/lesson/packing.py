@@ -11,7 +11,7 @@ from dataclasses import is_dataclass
 
 import numpy as np
 
-from imgsvd.files.export import image_bytes
+from imgsvd.files.images.export import image_bytes
 from imgsvd.linalg.svd import Factors
 from imgsvd.picture import Picture
 

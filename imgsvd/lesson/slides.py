@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsvd.figures import lesson_charts, lesson_pictures
-from imgsvd.figures.lesson_panels import Figure, slide_bytes
 from imgsvd.files.spreadsheet import csv_bytes
 from imgsvd.lesson.content import Lesson
+from imgsvd.lesson.figures import charts, pictures
+from imgsvd.lesson.figures.panels import Figure, slide_bytes
 from imgsvd.lesson.spectrum import all_factors, layer_sum
 from imgsvd.linalg.approximation import rebuild
 from imgsvd.linalg.svd import Factors
@@ -64,7 +64,7 @@ def _layers(lesson: Lesson) -> Slide:
         for name, vector in (("u", factors.u[:, layer]), ("v", factors.vt[layer]))
         for index, entry in enumerate(vector.tolist(), 1)
     ]
-    return Slide(lesson_pictures.layers(factors, sums, which), ["layer", "sigma", "vector", "index", "value"], rows)
+    return Slide(pictures.layers(factors, sums, which), ["layer", "sigma", "vector", "index", "value"], rows)
 
 
 def _spectrum(lesson: Lesson) -> Slide:
@@ -72,7 +72,7 @@ def _spectrum(lesson: Lesson) -> Slide:
     energy, sigma_share = lesson.spectrum.energy[1:], lesson.spectrum.sigma_share[1:]
     table = np.column_stack([*sigmas.values(), energy, sigma_share]).tolist()
     return Slide(
-        lesson_charts.spectrum(sigmas, energy, sigma_share),
+        charts.spectrum(sigmas, energy, sigma_share),
         ["rank", *(f"sigma_{name}" for name in sigmas), "energy", "sigma_share"],
         [(rank, *row) for rank, row in enumerate(table, 1)],
     )
@@ -83,22 +83,22 @@ def _error(lesson: Lesson) -> Slide:
     measured = {rung.rank: rung.error for rung in lesson.ladder}
     sizes = {rung.rank: rung.file_bytes for rung in lesson.ladder}
     return Slide(
-        lesson_charts.error(predicted, measured),
+        charts.error(predicted, measured),
         ["rank", "predicted_error", "measured_error", "isvd_bytes"],
         [(rank, error, measured.get(rank), sizes.get(rank)) for rank, error in enumerate(predicted.tolist(), 1)],
     )
 
 
-def _spectra(title: str, column: str, pictures: dict[str, tuple[np.ndarray, np.ndarray]]) -> Slide:
+def _spectra(title: str, column: str, matrices: dict[str, tuple[np.ndarray, np.ndarray]]) -> Slide:
     """From each picture as it is shown and the matrix that is decomposed."""
-    panels = {label: (shown, all_factors(matrix).s) for label, (shown, matrix) in pictures.items()}
+    panels = {label: (shown, all_factors(matrix).s) for label, (shown, matrix) in matrices.items()}
     rows = [(label, i, sigma) for label, (_, s) in panels.items() for i, sigma in enumerate(s.tolist(), 1)]
-    return Slide(lesson_charts.spectra(title, panels), [column, "index", "sigma"], rows)
+    return Slide(charts.spectra(title, panels), [column, "index", "sigma"], rows)
 
 
 def _low_rank(lesson: Lesson) -> Slide:
-    pictures = {one.title: (one.thumbnail.pixels, one.gray) for one in lesson.gallery.specimens[:-1]}
-    return _spectra("Low rank means lined up with the rows and columns", "picture", pictures)
+    matrices = {one.title: (one.thumbnail.pixels, one.gray) for one in lesson.gallery.specimens[:-1]}
+    return _spectra("Low rank means lined up with the rows and columns", "picture", matrices)
 
 
 def _turning_square(lesson: Lesson) -> Slide:
@@ -114,14 +114,14 @@ def _denoising(lesson: Lesson) -> Slide:
     clean, clean_sigmas = lesson.denoising.clean, lesson.denoising.clean_sigmas
     trial = lesson.denoising.trials[1]
     noisy, cut = (rebuild([trial.factors], rank, np.uint8) for rank in (len(clean_sigmas), trial.rank))
-    pictures = [
+    shown = [
         ("Clean", clean, None),
         (f"Noise of η = {trial.noise}", noisy, trial.psnr[-1]),
         (f"Cut to rank {trial.rank}", cut, trial.psnr[trial.rank]),
     ]
     table = np.column_stack([clean_sigmas, trial.factors.s, trial.psnr[1:]]).tolist()
     return Slide(
-        lesson_charts.denoising(pictures, clean_sigmas, trial.factors.s, trial.threshold, trial.psnr[1:]),
+        charts.denoising(shown, clean_sigmas, trial.factors.s, trial.threshold, trial.psnr[1:]),
         ["rank", "sigma_clean", "sigma_noisy", "psnr", "noise", "threshold"],
         [(rank, *row, trial.noise, trial.threshold) for rank, row in enumerate(table, 1)],
     )
@@ -132,7 +132,7 @@ def _principal_axes(lesson: Lesson) -> Slide:
     planes = [plane.pixels for plane in cloud.planes]
     axes = np.column_stack([cloud.axes, cloud.deviations, cloud.shares]).tolist()
     return Slide(
-        lesson_pictures.cloud(
+        pictures.cloud(
             cloud.coordinates, cloud.points, cloud.mean, cloud.axes * cloud.deviations[:, None], cloud.shares, planes
         ),
         ["kind", *cloud.coordinates, "deviation", "share"],
@@ -150,7 +150,7 @@ def _rows_and_columns(lesson: Lesson) -> Slide:
     matrix = layer_sum(factors, len(factors.s))
     fewer_rows, fewer_columns = factors.u[:, :rank].T @ matrix, matrix @ factors.vt[:rank].T
     return Slide(
-        lesson_pictures.strips(matrix, fewer_rows, fewer_columns, layer_sum(factors, rank), which),
+        pictures.strips(matrix, fewer_rows, fewer_columns, layer_sum(factors, rank), which),
         ["matrix", "row", "column", "value"],
         _entries(fewer_rows, "UtA") + _entries(fewer_columns, "AV"),
     )
@@ -158,7 +158,7 @@ def _rows_and_columns(lesson: Lesson) -> Slide:
 
 def _patch_bases(lesson: Lesson) -> Slide:
     rows = [row for b in lesson.bases for row in _entries(b.u, b.side, "u") + _entries(b.v, b.side, "v")]
-    figure = lesson_pictures.bases([(basis.u, basis.v) for basis in lesson.bases[:2]])
+    figure = pictures.bases([(basis.u, basis.v) for basis in lesson.bases[:2]])
     return Slide(figure, ["patch_side", "basis", "vector", "index", "value"], rows)
 
 
@@ -169,7 +169,7 @@ def _same_bytes(lesson: Lesson) -> Slide:
         for one in rounds[:2]
     ]
     return Slide(
-        lesson_pictures.contest(lesson.contest.original.pixels, shown),
+        pictures.contest(lesson.contest.original.pixels, shown),
         ["budget", "file", "bytes", "psnr"],
         [(one.budget, entry.title, entry.file_bytes, entry.psnr) for one in rounds for entry in one.entries],
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgsvd.files.colour import over_white, reduced, to_srgb8
+from imgsvd.files.images.colour import over_white, reduced, to_srgb8
 from imgsvd.picture import Picture, join_alpha, peak, split_alpha
 
 # A browser adds a layer of this size in about a millisecond, and all the factors fit in a few megabytes.

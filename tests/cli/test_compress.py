@@ -15,8 +15,8 @@ from skimage.metrics import peak_signal_noise_ratio
 import imgsvd
 from imgsvd.cli import run
 from imgsvd.cli.compress import parse_size
-from imgsvd.files import icc
-from imgsvd.files.export import image_bytes
+from imgsvd.files.images import icc
+from imgsvd.files.images.export import image_bytes
 
 with Image.open(Path(__file__).parents[2] / "sample_images" / "chelsea.png") as cat:
     PHOTO = np.asarray(cat.convert("RGB").crop((130, 80, 226, 144)))

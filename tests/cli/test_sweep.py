@@ -13,8 +13,8 @@ from PIL import ExifTags, Image, ImageCms
 
 import imgsvd
 from imgsvd.cli import run
-from imgsvd.files.export import image_bytes
-from imgsvd.files.sweep_folder import Row, earlier_files
+from imgsvd.files.images.export import image_bytes
+from imgsvd.rank_sweep.folder import Row, earlier_files
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 PHOTO = imgsvd.load(SAMPLES / "chelsea.png").pixels[80:144, 130:226]

@@ -7,14 +7,14 @@ import pytest
 from scipy.fft import dct
 from scipy.stats import entropy, ortho_group
 
-from imgsvd.codec.adaptive import read_integers, write_integers
 from imgsvd.codec.cosine import from_cosine, to_cosine
-from imgsvd.codec.patch.bases import basis_table, find_rotations, line_products
+from imgsvd.codec.entropy.adaptive import read_integers, write_integers
+from imgsvd.codec.patch.bases import basis_table
+from imgsvd.codec.patch.encode.bases_fit import approximate_rotation, find_rotations, line_products
+from imgsvd.codec.patch.encode.partition import choose_patches
+from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.geometry import CELL, COLUMNS, LEFT, TALL, TOP, WIDE
 from imgsvd.codec.patch.lapping import lap_patches
-from imgsvd.codec.patch.partition import choose_patches
-from imgsvd.codec.patch.rotation import approximate_rotation
-from imgsvd.codec.patch.source import Source
 from imgsvd.codec.search import Goal, find_step
 
 

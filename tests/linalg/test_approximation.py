@@ -11,10 +11,10 @@ from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
+from imgsvd.lesson.teaching_pictures import PICTURES, stripes_and_cross
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.energy import decompose_for_energy, residual_energy, tail_energies
 from imgsvd.linalg.krylov import is_worthwhile
-from imgsvd.teaching_pictures import PICTURES, stripes_and_cross
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 

@@ -17,13 +17,15 @@ def read_tile(data, height, width, peak):
     stream = IntegerStream(data)
     a = [[0] * width for _ in range(height)]
     for y in range(height):
-        miss = 0
+        residual = 0
         for x in range(width):
             left = a[y][x - 1] if x > 0 else a[y - 1][0] if y > 0 else peak
             above = a[y - 1][x] if y > 0 else left
             corner = a[y - 1][x - 1] if y > 0 and x > 0 else above
             ahead = a[y - 1][x + 1] if y > 0 and x + 1 < width else above
-            miss = stream.integer(2 * (abs(left - corner) + abs(above - corner) + abs(ahead - above)) + 4 * abs(miss))
-            a[y][x] = (clip(left + above - corner, min(left, above), max(left, above)) + miss) % (peak + 1)
+            residual = stream.integer(
+                2 * (abs(left - corner) + abs(above - corner) + abs(ahead - above)) + 4 * abs(residual)
+            )
+            a[y][x] = (clip(left + above - corner, min(left, above), max(left, above)) + residual) % (peak + 1)
     stream.finish()
     return a

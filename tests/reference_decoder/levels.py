@@ -17,7 +17,7 @@ def read_levels(stream, patch, p, A, L):
     def S(plane, i, j):
         return min(abs(patch.levels[plane].get((i, j), 0)), 255)
 
-    def glow(plane, i, j):
+    def colocated(plane, i, j):
         around = S(plane, i - 1, j) + S(plane, i + 1, j) + S(plane, i, j - 1) + S(plane, i, j + 1)
         return 2 * S(plane, i, j) + around
 
@@ -37,8 +37,8 @@ def read_levels(stream, patch, p, A, L):
             grade(recent >> 4),
             grade(A.spectrum[p][band]),
             grade(L.spectrum[p][band]),
-            grade(glow(0, i, j)) if p > 0 else 0,
-            grade(glow(1, i, j)) if p == 2 else 0,
+            grade(colocated(0, i, j)) if p > 0 else 0,
+            grade(colocated(1, i, j)) if p == 2 else 0,
         )
         odd = state % 2
         index = stream.number(odd)
@@ -61,16 +61,16 @@ def read_levels(stream, patch, p, A, L):
                     state + 8 * min(empty, 3),
                     grade(total),
                     grade(recent >> 4),
-                    signed_grade(A.reach[p] - diagonal),
-                    signed_grade(L.reach[p] - diagonal),
-                    signed_grade(patch.reach[0] - diagonal) if p > 0 else 0,
-                    signed_grade(patch.reach[1] - diagonal) if p == 2 else 0,
-                    patch.busy[0] if p > 0 else 0,
+                    signed_grade(A.last_diagonal[p] - diagonal),
+                    signed_grade(L.last_diagonal[p] - diagonal),
+                    signed_grade(patch.last_diagonal[0] - diagonal) if p > 0 else 0,
+                    signed_grade(patch.last_diagonal[1] - diagonal) if p == 2 else 0,
+                    patch.activity[0] if p > 0 else 0,
                 )
                 if not stream.decide(0):
                     break
             empty = 0 if on_diagonal > 0 else empty + 1
             on_previous, on_diagonal = on_diagonal, 0
     patch.spectrum[p] = [(8 * entry) >> (patch.tall + patch.wide) for entry in patch.spectrum[p]]
-    patch.reach[p] = diagonal
-    patch.busy[p] = grade(((8 * total - 1) >> (patch.tall + patch.wide)) + 1)
+    patch.last_diagonal[p] = diagonal
+    patch.activity[p] = grade(((8 * total - 1) >> (patch.tall + patch.wide)) + 1)

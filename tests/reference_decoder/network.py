@@ -10,7 +10,7 @@ from .range_decoder import Stream, clip
 with np.load(Path(__file__).parents[2] / "imgsvd/codec/patch/network.npz") as archive:
     EMBEDDINGS, OUTPUTS, LOGISTIC = archive["embeddings"], archive["outputs"], archive["logistic"].tolist()
 
-SHAPE, COARSENESS_CHANGE, FILLED, BLEND_CHOICE, MEAN_MISS, MAGNITUDE, MORE = 0, 1, 2, 3, 4, 5, 7
+SHAPE, COARSENESS_CHANGE, CODED, CHROMA_FROM_LUMA_WEIGHT, MEAN_RESIDUAL, MAGNITUDE, MORE = 0, 1, 2, 3, 4, 5, 7
 CLASS_START = [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, *(2**n for n in range(6, 24))]
 GRADE_START = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 19, 23, 27, 32, 38, 45, 54, 64]
 GRADE_START += [80, 100, 128, 160, 200, 256, 360, 512, 720, 1024, 2047]

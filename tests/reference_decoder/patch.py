@@ -7,7 +7,9 @@ class Patch:
     def __init__(self, y=0, x=0):
         self.y, self.x = y, x  # The top left cell, counted within the tile.
         self.tall = self.wide = self.coarseness = 0
-        self.blend, self.reach, self.busy, self.mean_grade, self.miss = ([0] * 3 for _ in range(5))
+        self.chroma_from_luma, self.last_diagonal, self.activity, self.mean_grade, self.residual = (
+            [0] * 3 for _ in range(5)
+        )
         self.spectrum = [[0] * 64 for _ in range(3)]
         self.levels = [{} for _ in range(3)]  # For each plane, the levels other than 0, by (i, j).
 

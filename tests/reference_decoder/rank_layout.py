@@ -9,7 +9,7 @@ from .range_decoder import IntegerStream
 
 
 def rank_channels(header, payload, rank):
-    step, jumps = struct.unpack_from("<dB", payload)
+    step, deltas = struct.unpack_from("<dB", payload)
     stream = IntegerStream(payload[9:])
     channels = np.zeros((header.height, header.width, header.colour_channels))
     vectors = {}
@@ -18,9 +18,9 @@ def rank_channels(header, payload, rank):
             real = []
             for side, n in enumerate((header.height, header.width)):
                 places = (component - 1, channel, side), (component - 2, channel, side), (component, channel - 1, side)
-                kin = [vectors[place] for place in places if place in vectors]
-                v = vectors[component, channel, side] = read_vector(stream, n, kin, jumps)
-                real.append(step * (np.cumsum(v) if jumps else cos(n).T @ v))
+                neighbours = [vectors[place] for place in places if place in vectors]
+                v = vectors[component, channel, side] = read_vector(stream, n, neighbours, deltas)
+                real.append(step * (np.cumsum(v) if deltas else cos(n).T @ v))
             a, b = real
             if a.any() and b.any():
                 channels[:, :, channel] += np.outer(a, b) / np.sqrt(np.linalg.norm(a) * np.linalg.norm(b))
@@ -29,15 +29,15 @@ def rank_channels(header, payload, rank):
     return channels
 
 
-def read_vector(stream, n, kin, jumps):
-    hint = [16 * sum(abs(other[i]) for other in kin) // len(kin) if kin else 0 for i in range(n)]
+def read_vector(stream, n, neighbours, deltas):
+    hint = [16 * sum(abs(other[i]) for other in neighbours) // len(neighbours) if neighbours else 0 for i in range(n)]
     v = [0] * n
     used = min(stream.raw(n.bit_length()), n)
     recent = hint[0]
     for i in range(used):
-        if jumps:
+        if deltas:
             guess = hint[i]
-        elif not kin:
+        elif not neighbours:
             guess = recent
         else:
             guess = (3 * recent + hint[max(i - 1, 0)] + hint[i] + hint[min(i + 1, n - 1)]) // 6

@@ -14,7 +14,7 @@ def coefficients(patches, settings):
         down, across = 1.45 * K[:, 1, 0], 1.45 * K[:, 0, 1]
         predictions = [root * bottom[x] - down for x in patch.columns if patch.y > 0]
         predictions += [root * right[y] - across for y in patch.rows if end.get(y) == patch.x]
-        mean = np.array(patch.miss[: len(K)]) * patch.factor * settings.step * settings.mean_ratio / 16
+        mean = np.array(patch.residual[: len(K)]) * patch.factor * settings.step * settings.mean_ratio / 16
         if predictions:
             mean += np.mean(predictions, axis=0)
         K[:, 0, 0] = mean
@@ -34,5 +34,5 @@ def without_means(patch, settings):
             K[p][place] = level
         K[p] *= patch.factor * settings.step * (1 + tilt / 16 * np.hypot(i / h, j / w)) / length
         if p > 0:
-            K[p] += patch.blend[p] / 16 * K[0]
+            K[p] += patch.chroma_from_luma[p] / 16 * K[0]
     return K

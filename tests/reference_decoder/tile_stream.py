@@ -3,7 +3,16 @@
 from itertools import product
 
 from .levels import read_levels
-from .network import BLEND_CHOICE, COARSENESS_CHANGE, FILLED, MEAN_MISS, SHAPE, NetworkStream, grade, signed_grade
+from .network import (
+    CHROMA_FROM_LUMA_WEIGHT,
+    COARSENESS_CHANGE,
+    CODED,
+    MEAN_RESIDUAL,
+    SHAPE,
+    NetworkStream,
+    grade,
+    signed_grade,
+)
 from .patch import Patch
 from .range_decoder import clip
 
@@ -44,7 +53,7 @@ def read_shape(stream, patch, cover, rows, columns):
         if x % 2**t == 0 and x + 2**t <= columns and all((y, x + k) not in cover for k in range(2**t))
     )
     A, L = neighbours(cover, patch, 0, 0)
-    shared = 4 * tallest + widest, A.shape, L.shape, A.busy[0], L.busy[0]
+    shared = 4 * tallest + widest, A.shape, L.shape, A.activity[0], L.activity[0]
     stream.features(SHAPE, *shared, 0)
     while patch.tall < tallest and stream.decide(4 * tallest + patch.tall):
         patch.tall += 1
@@ -56,45 +65,50 @@ def read_shape(stream, patch, cover, rows, columns):
 def read_coarseness(stream, patch, A, L):
     e = (A.coarseness + L.coarseness + 1) >> 1
     difference = 16 + A.coarseness - L.coarseness
-    stream.features(COARSENESS_CHANGE, patch.shape, e, difference, A.shape, L.shape, A.busy[0], L.busy[0])
+    stream.features(COARSENESS_CHANGE, patch.shape, e, difference, A.shape, L.shape, A.activity[0], L.activity[0])
     patch.coarseness = clip(e + stream.signed(0), 0, 15)
 
 
 def read_planes(stream, patch, planes, A, L):
-    shape, coarseness, busy, blend = patch.shape, patch.coarseness, patch.busy, patch.blend
-    around = (A.busy[0] + L.busy[0]) >> 1
-    filled = [0] * planes
+    shape, coarseness, activity, chroma_from_luma = (
+        patch.shape,
+        patch.coarseness,
+        patch.activity,
+        patch.chroma_from_luma,
+    )
+    around = (A.activity[0] + L.activity[0]) >> 1
+    coded = [0] * planes
     for p in range(planes):
         q = max(p - 1, 0)
-        stream.features(FILLED, shape, p, A.busy[p], L.busy[p], busy[0], busy[q], around, coarseness)
-        filled[p] = stream.decide(p)
-        if p > 0 and filled[0]:
+        stream.features(CODED, shape, p, A.activity[p], L.activity[p], activity[0], activity[q], around, coarseness)
+        coded[p] = stream.decide(p)
+        if p > 0 and coded[0]:
             stream.features(
-                BLEND_CHOICE,
+                CHROMA_FROM_LUMA_WEIGHT,
                 shape + 16 * (p - 1),
-                signed_grade(2 * A.blend[p]),
-                signed_grade(2 * L.blend[p]),
-                signed_grade(2 * blend[1]),
-                busy[0],
+                signed_grade(2 * A.chroma_from_luma[p]),
+                signed_grade(2 * L.chroma_from_luma[p]),
+                signed_grade(2 * chroma_from_luma[1]),
+                activity[0],
                 around,
-                filled[p] + 2 * min(busy[1], 15),
+                coded[p] + 2 * min(activity[1], 15),
             )
-            blend[p] = clip(stream.signed(p - 1), -31, 31)
-        if filled[p]:
+            chroma_from_luma[p] = clip(stream.signed(p - 1), -31, 31)
+        if coded[p]:
             read_levels(stream, patch, p, A, L)
-        m = clip(patch.miss[0], -2047, 2047) if p > 0 else 0
+        m = clip(patch.residual[0], -2047, 2047) if p > 0 else 0
         stream.features(
-            MEAN_MISS,
+            MEAN_RESIDUAL,
             shape,
             p + 4 * (patch.y == 0 and patch.x == 0),
-            busy[p],
+            activity[p],
             A.mean_grade[p],
             L.mean_grade[p],
-            (A.busy[p] + L.busy[p]) >> 1,
+            (A.activity[p] + L.activity[p]) >> 1,
             patch.mean_grade[q],
             signed_grade(m),
-            signed_grade((blend[p] * m) >> 2),
+            signed_grade((chroma_from_luma[p] * m) >> 2),
             coarseness,
         )
-        patch.miss[p] = stream.signed(min(p, 1))
-        patch.mean_grade[p] = grade(abs(patch.miss[p]))
+        patch.residual[p] = stream.signed(min(p, 1))
+        patch.mean_grade[p] = grade(abs(patch.residual[p]))

@@ -1,1 +1,1 @@
-"""The patch layout: a two-sided SVD of the image's own patches. One file a stage; docs/design.md draws the flow."""
+"""The patch layout. The files here are fixed by the format for ever; `encode/` holds what an encoder may change."""

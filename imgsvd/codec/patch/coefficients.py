@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from imgsvd.codec.compiled import inner, subroutine, widen
+from imgsvd.codec.entropy.range_coder import Coder, code_raw
+from imgsvd.codec.jit.kernels import inner, subroutine, widen
 from imgsvd.codec.patch.geometry import BAND, BLOCK, COLUMN, DIAGONAL, ROW, SCAN, SCAN_START
 from imgsvd.codec.patch.lanes import activate
 from imgsvd.codec.patch.network import MAGNITUDE, MORE, Network, code_decision, code_number, grade, signed_grade
-from imgsvd.codec.patch.trellis import NEXT_STATE
-from imgsvd.codec.rangecoder import Coder, code_raw
+from imgsvd.codec.patch.trellis_states import NEXT_STATE
 
-# What a patch leaves, in each plane, for the patches after it: the mean magnitude in each of 64 bands, its last
-# diagonal and how busy it is. The rest is for syntax.py.
-REACH, BUSY, NOTED_SHAPE, NOTED_COARSENESS, NOTED_BLEND, NOTED_MEAN, NOTES = range(64, 71)
+# The context that a patch leaves, in each plane, for the patches after it: the mean magnitude in each of 64 bands,
+# its last diagonal and its activity. The rest is for syntax.py.
+BANDS = 64
+LAST_DIAGONAL, ACTIVITY, CONTEXT_SHAPE, CONTEXT_COARSENESS, CONTEXT_CHROMA_FROM_LUMA, CONTEXT_MEAN = range(
+    BANDS, BANDS + 6
+)
+CONTEXT_SIZE = BANDS + 6
 
 _MARGIN = 2
 _STRIDE = BLOCK + 2 * _MARGIN
@@ -36,7 +40,7 @@ _UP2, _UP, _HERE, _DOWN = (row * _STRIDE + _MARGIN for row in range(4))
 def code_levels(
     coder: Coder,
     network: Network,
-    notes: tuple[np.ndarray, np.ndarray, np.ndarray],
+    contexts: tuple[np.ndarray, np.ndarray, np.ndarray],
     sizes: np.ndarray,
     plane: int,
     levels: np.ndarray,
@@ -44,12 +48,12 @@ def code_levels(
 ) -> int:
     """Code the first `count` levels, which end with a diagonal that is not all zero, and give that count.
 
-    `notes` are those of this patch, of the one above and of the one to the left.
+    `contexts` are those of this patch, of the one above and of the one to the left.
     """
     embeddings, hidden = network[0], network[1]
-    own, above, left = notes[0][plane], notes[1][plane], notes[2][plane]
+    own, above, left = contexts[0][plane], contexts[1][plane], contexts[2][plane]
     seen, first, second = sizes[plane], sizes[0], sizes[max(plane - 1, 0)]
-    colour, shape = min(plane, 1), own[NOTED_SHAPE]
+    colour, shape = min(plane, 1), own[CONTEXT_SHAPE]
     start, stop = SCAN_START[shape], SCAN_START[shape + 1]
     place, state = start, 0
     total = recent = on_diagonal = on_previous = empty_diagonals = diagonal = 0
@@ -68,12 +72,12 @@ def code_levels(
             grade(recent >> 4),
             grade(above[band]),
             grade(left[band]),
-            grade(_glow(first, at)) if plane else 0,
-            grade(_glow(second, at)) if plane == 2 else 0,
+            grade(_colocated(first, at)) if plane else 0,
+            grade(_colocated(second, at)) if plane == 2 else 0,
         )
         activate(hidden, embeddings[MAGNITUDE + colour], features)
         level = widen(levels[place - start])
-        index = code_number(coder, network, MAGNITUDE + colour, state & 1, abs(level) + 1 >> 1)
+        index = code_number(coder, network, MAGNITUDE + colour, state & 1, (abs(level) + 1) >> 1)
         magnitude = max(2 * index - (state & 1), 0)
         levels[place - start] = magnitude * (1 - 2 * code_raw(coder, min(index, 1), 1 if level < 0 else 0))
         size = min(magnitude, _LARGEST)
@@ -81,7 +85,7 @@ def code_levels(
         own[band] += size
         total += size
         on_diagonal += size
-        recent += 16 * size - (recent + 15 >> 4)
+        recent += 16 * size - ((recent + 15) >> 4)
         state = NEXT_STATE[state, index & 1]
         place += 1
         if place < stop and SCAN[place, DIAGONAL] != diagonal:
@@ -94,11 +98,11 @@ def code_levels(
                     state + 8 * min(empty_diagonals, 3),
                     grade(total),
                     grade(recent >> 4),
-                    signed_grade(above[REACH] - diagonal),
-                    signed_grade(left[REACH] - diagonal),
-                    signed_grade(notes[0][0, REACH] - diagonal) if plane else 0,
-                    signed_grade(notes[0][1, REACH] - diagonal) if plane == 2 else 0,
-                    notes[0][0, BUSY] if plane else 0,
+                    signed_grade(above[LAST_DIAGONAL] - diagonal),
+                    signed_grade(left[LAST_DIAGONAL] - diagonal),
+                    signed_grade(contexts[0][0, LAST_DIAGONAL] - diagonal) if plane else 0,
+                    signed_grade(contexts[0][1, LAST_DIAGONAL] - diagonal) if plane == 2 else 0,
+                    contexts[0][0, ACTIVITY] if plane else 0,
                 )
                 activate(hidden, embeddings[MORE + colour], more_features)
                 if not code_decision(coder, network, MORE + colour, 0, 1 if place - start < count else 0):
@@ -107,14 +111,14 @@ def code_levels(
             on_previous, on_diagonal = on_diagonal, 0
 
     cells = (shape >> 2) + (shape & 3)  # as a power of two
-    for band in range(REACH):
-        own[band] = 8 * own[band] >> cells
-    own[REACH], own[BUSY] = diagonal, grade((8 * total - 1 >> cells) + 1)
+    for band in range(BANDS):
+        own[band] = (8 * own[band]) >> cells
+    own[LAST_DIAGONAL], own[ACTIVITY] = diagonal, grade(((8 * total - 1) >> cells) + 1)
     return place - start
 
 
 @inner
-def _glow(seen: np.ndarray, at: int) -> int:
+def _colocated(seen: np.ndarray, at: int) -> int:
     """The magnitudes at and around a coefficient, in a plane that is already coded."""
     return 2 * seen[at + _HERE] + seen[at + _UP] + seen[at + _DOWN] + seen[at + _HERE - 1] + seen[at + _HERE + 1]
 

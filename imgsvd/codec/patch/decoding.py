@@ -16,12 +16,12 @@ from imgsvd.codec.patch.settings import Settings, read_settings
 from imgsvd.codec.patch.syntax import read_tile
 from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.patch.terms import MARGIN
-from imgsvd.codec.threads import Spread
+from imgsvd.codec.threads import ParallelMap
 from imgsvd.codec.tiles import Tile, all_tiles, tile_rows
 from imgsvd.picture import Piece
 
 
-def read_patches(header: Header, sections: dict[str, memoryview], spread: Spread) -> Iterator[Piece]:
+def read_patches(header: Header, sections: dict[str, memoryview], parallel_map: ParallelMap) -> Iterator[Piece]:
     """Check the sections, and give the H×W×C colour in pieces."""
     tiles = all_tiles(padded(header.height), padded(header.width))
     streams = dict(zip(tiles, split_chunks(sections["patches"], len(tiles)), strict=True))
@@ -29,7 +29,7 @@ def read_patches(header: Header, sections: dict[str, memoryview], spread: Spread
     bases = basis_table(read_rotations(sections["bases"]) if "bases" in sections else [])
     weights = weights_of(read_restoration(sections["restoration"], settings.planes))
     renderer = Renderer((header.height, header.width), header.dtype, settings, bases, weights)
-    return renderer.pieces(lambda tile: read_tile(streams[tile], tile, settings), spread)
+    return renderer.pieces(lambda tile: read_tile(streams[tile], tile, settings), parallel_map)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Renderer:
     bases: np.ndarray
     weights: np.ndarray
 
-    def pieces(self, code_of: Callable[[Tile], TileCode], spread: Spread) -> Iterator[Piece]:
+    def pieces(self, code_of: Callable[[Tile], TileCode], parallel_map: ParallelMap) -> Iterator[Piece]:
         """A tile needs a margin from its neighbours, so three lines of tiles are in hand: across the shorter way."""
         lines = tile_rows(*map(padded, self.size))
         if len(lines[0]) > len(lines):
@@ -63,8 +63,8 @@ class Renderer:
             return tile.area, pixels[: self.size[0] - tile.top, : self.size[1] - tile.left]
 
         for before, line, after in zip([[], [], *lines], [[], *lines], [*lines, []], strict=False):
-            spread(start, after)
-            yield from spread(finish, line)
+            parallel_map(start, after)
+            yield from parallel_map(finish, line)
             for tile in before:
                 del samples[tile]
 

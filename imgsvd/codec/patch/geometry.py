@@ -9,11 +9,14 @@ BLOCK = 64  # the largest
 SIDES = (8, 16, 32, 64)
 
 # The columns of a table of patches. A patch's height is CELL << TALL and its width CELL << WIDE, and it starts at a
-# multiple of each. From BLEND on, there is one column for each of three planes.
+# multiple of each. From CHROMA_FROM_LUMA on, there is one column for each of three planes.
+# COARSENESS raises the patch's quantiser step, in quarter octaves. CHROMA_FROM_LUMA is the multiple of the first
+# plane, in sixteenths, that predicts another. COUNT is the number of levels, and MEAN the residual of the mean.
 TOP, LEFT, TALL, WIDE, COARSENESS = range(5)
-BLEND, COUNT, MEAN, COLUMNS = range(5, 15, 3)
+CHROMA_FROM_LUMA, COUNT, MEAN = 5, 8, 11
+COLUMNS = 14
 MOST_COARSENESS = 15
-MOST_BLEND = 31
+MOST_CHROMA_FROM_LUMA = 31
 
 
 class TileCode(NamedTuple):

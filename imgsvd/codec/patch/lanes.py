@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from imgsvd.codec.vectors import INT16, INT32, INT64, load, repeated, store, vector_twin
+from imgsvd.codec.jit.vectors import INT16, INT32, INT64, load, repeated, store, vector_twin
 
 UNITS = 16
 FEATURE_VALUES = 32
@@ -51,11 +51,11 @@ def weigh(hidden: np.ndarray, weights: np.ndarray) -> int:
 
 def _build_learn(builder: Any, hidden: Any, weights: Any, error: Any) -> None:
     change = builder.mul(load(builder, hidden.data, _WIDE), repeated(builder, builder.trunc(error, INT32), UNITS))
-    change = builder.add(change, _WIDE([1 << LEARNING_SHIFT - 1] * UNITS))
+    change = builder.add(change, _WIDE([1 << (LEARNING_SHIFT - 1)] * UNITS))
     change = builder.ashr(change, _WIDE([LEARNING_SHIFT] * UNITS))
     store(builder, weights.data, builder.add(load(builder, weights.data, _WIDE), change))
 
 
 @vector_twin(_build_learn)
 def learn(hidden: np.ndarray, weights: np.ndarray, error: int) -> None:
-    weights += (hidden * np.int32(error) + (1 << LEARNING_SHIFT - 1)) >> LEARNING_SHIFT
+    weights += (hidden * np.int32(error) + (1 << (LEARNING_SHIFT - 1))) >> LEARNING_SHIFT

@@ -5,8 +5,8 @@ It is the time-domain lapped transform of Tran, Liang and Tu (2003), with 4 samp
 
 import numpy as np
 
-from imgsvd.codec.compiled import kernel
 from imgsvd.codec.cosine import cosine_basis
+from imgsvd.codec.jit.kernels import kernel
 from imgsvd.codec.patch.geometry import BLOCK, CELL, LEFT, SIDES, TALL, TOP, WIDE
 
 REACH = 4
@@ -36,7 +36,7 @@ def lap_patches(planes: np.ndarray, matrix: np.ndarray, patches: np.ndarray, und
     }
     passes = [(side, axis) for side in SIDES[-2::-1] for axis in borders]
     for side, axis in passes[::-1] if undo else passes:
-        _filter_borders(planes, matrix, axis, borders[axis][borders[axis][:, 0] & 2 * side - 1 == side])
+        _filter_borders(planes, matrix, axis, borders[axis][(borders[axis][:, 0] & (2 * side - 1)) == side])
 
 
 def lap_evenly(planes: np.ndarray, matrix: np.ndarray, axis: int, first: int, spacing: int) -> None:

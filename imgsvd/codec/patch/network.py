@@ -9,13 +9,14 @@ from importlib.resources import files
 
 import numpy as np
 
-from imgsvd.codec.compiled import inner, subroutine, widen
+from imgsvd.codec.entropy.range_coder import PROBABILITY_BITS, Coder, code_bit, code_raw
+from imgsvd.codec.jit.kernels import inner, subroutine, widen
 from imgsvd.codec.patch.lanes import UNITS, learn, weigh
-from imgsvd.codec.rangecoder import PROBABILITY_BITS, Coder, code_bit, code_raw
 
 # Each kind of symbol has its own weights. The last two kinds have a second set, for the planes after the first.
-SHAPE, COARSENESS_CHANGE, FILLED, BLEND_CHOICE, MEAN_MISS = range(5)
-MAGNITUDE, MORE, KINDS = range(5, 10, 2)
+SHAPE, COARSENESS_CHANGE, CODED, CHROMA_FROM_LUMA_WEIGHT, MEAN_RESIDUAL = range(5)
+MAGNITUDE, MORE = 5, 7
+KINDS = 9
 SLOTS = 12  # features a symbol, at most
 OUTPUTS = 64  # decisions a kind, in two groups of 32
 ODDS_SHIFT = 11  # leaves log odds in 128ths
@@ -57,7 +58,7 @@ def grade(size: int) -> int:
 
 @inner
 def signed_grade(value: int) -> int:
-    half = min(grade(abs(value)) + 1 >> 1, 15)
+    half = min((grade(abs(value)) + 1) >> 1, 15)
     return 16 - half if value < 0 else 16 + half
 
 

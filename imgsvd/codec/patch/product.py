@@ -6,9 +6,9 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from imgsvd.codec.compiled import subroutine
+from imgsvd.codec.jit.kernels import subroutine
+from imgsvd.codec.jit.vectors import FLOAT, INT64, element, load, repeated, store, vector_twin
 from imgsvd.codec.patch.geometry import CELL
-from imgsvd.codec.vectors import FLOAT, INT64, element, load, repeated, store, vector_twin
 
 _ROW = ir.VectorType(FLOAT, CELL)
 

@@ -6,8 +6,8 @@ classes, so that rounding on another machine cannot tip a sample into another fi
 
 import numpy as np
 
-from imgsvd.codec.adaptive import read_integers, write_integers
-from imgsvd.codec.compiled import kernel
+from imgsvd.codec.entropy.adaptive import read_integers, write_integers
+from imgsvd.codec.jit.kernels import kernel
 from imgsvd.codec.patch.geometry import CELL, COARSENESS, LEFT, TALL, TOP, WIDE
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR
 from imgsvd.codec.patch.terms import MARGIN, SQUARE, TERM_COUNT, add_terms, enlarged

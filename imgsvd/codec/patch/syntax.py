@@ -1,28 +1,29 @@
-"""A tile's stream: for each patch its shape and its coarseness, and then for each plane its blend, levels and mean."""
+"""A tile's stream: for each patch its shape and its coarseness, then each plane's chroma from luma, levels and mean."""
 
 import numpy as np
 
-from imgsvd.codec.compiled import inner, kernel
+from imgsvd.codec.entropy.range_coder import Coder, has_run_out, read_stream, write_stream
+from imgsvd.codec.jit.kernels import inner, kernel
 from imgsvd.codec.patch.coefficients import (
-    BUSY,
-    NOTED_BLEND,
-    NOTED_COARSENESS,
-    NOTED_MEAN,
-    NOTED_SHAPE,
-    NOTES,
+    ACTIVITY,
+    CONTEXT_CHROMA_FROM_LUMA,
+    CONTEXT_COARSENESS,
+    CONTEXT_MEAN,
+    CONTEXT_SHAPE,
+    CONTEXT_SIZE,
     code_levels,
     forget_sizes,
     new_sizes,
 )
 from imgsvd.codec.patch.geometry import (
-    BLEND,
     CELL,
+    CHROMA_FROM_LUMA,
     COARSENESS,
     COLUMNS,
     COUNT,
     LEFT,
     MEAN,
-    MOST_BLEND,
+    MOST_CHROMA_FROM_LUMA,
     MOST_COARSENESS,
     TALL,
     TOP,
@@ -31,10 +32,10 @@ from imgsvd.codec.patch.geometry import (
 )
 from imgsvd.codec.patch.lanes import activate
 from imgsvd.codec.patch.network import (
-    BLEND_CHOICE,
+    CHROMA_FROM_LUMA_WEIGHT,
     COARSENESS_CHANGE,
-    FILLED,
-    MEAN_MISS,
+    CODED,
+    MEAN_RESIDUAL,
     SHAPE,
     Network,
     code_decision,
@@ -44,10 +45,9 @@ from imgsvd.codec.patch.network import (
     signed_grade,
 )
 from imgsvd.codec.patch.settings import Settings
-from imgsvd.codec.rangecoder import Coder, has_run_out, read_stream, write_stream
 from imgsvd.codec.tiles import Tile
 
-Notes = tuple[np.ndarray, np.ndarray, np.ndarray]  # of this patch, the one above and the one to the left
+Contexts = tuple[np.ndarray, np.ndarray, np.ndarray]  # of this patch, the one above and the one to the left
 
 
 def write_tile(code: TileCode, tile: Tile, settings: Settings) -> bytes:
@@ -62,11 +62,11 @@ def read_tile(stream: memoryview, tile: Tile, settings: Settings) -> TileCode:
 
 
 def _traverse(coder: Coder, code: TileCode, tile: Tile, settings: Settings) -> int:
-    # A cell with no patch yet points to the last notes, which stay blank.
+    # A cell with no patch yet points to the last contexts, which stay blank.
     owners = np.full((tile.height // CELL, tile.width // CELL), -1)
-    notes = np.empty((len(code.patches) + 1, settings.planes, NOTES), np.int64)
-    notes[-1] = 0
-    return _code_tile(coder, new_network(), *code, owners, notes, new_sizes(settings.planes), settings.adaptive)
+    contexts = np.empty((len(code.patches) + 1, settings.planes, CONTEXT_SIZE), np.int64)
+    contexts[-1] = 0
+    return _code_tile(coder, new_network(), *code, owners, contexts, new_sizes(settings.planes), settings.adaptive)
 
 
 @kernel
@@ -76,7 +76,7 @@ def _code_tile(
     patches: np.ndarray,
     levels: np.ndarray,
     owners: np.ndarray,
-    notes: np.ndarray,
+    contexts: np.ndarray,
     sizes: np.ndarray,
     adaptive: bool,
 ) -> int:
@@ -86,23 +86,23 @@ def _code_tile(
         y, x = divmod(cell, owners.shape[1])
         if owners[y, x] >= 0 or has_run_out(coder):
             continue
-        patch, own = patches[number], notes[number]
+        patch, own = patches[number], contexts[number]
         above, left = _neighbours(owners, y, x, 0, 0)
-        tall, wide = _code_shape(coder, network, (own, notes[above], notes[left]), patch, _room(owners, y, x))
+        tall, wide = _code_shape(coder, network, (own, contexts[above], contexts[left]), patch, _room(owners, y, x))
         patch[TOP], patch[LEFT], patch[TALL], patch[WIDE] = CELL * y, CELL * x, tall, wide
-        above, left = _neighbours(owners, y, x, 1 << tall >> 1, 1 << wide >> 1)
-        around = (own, notes[above], notes[left])
+        above, left = _neighbours(owners, y, x, (1 << tall) >> 1, (1 << wide) >> 1)
+        around = (own, contexts[above], contexts[left])
         for plane in range(len(own)):
-            for note in range(NOTES):
-                own[plane, note] = 0
-            own[plane, NOTED_SHAPE] = 4 * tall + wide
+            for field in range(CONTEXT_SIZE):
+                own[plane, field] = 0
+            own[plane, CONTEXT_SHAPE] = 4 * tall + wide
         if adaptive:
             _code_coarseness(coder, network, around, patch)
         for plane in range(len(own)):
-            filled = _code_filled(coder, network, around, patch, plane)
+            coded = _code_coded_flag(coder, network, around, patch, plane)
             if plane and patch[COUNT]:
-                _code_blend(coder, network, around, patch, plane, filled)
-            if filled:
+                _code_chroma_from_luma(coder, network, around, patch, plane, coded)
+            if coded:
                 count = code_levels(coder, network, around, sizes, plane, levels[used:], patch[COUNT + plane])
                 patch[COUNT + plane] = count
                 used += count
@@ -132,27 +132,27 @@ def _room(owners: np.ndarray, y: int, x: int) -> tuple[int, int]:
     while free < 8 and x + free < columns and owners[y, x + free] < 0:
         free += 1
     tallest = widest = 0
-    while tallest < 3 and y & 1 << tallest == 0 and y + (2 << tallest) <= rows:
+    while tallest < 3 and (y & (1 << tallest)) == 0 and y + (2 << tallest) <= rows:
         tallest += 1
-    while x & 1 << widest == 0 and 2 << widest <= free:
+    while (x & (1 << widest)) == 0 and (2 << widest) <= free:
         widest += 1
     return tallest, widest
 
 
 @inner
 def _code_shape(
-    coder: Coder, network: Network, notes: Notes, patch: np.ndarray, room: tuple[int, int]
+    coder: Coder, network: Network, contexts: Contexts, patch: np.ndarray, room: tuple[int, int]
 ) -> tuple[int, int]:
-    above, left = notes[1][0], notes[2][0]
+    above, left = contexts[1][0], contexts[2][0]
     tall = side = 0
     for axis in range(2):
         tall, side = side, 0
         features = (
             4 * room[0] + room[1],
-            above[NOTED_SHAPE],
-            left[NOTED_SHAPE],
-            above[BUSY],
-            left[BUSY],
+            above[CONTEXT_SHAPE],
+            left[CONTEXT_SHAPE],
+            above[ACTIVITY],
+            left[ACTIVITY],
             4 * axis + tall,
         )
         activate(network[1], network[0][SHAPE], features)
@@ -165,73 +165,77 @@ def _code_shape(
 
 
 @inner
-def _code_coarseness(coder: Coder, network: Network, notes: Notes, patch: np.ndarray) -> None:
-    own, above, left = notes[0][0], notes[1][0], notes[2][0]
-    expected = above[NOTED_COARSENESS] + left[NOTED_COARSENESS] + 1 >> 1
+def _code_coarseness(coder: Coder, network: Network, contexts: Contexts, patch: np.ndarray) -> None:
+    own, above, left = contexts[0][0], contexts[1][0], contexts[2][0]
+    expected = (above[CONTEXT_COARSENESS] + left[CONTEXT_COARSENESS] + 1) >> 1
     features = (
-        own[NOTED_SHAPE],
+        own[CONTEXT_SHAPE],
         expected,
-        16 + above[NOTED_COARSENESS] - left[NOTED_COARSENESS],
-        above[NOTED_SHAPE],
-        left[NOTED_SHAPE],
-        above[BUSY],
-        left[BUSY],
+        16 + above[CONTEXT_COARSENESS] - left[CONTEXT_COARSENESS],
+        above[CONTEXT_SHAPE],
+        left[CONTEXT_SHAPE],
+        above[ACTIVITY],
+        left[ACTIVITY],
     )
     activate(network[1], network[0][COARSENESS_CHANGE], features)
     change = code_signed(coder, network, COARSENESS_CHANGE, 0, patch[COARSENESS] - expected)
-    own[NOTED_COARSENESS] = patch[COARSENESS] = min(max(expected + change, 0), MOST_COARSENESS)
+    own[CONTEXT_COARSENESS] = patch[COARSENESS] = min(max(expected + change, 0), MOST_COARSENESS)
 
 
 @inner
-def _code_filled(coder: Coder, network: Network, notes: Notes, patch: np.ndarray, plane: int) -> int:
-    own, above, left = notes
+def _code_coded_flag(coder: Coder, network: Network, contexts: Contexts, patch: np.ndarray, plane: int) -> int:
+    own, above, left = contexts
     features = (
-        own[0, NOTED_SHAPE],
+        own[0, CONTEXT_SHAPE],
         plane,
-        above[plane, BUSY],
-        left[plane, BUSY],
-        own[0, BUSY],
-        own[max(plane - 1, 0), BUSY],
-        above[0, BUSY] + left[0, BUSY] >> 1,
-        own[0, NOTED_COARSENESS],
+        above[plane, ACTIVITY],
+        left[plane, ACTIVITY],
+        own[0, ACTIVITY],
+        own[max(plane - 1, 0), ACTIVITY],
+        (above[0, ACTIVITY] + left[0, ACTIVITY]) >> 1,
+        own[0, CONTEXT_COARSENESS],
     )
-    activate(network[1], network[0][FILLED], features)
-    return code_decision(coder, network, FILLED, plane, 1 if patch[COUNT + plane] else 0)
+    activate(network[1], network[0][CODED], features)
+    return code_decision(coder, network, CODED, plane, 1 if patch[COUNT + plane] else 0)
 
 
 @inner
-def _code_blend(coder: Coder, network: Network, notes: Notes, patch: np.ndarray, plane: int, filled: int) -> None:
-    own, above, left = notes
+def _code_chroma_from_luma(
+    coder: Coder, network: Network, contexts: Contexts, patch: np.ndarray, plane: int, coded: int
+) -> None:
+    own, above, left = contexts
     features = (
-        own[0, NOTED_SHAPE] + 16 * (plane - 1),
-        signed_grade(2 * above[plane, NOTED_BLEND]),
-        signed_grade(2 * left[plane, NOTED_BLEND]),
-        signed_grade(2 * own[1, NOTED_BLEND]),
-        own[0, BUSY],
-        above[0, BUSY] + left[0, BUSY] >> 1,
-        filled + 2 * min(own[1, BUSY], 15),
+        own[0, CONTEXT_SHAPE] + 16 * (plane - 1),
+        signed_grade(2 * above[plane, CONTEXT_CHROMA_FROM_LUMA]),
+        signed_grade(2 * left[plane, CONTEXT_CHROMA_FROM_LUMA]),
+        signed_grade(2 * own[1, CONTEXT_CHROMA_FROM_LUMA]),
+        own[0, ACTIVITY],
+        (above[0, ACTIVITY] + left[0, ACTIVITY]) >> 1,
+        coded + 2 * min(own[1, ACTIVITY], 15),
     )
-    activate(network[1], network[0][BLEND_CHOICE], features)
-    blend = code_signed(coder, network, BLEND_CHOICE, plane - 1, patch[BLEND + plane])
-    own[plane, NOTED_BLEND] = patch[BLEND + plane] = min(max(blend, -MOST_BLEND), MOST_BLEND)
+    activate(network[1], network[0][CHROMA_FROM_LUMA_WEIGHT], features)
+    weight = code_signed(coder, network, CHROMA_FROM_LUMA_WEIGHT, plane - 1, patch[CHROMA_FROM_LUMA + plane])
+    own[plane, CONTEXT_CHROMA_FROM_LUMA] = patch[CHROMA_FROM_LUMA + plane] = min(
+        max(weight, -MOST_CHROMA_FROM_LUMA), MOST_CHROMA_FROM_LUMA
+    )
 
 
 @inner
-def _code_mean(coder: Coder, network: Network, notes: Notes, patch: np.ndarray, plane: int) -> None:
-    own, above, left = notes
-    first_miss = min(max(patch[MEAN], -2047), 2047) if plane else 0
+def _code_mean(coder: Coder, network: Network, contexts: Contexts, patch: np.ndarray, plane: int) -> None:
+    own, above, left = contexts
+    first_residual = min(max(patch[MEAN], -2047), 2047) if plane else 0
     features = (
-        own[0, NOTED_SHAPE],
+        own[0, CONTEXT_SHAPE],
         plane + (4 if patch[TOP] + patch[LEFT] == 0 else 0),
-        own[plane, BUSY],
-        above[plane, NOTED_MEAN],
-        left[plane, NOTED_MEAN],
-        above[plane, BUSY] + left[plane, BUSY] >> 1,
-        own[max(plane - 1, 0), NOTED_MEAN],
-        signed_grade(first_miss),
-        signed_grade(own[plane, NOTED_BLEND] * first_miss >> 2),
-        own[0, NOTED_COARSENESS],
+        own[plane, ACTIVITY],
+        above[plane, CONTEXT_MEAN],
+        left[plane, CONTEXT_MEAN],
+        (above[plane, ACTIVITY] + left[plane, ACTIVITY]) >> 1,
+        own[max(plane - 1, 0), CONTEXT_MEAN],
+        signed_grade(first_residual),
+        signed_grade((own[plane, CONTEXT_CHROMA_FROM_LUMA] * first_residual) >> 2),
+        own[0, CONTEXT_COARSENESS],
     )
-    activate(network[1], network[0][MEAN_MISS], features)
-    patch[MEAN + plane] = code_signed(coder, network, MEAN_MISS, min(plane, 1), patch[MEAN + plane])
-    own[plane, NOTED_MEAN] = grade(abs(patch[MEAN + plane]))
+    activate(network[1], network[0][MEAN_RESIDUAL], features)
+    patch[MEAN + plane] = code_signed(coder, network, MEAN_RESIDUAL, min(plane, 1), patch[MEAN + plane])
+    own[plane, CONTEXT_MEAN] = grade(abs(patch[MEAN + plane]))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from imgsvd.codec.compiled import inner, kernel, subroutine, widen
+from imgsvd.codec.jit.kernels import inner, kernel, subroutine, widen
 from imgsvd.codec.patch.geometry import (
-    BLEND,
     BLOCK,
     CELL,
+    CHROMA_FROM_LUMA,
     COARSENESS,
     COLUMN,
     COUNT,
@@ -25,7 +25,7 @@ from imgsvd.codec.patch.product import multiply
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
 from imgsvd.codec.tiles import TILE, Tile
 
-BLEND_UNIT = 1 / 16
+CHROMA_FROM_LUMA_UNIT = 1 / 16
 _BOTTOM, _RIGHT, _RIGHT_END = range(3)  # the last is the column of cells that a row has reached
 _TILT_AT_EDGE = 1.45  # how far the first component lifts a patch's edge, against its weight in the mean
 
@@ -108,13 +108,17 @@ def _synthesise(
             own = levels[used : used + patch[COUNT + plane]]
             used += len(own)
             last_row, last_column = add_levels(block, own, start, steps[plane], factor)
-            if patch[BLEND + plane]:
-                reach = add_levels(block, first, start, steps[0], factor * BLEND_UNIT * patch[BLEND + plane])
+            if patch[CHROMA_FROM_LUMA + plane]:
+                reach = add_levels(
+                    block, first, start, steps[0], factor * CHROMA_FROM_LUMA_UNIT * patch[CHROMA_FROM_LUMA + plane]
+                )
                 last_row, last_column = max(last_row, reach[0]), max(last_column, reach[1])
             mean = predict_mean(edges[plane], patch, block) + factor * mean_step * patch[MEAN + plane]
             note_edges(edges[plane], patch, block, mean)
             block[0, 0] = mean
             # Each product runs over the rows, then the columns, that are in use.
-            multiply(halfway[: (last_column | CELL - 1) + 1, :height], block[: last_row + 1, :], bases[0, patch[TALL]])
+            multiply(
+                halfway[: (last_column | (CELL - 1)) + 1, :height], block[: last_row + 1, :], bases[0, patch[TALL]]
+            )
             multiply(planes[plane, y : y + height, x : x + width], halfway[: last_column + 1, :], bases[1, patch[WIDE]])
             clear(block, last_row, last_column)

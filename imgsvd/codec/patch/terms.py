@@ -12,9 +12,9 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from imgsvd.codec.compiled import kernel
+from imgsvd.codec.jit.kernels import kernel
+from imgsvd.codec.jit.vectors import FLOAT, INT32, INT64, Floats, element, load, repeated, store, vector_twin
 from imgsvd.codec.patch.geometry import CELL
-from imgsvd.codec.vectors import FLOAT, INT32, INT64, Floats, element, load, repeated, store, vector_twin
 
 MARGIN = 4
 MOST_CHANGE = 2  # in steps: a filter that was fitted on a sample cannot do much harm where the picture is unlike it

@@ -1,0 +1,188 @@
+"""`imgsvd pca`: principal components of a table or of a folder of images."""
+
+import csv
+import math
+import sys
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from imgsvd.cli import terminal
+from imgsvd.cli.options import Force, Json
+from imgsvd.cli.ranks import parse_share
+from imgsvd.errors import UsageError
+from imgsvd.files.atomic import check_outputs, write_files
+from imgsvd.files.source import about
+
+if TYPE_CHECKING:
+    from imgsvd.pca_report.images import ImageAnalysis
+    from imgsvd.pca_report.results import Settings
+
+EXAMPLES = """
+imgsvd pca marks.xlsx --standardize             the report
+imgsvd pca points.csv --ddof 0 --steps          the method, worked through
+imgsvd pca iris.csv --group species -o out      also tables and figures
+imgsvd pca iris.csv --group species --outliers 3
+imgsvd pca faces/ --keep 20 -o out              eigenimages
+"""
+
+
+class Decimal(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+_MARKS: dict[Decimal | None, Literal[".", ","]] = {Decimal.POINT: ".", Decimal.COMMA: ","}
+
+
+def pca(
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="TABLE|FOLDER", help="CSV, TSV, text or .xlsx (- for a pipe), or images of one size."),
+    ],
+    standardize: Annotated[
+        bool, typer.Option("--standardize", help="Divide each variable by its standard deviation.")
+    ] = False,
+    keep: Annotated[str, typer.Option(metavar="85%|N", help="The share of the variance to keep, or a count.")] = "85%",
+    ddof: Annotated[int, typer.Option(min=0, max=1, metavar="0|1", help="Divide by n minus this.")] = 1,
+    columns: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="The variables, by name or position.  [default: all]")
+    ] = None,
+    group: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column with each row's group.")] = None,
+    outliers: Annotated[
+        float | None,
+        typer.Option(
+            metavar="W",
+            help="List the rows more than W standard deviations from their group's mean along one of its "
+            "eigenvectors. Try 3.",
+        ),
+    ] = None,
+    steps: Annotated[bool, typer.Option("--steps", help="Work through the method on a small table.")] = False,
+    transpose: Annotated[bool, typer.Option("--transpose", help="The table has one variable a row.")] = False,
+    header: Annotated[
+        bool | None, typer.Option("--header/--no-header", help="Whether the variables are named, if that is unclear.")
+    ] = None,
+    decimal: Annotated[Decimal | None, typer.Option(help="The decimal mark, if that is unclear.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The text's encoding, such as cp1252.  [default: utf-8]")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The spreadsheet's sheet to read.")] = None,
+    gray: Annotated[bool, typer.Option("--gray", help="Work on the images' luma instead of their colours.")] = False,
+    rebuild: Annotated[
+        list[str] | None, typer.Option(metavar="IMAGE", help="An image to rebuild; can be repeated.  [default: four]")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write the tables as CSV, and figures, here.")
+    ] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Find the principal components of a table or a folder of images.
+
+    The defaults are those of R's prcomp and scikit-learn: centred, not scaled, divisor n - 1.
+    """
+    from imgsvd.cli.pca import report, worked_example
+    from imgsvd.files.tree import is_folder
+    from imgsvd.pca_report.results import ALWAYS_WRITTEN, Settings
+    from imgsvd.pca_report.table import SOMETIMES_WRITTEN, TableAnalysis, analyse_table
+    from imgsvd.pca_report.tables.grid import Format
+    from imgsvd.pca_report.tables.table import read_table
+
+    settings = Settings(standardize, _parse_keep(keep), ddof)
+    if outliers is not None and not 0 < outliers < math.inf:
+        raise UsageError(f"--outliers takes a width above 0, such as 3, not {outliers:g}")
+    if steps and json:
+        raise UsageError("--steps is text to read, so it does not go with --json; leave one out")
+    if output:
+        check_outputs([output / name for name in ALWAYS_WRITTEN], inputs=[source], force=force)
+
+    analysis: ImageAnalysis | TableAnalysis
+    if is_folder(str(source)):
+        for_tables = {"columns": columns, "group": group, "outliers": outliers, "steps": steps, "transpose": transpose}
+        for_reading = {"header": header is not None, "decimal": decimal, "encoding": encoding, "sheet": sheet}
+        _refuse({**for_tables, **for_reading}, "a table, not a folder of images")
+        analysis, inputs = _analyse_folder(source, settings, gray, rebuild or [], output)
+    else:
+        _refuse({"gray": gray, "rebuild": rebuild}, "a folder of images, not a table")
+        format = Format(transpose, header, _MARKS.get(decimal), encoding, sheet)
+        with about(source), terminal.progress("Reading the table") as update:
+            file = sys.stdin.buffer if str(source) == "-" else source
+            table = read_table(file, format, columns=_parse_columns(columns), group=group)
+            if steps:
+                worked_example.check_is_small(table)
+            update(label="Finding the components")
+            analysis, inputs = analyse_table(table, source.name, settings, outliers), [source]
+
+    for note in analysis.notes:
+        terminal.notice(f"{source}: {note}")
+    written = _write(analysis.files(), output, inputs, force, SOMETIMES_WRITTEN) if output else []
+    if json:
+        report.print_json(analysis.summary() | {"files": written})
+        return
+    if isinstance(analysis, TableAnalysis):
+        (worked_example.print_steps if steps else report.print_table_report)(analysis)
+    else:
+        report.print_image_report(analysis)
+    report.print_written(written, output)
+
+
+def _analyse_folder(
+    folder: Path, settings: "Settings", gray: bool, rebuild: list[str], output: Path | None
+) -> tuple["ImageAnalysis", list[Path]]:
+    from imgsvd.pca_report.images import analyse_images, find_images
+
+    if output and output.resolve() == folder.resolve():
+        raise UsageError(f"{output}: the figures would be taken for images of the set; choose another folder with -o")
+    paths = find_images(folder, output)
+    with terminal.progress("Reading the images", len(paths) + 1) as update:
+
+        def on_read(count: int) -> None:
+            update(count, label="Finding the components" if count == len(paths) else None)
+
+        return analyse_images(folder, paths, settings, gray=gray, rebuild=rebuild, on_read=on_read), paths
+
+
+def _write(
+    makers: dict[str, Callable[[], bytes]], folder: Path, inputs: list[Path], force: bool, others: Iterable[str]
+) -> list[Path]:
+    check_outputs([folder / name for name in makers], inputs=inputs, force=force)
+    files = {}
+    with terminal.progress("Writing", len(makers)) as update:
+        for done, (name, make) in enumerate(makers.items()):
+            update(done, label=f"Writing {name}")
+            files[folder / name] = make()
+        write_files(files)
+    if stale := [name for name in others if name not in makers and (folder / name).exists()]:
+        terminal.notice(f"{folder}: not from this run, and left as found: {', '.join(stale)}")
+    return list(files)
+
+
+def _parse_keep(text: str) -> int | float:
+    if text.strip().isdecimal() and len(text) < 10 and int(text) > 0:
+        return int(text)
+    try:
+        if "%" in text or float(text) <= 1:
+            return parse_share(text, "--keep")
+    except ValueError:
+        pass
+    raise UsageError(f"--keep takes a share up to 100%, such as 85%, or a count from 1 up, not {text!r}")
+
+
+def _parse_columns(texts: list[str] | None) -> list[str] | None:
+    """Names between commas. One that holds a comma goes in double quotes."""
+    if texts is None:
+        return None
+    rows = csv.reader((" ".join(text.split()) for text in texts), skipinitialspace=True)
+    names = [name for row in rows for name in row if name]
+    if not names:
+        raise UsageError("--columns takes names or positions between commas, such as height,weight or 2,3")
+    return names
+
+
+def _refuse(options: dict[str, object], use: str) -> None:
+    for name, value in options.items():
+        if value:
+            raise UsageError(f"--{name} is for {use}; leave it out")

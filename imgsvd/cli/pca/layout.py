@@ -1,0 +1,88 @@
+"""Prose and labelled matrices, fitted to the terminal's width."""
+
+import shutil
+import textwrap
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from imgsvd.cli import terminal
+from imgsvd.pca_report.results import Sheet
+
+Formatter = Callable[[np.ndarray], list[list[str]]]  # a matrix's cells, one list a column
+
+_WIDEST_PROSE, _LONGEST_NAME = 100, 28
+
+
+def prose(text: str) -> None:
+    room = min(_WIDEST_PROSE, _columns())
+    for line in textwrap.wrap(terminal.safe(text), room, break_on_hyphens=False):
+        print(line)
+
+
+def section(text: str) -> None:
+    print()
+    prose(text)
+
+
+def measurements(values: np.ndarray) -> list[list[str]]:
+    """Numbers in any unit: up to four decimals, or powers of ten for a column that those would not show."""
+    largest = np.abs(values).max(axis=0)
+    decimals = next((count for count in range(4) if np.allclose(values, values.round(count), 1e-13, 1e-11)), 4)
+    return [
+        [f"{value:z.{decimals}f}" if size == 0 or 0.005 <= size < 1e11 else f"{value:z.4e}" for value in column]
+        for column, size in zip(values.T, largest, strict=True)
+    ]
+
+
+def coefficients(values: np.ndarray) -> list[list[str]]:
+    """Numbers from −1 to 1."""
+    return [["n/a" if np.isnan(value) else f"{value:z.4f}" for value in column] for column in values.T]
+
+
+def without_dust(values: np.ndarray) -> np.ndarray:
+    """With 0 in place of what is only the rounding error of the largest entries."""
+    return np.where(np.abs(values) < 1e-13 * np.abs(values).max(), 0, values)
+
+
+def print_sheet(
+    sheet: Sheet, formatter: Formatter = measurements, rows: int | None = None, columns: int | None = None
+) -> None:
+    """Print a matrix, or its first rows and columns. One that is too wide continues below, as in R."""
+    shown = sheet.values[:rows, :columns]
+    print_columns(sheet.corner, sheet.rows[:rows], sheet.columns[:columns], formatter(shown))
+    if len(shown) < len(sheet.values):
+        print(f"... and {len(sheet.values) - len(shown):,} more rows")
+
+
+def print_columns(corner: str, rows: Sequence[object], names: Sequence[str], columns: list[list[str]]) -> None:
+    labels = [shortened(label) for label in (corner, *rows)]
+    room = _columns() - max(map(terminal.width, labels))
+    blocks: list[list[list[str]]] = []
+    used = room
+    for name, cells in zip(names, columns, strict=True):
+        column = [shortened(name), *cells]
+        needed = 2 + max(map(terminal.width, column))
+        if used + needed > room:
+            blocks.append([labels])
+            used = 0
+        blocks[-1].append(column)
+        used += needed
+    for block in blocks:
+        header, *lines = zip(*block, strict=True)
+        print()
+        terminal.print_table(header, lines)
+
+
+def shortened(name: object) -> str:
+    """Cut in the middle, since long names tend to differ at one end or the other."""
+    text = str(name)
+    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 11]}...{text[-8:]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _columns() -> int:
+    return max(40, shutil.get_terminal_size().columns - 1)

@@ -1,0 +1,166 @@
+"""The report that `imgsvd pca` prints."""
+
+import io
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from imgsvd.cli import terminal
+from imgsvd.cli.pca.layout import (
+    coefficients,
+    counted,
+    measurements,
+    print_columns,
+    print_sheet,
+    prose,
+    section,
+    shortened,
+)
+from imgsvd.linalg.pca import Fit
+from imgsvd.pca_report.results import SIGN_RULE, Settings, eigenvalue_sheet
+from imgsvd.pca_report.table import TableAnalysis
+
+if TYPE_CHECKING:
+    from imgsvd.pca_report.images import ImageAnalysis
+
+# The report shows the start of a large result; -o writes all of it.
+_MOST_VARIABLES, _MOST_OUTLIERS = 30, 50
+_MOST_ROWS, _FIRST_ROWS = 20, 5
+_MOST_COLUMNS, _FIRST_COLUMNS = 8, 5
+
+
+def print_table_report(analysis: TableAnalysis) -> None:
+    fit, count = analysis.fit, len(analysis.fit.scores)
+    print_introduction(analysis)
+    variables = analysis.variables()
+    section("Variables")
+    print_sheet(variables._replace(columns=variables.columns[:2], values=variables.values[:, :2]), rows=_MOST_VARIABLES)
+    if len(variables.rows) > _MOST_VARIABLES // 2:
+        section(f"The {analysis.matrix_name} matrix is too large to show here.")
+    elif matrix := analysis.matrix():
+        section(f"{analysis.matrix_name.capitalize()} matrix")
+        print_sheet(matrix._replace(values=tidy_covariance(fit)), coefficients if fit.standardized else measurements)
+    _print_eigenvalues(fit, analysis.settings)
+
+    shown = fit.rank if fit.rank <= _MOST_COLUMNS else _FIRST_COLUMNS
+    which = f", the first {shown} of {len(fit.components):,}" * (shown < len(fit.components))
+    section(f"Eigenvectors (unit length{which}): each variable's weight in each component")
+    print_sheet(analysis.eigenvectors(), coefficients, _MOST_VARIABLES, shown)
+    section("Correlations of the variables with the components (not the eigenvectors)")
+    print_sheet(analysis.correlations(), coefficients, _MOST_VARIABLES, shown)
+
+    rows = count if count <= _MOST_ROWS else _FIRST_ROWS
+    section("Scores: each row's coordinates along the components")
+    print_sheet(analysis.scores(), rows=rows, columns=shown)
+    first = f"; the first {rows} rows" * (rows < count)
+    first += f"; the first {_MOST_COLUMNS} variables" * (len(variables.rows) > _MOST_COLUMNS)
+    section(f"Reconstruction from {counted(fit.kept, 'component')}, in the original units{first}")
+    rebuilt, errors = analysis.reconstruction(rows), variables.values[:, 2]
+    with_error = rebuilt._replace(rows=[*rebuilt.rows, "RMS error"], values=np.vstack([rebuilt.values, errors]))
+    print_sheet(with_error, columns=_MOST_COLUMNS)
+    section(f"The root-mean-square error over the whole table is {np.sqrt(np.mean(errors**2)):.4g}.")
+    print_groups(analysis)
+
+
+def print_image_report(analysis: "ImageAnalysis") -> None:
+    count, height, width, *colour = analysis.images.shape
+    kind = f"{8 * analysis.images.itemsize}-bit {'colour' if colour else 'gray'}"
+    prose(
+        f"{analysis.name}: {count:,} {kind} images of {width}x{height}, each a row of {analysis.fit.mean.size:,} values"
+    )
+    _print_method(analysis.fit)
+    _print_eigenvalues(analysis.fit, analysis.settings)
+    section(f"Images rebuilt from the mean and {counted(analysis.fit.kept, 'eigenimage')}")
+    names, qualities = zip(*(record.values() for record in analysis.rebuilt_records()), strict=True)
+    print_columns("image", names, ["PSNR"], [list(map(terminal.decibels, qualities))])
+
+
+def print_introduction(analysis: TableAnalysis) -> None:
+    table = analysis.table
+    prose(f"{analysis.name}: {len(table.values):,} rows of {counted(len(table.columns), 'variable')}")
+    if table.label_column:
+        terminal.say(f"Labels:  {table.label_column!r} gives the row labels, and is not analysed")
+    _print_method(analysis.fit)
+
+
+def print_groups(analysis: TableAnalysis) -> None:
+    """The groups and the outliers, where they were asked for."""
+    if analysis.groups:
+        means, columns = analysis.group_means(), min(max(analysis.fit.kept, 2), _MOST_COLUMNS)
+        sizes = [f"{len(rows):,}" for rows in analysis.groups.values()][:_MOST_VARIABLES]
+        first = f" (the first {len(sizes)} of {len(means.rows):,})" * (len(sizes) < len(means.rows))
+        section(f"Groups{first}, and their mean scores")
+        cells = measurements(means.values[: len(sizes), :columns])
+        print_columns(means.corner, means.rows[: len(sizes)], ["rows", *means.columns[:columns]], [sizes, *cells])
+    if analysis.width is None:
+        return
+    records, whose = analysis.outlier_records(), "their group's" if analysis.groups else "the table's"
+    section(
+        f"Outliers: {counted(len(records), 'row')} more than {analysis.width:g} standard deviations from {whose} mean "
+        f"along one of its eigenvectors" + " (the axis). Row 1 is the first observation." * bool(records)
+    )
+    if records:
+        names = [name for name, value in records[0].items() if value is not None]
+        lines = [record | {"distance": f"{record['distance']:.2f}"} for record in records[:_MOST_OUTLIERS]]
+        print()
+        terminal.print_table(names, ([shortened(line[name]) for name in names] for line in lines), left=len(names) - 2)
+        if len(records) > len(lines):
+            print(f"... and {len(records) - len(lines):,} more rows")
+
+
+def print_kept(fit: Fit, settings: Settings) -> None:
+    rule = "" if settings.threshold is None else f", the fewest that reach {100 * settings.threshold:g}%"
+    share = fit.cumulative[fit.kept - 1]
+    section(f"Keeping {fit.kept:,} of {counted(len(fit.components), 'component')}{rule}: {share:.2%} of the variance.")
+
+
+def print_written(paths: list[Path], folder: Path | None) -> None:
+    if folder:
+        section(f"Written to {folder}: {', '.join(path.relative_to(folder).as_posix() for path in paths)}")
+
+
+def print_json(document: dict[str, Any]) -> None:
+    """As `terminal.print_json`, but the components go out row by row: a folder's are millions of numbers."""
+    rest = io.StringIO()
+    terminal.print_json({name: value for name, value in document.items() if name != "components"}, rest)
+    print(rest.getvalue().removesuffix("\n}\n") + ',\n  "components": [', end="")
+    for index, row in enumerate(document["components"]):
+        print("," * bool(index) + "\n    " + json.dumps(row.tolist(), allow_nan=False), end="")
+    print("\n  ]\n}")
+
+
+def tidy_covariance(fit: Fit) -> np.ndarray:
+    """The covariance matrix with 0 where two variables are uncorrelated but for rounding."""
+    matrix = fit.covariance
+    deviations = np.sqrt(matrix.diagonal())
+    return np.where(np.abs(matrix) < 1e-13 * np.outer(deviations, deviations), 0, matrix)
+
+
+def _print_method(fit: Fit) -> None:
+    print(f"Scaling: centred, {'then divided by the standard deviation' if fit.standardized else 'not scaled'}")
+    print(f"Divisor: {'n - 1' if fit.ddof else 'n'} = {fit.divisor:,}")
+    print(f"Signs:   {SIGN_RULE}")
+
+
+def _print_eigenvalues(fit: Fit, settings: Settings) -> None:
+    sheet = eigenvalue_sheet(fit)
+    total = len(sheet.values)
+    shown = range(total) if total <= _MOST_ROWS else sorted({*range(10), fit.kept - 1})
+    lines: list[list[object]] = []
+    for index in shown:
+        eigenvalue, deviation, share, cumulative = sheet.values[index]
+        sizes = (_size(value * (index < fit.rank)) for value in (eigenvalue, deviation))
+        lines += [["...", *[""] * 5]] * (index > len(lines))
+        lines.append([sheet.rows[index], *sizes, f"{share:.2%}", f"{cumulative:.2%}", "yes" * (index < fit.kept)])
+    section("Eigenvalues: the variance along each component")
+    print()
+    terminal.print_table([sheet.corner, *sheet.columns, "kept"], lines)
+    if total > shown[-1] + 1:
+        print(f"... and {total - shown[-1] - 1:,} more")
+    print_kept(fit, settings)
+
+
+def _size(value: float) -> str:
+    return f"{value:.4f}" if value == 0 or 0.001 <= value < 1e11 else f"{value:.4e}"

@@ -1,0 +1,1 @@
+"""The range coder, and the adaptive models that give it its odds."""

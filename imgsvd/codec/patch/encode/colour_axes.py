@@ -1,0 +1,30 @@
+"""Pixels to planes. The planes are the principal components of the picture's colours."""
+
+import numpy as np
+
+from imgsvd.linalg.svd import sign_rule
+from imgsvd.picture import peak
+
+# How much the eye minds an error in luma, in red against green and in blue against yellow: fitted to SSIMULACRA2.
+_EYE = np.array([[0.27, 0.65, 0.08], [0.38, -0.38, 0], [-0.21, -0.21, 0.42]])
+# Three faint colours decide where the picture cannot, as when it is flat or gray.
+_FAINT = np.array([[1, 1, 1], [0.1, 0, -0.1], [0.01, -0.02, 0.01]]) / 1000
+
+
+def principal_colours(detail: np.ndarray, for_the_eye: bool) -> np.ndarray:
+    """The matrix that turns planes into channels, from the SVD of differences between nearby pixels, a row each."""
+    if detail.shape[1] == 1:
+        return np.ones((1, 1), np.float32)
+    metric = _EYE if for_the_eye else np.eye(3)
+    weighted = np.einsum("nc,pc->np", np.vstack([detail, _FAINT]), metric)
+    axes = np.linalg.svd(np.einsum("np,nq->pq", weighted, weighted))[2]
+    colours = np.linalg.inv(axes @ metric)
+    return (colours * sign_rule(colours.T)).astype(np.float16).astype(np.float32)
+
+
+def to_planes(colour: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """H×W×C pixels as C×H×W planes, with the middle of the pixels' range at zero."""
+    channels = np.subtract(colour, (peak(colour) + 1) // 2, dtype=np.float32, order="C")
+    planes = np.empty((colour.shape[2], *colour.shape[:2]), np.float32)
+    np.matmul(np.linalg.inv(colours), channels.transpose(0, 2, 1), out=planes.transpose(1, 0, 2))
+    return planes

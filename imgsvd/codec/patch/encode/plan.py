@@ -1,0 +1,119 @@
+"""From a source to a patch file's sections."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from imgsvd.codec.chunks import join_chunks
+from imgsvd.codec.patch.bases import basis_table, write_rotations
+from imgsvd.codec.patch.decoding import Renderer
+from imgsvd.codec.patch.encode.analysis import analyse
+from imgsvd.codec.patch.encode.bases_fit import find_rotations, line_products
+from imgsvd.codec.patch.encode.partition import choose_patches
+from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
+from imgsvd.codec.patch.encode.source import Source
+from imgsvd.codec.patch.geometry import CELL, TileCode
+from imgsvd.codec.patch.lapping import REACH, lap_blocks, lap_patches
+from imgsvd.codec.patch.restoration import inverse_steps, weights_of, write_restoration
+from imgsvd.codec.patch.settings import Settings, write_settings
+from imgsvd.codec.patch.syntax import write_tile
+from imgsvd.codec.patch.synthesis import synthesise
+from imgsvd.codec.patch.terms import MARGIN
+from imgsvd.codec.threads import ParallelMap
+from imgsvd.codec.tiles import Tile
+from imgsvd.picture import Piece
+
+
+class Estimator:
+    """A picture cut into patches for one step, with nothing learnt from it yet. Enough for a quick estimate."""
+
+    def __init__(self, source: Source, step: float, parallel_map: ParallelMap) -> None:
+        self.bases = basis_table([])
+        self._source, self._settings, self._parallel_map = source, source.settings(step), parallel_map
+        self._patches: dict[Tile, np.ndarray] = {}
+
+    def estimate_bytes(self) -> float:
+        return sum(map(len, self._streams(self._source.sample, self._settings))) / self._source.share
+
+    def estimate_mse(self) -> float:
+        def squared_error(tile: Tile) -> float:
+            planes, patches = self._lapped(tile)
+            code = analyse(planes.copy(), patches, self._settings, self.bases)
+            decoded = synthesise(code, tile, self._settings, self.bases)
+            decoded -= planes
+            lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
+            return float(np.einsum("pyx,pyx", decoded, decoded))
+
+        samples = self._settings.planes * sum(tile.height * tile.width for tile in self._source.sample)
+        return sum(self._parallel_map(squared_error, self._source.sample)) / samples
+
+    def _lapped(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+        """The tile's planes, lapped across blocks, and its patches."""
+        window = tile.grown(REACH, *self._source.size)
+        planes = self._source.planes(window)
+        first = planes[0][tile.within(window)]
+        coarseness = None if tile in self._patches else self._source.coarseness(first, self._settings.step)
+        lap_blocks(planes, self._settings.lapping, window.top, window.left)
+        planes = planes[:, *tile.within(window)].copy()
+        if coarseness is not None:
+            self._patches[tile] = choose_patches(planes[0], coarseness, self._settings).astype(np.int16)
+        return planes, self._patches[tile].astype(np.int64)
+
+    def _code(self, tile: Tile, settings: Settings) -> TileCode:
+        return analyse(*self._lapped(tile), settings, self.bases)
+
+    def _streams(self, tiles: list[Tile], settings: Settings) -> list[bytes]:
+        return self._parallel_map(lambda tile: write_tile(self._code(tile, settings), tile, settings), tiles)
+
+
+class Plan(Estimator):
+    """An estimator with the picture's own bases and its restoration filter.
+
+    All of it serves nearby steps too, so a search for a size or a PSNR makes one plan and tries several steps on it.
+    """
+
+    def __init__(self, source: Source, step: float, parallel_map: ParallelMap, own_bases: bool = True) -> None:
+        """`own_bases` is turned off only to measure what they gain."""
+        super().__init__(source, step, parallel_map)
+        self._rotations = []
+        if own_bases:
+            products = zip(*parallel_map(self._line_products, source.sample), strict=True)
+            self._rotations = find_rotations([np.sum(own, axis=0) for own in products], source.share)
+        self.bases = basis_table(self._rotations)
+        self._restoration = fit_levels(np.sum(parallel_map(self._moments, source.sample), axis=0) / source.share)
+
+    def sections(self, step: float) -> dict[str, bytes]:
+        settings = self._source.settings(step)
+        return {
+            "settings": write_settings(settings),
+            **({"bases": write_rotations(self._rotations)} if self._rotations else {}),
+            "restoration": write_restoration(self._restoration),
+            "patches": join_chunks(self._streams(self._source.tiles, settings)),
+        }
+
+    def preview(self, step: float) -> Iterator[Piece]:
+        """The colour that a decoder will make of `sections(step)`."""
+        settings, colour = self._source.settings(step), self._source.colour
+        renderer = Renderer(colour.shape[:2], colour.dtype, settings, self.bases, weights_of(self._restoration))
+        return renderer.pieces(lambda tile: self._code(tile, settings), self._parallel_map)
+
+    def _line_products(self, tile: Tile) -> list[np.ndarray]:
+        planes, patches = self._lapped(tile)
+        lap_patches(planes[:1], self._settings.lapping, patches)
+        return line_products(planes[0], patches, self._settings.step)
+
+    def _moments(self, tile: Tile) -> np.ndarray:
+        """The restoration filter's equations, on all of the tile but the cells that would need its neighbours."""
+        inside = tile.shrunk(CELL, *self._source.size)
+        if min(inside.height, inside.width) <= 0:
+            return np.zeros((self._settings.planes, *EQUATIONS))
+        code = self._code(tile, self._settings)
+        decoded = synthesise(code, tile, self._settings, self.bases)
+        lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
+        rows, columns = inside.within(tile)
+        decoded = np.pad(decoded, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "edge")
+        decoded = decoded[:, rows.start : rows.stop + 2 * MARGIN, columns.start : columns.stop + 2 * MARGIN]
+        cells = tuple(slice(span.start // CELL, span.stop // CELL) for span in (rows, columns))
+        return moments(
+            decoded, self._source.planes(inside), inverse_steps(code.patches, tile, self._settings.step)[cells]
+        )

@@ -1,0 +1,93 @@
+"""A picture as the patch encoder sees it: planes, a tile at a time, and the settings that suit it."""
+
+import numpy as np
+
+from imgsvd.codec.patch.encode.colour_axes import principal_colours, to_planes
+from imgsvd.codec.patch.encode.hidden import fill_hidden
+from imgsvd.codec.patch.encode.masking import bearable_coarseness
+from imgsvd.codec.patch.geometry import CELL, padded
+from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_STEP, Settings
+from imgsvd.codec.tiles import Tile, all_tiles
+from imgsvd.picture import split_alpha
+
+_SAMPLE_SIDE, _SAMPLE_TILES = 192, 20  # what is learnt of a large picture is learnt from this much of it
+_SAMPLED_PIXELS = 50_000
+_GOLDEN = 0.618034
+
+# The means' step and each plane's tilt, in sixteenths. A steeper tilt scores no better for the eye, and looks softer.
+_PHOTO, _DRAWING, _FOR_PSNR = (24, (32, 64, 64)), (24, (24, 24, 24)), (32, (0, 0, 0))
+_MASKING_STEPS = 0.45, 1.25  # those of quality 100 and 90
+
+
+class Source:
+    def __init__(self, pixels: np.ndarray, for_the_eye: bool) -> None:
+        colour, alpha = split_alpha(pixels)
+        self.colour = colour if alpha is None or alpha.min() else fill_hidden(colour, alpha)
+        self.size = padded(colour.shape[0]), padded(colour.shape[1])
+        self.tiles = all_tiles(*self.size)
+        self.sample = self._choose_sample()
+        self.share = sum(tile.height * tile.width for tile in self.sample) / (self.size[0] * self.size[1])
+
+        sampled, detail = _sample_pixels(self.colour)
+        lowest, highest = (0, 255) if colour.itemsize == 1 else _range_in_use(sampled)
+        self.unit = max(highest - lowest, 1) / 255  # what one level of 8 bits stands for
+        self._for_the_eye = for_the_eye
+        self._colours = principal_colours(detail, for_the_eye)
+        self._lapped = not _is_drawn(detail / self.unit)
+        self._middle = to_planes(np.full_like(colour[:1, :1], (lowest + highest + 1) // 2), self._colours)[0, 0, 0]
+
+    def settings(self, step: float) -> Settings:
+        step = float(np.float32(min(max(step, FINEST_STEP), COARSEST_STEP)))
+        mean_ratio, tilts = (_PHOTO if self._lapped else _DRAWING) if self._for_the_eye else _FOR_PSNR
+        eased = tuple(round(tilt * self._masking_strength(step)) for tilt in tilts[: len(self._colours)])
+        return Settings(step, self._lapped, self._for_the_eye, mean_ratio, eased, self._colours)
+
+    def planes(self, tile: Tile) -> np.ndarray:
+        planes = to_planes(self.colour[tile.area], self._colours)
+        missing = (0, 0), (0, tile.height - planes.shape[1]), (0, tile.width - planes.shape[2])
+        return np.pad(planes, missing, "edge") if np.any(missing) else planes
+
+    def coarseness(self, first: np.ndarray, step: float) -> np.ndarray:
+        """How much coarser than the step each cell of a first plane may be."""
+        if self._for_the_eye:
+            return self._masking_strength(step) * bearable_coarseness(first, self.unit, self._middle)
+        return np.zeros([length // CELL for length in first.shape], np.float32)
+
+    def _masking_strength(self, step: float) -> float:
+        """How far to rely on what the eye misses. Whoever asks for the top qualities wants every pixel close."""
+        return float(np.interp(step / self.unit, _MASKING_STEPS, [0, 1]))
+
+    def _choose_sample(self) -> list[Tile]:
+        if self.size[0] * self.size[1] <= _SAMPLE_TILES * _SAMPLE_SIDE**2:
+            return self.tiles
+        tiles = all_tiles(*self.size, _SAMPLE_SIDE)
+        return [tiles[index] for index in _scattered(_SAMPLE_TILES, len(tiles))]
+
+
+def _scattered(count: int, among: int) -> np.ndarray:
+    """One index from each of `count` runs, at a place that moves by the golden ratio, so that no grid is favoured."""
+    if among <= count:
+        return np.arange(among)
+    starts = np.arange(count + 1) * among // count
+    return starts[:-1] + (np.arange(count) * _GOLDEN % 1 * np.diff(starts)).astype(int)
+
+
+def _sample_pixels(colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels from all over the picture, a row each, and how each differs from the one two up and two to the left."""
+    height, width, _ = colour.shape
+    rows, columns = divmod(_scattered(_SAMPLED_PIXELS, height * width), width)
+    pixels = colour[rows, columns].astype(np.float32)
+    return pixels, pixels - colour[np.maximum(rows - 2, 0), np.maximum(columns - 2, 0)]
+
+
+def _range_in_use(pixels: np.ndarray) -> tuple[int, int]:
+    """The span of the values, without the rare ones: one hot pixel must not cost a dim picture its detail."""
+    lowest, highest = np.quantile(pixels, [0.001, 0.999], method="nearest")
+    return (int(lowest), int(highest)) if lowest < highest else (int(pixels.min()), int(pixels.max()))
+
+
+def _is_drawn(detail: np.ndarray) -> bool:
+    """Whether the picture is mostly flat and changes in leaps, like text, whose edges lapping would only spread."""
+    changes = np.abs(detail).max(axis=1)
+    flat, leaps, slopes = np.mean(changes == 0), np.mean(changes > 16), np.mean((changes > 2) & (changes <= 16))
+    return bool(flat > 2 / 3 and leaps > 0.75 * slopes)

@@ -1,0 +1,78 @@
+"""What a quality, a size and a PSNR each ask of the patch encoder."""
+
+import math
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+
+from imgsvd.codec.patch.encode.plan import Estimator, Plan
+from imgsvd.codec.patch.encode.source import Source
+from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_FOR_ANY_PATCH, FINEST_STEP
+from imgsvd.codec.search import Goal, TargetError, find_step
+from imgsvd.codec.threads import ParallelMap
+from imgsvd.metrics import mse_of_pieces, psnr_from_mse
+from imgsvd.picture import peak
+
+Sections = dict[str, bytes]
+
+# Steps for 8 bits. From 25 to 90 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
+_QUALITY_STEPS = {1: 40, 10: 15, 25: 7, 50: 3.8, 75: 2.3, 85: 1.65, 90: 1.25, 95: 0.9, 100: 0.45}
+_COARSEST_ESTIMATE = 300  # beyond this step, a sample's size is mostly the overhead of its small tiles
+
+
+def step_for_quality(source: Source, quality: float) -> float:
+    octave = np.interp(quality, list(_QUALITY_STEPS), np.log2(list(_QUALITY_STEPS.values())))
+    return max(source.unit * 2 ** float(octave), FINEST_FOR_ANY_PATCH)
+
+
+def meet_quality(pixels: np.ndarray, quality: float, parallel_map: ParallelMap) -> Sections:
+    source = Source(pixels, for_the_eye=True)
+    step = step_for_quality(source, quality)
+    return Plan(source, step, parallel_map).sections(step)
+
+
+def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], parallel_map: ParallelMap) -> Sections:
+    """`length` gives the size of the whole file that has these sections."""
+    source = Source(pixels, for_the_eye=True)
+    # With 16 bits there is more to keep than quality 100 does, which follows the range in use.
+    bounds = min(step_for_quality(source, 100), _QUALITY_STEPS[100]), COARSEST_STEP
+    # Alpha and metadata do not shrink with the step, so the search is on what is left.
+    fixed = length({})
+    goal = Goal(math.log2(max(size - fixed, 1)), math.log2(0.975), slope=-0.9)
+
+    def estimated(step: float) -> float:
+        return math.log2(Estimator(source, step, parallel_map).estimate_bytes())
+
+    start = step_for_quality(source, 75)
+    step = find_step(estimated, goal.loosened(), start, (bounds[0], _COARSEST_ESTIMATE * source.unit))
+    sections = cache(Plan(source, step, parallel_map).sections)
+    found = sections(find_step(lambda step: math.log2(length(sections(step)) - fixed), goal, step, bounds))
+    if length(found) > size:
+        found = Plan(Source(pixels, for_the_eye=False), COARSEST_STEP, parallel_map).sections(COARSEST_STEP)
+    if (smallest := length(found)) > size:
+        cause = f", of which {fixed:,} are its header, alpha and metadata" if 2 * fixed > smallest else ""
+        raise TargetError(f"{size:,} bytes is too few: the smallest file takes {smallest:,} bytes{cause}", smallest)
+    return found
+
+
+def meet_psnr(pixels: np.ndarray, psnr: float, parallel_map: ParallelMap) -> Sections:
+    source = Source(pixels, for_the_eye=False)
+    goal = Goal(psnr, 0.09, slope=-4.5)
+
+    def estimated(step: float) -> float:
+        return psnr_from_mse(Estimator(source, step, parallel_map).estimate_mse(), peak(pixels))
+
+    @cache
+    def measured(plan: Plan, step: float) -> float:
+        return psnr_from_mse(mse_of_pieces(pixels, plan.preview(step)), peak(pixels))
+
+    start = max(2 * peak(pixels) * 10 ** (-psnr / 20), FINEST_FOR_ANY_PATCH)
+    step = find_step(estimated, goal.loosened(), start, (FINEST_FOR_ANY_PATCH, COARSEST_STEP))
+    # The second plan has only small patches, and at its finest step it gives back every pixel.
+    for planned, finest in ((step, FINEST_FOR_ANY_PATCH), (FINEST_STEP, FINEST_STEP)):
+        plan = Plan(source, planned, parallel_map)
+        step = find_step(partial(measured, plan), goal, step, (finest, COARSEST_STEP))
+        if (reached := measured(plan, step)) >= psnr:
+            return plan.sections(step)
+    raise TargetError(f"{psnr:g} dB is out of reach: the most is {math.floor(10 * reached) / 10} dB", reached)

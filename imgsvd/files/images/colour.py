@@ -1,0 +1,113 @@
+"""Changes of colour, depth and size. Each goes strip by strip, so none needs much more memory than its result."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from imgsvd.files.images.profiles import transform_to_srgb
+from imgsvd.picture import Picture, join_alpha, peak, split_alpha
+
+_STRIP_PIXELS = 1 << 19
+_LUMA = np.array([19595, 38470, 7471], np.uint32)  # Pillow's weights, in 65,536ths
+
+
+def strips(height: int, width: int) -> Iterator[slice]:
+    """Runs of rows that are small enough to copy freely."""
+    rows = max(1, _STRIP_PIXELS // width)
+    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+
+
+def _by_strips(change: Callable[[np.ndarray], np.ndarray], pixels: np.ndarray) -> np.ndarray:
+    sample = change(pixels[:1, :1])
+    result = np.empty(pixels.shape[:2] + sample.shape[2:], sample.dtype)
+    for rows in strips(*pixels.shape[:2]):
+        result[rows] = change(pixels[rows])
+    return result
+
+
+def to_gray(picture: Picture) -> Picture:
+    """The luma of Pillow's `convert("L")`, at the picture's own depth, with its alpha and without an RGB profile."""
+
+    def luma(strip: np.ndarray) -> np.ndarray:
+        colour, alpha = split_alpha(strip)
+        return join_alpha(((colour @ _LUMA + 0x8000) >> 16).astype(strip.dtype)[..., None], alpha)
+
+    if split_alpha(picture.pixels)[0].shape[2] == 1:
+        return picture
+    metadata = replace(picture.metadata, icc=None, srgb=False)
+    return replace(picture, pixels=_by_strips(luma, picture.pixels), metadata=metadata)
+
+
+def to_8_bits(pixels: np.ndarray) -> np.ndarray:
+    """Scaled and rounded to uint8."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    return _by_strips(lambda strip: ((strip.astype(np.uint32) + 128) // 257).astype(np.uint8), pixels)
+
+
+def over_white(pixels: np.ndarray) -> np.ndarray:
+    """Without alpha, as the picture looks on white: H×W or H×W×3, of the same type."""
+    top = peak(pixels)
+
+    def blend(strip: np.ndarray) -> np.ndarray:
+        ink = (top - strip[..., :-1]).astype(np.uint32) * strip[..., -1:]
+        return join_alpha((top - (ink + top // 2) // top).astype(strip.dtype), None)
+
+    return pixels if split_alpha(pixels)[1] is None else _by_strips(blend, pixels)
+
+
+def to_srgb8(picture: Picture) -> np.ndarray:
+    """The pixels as a screen should get them: uint8 and sRGB, with the same channels, alpha included."""
+    gray = split_alpha(picture.pixels)[0].shape[2] == 1
+    transform = transform_to_srgb(picture.metadata.icc, "L" if gray else "RGB")
+    gamma = None if picture.metadata.srgb else picture.metadata.gamma
+    if transform:
+
+        def convert(strip: np.ndarray) -> np.ndarray:
+            colour, alpha = split_alpha(to_8_bits(strip))
+            converted = np.asarray(transform.apply(Image.fromarray(join_alpha(colour, None))))
+            return join_alpha(converted[..., 1:2] if gray else converted, alpha)
+
+    elif gamma and not is_screen_gamma(gamma):
+        curve = np.rint(255 * np.linspace(0, 1, peak(picture.pixels) + 1) ** (1 / (2.2 * gamma))).astype(np.uint8)
+
+        def convert(strip: np.ndarray) -> np.ndarray:
+            colour, alpha = split_alpha(strip)
+            return join_alpha(curve[colour], None if alpha is None else to_8_bits(alpha))
+
+    else:
+        return to_8_bits(picture.pixels)
+    return _by_strips(convert, picture.pixels)
+
+
+def is_screen_gamma(gamma: float) -> bool:
+    """Whether a PNG gamma is what viewers assume when a file states none."""
+    return abs(2.2 * gamma - 1) < 0.02
+
+
+def reduced(picture: Picture, long_side: int) -> Picture:
+    """At most `long_side` pixels on its longer side, with the same depth and channels. Never enlarged."""
+    height, width = picture.pixels.shape[:2]
+    scale = long_side / max(height, width)
+    if scale >= 1:
+        return picture
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+
+    def shrink(plane: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        narrow = np.empty((height, size[0]), np.float32)
+        for rows in strips(height, width):
+            strip = plane[rows].astype(np.float32)
+            image = Image.fromarray(strip if weights is None else strip * weights[rows])
+            narrow[rows] = image.resize((size[0], image.height), Image.Resampling.LANCZOS)
+        return np.asarray(Image.fromarray(narrow).resize(size, Image.Resampling.LANCZOS))
+
+    colour, alpha = split_alpha(picture.pixels)
+    # Weighted by alpha, so that hidden colours do not bleed into the visible ones.
+    small = np.dstack([shrink(colour[..., channel], alpha) for channel in range(colour.shape[2])])
+    if alpha is not None:
+        alpha = shrink(alpha)
+        small /= np.maximum(alpha, 0.5)[..., None]
+    pixels = np.rint(join_alpha(small, alpha)).clip(0, peak(picture.pixels)).astype(picture.pixels.dtype)
+    return replace(picture, pixels=pixels)

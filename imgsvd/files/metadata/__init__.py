@@ -1,0 +1,1 @@
+"""EXIF and XMP: how they are parsed, and which parts travel with a picture."""

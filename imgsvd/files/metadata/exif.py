@@ -1,0 +1,134 @@
+"""EXIF, taken apart and put together again. What is not put back leaves no bytes behind."""
+
+import io
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from imgsvd.files.metadata.tiff_tags import (
+    LONG,
+    Directory,
+    TagError,
+    TagReader,
+    pack_directory,
+    pack_header,
+    whole_numbers,
+)
+
+PREFIX = b"Exif\0\0"  # what JPEG puts before the TIFF header
+
+_ORIENTATION, _MAKER_NOTE, _WIDTH, _HEIGHT = 0x0112, 0x927C, 0xA002, 0xA003
+_PHOTO, _GPS, _INTEROPERABILITY = 0x8769, 0x8825, 0xA005  # each points to a directory
+_GPS_VERSION = 0x0000
+_JPEG_SEGMENT = 0xFFFF
+
+# Tags of the first directory that describe the photograph rather than one file's layout of it: names, captions,
+# resolution, dates, rights, and Windows' rating and keywords.
+_DESCRIPTIVE = {
+    *(0x010D, 0x010E, 0x010F, 0x0110, 0x011A, 0x011B, 0x011D, 0x0128, 0x0131, 0x0132, 0x013B, 0x013C, 0x8298),
+    *(0x4746, 0x4749, *range(0x9C9B, 0x9CA0)),
+}
+# The tags that the EXIF standard defines for the camera's settings. Any other is a maker's own, and may hold anything.
+_STANDARD = {
+    *(0x829A, 0x829D, 0x8822, 0x8824, 0x8827, 0x8828, *range(0x8830, 0x8836), *range(0x9000, 0x9013), 0x9101, 0x9102),
+    *(*range(0x9201, 0x920B), 0x9214, 0x9286, *range(0x9290, 0x9293), *range(0x9400, 0x9406), *range(0xA000, 0xA005)),
+    *(*range(0xA20B, 0xA218), *range(0xA300, 0xA303), *range(0xA401, 0xA40D), 0xA420, *range(0xA430, 0xA43D)),
+    *(*range(0xA460, 0xA463), 0xA500),
+}
+
+
+@dataclass
+class Exif:
+    """The directories of an EXIF block, without the thumbnail's."""
+
+    order: str
+    orientation: int | None
+    main: Directory
+    photo: Directory
+    interoperability: Directory
+    gps: Directory
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Exif":
+        """Read a block, or raise `TagError`."""
+        return cls.read(io.BytesIO(data.removeprefix(PREFIX)))
+
+    @classmethod
+    def read(cls, file: BinaryIO, offset: int | None = None) -> "Exif":
+        """Read the EXIF of a TIFF file's first directory, or of the one at `offset`."""
+        reader = TagReader(file)
+
+        def take_child(parent: Directory, tag: int) -> Directory:
+            place = reader.number(parent, tag)
+            parent.pop(tag, None)
+            with suppress(TagError):
+                return reader.directory(place)[0] if place else {}
+            return {}
+
+        main, _ = reader.directory(offset or reader.first)
+        photo, gps = take_child(main, _PHOTO), take_child(main, _GPS)
+        interoperability = take_child(photo, _INTEROPERABILITY)
+        gps = take_child(photo, _GPS) | gps
+        orientation = reader.number(main, _ORIENTATION) or None
+        main = _only(main, _DESCRIPTIVE | _STANDARD | {_ORIENTATION})
+        return cls(reader.order, orientation, main, photo, _only(interoperability, {1, 2}), gps)
+
+    @property
+    def has_position(self) -> bool:
+        """Whether the GPS directory says more than its own version."""
+        return bool(self.gps.keys() - {_GPS_VERSION})
+
+    @property
+    def has_maker_data(self) -> bool:
+        """Whether there are tags in a maker's own form, where cameras also record places."""
+        return bool(self.photo.keys() - _STANDARD - _DESCRIPTIVE)
+
+    def drop_location(self) -> None:
+        """Keep only what is known not to record a place."""
+        self.gps, self.photo = {}, _only(self.photo, _STANDARD | _DESCRIPTIVE)
+
+    def set_size(self, width: int, height: int) -> None:
+        """Correct the size that the block states, if it states one."""
+        for tag, value in ((_WIDTH, width), (_HEIGHT, height)):
+            if tag in self.photo:
+                self.photo[tag] = whole_numbers(self.order, LONG, value)
+
+    def drop_orientation(self) -> None:
+        self.main.pop(_ORIENTATION, None)
+
+    def to_bytes(self) -> bytes | None:
+        """The block from its TIFF header on, or None if nothing is left in it."""
+        if not (self.main or self.photo or self.gps):
+            return None
+        # Many maker notes point into themselves from the start of the block, so they must stay where they were.
+        note = self.photo.get(_MAKER_NOTE)
+        pinned = (
+            bytes(note.offset - 8) + note.data if note and note.offset and 8 <= note.offset < _JPEG_SEGMENT else b""
+        )
+        pinned += bytes(len(pinned) % 2)
+        directories, first = self.pack(8 + len(pinned), {}, pin_maker_note=bool(pinned))
+        return pack_header(self.order, first) + pinned + directories
+
+    def pack(self, offset: int, extra: Directory, *, pin_maker_note: bool = False) -> tuple[bytes, int]:
+        """The directories, to be written at `offset`, and where the main one then is. It gains the `extra` tags."""
+        packed = bytearray()
+
+        def append(directory: Directory) -> int:
+            place = offset + len(packed)
+            movable = {
+                tag: entry if pin_maker_note and tag == _MAKER_NOTE else entry._replace(offset=None)
+                for tag, entry in directory.items()
+            }
+            packed.extend(pack_directory(self.order, movable, place))
+            return place
+
+        def pointer(tag: int, directory: Directory) -> Directory:
+            return {tag: whole_numbers(self.order, LONG, append(directory))} if directory else {}
+
+        photo = self.photo | pointer(_INTEROPERABILITY, self.interoperability)
+        first = append(self.main | extra | pointer(_PHOTO, photo) | pointer(_GPS, self.gps))
+        return bytes(packed), first
+
+
+def _only(directory: Directory, tags: set[int]) -> Directory:
+    return {tag: entry for tag, entry in directory.items() if tag in tags}

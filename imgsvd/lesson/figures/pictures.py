@@ -1,0 +1,132 @@
+"""The lesson's slides that are mostly pictures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from imgsvd.figures.style import BLUE, GREEN, INK, styled
+from imgsvd.lesson.figures.panels import (
+    decibels,
+    frame,
+    full_contrast,
+    show_picture,
+    show_signed,
+    shown_shape,
+    titled_slide,
+)
+from imgsvd.linalg.svd import Factors
+
+
+@styled()
+def layers(factors: Factors, sums: Sequence[np.ndarray], which: str) -> Figure:
+    """The first layers with their vectors along their edges, above their running sums."""
+    figure = titled_slide(f"A picture is a sum of rank-1 layers{which}")
+    grid = figure.subplots(2, len(sums), squeeze=False)
+    for i, ((above, below), total) in enumerate(zip(grid.T, sums, strict=True)):
+        u, v = full_contrast(factors.u[:, i]), full_contrast(factors.vt[i])
+        shape, n = shown_shape(total), f"{{{i + 1}}}"
+        show_signed(above, np.outer(u, v))
+        frame(above, shape, rf"$\sigma_{n} u_{n} v_{n}^\mathsf{{T}}$,  $\sigma_{n}$ = {factors.s[i]:,.0f}")
+        edge = 0.2 * min(shape, 1)  # as a share of the width
+        left = above.inset_axes((-edge, 0, 0.9 * edge, 1), xlim=(1.05, -1.05), ylim=(len(u), 0))
+        top = above.inset_axes((0, 1 + 0.1 * edge / shape, 1, 0.9 * edge / shape), xlim=(0, len(v)), ylim=(-1.05, 1.05))
+        for axes, vector, colour, direction in ((left, u, BLUE, "horizontal"), (top, v, GREEN, "vertical")):
+            axes.stairs(vector, orientation=direction, fill=True, color=colour, alpha=0.25)
+            axes.stairs(vector, orientation=direction, color=colour, linewidth=1)
+            axes.set_axis_off()
+        show_picture(below, total, f"sum so far, $A_{n}$")
+    return figure
+
+
+@styled()
+def cloud(
+    coordinates: Sequence[str],
+    points: np.ndarray,
+    mean: np.ndarray,
+    spreads: np.ndarray,
+    shares: np.ndarray,
+    planes: Sequence[np.ndarray],
+) -> Figure:
+    """Pixels in space with their principal axes (`spreads`: each one standard deviation long), and along each axis."""
+    figure = titled_slide("The SVD of the centred pixels finds their principal axes")
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(6, 5)).flat
+    space = left.add_subplot(projection="3d", proj_type="ortho", computed_zorder=False, elev=18, azim=-72)
+    space.scatter(*points.T, c=points / 255, s=12, linewidths=0, depthshade=False, rasterized=True)
+    outline = [withStroke(linewidth=5, foreground="white")]
+    for number, spread in enumerate(spreads, 1):
+        if length := np.linalg.norm(spread):
+            space.plot(*np.transpose([mean - 2 * spread, mean + 2 * spread]), color=INK, path_effects=outline)
+            tip = mean + spread * (2 + 22 / length)
+            space.text(*tip, f"$v_{number}$", ha="center", va="center", fontsize=20, path_effects=outline)
+    for name, label in zip("xyz", coordinates, strict=True):
+        space.set(**{f"{name}lim": (0, 255), f"{name}ticks": (100, 200), f"{name}label": label})
+    space.yaxis.labelpad = 12
+    space.zaxis.set(ticks_position="lower", label_position="lower")  # the first axis usually ends at the other side
+    space.set_box_aspect((1, 1, 1))
+
+    for number, (axes, plane, share) in enumerate(zip(right.subplots(3), planes, shares, strict=True), 1):
+        show_picture(axes, plane)
+        axes.yaxis.set_label_position("right")
+        axes.set_ylabel(
+            f"along $v_{number}$\n{share:.1%} of the\nvariance", rotation=0, ha="left", va="center", labelpad=12
+        )
+    return figure
+
+
+@styled()
+def strips(
+    matrix: np.ndarray, fewer_rows: np.ndarray, fewer_columns: np.ndarray, expanded: np.ndarray, which: str
+) -> Figure:
+    """A matrix with UᵀA below it and AV beside it, and what either expands to."""
+    figure = titled_slide(f"Compress the rows or the columns: both give $A_k${which}")
+    (rank, width), height = fewer_rows.shape, len(matrix)
+    # Placed by hand, since the layout engine does not leave room for strips that hang on a box of fixed shape.
+    figure.set_layout_engine(None)
+    left, right = figure.add_axes((0.04, 0.22, 0.38, 0.62)), figure.add_axes((0.58, 0.22, 0.38, 0.62))
+    show_picture(left, matrix)
+    left.set_title(f"$A$,  {height} × {width}", loc="center", fontweight="normal")
+    down, across = min(rank / height, 0.16), min(rank / width, 0.16)
+    below, beside = left.inset_axes((0, -0.03 - down, 1, down)), left.inset_axes((1.03, 0, across, 1))
+    show_signed(below, full_contrast(fewer_rows))
+    frame(below, None, rf"$U_k^\mathsf{{T}} A$,  {rank} × {width}")
+    show_signed(beside, full_contrast(fewer_columns.T).T)
+    frame(beside, None)
+    beside.yaxis.set_label_position("right")
+    beside.set_ylabel(f"$A V_k$,  {height} × {rank}")
+    show_picture(right, expanded, r"$U_k (U_k^\mathsf{T} A) = (A V_k) V_k^\mathsf{T}$")
+    right.set_title(f"$A_k$,  $k$ = {rank}", loc="center", fontweight="normal")
+    return figure
+
+
+@styled()
+def bases(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Figure:
+    """For each patch size, every product of a vertical and a horizontal vector (one a row)."""
+    figure = titled_slide(r"The patterns $u_i v_j^\mathsf{T}$ that this picture’s patches are made of")
+    for axes, (u, v) in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs, strict=True):
+        side = u.shape[1]
+        gap = max(1, side // 8)
+        # One outer product of the vectors laid end to end draws them all, and the gaps between them.
+        down, across = (np.pad(full_contrast(rows), ((0, 0), (0, gap))).ravel()[:-gap] for rows in (u, v))
+        show_signed(axes, np.outer(down, across))
+        frame(axes, 1, f"{side} × {side} patches")
+    return figure
+
+
+@styled()
+def contest(
+    original: np.ndarray, rounds: Sequence[Sequence[tuple[str, np.ndarray | None, int | None, float | None]]]
+) -> Figure:
+    """A detail of the original, then a row for each budget with each file's title, detail, bytes and PSNR."""
+    figure = titled_slide("Three kinds of file at the same bytes")
+    grid = figure.add_gridspec(len(rounds), 1 + len(rounds[0]))
+    show_picture(figure.add_subplot(grid[:, 0]), original, "Original\n(a detail)")
+    for row, entries in enumerate(rounds):
+        for column, (title, pixels, size, psnr) in enumerate(entries, 1):
+            axes = figure.add_subplot(grid[row, column])
+            if pixels is None or psnr is None:
+                frame(axes, shown_shape(original), f"{title}\ndoes not fit")
+            else:
+                show_picture(axes, pixels, f"{title}\n{size:,} bytes, {decibels(psnr)}")
+    return figure

@@ -1,0 +1,91 @@
+"""Figures of the components themselves: how much each holds, and which variables it goes with."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from imgsvd.figures.style import BLUE, INK, MUTED, RED, SMALL_SIZE, plain, styled
+from imgsvd.linalg.pca import Fit
+from imgsvd.pca_report.figures.labels import clipped, scaling, titled
+
+_MOST_CAPTIONED_BARS, _USUAL_BARS = 12, 40
+_MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 20, 8
+_DROPPED = "#b9c1ca"
+
+
+@styled()
+def scree(fit: Fit, name: str, threshold: float | None) -> Figure:
+    """Each component's share, the running total, and the threshold that chose how many to keep."""
+    total, kept = len(fit.eigenvalues), fit.kept
+    count = min(total, max(_USUAL_BARS, round(1.5 * kept)))
+    numbers, shares, cumulative = np.arange(1, count + 1), fit.explained[:count], fit.cumulative[:count]
+    verdict = f"{kept} of {total:,} components {'keeps' if kept == 1 else 'keep'} {cumulative[kept - 1]:.1%}"
+    figure = titled("scree plot", name, f"{scaling(fit)}. {verdict} of the variance.")
+    axes = figure.add_subplot(ylim=(0, 1.07), xlim=(0.4, count + 0.6), ylabel="share of the variance")
+
+    few = count <= _MOST_CAPTIONED_BARS
+    axes.bar(numbers[:kept], shares[:kept], 0.7, color=BLUE, label="kept")
+    if kept < count:
+        axes.bar(numbers[kept:], shares[kept:], 0.7, color=_DROPPED, label="dropped")
+    axes.plot(
+        numbers, cumulative, color=INK, marker="o" if count <= _USUAL_BARS else "", markersize=6, label="cumulative"
+    )
+    axes.plot(kept, cumulative[kept - 1], "o", color=RED, markersize=12)
+    if threshold is not None:
+        axes.axhline(threshold, color=RED, linestyle="--", linewidth=1.5, label=f"threshold, {100 * threshold:g}%")
+    if few:
+        axes.set_xticks(numbers, [f"PC{number}\nλ = {_short(fit, int(number) - 1)}" for number in numbers])
+        axes.tick_params(axis="x", length=0, labelcolor=INK, labelsize=SMALL_SIZE - 3 * (count > 8))
+        for number, share in zip(numbers, shares, strict=True):
+            # The first bar's top is where the cumulative line starts, so its caption goes inside.
+            shift, colour = (-22, "white") if number == 1 else (5, INK)
+            axes.annotate(
+                f"{share:.1%}",
+                (number, share),
+                (0, shift),
+                textcoords="offset points",
+                ha="center",
+                size=SMALL_SIZE,
+                color=colour,
+            )
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set_xlabel("component" + f" (the first {count} of {total:,})" * (count < total))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y")
+    figure.legend(loc="outside lower center", ncols=4)
+    return figure
+
+
+@styled()
+def correlation_map(fit: Fit, name: str, variables: Sequence[str]) -> Figure:
+    """Each variable's correlation with each of the first components."""
+    count = min(fit.rank, _MOST_MAP_COLUMNS)
+    correlations = fit.correlations[:count].T
+    strength = np.nansum(correlations[:, : fit.kept] ** 2, axis=1)
+    shown = np.sort(np.argsort(-strength, kind="stable")[:_MOST_MAP_ROWS])
+    explanation = f"{scaling(fit)}. Each variable's correlation with each component; these are not the eigenvectors."
+    figure = titled("what the components mean", name, explanation)
+    axes = figure.add_subplot()
+    image = axes.imshow(correlations[shown], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
+    for (row, column), value in np.ndenumerate(correlations[shown]):
+        text = "n/a" if np.isnan(value) else f"{value:z.2f}".replace("-", "−")
+        colour, size = "white" if abs(value) > 0.6 else INK, SMALL_SIZE + (3 if len(shown) <= 10 else -1)
+        axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
+    axes.set_xticks(range(count), [f"PC{index + 1}\n{fit.explained[index]:.1%}" for index in range(count)])
+    axes.set_yticks(range(len(shown)), [clipped(variables[index]) for index in shown])
+    plain(*axes.get_yticklabels())
+    if len(shown) < len(variables):
+        note = f"the {len(shown)} of {len(variables):,} variables that the kept components explain best"
+        axes.set_xlabel(note, size=SMALL_SIZE, color=MUTED)
+    axes.tick_params(length=0, labelcolor=INK)
+    axes.spines[:].set_visible(False)
+    figure.colorbar(image, ticks=[-1, -0.5, 0, 0.5, 1], aspect=30)
+    return figure
+
+
+def _short(fit: Fit, index: int) -> str:
+    value = fit.eigenvalues[index] * (index < fit.rank)
+    return f"{value:,.0f}" if 1000 <= value < 1e6 else f"{value:.3g}"

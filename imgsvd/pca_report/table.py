@@ -1,0 +1,152 @@
+"""PCA of a table, with its groups and outliers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from imgsvd.files.spreadsheet import csv_bytes
+from imgsvd.linalg.pca import Fit
+from imgsvd.pca_report.groups import Outlier, find_outliers, furthest_possible, group_rows
+from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, summary
+from imgsvd.pca_report.tables.table import Table
+
+MOST_VARIABLES_IN_MATRIX = 1000  # the p×p matrix of a wider table is never formed
+SOMETIMES_WRITTEN = ("covariance.csv", "correlation.csv", "groups.csv", "outliers.csv", "biplot.png", "cloud.png")
+
+
+@dataclass(frozen=True, eq=False)
+class TableAnalysis:
+    name: str
+    table: Table
+    settings: Settings
+    fit: Fit
+    groups: dict[str, np.ndarray]  # each group's rows; empty if the rows are not grouped
+    width: float | None  # of the outliers' box
+    outliers: list[Outlier]
+    notes: list[str]
+
+    @property
+    def matrix_name(self) -> str:
+        return "correlation" if self.fit.standardized else "covariance"
+
+    def matrix(self) -> Sheet | None:
+        """The covariance or correlation matrix, unless it is too large to be of use."""
+        columns = self.table.columns
+        return Sheet("variable", columns, columns, self.fit.covariance) if self._has_matrix else None
+
+    def variables(self) -> Sheet:
+        deviations = self.table.values.std(axis=0, ddof=self.fit.ddof)
+        values = np.column_stack([self.fit.mean, deviations, self.fit.reconstruction_error()])
+        return Sheet("variable", self.table.columns, ["mean", "deviation", "rms_error"], values)
+
+    def eigenvectors(self) -> Sheet:
+        return Sheet("variable", self.table.columns, self._components, self.fit.components.T)
+
+    def correlations(self) -> Sheet:
+        return Sheet("variable", self.table.columns, self._components, self.fit.correlations.T)
+
+    def scores(self) -> Sheet:
+        return self.by_row(self._components, self.fit.scores)
+
+    def reconstruction(self, rows: int | None = None) -> Sheet:
+        """The table, or its first rows, as the kept components give it back."""
+        return self.by_row(self.table.columns, self.fit.inverse_transform(self.fit.scores[:rows, : self.fit.kept]))
+
+    def group_means(self) -> Sheet:
+        means = np.array([self.fit.scores[rows].mean(axis=0) for rows in self.groups.values()])
+        return Sheet(self.table.group_column or "", list(self.groups), self._components, means)
+
+    def by_row(self, columns: Sequence[str], values: np.ndarray) -> Sheet:
+        """A matrix with one row for each of the table's first rows."""
+        labels = self.table.labels[: len(values)] if self.table.labels else range(1, len(values) + 1)
+        return Sheet(self.table.label_column or "row", labels, columns, values)
+
+    def outlier_records(self) -> list[dict[str, object]]:
+        """Rows and axes count from 1, as in R."""
+        labels, groups = self.table.labels, self.table.groups
+        return [
+            {
+                "row": row + 1,
+                "label": labels[row] if labels else None,
+                "group": groups[row] if groups else None,
+                "axis": axis + 1,
+                "distance": distance,
+            }
+            for row, axis, distance in self.outliers
+        ]
+
+    def summary(self) -> dict[str, object]:
+        return summary(self.fit, self.table.columns) | {
+            "covariance": self.fit.covariance if self._has_matrix else None,
+            "correlations": self.fit.correlations,
+            "reconstruction_error": self.fit.reconstruction_error(),
+            "label_column": self.table.label_column,
+            "groups": {name: len(rows) for name, rows in self.groups.items()},
+            "outliers": None if self.width is None else self.outlier_records(),
+        }
+
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        """The name of each file that shows the results, and how to make it."""
+        table, matrix = self.table, self.matrix()
+        grouping = {table.group_column: table.groups} if table.group_column and table.groups else {}
+        files: dict[str, Callable[[], bytes]] = {
+            "variables.csv": lambda: self.variables().csv(),
+            "eigenvalues.csv": lambda: eigenvalue_sheet(self.fit).csv(),
+            "eigenvectors.csv": lambda: self.eigenvectors().csv(),
+            "component_correlations.csv": lambda: self.correlations().csv(),
+            "scores.csv": lambda: self.scores().csv({**grouping}),
+            "reconstruction.csv": lambda: self.reconstruction().csv({**grouping}),
+        }
+        if matrix:
+            files[f"{self.matrix_name}.csv"] = matrix.csv
+        if self.groups:
+            files["groups.csv"] = lambda: self.group_means().csv()
+        if self.width is not None:
+            header = ["row", "label", "group", "axis", "distance"]
+            files["outliers.csv"] = lambda: csv_bytes(header, (record.values() for record in self.outlier_records()))
+        return files | self._figures()
+
+    def _figures(self) -> dict[str, Callable[[], bytes]]:
+        from imgsvd.figures.style import figure_bytes
+        from imgsvd.pca_report.figures.points import Points, biplot, cloud
+        from imgsvd.pca_report.figures.summary import correlation_map, scree
+
+        fit, name, columns = self.fit, self.name, self.table.columns
+        labels = self.table.labels
+        distinct = labels if labels and len(set(labels)) == len(labels) else None
+        points = Points(distinct, self.groups, [outlier.row for outlier in self.outliers], self.width)
+        figures = {
+            "scree.png": lambda: figure_bytes(scree(fit, name, self.settings.threshold)),
+            "component_correlations.png": lambda: figure_bytes(correlation_map(fit, name, columns)),
+        }
+        if len(columns) > 1:
+            figures["biplot.png"] = lambda: figure_bytes(biplot(fit, name, columns, points))
+        if len(columns) == 2:
+            figures["cloud.png"] = lambda: figure_bytes(cloud(fit, name, columns, points))
+        return figures
+
+    @property
+    def _components(self) -> list[str]:
+        return component_names(len(self.fit.components))
+
+    @property
+    def _has_matrix(self) -> bool:
+        return len(self.table.columns) <= MOST_VARIABLES_IN_MATRIX
+
+
+def analyse_table(table: Table, name: str, settings: Settings, width: float | None = None) -> TableAnalysis:
+    """PCA of a table. With a `width`, also the rows that lie more than width·√λ from their group's mean."""
+    fit, notes = settings.fit(table.values, table.columns)
+    groups = group_rows(table.groups or [])
+    outliers = []
+    if width is not None:
+        members = list(groups.values()) or [np.arange(len(table.values))]
+        outliers = find_outliers(table.values / fit.scale, members, width, fit.ddof)
+        smallest = min(map(len, members))
+        if (limit := furthest_possible(smallest, fit.ddof)) <= width:
+            notes.append(
+                f"in a group of {smallest}, no row can lie more than {limit:.2f}·√λ from the mean, "
+                f"so --outliers {width:g} finds none there"
+            )
+    return TableAnalysis(name, table, settings, fit, groups, width, outliers, table.notes + notes)

@@ -1,0 +1,85 @@
+import io
+
+import numpy as np
+import pytest
+import pyvips
+import tifffile
+from PIL import ExifTags, Image
+
+from imgsvd import Error, Metadata, Picture
+from imgsvd.files.images import colour, icc
+from imgsvd.files.images.export import check_format, format_notices, image_bytes
+from imgsvd.files.images.reading import read_image
+
+DEEP = np.random.default_rng(0).integers(0, 65536, (9, 7, 4), np.uint16)
+PROFILE = icc.rgb_profile("Display P3", icc.PRIMARIES[12], icc.tone_curve(icc.SRGB_CURVE))
+
+
+def reopened(picture, format):
+    return Image.open(io.BytesIO(image_bytes(picture, format)))
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_other_readers_get_the_exact_pixels_from_png_and_tiff(channels, kind, monkeypatch):
+    monkeypatch.setattr(colour, "_STRIP_PIXELS", 30)
+    picture = Picture(DEEP[..., :channels].astype(kind).squeeze())
+    from_png = pyvips.Image.pngload_buffer(image_bytes(picture, "png"), fail_on="warning").numpy()
+    np.testing.assert_array_equal(from_png, picture.pixels, strict=True)
+    np.testing.assert_array_equal(
+        tifffile.imread(io.BytesIO(image_bytes(picture, "tiff"))), picture.pixels, strict=True
+    )
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+@pytest.mark.parametrize("format", ["png", "jpg", "webp", "tiff"])
+def test_profile_exif_and_xmp_go_into_every_format(format, kind, order):
+    exif = Image.Exif()
+    exif.endian = order
+    exif[ExifTags.Base.Make], exif[ExifTags.IFD.Exif] = "Maker", {ExifTags.Base.LensModel: "A long lens"}
+    picture = Picture(DEEP[..., :3].astype(kind), Metadata(PROFILE, exif=exif.tobytes()[6:], xmp=b"<x>caption</x>"))
+    image = reopened(picture, format)
+    assert (image.info["icc_profile"], image.info["xmp"]) == (PROFILE, b"<x>caption</x>")
+    assert image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.LensModel] == "A long lens"
+    if format in ("png", "tiff"):
+        np.testing.assert_array_equal(read_image(image_bytes(picture, format)).pixels, picture.pixels)
+
+
+@pytest.mark.parametrize("format", ["png", "jpg", "webp", "tiff"])
+def test_the_srgb_flag_survives(format):
+    picture = Picture(DEEP[..., :3], Metadata(srgb=True))
+    assert read_image(image_bytes(picture, format)).metadata == picture.metadata
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_gamma_goes_into_png_and_its_loss_elsewhere_is_told(kind):
+    picture = Picture(DEEP.astype(kind), Metadata(gamma=1.0))
+    assert reopened(picture, "png").info["gamma"] == 1.0
+    assert format_notices(picture, "png") == []
+    assert "gamma" in format_notices(picture, "tiff")[0]
+
+
+def test_16_bits_are_scaled_for_webp_with_a_notice():
+    picture = Picture(DEEP[..., :3])
+    np.testing.assert_array_equal(reopened(picture, "webp"), np.rint(picture.pixels / 257))
+    assert "16 bits are scaled" in format_notices(picture, "webp")[0]
+
+
+def test_jpeg_shows_white_where_the_picture_is_clear():
+    picture = Picture(np.full((8, 8, 4), (255, 0, 0, 0), np.uint8))
+    assert np.asarray(reopened(picture, "jpg")).min() == 255
+    assert "over white" in format_notices(picture, "jpg")[0]
+
+
+def test_a_block_too_long_for_jpeg_is_dropped_with_a_notice():
+    picture = Picture(np.zeros((8, 8), np.uint8), Metadata(xmp=b"<x>" + b"a" * 70_000 + b"</x>"))
+    assert "xmp" not in reopened(picture, "jpg").info
+    assert "XMP is too long" in format_notices(picture, "jpg")[0]
+
+
+@pytest.mark.parametrize(("format", "side"), [("webp", 16_383), ("jpg", 65_500)])
+def test_the_limits_are_the_formats_own(format, side):
+    assert reopened(Picture(np.zeros((1, side), np.uint8)), format).width == side
+    with pytest.raises(Error, match=f"at most {side:,} pixels"):
+        check_format(1, side + 1, format)

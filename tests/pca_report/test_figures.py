@@ -1,0 +1,60 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from matplotlib.text import Annotation, Text
+
+import imgsvd
+from imgsvd.figures.style import figure_bytes
+from imgsvd.pca_report.figures.points import Points, biplot, cloud
+from imgsvd.pca_report.figures.summary import correlation_map, scree
+
+RANDOM = np.random.default_rng(0)
+TABLE = RANDOM.normal(size=(12, 2)) @ [[2, 1], [0, 1]] + 5
+BARE = Points(None, {}, [], None)
+
+
+def lines(figure, count):
+    return [line.get_xydata() for line in figure.axes[0].lines if len(line.get_xydata()) == count]
+
+
+def test_the_ellipses_lie_one_two_and_three_deviations_from_the_mean():
+    rings = lines(cloud(imgsvd.pca(TABLE), "t", ["a", "b"], BARE), 200)
+    assert len(rings) == 3
+    for sigmas, ring in enumerate(rings, 1):
+        away = ring - TABLE.mean(axis=0)
+        np.testing.assert_allclose(np.sum(away @ np.linalg.inv(np.cov(TABLE.T)) * away, axis=1), sigmas**2)
+
+
+def test_the_scree_plot_shows_each_share_and_the_threshold():
+    fit = imgsvd.pca(RANDOM.normal(size=(30, 5)))
+    axes = scree(fit, "t", 0.85).axes[0]
+    np.testing.assert_allclose([bar.get_height() for bar in axes.patches], fit.explained)
+    assert any(list(line.get_ydata()) == [0.85, 0.85] for line in axes.lines)
+
+
+def test_users_text_is_shown_as_typed():
+    names = ["$\\oops$", "_рост"]
+    points = Points([f"$row_{{{row}$" for row in range(12)], {names[1]: np.arange(6), "$^$": np.arange(6, 12)}, [3], 2)
+    fit = imgsvd.pca(TABLE)
+    for figure in biplot(fit, "$_$", names, points), cloud(fit, "$_$", names, points), correlation_map(fit, "", names):
+        assert figure_bytes(figure).startswith(b"\x89PNG")  # any of these would fail to parse as mathematics
+        assert set(names) <= {text.get_text() for text in figure.findobj(Text)}
+
+
+def test_the_labels_of_nearly_equal_arrows_do_not_overlap():
+    table = RANDOM.normal(size=(60, 1)) + 0.05 * RANDOM.normal(size=(60, 6))
+    figure = biplot(imgsvd.pca(table), "t", [f"variable {number}" for number in range(6)], BARE)
+    boxes = [note.get_window_extent() for note in figure.findobj(Annotation) if note.get_text()]
+    assert len(boxes) == 6
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("table", [[[0, 0], [1, 1]], [[1, 5], [2, 5], [4, 5]], np.arange(12_000).reshape(-1, 2) ** 0.5])
+def test_a_line_a_constant_column_and_a_crowd_can_be_drawn(table):
+    fit = imgsvd.pca(table)
+    points = Points(None, {"alone": np.array([0]), "rest": np.arange(1, len(table))}, [1], 1)
+    for figure in biplot(fit, "t", "ab", points), cloud(fit, "t", "ab", points):
+        assert np.isfinite(figure.axes[0].viewLim.bounds).all()
+        assert max(len(dots.get_offsets()) for dots in figure.axes[0].collections) <= 5000

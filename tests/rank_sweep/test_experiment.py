@@ -1,0 +1,174 @@
+"""imgsvd.sweep: its figures of merit, its charts and its notebook display."""
+
+import io
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+import imgsvd
+from imgsvd.figures.style import figure_bytes
+from imgsvd.lesson.teaching_pictures import cross
+from imgsvd.rank_sweep.comparison import compare_codecs
+
+SAMPLES = Path(__file__).parents[2] / "sample_images"
+CAT = imgsvd.load(SAMPLES / "chelsea.png").pixels
+FACE = CAT[80:144, 130:226]
+
+
+@pytest.fixture(scope="module")
+def result():
+    return imgsvd.sweep(FACE, [20, 1, "full", 20], name="<b>cat</b>")
+
+
+def texts(figure):
+    legends = [text for axes in figure.axes if axes.get_legend() for text in axes.get_legend().get_texts()]
+    return [text.get_text() for text in (*figure.texts, *legends)]
+
+
+def tiles(figure):
+    return [np.asarray(axes.images[0].get_array()) for axes in figure.axes]
+
+
+def test_every_column_agrees_with_an_independent_answer(result):
+    assert [row.rank for row in result.rows] == [1, 20, 64]
+    u, s, vt = np.linalg.svd(np.moveaxis(FACE, 2, 0).astype(float), full_matrices=False)
+    for row in result.rows[:2]:
+        k, jpeg = row.rank, io.BytesIO()
+        exact = np.moveaxis((u[..., :k] * s[:, None, :k]) @ vt[:, :k], 0, 2)
+        picture = np.rint(exact).clip(0, 255).astype(np.uint8)
+        Image.fromarray(picture).save(jpeg, "JPEG", quality=75)
+        ssim = structural_similarity(FACE, picture, channel_axis=2, gaussian_weights=True, use_sample_covariance=False)
+        assert row._asdict() == pytest.approx(
+            {
+                "rank": k,
+                "numbers": k * (64 + 96 + 1) * 3,
+                "isvd_bytes": len(result.files[k]),
+                "isvd_psnr": peak_signal_noise_ratio(FACE, imgsvd.decode(result.files[k])),
+                "jpeg_bytes": jpeg.tell(),
+                "psnr": peak_signal_noise_ratio(FACE, picture),
+                "ssim": ssim,
+                "relative_error": np.linalg.norm(FACE - exact) / np.linalg.norm(FACE),
+                "energy": (s[:, :k] ** 2).sum() / (s**2).sum(),
+            },
+            rel=2e-5,
+        )
+
+
+def test_full_rank_is_exact_from_the_picture_and_from_the_file(result):
+    np.testing.assert_array_equal(result.picture(64).pixels, FACE)
+    np.testing.assert_array_equal(imgsvd.decode(result.files[64]), FACE)
+    row = result.rows[-1]
+    assert (row.psnr, row.isvd_psnr, row.ssim, row.relative_error, row.energy) == (math.inf, math.inf, 1, 0, 1)
+
+
+@pytest.mark.parametrize("name", ["camera.png", "brick.png", "chelsea.png"])
+def test_rank_files_are_small_and_lose_little(name):
+    for row in imgsvd.sweep(imgsvd.load(SAMPLES / name).pixels, [1, 20, 60]).rows:
+        assert row.isvd_psnr >= row.psnr - 0.1
+        assert row.isvd_bytes <= 4.5 * row.numbers / 8 + 100
+
+
+def test_grid_shows_the_original_and_each_rank_with_its_size_and_psnr(result):
+    for shown, expected in zip(
+        tiles(result.grid), [FACE, *(imgsvd.approximate(FACE, k) for k in (1, 20, 64))], strict=True
+    ):
+        np.testing.assert_array_equal(shown, expected)
+    row = result.rows[1]
+    assert {"Original", "k = 20", f"{row.isvd_bytes / 1000:.1f} kB · {row.psnr:.1f} dB"} <= set(texts(result.grid))
+
+
+def test_chart_has_real_sizes_and_errors_that_lie_on_the_predicted_curve(result):
+    sizes, errors, _ = result.chart.axes
+    _, jpeg, isvd = (list(line.get_ydata()) for line in sizes.lines)
+    assert (jpeg, isvd) == ([row.jpeg_bytes for row in result.rows], [len(data) for data in result.files.values()])
+    curve, points = errors.lines
+    np.testing.assert_allclose(np.interp(points.get_xdata(), *curve.get_data()), points.get_ydata(), atol=1e-9)
+    assert not any("copy" in text for text in texts(result.chart))
+
+
+def test_patches_beat_jpeg_and_jpeg_beats_rank_files():
+    curves = compare_codecs(CAT[:192, 100:356])
+    rank, patch, jpeg = (np.interp(32, [p.psnr for p in curve], [p.size for p in curve]) for curve in curves)
+    assert patch < jpeg < rank
+
+
+def test_large_picture_is_compared_on_a_reduced_copy_and_says_so():
+    chart = imgsvd.sweep(np.tile(CAT[..., 0], (2, 2)), 1).chart
+    assert "all on a copy reduced to 775×516" in texts(chart)
+
+
+def test_notebook_shows_both_figures_and_the_rows(result):
+    page = result._repr_html_()
+    assert (page.count('src="data:image/png;base64,'), page.count("<tr>"), page.count("<b>")) == (2, 4, 0)
+    assert result.grid._repr_png_().startswith(b"\x89PNG")
+
+
+def test_zoom_shows_the_crop_of_the_whole_approximation():
+    whole, original, rank_five = tiles(imgsvd.sweep(FACE, 5, zoom=(10, 20, 30, 15)).grid)
+    np.testing.assert_array_equal(whole, FACE)
+    np.testing.assert_array_equal(original, FACE[20:35, 10:40])
+    np.testing.assert_array_equal(rank_five, imgsvd.approximate(FACE, 5)[20:35, 10:40])
+
+
+def test_energy_adds_a_rank():
+    result = imgsvd.sweep(cross(40), [5], energy=1)
+    assert (result.energy_rank, list(result.files)) == (2, [2, 5])
+
+
+def test_black_picture_has_no_error_and_all_its_energy():
+    (row,) = imgsvd.sweep(np.zeros((9, 9), np.uint8), 1, energy=0.9).rows
+    assert (row.relative_error, row.energy, row.psnr) == (0, 1, math.inf)
+
+
+@pytest.mark.parametrize("pixels", [FACE[:1, :1], FACE[:6, :6], FACE[:1, :, 0], np.zeros((12, 12, 2), np.uint16)])
+def test_tiny_and_blank_pictures_get_every_figure(pixels):
+    result = imgsvd.sweep(pixels)
+    assert result.rows[-1].psnr == math.inf
+    assert "above the smaller side" in result.notices[0]
+    assert all(figure_bytes(figure) for figure in (result.grid, result.chart))
+    assert Image.open(io.BytesIO(result.animation())).n_frames >= 2
+
+
+def test_picture_too_long_for_jpeg_has_no_jpeg_size():
+    assert imgsvd.sweep(np.zeros((1, 65_501), np.uint8), 1).rows[0].jpeg_bytes is None
+
+
+def test_hidden_colours_do_not_show_in_the_grid():
+    alpha = np.where(np.arange(96) < 40, 255, 0).astype(np.uint8) * np.ones((64, 1), np.uint8)
+    assert all((tile[:, 40:] == 255).all() for tile in tiles(imgsvd.sweep(np.dstack([FACE, alpha]), 3).grid))
+
+
+def test_narrow_16_bit_data_is_stretched_in_the_grid_and_says_so():
+    grid = imgsvd.sweep(np.linspace(291, 694, 400).astype(np.uint16).reshape(20, 20), 2).grid
+    assert (tiles(grid)[0].min(), tiles(grid)[0].max()) == (0, 255)
+    assert "shown from level 291 to 694" in texts(grid)[1]
+
+
+def test_animation_sharpens_and_ends_on_the_original():
+    gray = np.tile(CAT[:100, :, 0], 2)[:, :720]
+    gif, errors = Image.open(io.BytesIO(imgsvd.sweep(gray, 30).animation())), []
+    for frame in range(gif.n_frames):
+        gif.seek(frame)
+        errors.append(np.linalg.norm(np.asarray(gif.convert("L"), float)[:100] - gray))
+    assert len(errors) > 10
+    assert errors == sorted(errors, reverse=True)
+    assert errors[-1] == 0
+
+
+def test_progress_rises_to_its_total():
+    steps = []
+    imgsvd.sweep(FACE, [1, 2], progress=lambda done, total, label: steps.append((done, total)))
+    assert steps == [(0, 3), (1, 3), (2, 3)]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"ranks": []}, {"ranks": [0]}, {"energy": 99}, {"zoom": (0, 0, 0, 5)}, {"zoom": (90, 0, 9, 9)}, {"zoom": (1, 2)}],
+)
+def test_bad_arguments_are_refused(arguments):
+    with pytest.raises(imgsvd.Error, match=next(iter(arguments)).removesuffix("s")):
+        imgsvd.sweep(FACE, **arguments)
