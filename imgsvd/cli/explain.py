@@ -51,7 +51,7 @@ def explain(
     from imgsvd.lesson.builder import page_bytes
     from imgsvd.lesson.content import make_lesson
 
-    with terminal.compile_notice(), terminal.progress("Making the lesson") as update:
+    with terminal.progress("Making the lesson") as update:
         lesson = make_lesson(to_gray(picture) if gray else picture, image.name)
         files = {output: page_bytes(lesson)}
         if figures:
