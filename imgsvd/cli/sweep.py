@@ -81,15 +81,12 @@ def sweep(
 
     from imgsvd.rank_sweep import experiment
 
-    with terminal.compile_notice():
-        with terminal.progress("Decomposing") as update, about(image):
-            result = experiment.sweep(
-                picture, wanted, energy=share, gray=gray, zoom=crop, name=image.name, progress=update
-            )
-        for notice in (*result.notices, *format_notices(result.original, format)):
-            terminal.notice(f"{image}: {notice}")
-        with terminal.progress("Writing") as update:
-            paths = result.save(folder, format=format, animate=animate, force=force, inputs=[image], progress=update)
+    with terminal.progress("Decomposing") as update, about(image):
+        result = experiment.sweep(picture, wanted, energy=share, gray=gray, zoom=crop, name=image.name, progress=update)
+    for notice in (*result.notices, *format_notices(result.original, format)):
+        terminal.notice(f"{image}: {notice}")
+    with terminal.progress("Writing") as update:
+        paths = result.save(folder, format=format, animate=animate, force=force, inputs=[image], progress=update)
     if not animate and (folder / sweep_folder.ANIMATION).exists():
         terminal.notice(f"{folder / sweep_folder.ANIMATION} is not from this run; add --animate to replace it")
 

@@ -24,6 +24,18 @@ def for_screen(picture: Picture, long_side: int, levels: Levels | None) -> np.nd
     small = reduced(picture, long_side)
     if levels:
         colour, alpha = split_alpha(small.pixels)
-        stretched = np.interp(colour, levels, (0, peak(colour))).round().astype(colour.dtype)
-        small = replace(small, pixels=join_alpha(stretched, alpha), metadata=Metadata())
+        widened = np.interp(colour, levels, (0, peak(colour))).round().astype(colour.dtype)
+        small = replace(small, pixels=join_alpha(widened, alpha), metadata=Metadata())
     return over_white(to_srgb8(small))
+
+
+def stretched(values: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
+    """Numbers of any type as uint8, with the first level black and the second white."""
+    low, high = levels
+    scaled = (values.astype(np.float32) - low) * (255 / (high - low or 1))
+    return np.rint(scaled).clip(0, 255).astype(np.uint8)
+
+
+def fitted(pixels: np.ndarray, long_side: int) -> np.ndarray:
+    """Opaque uint8 pixels, reduced if they are more than `long_side` long."""
+    return reduced(Picture(pixels), long_side).pixels

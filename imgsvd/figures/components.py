@@ -1,0 +1,52 @@
+"""Component images (eigenimages): the vectors of an SVD or a PCA, folded back into the shape of a picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from imgsvd.figures.grid import Tile, draw_grid, plan_grid
+from imgsvd.figures.screen import fitted, stretched
+
+MOST_COMPONENTS = 17  # with a mean, three rows of six
+HOW_TO_READ = "Mid-gray is 0; lighter adds, darker takes away."
+
+
+def component_pixels(component: np.ndarray) -> np.ndarray:
+    """A signed H×W or H×W×3 image as uint8, with 0 at mid-gray."""
+    sizes = np.abs(component)
+    # A few extreme pixels must not leave the rest without contrast.
+    reach = max(float(np.quantile(sizes, 0.998)), 0.2 * float(sizes.max())) or 1.0
+    return stretched(component, (-reach, reach))
+
+
+def draw_components(
+    components: Sequence[np.ndarray] | np.ndarray,
+    captions: Sequence[tuple[str, str]],
+    title: str,
+    subtitle: str,
+    mean: np.ndarray | None = None,
+) -> Figure:
+    """The first components side by side, after the mean image if there is one.
+
+    Args:
+        components: Signed images of one shape, each H×W or H×W×3, strongest first.
+        captions: The two lines under each, such as ("PC1", "41.2%").
+        title: The heading, shown as typed.
+        subtitle: The line under it. `HOW_TO_READ` explains the grays.
+        mean: An image of the same shape. Unless it is uint8, it is stretched from its least value to its greatest.
+
+    Returns:
+        A figure of at most a slide's size, with one axes an image and at most `MOST_COMPONENTS` components.
+    """
+    shown = components[:MOST_COMPONENTS]
+    height, width = (shown[0] if mean is None else mean).shape[:2]
+    layout = plan_grid(len(shown) + (mean is not None), width, height)
+    tiles = [
+        Tile(fitted(component_pixels(component), layout.long_side), *caption)
+        for component, caption in zip(shown, captions, strict=False)
+    ]
+    if mean is not None:
+        pixels = mean if mean.dtype == np.uint8 else stretched(mean, (float(mean.min()), float(mean.max())))
+        tiles.insert(0, Tile(fitted(pixels, layout.long_side), "Mean", ""))
+    return draw_grid(tiles, layout, title, subtitle)
