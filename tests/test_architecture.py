@@ -27,8 +27,8 @@ LAYERS = [
 # The packages that may import each heavy library.
 IMPORTERS = {
     "matplotlib": {"figures", "lesson", "pca_report", "rank_sweep"},
-    "numba": {"codec"},
-    "llvmlite": {"codec"},
+    "numba": {"codec.jit"},
+    "llvmlite": {"codec.jit"},
     "typer": {"cli"},
     "rich": {"cli"},
 }
@@ -70,7 +70,9 @@ def test_no_modules_import_each_other():
 @pytest.mark.parametrize(("library", "owners"), IMPORTERS.items())
 def test_a_heavy_library_has_only_its_own_importers(library, owners):
     users = {module for module, others in IMPORTS.items() if library in {other.split(".")[0] for other in others}}
-    assert {module.split(".")[1] for module in users} == owners
+    prefixes = tuple(f"imgsvd.{owner}." for owner in owners)
+    assert users
+    assert [module for module in users if not module.startswith(prefixes)] == []
 
 
 def test_importing_the_package_loads_no_heavy_library():

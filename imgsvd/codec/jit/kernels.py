@@ -1,64 +1,91 @@
-"""How the codec's sequential loops are compiled."""
+"""The decorators that turn the codec's sequential loops into machine code.
 
-import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib.resources import files
-from pathlib import Path
+Compiled code allocates nothing and checks no bounds. With NUMBA_DISABLE_JIT=1 it all runs as plain Python.
+"""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Hashable
+from functools import cache, partial, wraps
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import event
-from numba.extending import register_jitable
+
+from imgsvd.codec.jit.cache import cache_name, read_cached, write_cached
+from imgsvd.codec.jit.native import MachineCode, flatten, link
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Widens a narrow integer from an array, which would otherwise overflow when compilation is off.
 widen: Callable[[Any], int] = cast(Any, np.int64)
 
-# Kernels allocate nothing, so they need no reference counts, which would cost more than the coding does.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-# Numba's cache notices edits to a kernel's own file only, and not whether bounds are checked. So the name of each
-# cache entry covers all the files, and that too.
-_SOURCES = sorted(Path(str(files(__package__))).rglob("*.py"))
-_FINGERPRINT = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()[:8]
+_lock = threading.Lock()
+_unregistered: list[Callable[[Any], None]] = []  # what the compiler must be told before it next compiles
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and keep the machine code on disk."""
-    function.__qualname__ += f"_{_FINGERPRINT}" + ("_checked" if numba.config.BOUNDSCHECK else "")
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return numba.njit(**_OPTIONS)(function)
+    """Compile a function that Python calls, once for each set of argument types, and keep the code on disk.
+
+    It takes arrays, scalars and tuples of them by position, and returns a scalar or None. Other threads run meanwhile.
+    """
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        return function
+    linked: dict[Hashable, Callable[[list[Any]], Any]] = {}
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        values: list[Any] = []
+        signature = flatten(arguments, values)
+        if signature not in linked:
+            with _lock:
+                if signature not in linked:
+                    linked[signature] = link(_machine_code(function, signature, arguments), values)
+        return linked[signature](values)
+
+    return cast(Function, call)
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It becomes part of their machine code."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    _unregistered.append(lambda compiler: compiler.register(function, inline=True))
+    return function
 
 
 def subroutine(function: Function) -> Function:
     """Like `inner`, for a function too long to copy into each caller."""
-    return register_jitable(**_OPTIONS)(function)
+    _unregistered.append(lambda compiler: compiler.register(function, inline=False))
+    return function
 
 
-class _FirstCompilation(event.Listener):
-    def __init__(self, callback: Callable[[], object]) -> None:
-        self._pending = [callback]
+def vector_twin(twin: Callable[..., Any], returns_integer: bool = False) -> Callable[[Function], Function]:
+    """Give a NumPy function a twin that kernels call in its place, written with the classes in `vectors`.
 
-    def on_start(self, _: object) -> None:
-        while self._pending:
-            self._pending.pop()()
-
-    def on_end(self, _: object) -> None:
-        pass
+    The NumPy function is the definition, and runs when compilation is off. Numba does not vectorise very short loops,
+    and left to it the few that matter are several times slower.
+    """
+    return partial(_with_twin, twin, returns_integer)
 
 
-@contextmanager
-def on_compile(callback: Callable[[], object]) -> Iterator[None]:
-    """Call `callback` once, just before the first compilation inside the block, if there is one."""
-    with event.install_listener("numba:compile", _FirstCompilation(callback)):
-        yield
+def _with_twin(twin: Callable[..., Any], returns_integer: bool, function: Function) -> Function:
+    _unregistered.append(lambda compiler: compiler.register_twin(function, twin, returns_integer))
+    return function
+
+
+def _machine_code(function: Callable[..., Any], signature: Hashable, arguments: tuple[Any, ...]) -> MachineCode:
+    name = cache_name(function, signature)
+    if code := read_cached(name):
+        return code
+    _explain_the_wait()
+    from imgsvd.codec.jit import compiler
+
+    while _unregistered:
+        _unregistered.pop()(compiler)
+    code = compiler.compile_kernel(function, arguments)
+    write_cached(name, code)
+    return code
+
+
+@cache
+def _explain_the_wait() -> None:
+    logging.getLogger(__name__).info("compiling what this job needs of the codec; that takes some seconds, once")

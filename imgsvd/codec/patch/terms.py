@@ -9,11 +9,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
 
-from imgsvd.codec.jit.kernels import kernel
-from imgsvd.codec.jit.vectors import FLOAT, INT32, INT64, Floats, element, load, repeated, store, vector_twin
+from imgsvd.codec.jit.kernels import kernel, vector_twin
 from imgsvd.codec.patch.geometry import CELL
 
 MARGIN = 4
@@ -66,32 +63,24 @@ def term_values(table: list[Term], first: np.ndarray, own: np.ndarray, per_step:
     return _values(table, sample, enlarged(per_step, CELL))
 
 
-def _build_sum(table: list[Term], builder: Any, out: Any, first: Any, own: Any, per_step: Any, weights: Any) -> None:
-    run, squares = ir.VectorType(FLOAT, CELL), ir.VectorType(FLOAT, CELL // SQUARE)
-    square_of_lane = ir.VectorType(INT32, CELL)([lane // SQUARE for lane in range(CELL)])
-    with (
-        cgutils.for_range(builder, builder.extract_value(out.shape, 0)) as row,
-        cgutils.for_range(builder, builder.extract_value(per_step.shape, 1)) as cell,
-    ):
-        y, x = row.index, builder.mul(cell.index, INT64(CELL))
+def _sum_twin(table: list[Term], out: Any, first: Any, own: Any, per_step: Any, weights: Any) -> None:
+    with out.shape[0].loop() as y, per_step.shape[1].loop() as cell:
+        x = cell * CELL
 
-        def sample(plane: int, down: int, across: int) -> Floats:
-            place = builder.add(y, INT64(MARGIN + down)), builder.add(x, INT64(MARGIN + across))
-            return Floats(builder, load(builder, element(builder, (first, own)[plane], *place), run))
+        def sample(plane: int, down: int, across: int) -> Any:
+            return (first, own)[plane].load(y + (MARGIN + down), x + (MARGIN + across), lanes=CELL)
 
-        inverse = builder.load(element(builder, per_step, builder.udiv(y, INT64(CELL)), cell.index))
-        most = repeated(builder, builder.fdiv(FLOAT(MOST_CHANGE), inverse), CELL)
-        square_y, square_x = (builder.udiv(place, INT64(SQUARE)) for place in (y, x))
-        total = Floats(builder, run(None))
-        for index, value in enumerate(_values(table, sample, Floats(builder, repeated(builder, inverse, CELL)))):
-            pair = load(builder, element(builder, weights, square_y, index, square_x), squares)
-            total += value * Floats(builder, builder.shuffle_vector(pair, pair, square_of_lane))
-        change = total.clip(Floats(builder, builder.fneg(most)), Floats(builder, most))
-        store(builder, element(builder, out, y, x), (sample(OWN, 0, 0) + change).vector)
+        def weight(term: int) -> Any:
+            return weights.load(y // SQUARE, term, x // SQUARE, lanes=CELL // SQUARE).repeat(SQUARE)
+
+        inverse = per_step.load(y // CELL, cell)
+        total: Any = sum(value * weight(term) for term, value in enumerate(_values(table, sample, inverse)))
+        most = MOST_CHANGE / inverse
+        out.store(y, x, value=sample(OWN, 0, 0) + total.clip(most * -1, most))
 
 
 def _summer(table: list[Term]) -> Callable[..., None]:
-    @vector_twin(partial(_build_sum, table))
+    @vector_twin(partial(_sum_twin, table))
     def add_up(out: np.ndarray, first: np.ndarray, own: np.ndarray, per_step: np.ndarray, weights: np.ndarray) -> None:
         values = enumerate(term_values(table, first, own, per_step))
         total = sum(value * enlarged(weights[:, index], SQUARE) for index, value in values)
