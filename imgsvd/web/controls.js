@@ -1,0 +1,126 @@
+// A slider with a box for typing, and rows of buttons to choose from.
+
+import { html } from "./dom.js";
+import { clamp } from "./numbers.js";
+
+/**
+ * Maps the whole numbers from 0 to some last one onto shares of a track, and back.
+ * @typedef {{ share: (value: number) => number, value: (share: number) => number }} Scale
+ */
+
+const SLIDER_POSITIONS = 10_000; // enough for every rank to have one, even at the crowded high end
+
+/** @type {Record<string, number>} */
+const SLIDER_STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10 };
+
+/**
+ * Even at first and logarithmic later, since the low ranks are where things happen.
+ * @param {number} last
+ * @returns {Scale}
+ */
+export function rankScale(last) {
+  const knee = 3;
+  const span = Math.log1p(last / knee);
+  return {
+    share: (rank) => Math.log1p(rank / knee) / span,
+    value: (share) => Math.round(knee * Math.expm1(share * span)),
+  };
+}
+
+/**
+ * @param {number} last
+ * @returns {Scale}
+ */
+export function evenScale(last) {
+  return { share: (value) => value / last, value: (share) => Math.round(share * last) };
+}
+
+export class Slider {
+  /**
+   * Fill `element` with a slider over `first` to `last`. By default it is one for ranks.
+   * @param {HTMLElement} element
+   * @param {object} options
+   * @param {string} [options.name]
+   * @param {string} [options.symbol] a letter to follow the name, or "" for none
+   * @param {number} [options.first]
+   * @param {number} options.last
+   * @param {(last: number) => Scale} [options.scale]
+   * @param {(value: number) => void} options.onChange hears the reader's changes
+   */
+  constructor(element, { name = "Rank", symbol = "k", first = 0, last, scale = rankScale, onChange }) {
+    this.first = first;
+    this.last = last;
+    this.value = first;
+    this.onChange = onChange;
+    this.scale = scale(Math.max(last - first, 1));
+    this.typing = false;
+    this.box = html("input", { type: "number", min: first, max: last, "aria-label": name });
+    this.track = html("input", { type: "range", min: 0, max: SLIDER_POSITIONS, "aria-label": name });
+    const label = symbol ? [`${name} `, html("var", {}, symbol), " = "] : [`${name} `];
+    element.classList.add("slider");
+    element.replaceChildren(html("span", {}, ...label, this.box), this.track);
+
+    this.track.addEventListener("input", () => {
+      this.choose(first + this.scale.value(this.track.valueAsNumber / SLIDER_POSITIONS));
+    });
+    this.track.addEventListener("keydown", (event) => {
+      if (!(event.key in SLIDER_STEPS)) return;
+      event.preventDefault();
+      this.choose(this.value + SLIDER_STEPS[event.key]);
+    });
+    this.box.addEventListener("input", () => {
+      this.typing = true;
+      if (this.box.value !== "") this.choose(Math.round(this.box.valueAsNumber));
+    });
+    for (const type of ["change", "blur"]) {
+      this.box.addEventListener(type, () => {
+        this.typing = false;
+        this.show(this.value);
+      });
+    }
+  }
+
+  /**
+   * Move the slider, and tell nobody.
+   * @param {number} value
+   */
+  show(value) {
+    // What the reader is still typing stays as it is: "00" may be on its way from 100 to 200.
+    if (!this.typing || value !== this.value) this.box.value = String(value);
+    this.value = value;
+    const share = this.scale.share(value - this.first);
+    this.track.valueAsNumber = share * SLIDER_POSITIONS;
+    this.track.style.setProperty("--share", String(share));
+    this.track.setAttribute("aria-valuetext", `${value} of ${this.last}`);
+  }
+
+  /**
+   * Move the slider as the reader would.
+   * @param {number} value
+   */
+  choose(value) {
+    this.value = clamp(value, this.first, this.last);
+    this.show(this.value);
+    this.onChange(this.value);
+  }
+}
+
+/**
+ * One button for each label, of which one is pressed. Gives a function that presses one.
+ * @param {HTMLElement} element
+ * @param {string[]} labels
+ * @param {(chosen: number) => void} onChoose
+ */
+export function choices(element, labels, onChoose) {
+  const buttons = labels.map((label) => html("button", {}, label));
+  /** @param {number} chosen */
+  const choose = (chosen) => {
+    for (const [index, button] of buttons.entries()) button.setAttribute("aria-pressed", String(index === chosen));
+    onChoose(chosen);
+  };
+  for (const [index, button] of buttons.entries()) button.addEventListener("click", () => choose(index));
+  element.classList.add("choices");
+  element.setAttribute("role", "group");
+  element.replaceChildren(...buttons);
+  return choose;
+}

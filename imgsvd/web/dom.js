@@ -1,0 +1,60 @@
+// Making and finding elements. Text always goes in as text, never as markup.
+
+/** @typedef {Record<string, string | number | boolean>} Attributes */
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/**
+ * @param {string} id
+ * @param {string | number} text
+ */
+export function setText(id, text) {
+  byId(id).textContent = String(text);
+}
+
+/**
+ * @template {Element} Made
+ * @param {Made} element
+ * @param {Attributes} attributes
+ * @param {(Node | string)[]} children
+ */
+export function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {(Node | string)[]} children
+ */
+export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+
+/**
+ * The bytes that page.py's `bytes_element` put in the page.
+ * @param {string} id
+ */
+export function embeddedBytes(id) {
+  const text = atob(byId(id).textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
+/**
+ * Call `move` for each arrow key.
+ * @param {HTMLElement} element
+ * @param {(across: number, down: number) => void} move
+ */
+export function onArrows(element, move) {
+  /** @type {Record<string, [number, number]>} */
+  const steps = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+  element.addEventListener("keydown", (event) => {
+    if (!(event.key in steps)) return;
+    event.preventDefault();
+    move(...steps[event.key]);
+  });
+}

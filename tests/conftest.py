@@ -1,0 +1,78 @@
+"""The browser that the lesson's and the viewer's pages are tested in: Chromium, or Firefox on request.
+
+    IMGSVD_BROWSER=firefox pytest tests/web tests/lesson tests/viewer
+
+That drives a stock Firefox over WebDriver BiDi. Firefox 153 needs Playwright 1.62: 1.66 sends it a command it lacks.
+"""
+
+import os
+import shutil
+
+import pytest
+
+FIREFOX = os.environ.get("IMGSVD_BROWSER") == "firefox"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program by any of its names. Without it the test is skipped, but in CI it fails."""
+
+    def find(*names):
+        path = next(filter(None, map(shutil.which, names)), None)
+        if not path:
+            stop = pytest.fail if os.environ.get("CI") else pytest.skip
+            stop(f"this test needs `{names[0]}` on PATH")
+        return path
+
+    return find
+
+
+def launch_firefox(launcher, path, dark=False):
+    # Playwright cannot emulate these in a stock Firefox, so they are set as its user would set them.
+    preferences = {"ui.prefersReducedMotion": 1, "ui.systemUsesDarkTheme": int(dark)}
+    return launcher.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=preferences)
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    path = program("firefox", "firefox-esr") if FIREFOX else program("chromium")
+    with sync_playwright() as playwright:
+        if FIREFOX:
+            yield launch_firefox(playwright.firefox, path)
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser, program):
+    """Opens a page from disk. Afterwards the test fails if the page complained or asked for anything.
+
+    A page shows that it has started by giving its body the class `ready`.
+    """
+    faults, opened = [], []
+
+    def open_page(path, fragment="", **options):
+        address, host = path.as_uri(), browser
+        if FIREFOX and options.get("color_scheme") == "dark":
+            host = launch_firefox(browser.browser_type, program("firefox", "firefox-esr"), dark=True)
+            opened.append(host)
+        opened.append(host.new_context(offline=True, reduced_motion="reduce", **options))
+        page = opened[-1].new_page()
+        own = (address, "data:", "blob:")
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack or error.message))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(address + fragment)
+        assert faults == []
+        page.locator("body.ready, #failure:not([hidden])").wait_for()
+        assert faults == []
+        return page
+
+    yield open_page
+    for item in reversed(opened):
+        item.close()
+    assert faults == []
