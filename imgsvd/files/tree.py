@@ -1,6 +1,7 @@
 """Finding the files under a folder."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -14,12 +15,24 @@ IMAGE_SUFFIXES = {
 }
 
 
+def natural_key(name: str | os.PathLike[str]) -> tuple[list[str | int], str]:
+    """A sort key under which numbers count by value and case is ignored, as in a file manager.
+
+    Example:
+        >>> sorted(["z10.png", "Z2.png", "z1.png"], key=natural_key)
+        ['z1.png', 'Z2.png', 'z10.png']
+    """
+    text = os.fspath(name)
+    pieces = re.split(r"(\d+)", text.casefold())  # text and numbers alternate, so like is compared with like
+    return [int(piece) if piece.isdecimal() else piece for piece in pieces], text
+
+
 def files_under(folder: Path, unreadable: Callable[[OSError], object]) -> Iterator[Path]:
-    """Every regular file below a folder, in a fixed order. Links to folders are not followed."""
+    """Every regular file below a folder, in natural order. Links to folders are not followed."""
     for parent, folders, names in os.walk(folder, onerror=unreadable):
-        folders.sort()
+        folders.sort(key=natural_key)
         # macOS leaves a "._name" beside each file on a foreign disk. It has the file's suffix but no picture.
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("._"))
+        paths = (Path(parent, name) for name in sorted(names, key=natural_key) if not name.startswith("._"))
         yield from filter(os.path.isfile, paths)
 
 
