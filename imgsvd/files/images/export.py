@@ -1,15 +1,20 @@
-"""Pictures as PNG, JPEG, WebP or TIFF, with as much of their depth, alpha and metadata as each format holds."""
+"""Pictures as PNG, JPEG, WebP, AVIF or TIFF, with as much of their depth, alpha and metadata as each format holds."""
 
 import io
-from typing import BinaryIO, NamedTuple
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cache
+from numbers import Real
+from typing import Any, BinaryIO, NamedTuple
 
 from PIL import Image
 
-from imgsvd.errors import Error
+from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import is_screen_gamma, over_white, to_8_bits
 from imgsvd.files.images.lossless import write_png, write_tiff
 from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata.exif import PREFIX
+from imgsvd.hidden import fill_hidden
 from imgsvd.picture import Metadata, Picture, split_alpha
 
 
@@ -24,16 +29,32 @@ _FORMATS = {
     "png": _Format("PNG"),
     "jpg": _Format("JPEG", 65_500, deep=False, largest_block=65_500),
     "webp": _Format("WebP", 16_383, deep=False),
+    "avif": _Format("AVIF", 16_384, deep=False),  # the largest square that libavif opens
     "tiff": _Format("TIFF"),
 }
+FORMAT_BY_SUFFIX = {f".{format}": format for format in _FORMATS} | {".jpeg": "jpg", ".tif": "tiff"}
+LOSSY_FORMATS = ("jpg", "webp", "avif")
+_QUALITIES = range(1, 101)
 _LARGE_PIXELS = 2_000_000  # from here on, the best lossless compression takes seconds and saves little
 
 
 def check_format(width: int, height: int, format: str) -> None:
-    """Refuse a size that "png", "jpg", "webp" or "tiff" cannot hold. Call it before the work."""
+    """Refuse a size that "png", "jpg", "webp", "avif" or "tiff" cannot hold. Call it before the work."""
     title, longest_side = _FORMATS[format][:2]
     if max(width, height) > longest_side:
         raise Error(f"the image is {width}×{height}, and {title} holds at most {longest_side:,} pixels a side; use png")
+
+
+def check_target(format: str, quality: float | None = None, size: int | None = None) -> None:
+    """Refuse a quality or a size that is wrong whatever the picture. Call it before the work."""
+    if quality is not None and size is not None:
+        raise UsageError("give only one of quality and size")
+    if format not in LOSSY_FORMATS and (quality, size) != (None, None):
+        raise UsageError(f"{_FORMATS[format].title} is lossless, so it takes no quality or size; use jpg, webp or avif")
+    if quality is not None and not (isinstance(quality, Real) and 1 <= quality <= 100):
+        raise UsageError(f"quality must be a number from 1 to 100, not {quality!r}")
+    if size is not None and not (isinstance(size, Real) and size > 0):
+        raise UsageError(f"size must be a number of bytes above 0, not {size!r}")
 
 
 def format_notices(picture: Picture, format: str) -> list[str]:
@@ -55,35 +76,64 @@ def format_notices(picture: Picture, format: str) -> list[str]:
     return notices
 
 
-def image_bytes(picture: Picture, format: str, *, quality: int | None = None) -> bytes:
+def image_bytes(picture: Picture, format: str, *, quality: float | None = None, size: int | None = None) -> bytes:
     """The file that `write_image` writes."""
     file = io.BytesIO()
-    write_image(file, picture, format, quality=quality)
+    write_image(file, picture, format, quality=quality, size=size)
     return file.getvalue()
 
 
-def write_image(file: BinaryIO, picture: Picture, format: str, *, quality: int | None = None) -> None:
+def write_image(
+    file: BinaryIO, picture: Picture, format: str, *, quality: float | None = None, size: int | None = None
+) -> None:
     """Write a picture, with its metadata, to a new seekable file.
 
-    Without a `quality` it loses as little as is sensible: WebP is lossless, and JPEG is at 95 with full chroma.
+    JPEG, WebP and AVIF take a `quality` from 1 to 100 on their own scale, or a `size`, the most bytes that the file
+    may take. With neither they lose as little as is sensible: WebP nothing, and the others keep full chroma.
     """
     height, width = picture.pixels.shape[:2]
+    check_target(format, quality, size)
     check_format(width, height, format)
     large = width * height > _LARGE_PIXELS
-    if format in ("png", "tiff"):
+    if format not in LOSSY_FORMATS:
         (write_png if format == "png" else write_tiff)(file, picture, level=1 if large else 6)
         return
-    options = _blocks(picture.metadata, split_alpha(picture.pixels)[0].shape[2], format)
-    if quality is not None:
-        options["quality"] = quality
-    elif format == "jpg":
-        options |= {"quality": 95, "subsampling": 0}
+    lossless = format == "webp" and quality is None and size is None
+    if format == "jpg":
+        pixels = over_white(picture.pixels)
     else:
-        options |= {"lossless": True, "method": 0 if large else 4, "quality": 25 if large else 75}
-    image = Image.fromarray(to_8_bits(over_white(picture.pixels) if format == "jpg" else picture.pixels))
-    packed = io.BytesIO()  # given a real file, Pillow writes to its descriptor and can miss a full disk
-    image.save(packed, _FORMATS[format].title, **options)
-    file.write(packed.getbuffer())
+        pixels = picture.pixels if lossless else fill_hidden(picture.pixels)
+    image = Image.fromarray(to_8_bits(pixels))
+    blocks = _blocks(picture.metadata, split_alpha(pixels)[0].shape[2], format)
+
+    def packed(**options: Any) -> bytes:
+        memory = io.BytesIO()  # given a real file, Pillow writes to its descriptor and can miss a full disk
+        image.save(memory, _FORMATS[format].title, **options, **blocks)
+        return memory.getvalue()
+
+    @cache
+    def at_quality(quality: int) -> bytes:
+        data = packed(quality=quality)
+        # To fit the Huffman tables, Pillow needs the whole JPEG in a buffer of a byte a pixel, which noise overflows.
+        return packed(quality=quality, optimize=True) if format == "jpg" and len(data) < width * height else data
+
+    if size is not None:
+        file.write(_best_within(size, at_quality, _FORMATS[format].title))
+    elif quality is not None:
+        file.write(at_quality(round(quality)))
+    elif lossless:
+        file.write(packed(lossless=True, exact=True, method=0 if large else 4, quality=25 if large else 75))
+    else:
+        file.write(packed(quality=95, subsampling="4:4:4"))
+
+
+def _best_within(size: int, at_quality: Callable[[int], bytes], title: str) -> bytes:
+    """The file of the highest quality that fits, found by bisection."""
+    fitting = bisect_right(_QUALITIES, size, key=lambda quality: len(at_quality(quality)))
+    if not fitting:
+        least = len(at_quality(_QUALITIES[0]))
+        raise Error(f"as {title} the picture takes at least {least:,} bytes, not {size:,}; allow it that many")
+    return at_quality(_QUALITIES[fitting - 1])
 
 
 def _blocks(metadata: Metadata, colours: int, format: str) -> dict[str, object]:
@@ -91,6 +141,6 @@ def _blocks(metadata: Metadata, colours: int, format: str) -> dict[str, object]:
     blocks = {"exif": metadata.exif and PREFIX + metadata.exif, "xmp": metadata.xmp}
     room = _FORMATS[format].largest_block
     blocks = {name: block for name, block in blocks.items() if len(getattr(metadata, name) or b"") <= room}
-    if colours == 3 or format == "jpg":
+    if colours == 3 or format != "webp":
         blocks["icc_profile"] = embedded_profile(metadata, colours)
     return {name: block for name, block in blocks.items() if block}

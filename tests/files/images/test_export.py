@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from PIL import ExifTags, Image
 
 from imgsvd import Error, Metadata, Picture
 from imgsvd.files.images import colour, icc
-from imgsvd.files.images.export import check_format, format_notices, image_bytes
+from imgsvd.files.images.export import LOSSY_FORMATS, check_format, format_notices, image_bytes
 from imgsvd.files.images.reading import read_image
 
 DEEP = np.random.default_rng(0).integers(0, 65536, (9, 7, 4), np.uint16)
@@ -33,7 +34,7 @@ def test_other_readers_get_the_exact_pixels_from_png_and_tiff(channels, kind, mo
 
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("kind", [np.uint8, np.uint16])
-@pytest.mark.parametrize("format", ["png", "jpg", "webp", "tiff"])
+@pytest.mark.parametrize("format", ["png", "jpg", "webp", "avif", "tiff"])
 def test_profile_exif_and_xmp_go_into_every_format(format, kind, order):
     exif = Image.Exif()
     exif.endian = order
@@ -46,7 +47,7 @@ def test_profile_exif_and_xmp_go_into_every_format(format, kind, order):
         np.testing.assert_array_equal(read_image(image_bytes(picture, format)).pixels, picture.pixels)
 
 
-@pytest.mark.parametrize("format", ["png", "jpg", "webp", "tiff"])
+@pytest.mark.parametrize("format", ["png", "jpg", "webp", "avif", "tiff"])
 def test_the_srgb_flag_survives(format):
     picture = Picture(DEEP[..., :3], Metadata(srgb=True))
     assert read_image(image_bytes(picture, format)).metadata == picture.metadata
@@ -83,3 +84,46 @@ def test_the_limits_are_the_formats_own(format, side):
     assert reopened(Picture(np.zeros((1, side), np.uint8)), format).width == side
     with pytest.raises(Error, match=f"at most {side:,} pixels"):
         check_format(1, side + 1, format)
+
+
+PHOTO = Picture(read_image(Path(__file__).parents[3] / "sample_images/chelsea.png").pixels[100:164, 150:246])
+
+
+@pytest.mark.parametrize("format", LOSSY_FORMATS)
+def test_a_size_gets_the_highest_quality_that_fits(format):
+    at_60 = image_bytes(PHOTO, format, quality=60)
+    assert len(at_60) <= len(image_bytes(PHOTO, format, size=len(at_60) + 20)) <= len(at_60) + 20
+    assert len(image_bytes(PHOTO, format, quality=30)) < len(at_60) < len(image_bytes(PHOTO, format))
+    with pytest.raises(Error, match=f"at least {len(image_bytes(PHOTO, format, quality=1)):,} bytes"):
+        image_bytes(PHOTO, format, size=50)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_avif_holds_gray_colour_and_alpha(channels):
+    pixels = np.dstack([PHOTO.pixels, PHOTO.pixels[..., 0] | 128])[..., -channels:].squeeze()
+    back = reopened(Picture(pixels), "avif").convert(Image.fromarray(pixels).mode)
+    assert np.abs(np.asarray(back, int) - pixels).mean() < 2
+
+
+@pytest.mark.parametrize("format", LOSSY_FORMATS)
+def test_a_lossy_copy_does_not_depend_on_hidden_colour(format):
+    one = DEEP.astype(np.uint8)
+    one[2:7, :, 3] = 0
+    other = one.copy()
+    other[2:7, :, :3] = 7
+    assert image_bytes(Picture(one), format, quality=80) == image_bytes(Picture(other), format, quality=80)
+
+
+def test_noise_does_not_overflow_the_jpeg_writer(capfd):
+    noise = Picture(np.random.default_rng(0).integers(0, 2, (300, 300, 3), np.uint8) * np.uint8(255))
+    assert all(image_bytes(noise, "jpg", quality=quality) for quality in range(70, 101))
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("format", "target"),
+    [("png", {"quality": 50}), ("tiff", {"size": 900}), ("jpg", {"quality": 0}), ("webp", {"quality": 9, "size": 900})],
+)
+def test_a_target_that_cannot_apply_is_refused(format, target):
+    with pytest.raises(ValueError, match="quality"):
+        image_bytes(PHOTO, format, **target)
