@@ -1,12 +1,15 @@
 """A picture in memory: its pixels, and what travels with them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
+from types import ModuleType
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from imgsvd.errors import Error, UsageError
+from imgsvd.hidden import fill_hidden
 
 MAX_PIXELS = 300_000_000
 
@@ -15,24 +18,85 @@ Piece = tuple[tuple[slice, slice], np.ndarray]  # rows and columns of a picture,
 
 @dataclass(frozen=True)
 class Metadata:
-    """What a file says about its pixels."""
+    """What a file says about its pixels.
 
-    icc: bytes | None = None  # never a plain sRGB profile: that is `srgb`
+    Args:
+        icc: The ICC profile, unless that is plain sRGB.
+        srgb: Whether the file says that it is sRGB.
+        gamma: As in PNG's gAMA chunk, such as 0.45455.
+        exif: The EXIF block from its TIFF header on. It also holds the resolution, wherever the file stated it.
+        xmp: The XMP packet. It also holds what the file had as IPTC, PNG text or a comment.
+
+    Example:
+        >>> import imgsvd
+        >>> imgsvd.load("sample_images/rocket.jpg").metadata.icc[12:20]
+        b'mntrRGB '
+    """
+
+    icc: bytes | None = None
     srgb: bool = False
-    gamma: float | None = None  # as in PNG's gAMA chunk, such as 0.45455
-    exif: bytes | None = None  # starts at the TIFF header
+    gamma: float | None = None
+    exif: bytes | None = None
     xmp: bytes | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """Upright pixels, uint8 or uint16: H×W (gray), or H×W×2, 3 or 4 (gray and alpha, RGB, RGB and alpha)."""
+    """Upright pixels and what travels with them. In a notebook it shows itself.
+
+    Args:
+        pixels: uint8 or uint16, H×W (gray) or H×W×2, 3 or 4 (gray and alpha, RGB, RGB and alpha).
+        metadata: What the colours mean, and what the file said of the picture.
+        frames: How many pictures the file held.
+        file_bytes: The length of the file that it came from.
+        notices: What reading it lost or changed.
+        altered: Whether reading rounded, clipped or converted the samples, so that they are not the file's own.
+
+    Example:
+        >>> Picture(np.zeros((2, 3), np.uint8)).pixel_aspect
+        1.0
+    """
 
     pixels: np.ndarray
-    metadata: Metadata = Metadata()
-    frames: int = 1  # how many pictures the file held
-    file_bytes: int | None = None  # the length of the file that it came from
-    notices: tuple[str, ...] = ()  # what reading it lost or changed
+    metadata: Metadata = field(default=Metadata(), repr=False)
+    frames: int = 1
+    file_bytes: int | None = None
+    notices: tuple[str, ...] = ()
+    altered: bool = False
+
+    @property
+    def pixel_aspect(self) -> float:
+        """A pixel's width ÷ its height. It is 1 unless the two resolutions differ, as in a fax."""
+        return _exchange().pixel_aspect(self.metadata) if self.metadata.exif else 1.0
+
+    def save(self, path: str | PathLike[str], **options: Any) -> None:
+        """Write the picture whole or not at all, in the format that the suffix names. An existing file is replaced.
+
+        Args:
+            path: It ends in .png, .jpg, .webp, .avif, .tif or .isvd.
+            **options: `quality` or `size` for JPEG, WebP and AVIF, and those of `imgsvd.encode` for .isvd.
+                In every format, the place where the photo was taken is kept only with `keep_location=True`, and
+                colour under alpha 0 only with `lossless=True`.
+
+        Example:
+            >>> import imgsvd, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     imgsvd.load("sample_images/camera.png").save(f"{folder}/camera.jpg", size=20_000)
+        """
+        _exchange().save(self, path, **options)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.pixels, dtype, copy=copy)
+
+    def _repr_png_(self) -> bytes:
+        return _exchange().preview(self)
+
+
+def _exchange() -> ModuleType:
+    """The package's one import from a higher layer: a picture knows no file format itself."""
+    import imgsvd.exchange
+
+    return imgsvd.exchange
 
 
 def check_size(width: int, height: int) -> None:
@@ -43,22 +107,37 @@ def check_size(width: int, height: int) -> None:
         raise Error(f"the image is {width}×{height}, over the limit of {MAX_PIXELS // 10**6} megapixels; reduce it")
 
 
-def as_picture(image: Picture | ArrayLike) -> Picture:
-    """Check a picture or a bare array, and give it as a picture."""
+def as_picture(image: Picture | ArrayLike, keep_hidden: bool = False) -> Picture:
+    """The gate that every picture passes before anything is made from it.
+
+    Args:
+        image: A picture, a Pillow image in any mode, or a uint8 or uint16 array that is H×W or H×W×(2|3|4).
+        keep_hidden: Keep the colour under alpha 0. Otherwise it is replaced, so that no result depends on it.
+
+    Returns:
+        A checked picture. That of a Pillow image is upright and has its metadata, as if `load` had read it.
+
+    Example:
+        >>> from PIL import Image
+        >>> as_picture(Image.new("1", (3, 2), 1)).pixels.tolist()
+        [[255, 255, 255], [255, 255, 255]]
+    """
     if isinstance(image, str | bytes | PathLike):
         raise UsageError("this takes a picture or an array; read the file with imgsvd.load first")
-    # Pillow's other modes make arrays too, but of palette indices or inks, which would pass for a wrong picture.
-    mode = "RGB" if isinstance(image, np.ndarray) else getattr(image, "mode", "RGB")
-    if isinstance(mode, str) and mode not in ("L", "LA", "I;16", "RGB", "RGBA"):
-        raise UsageError(f"a Pillow image of mode {mode} holds no plain pixels; convert it to RGB or RGBA first")
-    picture = image if isinstance(image, Picture) else Picture(np.asarray(image))
+    if isinstance(image, Picture):
+        picture = image
+    elif hasattr(image, "getbands"):  # a Pillow image, told without importing Pillow
+        picture = _exchange().from_pillow(image)
+    else:
+        picture = Picture(np.asarray(image))
     pixels = picture.pixels
     if pixels.dtype not in (np.uint8, np.uint16):
         raise Error(f"pixels must be uint8 or uint16, not {pixels.dtype}; scale, round and convert them first")
     if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] in (2, 3, 4)):
         raise Error(f"pixels must have the shape H×W or H×W×(2|3|4), not {pixels.shape}")
     check_size(pixels.shape[1], pixels.shape[0])
-    return picture
+    filled = pixels if keep_hidden else fill_hidden(pixels)
+    return picture if filled is pixels else replace(picture, pixels=filled)
 
 
 def peak(pixels: np.ndarray) -> int:

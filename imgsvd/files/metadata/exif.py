@@ -2,16 +2,19 @@
 
 import io
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import BinaryIO
+from dataclasses import dataclass, field
+from typing import BinaryIO, NamedTuple
 
 from imgsvd.files.metadata.tiff_tags import (
     LONG,
+    SHORT,
     Directory,
     TagError,
     TagReader,
     pack_directory,
     pack_header,
+    rational,
+    real_numbers,
     whole_numbers,
 )
 
@@ -19,6 +22,8 @@ PREFIX = b"Exif\0\0"  # what JPEG puts before the TIFF header
 
 _ORIENTATION, _MAKER_NOTE, _WIDTH, _HEIGHT = 0x0112, 0x927C, 0xA002, 0xA003
 _PHOTO, _GPS, _INTEROPERABILITY = 0x8769, 0x8825, 0xA005  # each points to a directory
+_RESOLUTION = _ACROSS, _DOWN, _UNIT = 0x011A, 0x011B, 0x0128
+_NO_UNIT, _INCH, _CENTIMETRE = 1, 2, 3
 _GPS_VERSION = 0x0000
 _JPEG_SEGMENT = 0xFFFF
 
@@ -37,16 +42,31 @@ _STANDARD = {
 }
 
 
+class Resolution(NamedTuple):
+    """Pixels to a unit of length."""
+
+    across: float
+    down: float
+    per_inch: bool = True  # otherwise there is no unit, and only the ratio counts
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether it says anything. Many programs write 1 by 1, or zeros, for "unknown"."""
+        if not all(1e-6 < value < 2**32 for value in (self.across, self.down)):
+            return False
+        return self.across != self.down or (self.per_inch and self.across != 1)
+
+
 @dataclass
 class Exif:
     """The directories of an EXIF block, without the thumbnail's."""
 
-    order: str
-    orientation: int | None
-    main: Directory
-    photo: Directory
-    interoperability: Directory
-    gps: Directory
+    order: str = "<"
+    orientation: int | None = None
+    main: Directory = field(default_factory=dict)
+    photo: Directory = field(default_factory=dict)
+    interoperability: Directory = field(default_factory=dict)
+    gps: Directory = field(default_factory=dict)
 
     @classmethod
     def parse(cls, data: bytes) -> "Exif":
@@ -82,6 +102,23 @@ class Exif:
     def has_maker_data(self) -> bool:
         """Whether there are tags in a maker's own form, where cameras also record places."""
         return bool(self.photo.keys() - _STANDARD - _DESCRIPTIVE)
+
+    @property
+    def resolution(self) -> Resolution | None:
+        """The resolution, if the block states one that says anything."""
+        across, down, unit = (next(iter(real_numbers(self.order, self.main.get(tag))), 0) for tag in _RESOLUTION)
+        scale = 2.54 if unit == _CENTIMETRE else 1
+        stated = Resolution(across * scale, down * scale, per_inch=unit != _NO_UNIT)
+        return stated if stated.is_telling else None
+
+    def set_resolution(self, resolution: Resolution) -> None:
+        self.main[_ACROSS] = rational(self.order, resolution.across)
+        self.main[_DOWN] = rational(self.order, resolution.down)
+        self.main[_UNIT] = whole_numbers(self.order, SHORT, _INCH if resolution.per_inch else _NO_UNIT)
+
+    def only_resolution(self) -> "Exif":
+        """A block with nothing else in it."""
+        return Exif(self.order, main=_only(self.main, set(_RESOLUTION)) if self.resolution else {})
 
     def drop_location(self) -> None:
         """Keep only what is known not to record a place."""

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from imgsvd.files.metadata.exif import Exif
+from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.tiff_tags import TagError
 from imgsvd.files.metadata.xmp import Xmp, XmpError, is_place, is_stale
 from imgsvd.picture import Metadata
@@ -46,6 +46,12 @@ def orientation(metadata: Metadata) -> int:
     exif, xmp = parse(metadata)
     stated = (exif and exif.orientation) or (xmp and xmp.orientation) or 1
     return stated if stated <= 8 else 1
+
+
+def resolution(metadata: Metadata) -> Resolution | None:
+    """The resolution that the EXIF states."""
+    exif, _ = parse(replace(metadata, xmp=None))
+    return exif.resolution if exif else None
 
 
 def for_upright(metadata: Metadata, width: int, height: int) -> Metadata:

@@ -7,7 +7,7 @@ from imgsvd.errors import Error
 from imgsvd.files.source import length, peek
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # classic and BigTIFF, in each byte order
-BYTE, ASCII, SHORT, LONG, UNDEFINED = 1, 2, 3, 4, 7
+BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 1, 2, 3, 4, 5, 7
 _WHOLE_NUMBERS = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
 _ITEM_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 18: 8, 129: 1}
 
@@ -62,10 +62,7 @@ class TagReader:
 
     def numbers(self, directory: Directory, tag: int) -> tuple[int, ...]:
         """The whole numbers under a tag; none if it is absent or of another kind."""
-        entry = directory.get(tag)
-        if entry is None or entry.kind not in _WHOLE_NUMBERS:
-            return ()
-        return tuple(value for (value,) in struct.iter_unpack(self.order + _WHOLE_NUMBERS[entry.kind], entry.data))
+        return _whole_numbers_in(self.order, directory.get(tag))
 
     def number(self, directory: Directory, tag: int, default: int = 0) -> int:
         """The first of `numbers`."""
@@ -84,6 +81,27 @@ class TagReader:
 def whole_numbers(order: str, kind: int, *values: int) -> Entry:
     """An entry of BYTE, SHORT or LONG values."""
     return Entry(kind, struct.pack(f"{order}{len(values)}{_WHOLE_NUMBERS[kind]}", *values))
+
+
+def rational(order: str, value: float) -> Entry:
+    """An entry of one positive number below 2³², as a fraction over a power of ten."""
+    denominator = 1
+    while value * denominator % 1 > 1e-6 and max(value, 1) * denominator < 4e8:
+        denominator *= 10
+    return Entry(RATIONAL, struct.pack(f"{order}II", round(value * denominator), denominator))
+
+
+def real_numbers(order: str, entry: Entry | None) -> tuple[float, ...]:
+    """The numbers in an entry of any unsigned kind. A fraction over zero counts as 0."""
+    if entry and entry.kind == RATIONAL:
+        return tuple(top / bottom if bottom else 0 for top, bottom in struct.iter_unpack(f"{order}II", entry.data))
+    return _whole_numbers_in(order, entry)
+
+
+def _whole_numbers_in(order: str, entry: Entry | None) -> tuple[int, ...]:
+    if entry is None or entry.kind not in _WHOLE_NUMBERS:
+        return ()
+    return tuple(value for (value,) in struct.iter_unpack(order + _WHOLE_NUMBERS[entry.kind], entry.data))
 
 
 def pack_header(order: str, first: int) -> bytes:

@@ -81,7 +81,9 @@ def raster(image: Image.Image, metadata: Metadata) -> Raster:
     def convert(strip: Image.Image) -> np.ndarray:
         if strip.mode == "CMYK":
             return from_cmyk(np.asarray(strip))
-        return np.asarray(strip if strip.mode.startswith(("I", "F")) else strip.convert(mode))
+        if strip.mode.startswith(("I", "F")):
+            return np.asarray(strip)
+        return np.asarray((strip.convert("LA") if strip.mode == "La" else strip).convert(mode))
 
     if image.mode == "CMYK":
         from_cmyk, metadata, notice = cmyk_conversion(metadata)

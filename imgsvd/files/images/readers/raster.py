@@ -14,6 +14,10 @@ Admit = Callable[[int, int], None]
 GAIN_MAP_DROPPED = "the HDR gain map is dropped; the ordinary picture is kept"
 
 
+class SampleError(Error):
+    """Floating-point or signed samples that no picture of 16 bits would give truly. They can be read as a stack."""
+
+
 @dataclass
 class Raster:
     width: int
@@ -47,5 +51,5 @@ def as_16_bits(samples: np.ndarray) -> np.ndarray:
     outside = ~((samples >= -slack) & (samples <= top + slack))
     if outside.any():
         kind = "floating-point" if floating else "whole-number"
-        raise Error(f"{kind} samples must lie from 0 to {top}, but one is {samples[outside][0]:g}; rescale the image")
+        raise SampleError(f"{kind} samples must lie from 0 to {top}, but one is {samples[outside][0]:g}; rescale it")
     return (np.rint(samples.astype(np.float64) * 65535) if floating else samples).astype(np.uint16)

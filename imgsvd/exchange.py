@@ -1,0 +1,76 @@
+"""What a `Picture` needs of the file formats: to come from Pillow, to show itself, and to be saved."""
+
+import warnings
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from imgsvd.errors import UsageError
+from imgsvd.files.atomic import write_file
+from imgsvd.files.images.colour import reduced, to_srgb8
+from imgsvd.files.images.export import FORMAT_BY_SUFFIX, format_notices, image_bytes
+from imgsvd.files.images.readers import pillow
+from imgsvd.files.images.readers.raster import as_16_bits
+from imgsvd.files.images.reading import to_picture
+from imgsvd.files.metadata.policy import resolution, without_location
+from imgsvd.picture import Metadata, Picture, as_picture, check_size
+
+_PREVIEW_SIDE = 1600  # a notebook's file holds every picture that it shows
+
+
+def from_pillow(image: Image.Image) -> Picture:
+    """The current frame of a Pillow image in any mode, upright and with its metadata."""
+    check_size(*image.size)
+    image.load()
+    stored = pillow.raster(image, pillow.metadata_of(image))
+    if image.mode in ("I", "F"):
+        wide = stored.rows
+        stored = replace(stored, rows=lambda span: as_16_bits(wide(span)))
+    return to_picture(stored)
+
+
+def pixel_aspect(metadata: Metadata) -> float:
+    stated = resolution(metadata)
+    return stated.down / stated.across if stated else 1.0
+
+
+def preview(picture: Picture) -> bytes:
+    """A PNG as a screen should get it."""
+    return image_bytes(Picture(to_srgb8(reduced(as_picture(picture), _PREVIEW_SIDE))), "png")
+
+
+def save(picture: Picture, path: str | PathLike[str], **options: Any) -> None:
+    """See `Picture.save`."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix == ".isvd":
+        from imgsvd.codec.encoder import encode
+
+        data = encode(picture, **options)
+    elif suffix in FORMAT_BY_SUFFIX:
+        data = _image_file(picture, FORMAT_BY_SUFFIX[suffix], **options)
+    else:
+        raise UsageError(f"{path}: the name must end in {', '.join(FORMAT_BY_SUFFIX)} or .isvd")
+    write_file(path, data)
+
+
+def _image_file(
+    picture: Picture,
+    format: str,
+    *,
+    quality: float | None = None,
+    size: int | None = None,
+    lossless: bool = False,
+    keep_location: bool = False,
+) -> bytes:
+    if lossless and (format in ("jpg", "avif") or (quality, size) != (None, None)):
+        raise UsageError("lossless goes with .png, .tif, .webp and .isvd, and with no quality or size")
+    picture = as_picture(picture, keep_hidden=lossless)
+    if not keep_location:
+        picture = replace(picture, metadata=without_location(picture.metadata))
+    for notice in format_notices(picture, format):
+        warnings.warn(notice, stacklevel=4)
+    return image_bytes(picture, format, quality=quality, size=size)
