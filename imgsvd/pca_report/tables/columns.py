@@ -75,8 +75,9 @@ class NumberReader:
             if unit == "%":
                 into /= 100
                 percentages.append(column.name)
-        notes = [DECIMAL_COMMA_NOTE] * commas
-        notes += [f"read as fractions, so that 50% is 0.5: {listed(percentages)}"] * bool(percentages)
+        notes = [DECIMAL_COMMA_NOTE] if commas else []
+        if percentages:
+            notes.append(f"read as fractions, so that 50% is 0.5: {listed(percentages)}")
         return values.T, notes
 
     def where(self, column: Column, index: int) -> str:
@@ -115,7 +116,8 @@ class NumberReader:
         if is_number(cell) and np.isnan(to_float(split_unit(cell)[0], mark)):
             usual = "point" if mark == "." else "comma"
             raise Error(f"{place}: {cell!r} is not a number with a decimal {usual}; use one decimal mark throughout")
-        cause = f"{cell[:40]!r} is not a {'finite ' * is_number(cell)}number" if cell else "the cell is empty"
+        wanted = "a finite number" if is_number(cell) else "a number"
+        cause = f"{cell[:40]!r} is not {wanted}" if cell else "the cell is empty"
         way_out = "correct it, remove the observation, or leave the variable out with --columns"
         if column.header is None and index == 0:
             way_out = "correct it, or add --header if it is a name"

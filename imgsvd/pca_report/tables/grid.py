@@ -1,4 +1,4 @@
-"""read a text table or a spreadsheet into named columns"""
+"""Read a text table or a spreadsheet into named columns."""
 
 import unicodedata
 from collections import Counter
@@ -42,7 +42,7 @@ def read_grid(file: BinaryIO, format: Format) -> Grid:
     if peek(file, 4) in _WORKBOOK_SIGNATURES:
         from imgsvd.pca_report.tables.workbook import read_sheet
 
-        return _from_rows(*read_sheet(file, format.sheet), None, format)
+        return _from_rows(*read_sheet(file, format.sheet, format.transpose), None, format)
     if format.sheet is not None:
         raise Error("this is not a spreadsheet, so it has no sheets; leave out --sheet")
     lines = read_lines(file, format.encoding)
@@ -116,7 +116,8 @@ def _from_regular_lines(lines: list[str], separator: str, format: Format) -> Gri
         Column(name, given, texts[index]) if index in texts else Column(name, given, (), values[:, index])
         for index, (name, given) in enumerate(_names(layout.names, values.shape[1], "column"))
     ]
-    return Grid(found, row_numbers, layout.notes + [DECIMAL_COMMA_NOTE] * ("," in marks), separator)
+    notes = [*layout.notes, DECIMAL_COMMA_NOTE] if "," in marks else layout.notes
+    return Grid(found, row_numbers, notes, separator)
 
 
 def _swapped(cells: Sequence[str]) -> list[str]:

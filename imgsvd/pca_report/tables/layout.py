@@ -52,12 +52,12 @@ def find_layout(rows: list[Row], header: bool | None, word: str = "row") -> Layo
             _check_is_title(rows[top - 1], rows[top])
 
     start = top + named
-    while named and start < data and _is_remark(rows[start], numeric):
+    while named and start < data and _is_remark(rows[start], rows[top], numeric):
         start += 1
-    notes = [_skipped(rows[:top], word, "before the table"), _skipped(rows[top + named : start], word, "in the header")]
+    notes = _skipped(rows[:top], word, "before the table") + _skipped(rows[top + named : start], word, "in the header")
     if start == len(rows):
         raise Error("there are no rows of numbers below the header")
-    return Layout(_aligned_header(rows[top], rows[start:]) if named else None, start, [note for note in notes if note])
+    return Layout(_aligned_header(rows[top], rows[start:]) if named else None, start, notes)
 
 
 def without_footer(rows: list[Row], word: str = "row") -> tuple[list[Row], list[str]]:
@@ -65,7 +65,7 @@ def without_footer(rows: list[Row], word: str = "row") -> tuple[list[Row], list[
     end = len(rows)
     while end > 1 and is_footer(rows[end - 1], rows[0]):
         end -= 1
-    return rows[:end], [_skipped(rows[end:], word, "after the table")] * (end < len(rows))
+    return rows[:end], _skipped(rows[end:], word, "after the table")
 
 
 def is_footer(row: Row, first: Row) -> bool:
@@ -85,7 +85,7 @@ def transposed(rows: list[Row]) -> tuple[list[Row], list[str]]:
     if not inside:
         return [], []
     table, notes = without_footer(rows[inside[0] :])
-    notes += [_skipped(rows[: inside[0]], "row", "before the table")] * bool(inside[0])
+    notes += _skipped(rows[: inside[0]], "row", "before the table")
     top = table[0].cells if len(table) == 1 or any(map(is_number, table[0].cells)) else _corner(table[0], table[1:])
     columns = zip_longest(top, *(row.cells for row in table[1:]), fillvalue="")
     return [Row(number, list(cells)) for number, cells in enumerate(columns, 1) if any(cells)], notes
@@ -134,10 +134,12 @@ def _has_gap(cells: list[str]) -> bool:
     return all(map(is_missing, cells)) and any(cell.strip("-") for cell in cells)
 
 
-def _is_remark(row: Row, numeric: list[int]) -> bool:
+def _is_remark(row: Row, header: Row, numeric: list[int]) -> bool:
     """Whether a row below the header holds units or a rule, and is not an observation that lacks its numbers."""
     cells = _pick(row, numeric)
-    labels = _pick(row, list(set(range(len(row.cells))).difference(numeric)))
+    others = list(set(range(len(row.cells))).difference(numeric))
+    # A name that is merged over both rows labels nothing.
+    labels = [label for label, name in zip(_pick(row, others), _pick(header, others), strict=True) if label != name]
     unlabelled = all(re.fullmatch(r"[-:]*|units?|[(\[].*", label, re.IGNORECASE) for label in labels)
     return unlabelled and any(cells) and not _has_gap(cells) and not any(re.match(r"\W?\d", cell) for cell in cells)
 
@@ -187,9 +189,11 @@ def _check_is_title(above: Row, first: Row) -> None:
         )
 
 
-def _skipped(rows: list[Row], word: str, place: str) -> str:
+def _skipped(rows: list[Row], word: str, place: str) -> list[str]:
+    """A note on these rows, if there are any."""
     if not rows:
-        return ""
+        return []
     which = f"{word} {rows[0].number}" if len(rows) == 1 else f"{word}s {rows[0].number} to {rows[-1].number}"
     text = " ".join(filter(None, rows[0].cells))
-    return f"skipped {which}, {place}: {text[:40] + '…' * (len(text) > 40)!r}"
+    start = text if len(text) <= 40 else f"{text[:40]}…"
+    return [f"skipped {which}, {place}: {start!r}"]

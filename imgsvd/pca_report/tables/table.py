@@ -36,7 +36,7 @@ class Table:
 def read_table(
     source: Source, format: Format | None = None, *, columns: Sequence[str] | None = None, group: str | None = None
 ) -> Table:
-    """read CSV, TSV, space-separated text or a spreadsheet. `columns` and `group` are names, or positions from 1"""
+    """Read CSV, TSV, space-separated text or a spreadsheet. `columns` and `group` are names, or positions from 1."""
     format = format or Format()
     with opened(source) as file:
         grid = read_grid(file, format)

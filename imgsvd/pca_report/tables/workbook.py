@@ -1,16 +1,23 @@
-"""read the cells of a spreadsheet's sheet"""
+"""Read the cells of a spreadsheet's sheet"""
 
-from collections.abc import Iterable
 from typing import BinaryIO
 
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from imgsvd.errors import Error
+from imgsvd.pca_report.tables.merged_cells import unmerged
 from imgsvd.pca_report.tables.numbers import AMBIGUOUS, is_number
 from imgsvd.pca_report.tables.text import Row
 
 
-def read_sheet(file: BinaryIO, wanted: str | None) -> tuple[list[Row], list[str]]:
+def read_sheet(file: BinaryIO, wanted: str | None, transposed: bool) -> tuple[list[Row], list[str]]:
     """The rows of the sheet so named, or else of the first visible one with numbers; and a note if there are others."""
     try:
         book = CalamineWorkbook.from_filelike(file)
@@ -19,21 +26,26 @@ def read_sheet(file: BinaryIO, wanted: str | None) -> tuple[list[Row], list[str]
         if wanted is not None and wanted not in (sheet.name for sheet in sheets):
             raise Error(f"there is no sheet {wanted!r}; the sheets are {', '.join(visible)}")
         for name in visible if wanted is None else [wanted]:
-            rows = _rows(book, name)
+            rows = _rows(book, name, transposed)
             if sum(any(map(is_number, row.cells)) for row in rows) > 1:
-                others = wanted is None and len(visible) > 1
-                return rows, [f"read the sheet {name!r}, one of {len(visible)}; --sheet chooses another"] * others
+                if wanted is None and len(visible) > 1:
+                    return rows, [f"read the sheet {name!r}, one of {len(visible)}; --sheet chooses another"]
+                return rows, []
     except CalamineError as error:
         raise Error(f"cannot be read as a spreadsheet ({error}); save it again as .xlsx or CSV") from None
     return [], []
 
 
-def _rows(book: CalamineWorkbook, name: str) -> list[Row]:
-    cells: Iterable[Iterable[object]] = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-        skip_empty_area=False, preserve_errors=True
-    )
-    rows = (Row(number, [_as_text(cell) for cell in row]) for number, row in enumerate(cells, 1))
-    return [row for row in rows if any(row.cells)]
+def _rows(book: CalamineWorkbook, name: str, transposed: bool) -> list[Row]:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in .ods, where the covered cells stay empty and are reported so
+        sheet, ranges = book.get_sheet_by_name(name, load_merged_cells=False), []
+    cells = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
+    if cells and ranges:
+        cells = unmerged(cells, ranges, transposed)
+    return [Row(number, row) for number, row in enumerate(cells, 1) if any(row)]
 
 
 def _as_text(cell: object) -> str:
