@@ -64,14 +64,36 @@ class Fit:
         return np.divide(loadings, deviations, out=np.full_like(loadings, np.nan), where=varies)
 
     def transform(self, rows: ArrayLike) -> np.ndarray:
-        """The scores (m×r) of rows (m×p, or one row) that are in the original units."""
+        """The coordinates of any rows along the components.
+
+        Args:
+            rows: m×p, or one row of p, in the original units.
+
+        Returns:
+            The scores: m×r, or r.
+
+        Example:
+            >>> pca([[0, 0], [3, 4], [6, 8]]).transform([9, 12])[:1].round(6).tolist()
+            [10.0]
+        """
         values = _finite_numbers(rows)
         if values.shape[-1] != len(self.mean):
             raise Error(f"each row must have {len(self.mean)} values, as the table had, not {values.shape[-1]}")
         return (values - self.mean) / self.scale @ self.components.T
 
     def inverse_transform(self, scores: ArrayLike) -> np.ndarray:
-        """Rows in the original units, rebuilt from their scores on the first k components (m×k, or one row)."""
+        """Rows rebuilt from their scores on the first k components.
+
+        Args:
+            scores: m×k, or one row of k.
+
+        Returns:
+            m×p values, or p, in the original units.
+
+        Example:
+            >>> pca([[0, 0], [3, 4], [6, 8]]).inverse_transform([10]).round(6).tolist()
+            [9.0, 12.0]
+        """
         values = _finite_numbers(scores)
         count = values.shape[-1]
         if count > len(self.components):
@@ -79,7 +101,15 @@ class Fit:
         return values @ self.components[:count] * self.scale + self.mean
 
     def reconstruction_error(self) -> np.ndarray:
-        """p: each variable's root-mean-square error, in its own units, when rebuilt from the kept components."""
+        """How far the table is from what the kept components give back.
+
+        Returns:
+            p values: each variable's root-mean-square error, in its own units.
+
+        Example:
+            >>> pca([[-3, 1], [-3, -1], [3, 1], [3, -1]], keep=1).reconstruction_error().round(6).tolist()
+            [0.0, 1.0]
+        """
         dropped = np.linalg.norm(self.loadings[self.kept : self.rank], axis=0)
         return self.scale * dropped * np.sqrt(self.divisor / len(self.scores))
 
@@ -92,16 +122,13 @@ def pca(
     ddof: int = 1,
     names: Sequence[str] | None = None,
 ) -> Fit:
-    """The principal components of an n×p table with one observation a row.
-
-    The columns are centred, and divided by their standard deviations if `standardize`. Variances are divided by
-    n − `ddof`. `keep` is a count of components (an int) or the share of the variance to reach (a float); it sets
-    `.kept`, and the result holds every component all the same. `names` names the columns in error messages.
-    """
+    """The principal components of an n×p table with one observation a row. `imgsvd.pca` describes the arguments."""
     _check_settings(keep, ddof)
     values = _finite_numbers(table)
     if values.ndim != 2 or len(values) < 2 or not values.size:
         raise Error(f"PCA needs a table with at least two rows and one column, but the shape is {values.shape}")
+    if names and len(names) != values.shape[1]:
+        raise UsageError(f"names takes one name for each of the {values.shape[1]} columns, not {len(names)}")
     divisor = len(values) - ddof
 
     low, high = values.min(axis=0), values.max(axis=0)

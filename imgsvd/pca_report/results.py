@@ -1,5 +1,6 @@
 """What PCA gives for a table and for images alike: the settings, the labelled matrices and the summary."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -29,7 +30,9 @@ class Settings:
         """The principal components, and a notice if there are fewer than were asked for."""
         most = min(values.shape)
         fit = pca(values, standardize=self.standardize, keep=min(self.keep, most), ddof=self.ddof, names=names)
-        return fit, [f"there are only {most} components, not {self.keep}; keeping them all"] * (self.keep > most)
+        if self.keep > most:
+            return fit, [f"there are only {most} components, not {self.keep}; keeping them all"]
+        return fit, []
 
 
 class Sheet(NamedTuple):
@@ -45,6 +48,15 @@ class Sheet(NamedTuple):
         extra = extra or {}
         lines = zip(self.rows, *extra.values(), map(_cells, self.values), strict=True)
         return csv_bytes([self.corner, *extra, *self.columns], ([*line[:-1], *line[-1]] for line in lines))
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """A share, with more decimals where these would make a little look like nothing, or nearly all like all."""
+    distance = min(share, 1 - share)
+    if distance > 5e-9:
+        two_digits = -math.floor(math.log10(distance)) - 1
+        decimals = decimals if distance >= 0.1 ** (decimals + 1) else min(two_digits, 6)
+    return f"{share:.{decimals}%}"
 
 
 def component_names(count: int) -> list[str]:

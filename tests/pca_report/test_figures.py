@@ -1,4 +1,5 @@
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,3 +59,44 @@ def test_a_line_a_constant_column_and_a_crowd_can_be_drawn(table):
     for figure in biplot(fit, "t", "ab", points), cloud(fit, "t", "ab", points):
         assert np.isfinite(figure.axes[0].viewLim.bounds).all()
         assert max(len(dots.get_offsets()) for dots in figure.axes[0].collections) <= 5000
+
+
+def owners(figure):
+    """For each arrow’s label, the arrow that a reader would take it for: by its leader line, or else by nearness."""
+    axes = figure.axes[0]
+    notes = [note for note in figure.findobj(Annotation) if note.get_text() and note.get_weight() == "bold"]
+    tips = axes.transData.transform([note.xy for note in notes])
+    leaders = [axes.transData.transform(line.get_xydata()) for line in axes.lines if line.get_linewidth() < 1]
+
+    def distance(note, point):
+        box = note.get_window_extent()
+        return np.linalg.norm(point - point.clip(box.min, box.max))
+
+    found = {}
+    for note in notes:
+        starts = [start for start, end in leaders if distance(note, end) < 4]
+        assert len(starts) <= 1
+        away = np.array([distance(note, tip) for tip in tips])
+        # Without a line it must be twice as near to its own tip, and with one it must not stand right beside another.
+        owner = np.linalg.norm(tips - starts[0], axis=1).argmin() if starts else away.argmin()
+        assert np.delete(away, owner).min() > min(2 * away[owner] - 4, 38)
+        found[note.get_text()] = notes[owner].get_text()
+    return found
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize(("file", "columns"), [("iris.csv", range(4)), ("students.csv", range(6))])
+def test_each_label_belongs_to_its_own_arrow(file, columns, standardize):
+    table = np.loadtxt(Path(__file__).parents[2] / "sample_tables" / file, delimiter=",", skiprows=1, usecols=columns)
+    names = [f"variable {number}" for number in columns]
+    figure = biplot(imgsvd.pca(table, standardize=standardize), "t", names, BARE)
+    assert owners(figure) == {name: name for name in names}
+
+
+def test_small_shares_stay_legible_beside_a_dominant_one():
+    directions = np.linalg.qr(np.column_stack([np.ones(9), RANDOM.normal(size=(9, 4))])).Q[:, 1:]
+    figure = scree(imgsvd.pca(directions * np.sqrt([99.97, 0.02, 0.007, 0.003])), "t", 0.85)
+    logarithmic = figure.axes[1]
+    assert logarithmic.get_yscale() == "log"
+    assert logarithmic.get_ylim()[0] < 0.003 / 100 / 2
+    assert [note.get_text() for note in logarithmic.texts] == ["99.970%", "0.020%", "0.0070%", "0.0030%"]

@@ -19,7 +19,7 @@ from imgsvd.cli.pca.layout import (
     shortened,
 )
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.results import SIGN_RULE, Settings, eigenvalue_sheet
+from imgsvd.pca_report.results import SIGN_RULE, Settings, eigenvalue_sheet, percent
 from imgsvd.pca_report.table import TableAnalysis
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def print_table_report(analysis: TableAnalysis) -> None:
     _print_eigenvalues(fit, analysis.settings)
 
     shown = fit.rank if fit.rank <= _MOST_COLUMNS else _FIRST_COLUMNS
-    which = f", the first {shown} of {len(fit.components):,}" * (shown < len(fit.components))
+    which = f", the first {shown} of {len(fit.components):,}" if shown < len(fit.components) else ""
     section(f"Eigenvectors (unit length{which}): each variable's weight in each component")
     print_sheet(analysis.eigenvectors(), coefficients, _MOST_VARIABLES, shown)
     section("Correlations of the variables with the components (not the eigenvectors)")
@@ -54,8 +54,9 @@ def print_table_report(analysis: TableAnalysis) -> None:
     rows = count if count <= _MOST_ROWS else _FIRST_ROWS
     section("Scores: each row's coordinates along the components")
     print_sheet(analysis.scores(), rows=rows, columns=shown)
-    first = f"; the first {rows} rows" * (rows < count)
-    first += f"; the first {_MOST_COLUMNS} variables" * (len(variables.rows) > _MOST_COLUMNS)
+    first = f"; the first {rows} rows" if rows < count else ""
+    if len(variables.rows) > _MOST_COLUMNS:
+        first += f"; the first {_MOST_COLUMNS} variables"
     section(f"Reconstruction from {counted(fit.kept, 'component')}, in the original units{first}")
     rebuilt, errors = analysis.reconstruction(rows), variables.values[:, 2]
     with_error = rebuilt._replace(rows=[*rebuilt.rows, "RMS error"], values=np.vstack([rebuilt.values, errors]))
@@ -90,16 +91,17 @@ def print_groups(analysis: TableAnalysis) -> None:
     if analysis.groups:
         means, columns = analysis.group_means(), min(max(analysis.fit.kept, 2), _MOST_COLUMNS)
         sizes = [f"{len(rows):,}" for rows in analysis.groups.values()][:_MOST_VARIABLES]
-        first = f" (the first {len(sizes)} of {len(means.rows):,})" * (len(sizes) < len(means.rows))
+        first = f" (the first {len(sizes)} of {len(means.rows):,})" if len(sizes) < len(means.rows) else ""
         section(f"Groups{first}, and their mean scores")
         cells = measurements(means.values[: len(sizes), :columns])
         print_columns(means.corner, means.rows[: len(sizes)], ["rows", *means.columns[:columns]], [sizes, *cells])
     if analysis.width is None:
         return
     records, whose = analysis.outlier_records(), "their group's" if analysis.groups else "the table's"
+    key = " (the axis). Row 1 is the first observation." if records else ""
     section(
         f"Outliers: {counted(len(records), 'row')} more than {analysis.width:g} standard deviations from {whose} mean "
-        f"along one of its eigenvectors" + " (the axis). Row 1 is the first observation." * bool(records)
+        f"along one of its eigenvectors{key}"
     )
     if records:
         names = [name for name, value in records[0].items() if value is not None]
@@ -112,8 +114,8 @@ def print_groups(analysis: TableAnalysis) -> None:
 
 def print_kept(fit: Fit, settings: Settings) -> None:
     rule = "" if settings.threshold is None else f", the fewest that reach {100 * settings.threshold:g}%"
-    share = fit.cumulative[fit.kept - 1]
-    section(f"Keeping {fit.kept:,} of {counted(len(fit.components), 'component')}{rule}: {share:.2%} of the variance.")
+    share = percent(fit.cumulative[fit.kept - 1], 2)
+    section(f"Keeping {fit.kept:,} of {counted(len(fit.components), 'component')}{rule}: {share} of the variance.")
 
 
 def print_written(paths: list[Path], folder: Path | None) -> None:
@@ -127,7 +129,7 @@ def print_json(document: dict[str, Any]) -> None:
     terminal.print_json({name: value for name, value in document.items() if name != "components"}, rest)
     print(rest.getvalue().removesuffix("\n}\n") + ',\n  "components": [', end="")
     for index, row in enumerate(document["components"]):
-        print("," * bool(index) + "\n    " + json.dumps(row.tolist(), allow_nan=False), end="")
+        print(",\n   " if index else "\n   ", json.dumps(row.tolist(), allow_nan=False), end="")
     print("\n  ]\n}")
 
 
@@ -151,9 +153,12 @@ def _print_eigenvalues(fit: Fit, settings: Settings) -> None:
     lines: list[list[object]] = []
     for index in shown:
         eigenvalue, deviation, share, cumulative = sheet.values[index]
-        sizes = (_size(value * (index < fit.rank)) for value in (eigenvalue, deviation))
-        lines += [["...", *[""] * 5]] * (index > len(lines))
-        lines.append([sheet.rows[index], *sizes, f"{share:.2%}", f"{cumulative:.2%}", "yes" * (index < fit.kept)])
+        sizes = (_size(value if index < fit.rank else 0) for value in (eigenvalue, deviation))
+        if index > len(lines):
+            lines.append(["...", "", "", "", "", ""])
+        lines.append(
+            [sheet.rows[index], *sizes, percent(share, 2), percent(cumulative, 2), "yes" if index < fit.kept else ""]
+        )
     section("Eigenvalues: the variance along each component")
     print()
     terminal.print_table([sheet.corner, *sheet.columns, "kept"], lines)

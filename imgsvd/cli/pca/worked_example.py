@@ -6,7 +6,7 @@ from imgsvd.cli.pca.layout import coefficients, counted, measurements, print_col
 from imgsvd.cli.pca.report import print_groups, print_introduction, print_kept, tidy_covariance
 from imgsvd.errors import Error
 from imgsvd.linalg.pca import by_covariance
-from imgsvd.pca_report.results import Sheet, component_names
+from imgsvd.pca_report.results import Sheet, component_names, percent
 from imgsvd.pca_report.subspaces import Subspaces, subspaces
 from imgsvd.pca_report.table import TableAnalysis
 from imgsvd.pca_report.tables.table import Table
@@ -58,7 +58,7 @@ def _by_covariance(analysis: TableAnalysis, centred: np.ndarray) -> tuple[np.nda
 
     section("3. Its eigenpairs, C v = λ v. Each eigenvalue λ is the variance along its eigenvector:")
     shares = eigenvalues / eigenvalues.sum()
-    percentages = [[f"{share:.2%}" for share in column] for column in (shares, np.cumsum(shares))]
+    percentages = [[percent(share, 2) for share in column] for column in (shares, np.cumsum(shares))]
     print_columns("", names, ["λ", "share", "cumulative"], measurements(eigenvalues[:, None]) + percentages)
     section("The unit eigenvectors are the rows of P:")
     print_sheet(Sheet("", names, columns, eigenvectors), coefficients)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, SLIDE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.figures.labels import clipped, component_title, titled
+from imgsvd.pca_report.figures.titles import clipped, component_title, titled
 
 _MOST_PANELS = 18
 

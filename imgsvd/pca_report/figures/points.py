@@ -13,7 +13,8 @@ from matplotlib.patches import Patch
 
 from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, PALETTE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.figures.labels import Label, clipped, component_title, place_labels, scaling, titled
+from imgsvd.pca_report.figures.labels import Label, place_labels
+from imgsvd.pca_report.figures.titles import clipped, component_title, scaling, titled
 from imgsvd.pca_report.groups import principal_frame
 
 _MOST_POINTS, _MOST_PROJECTIONS, _MOST_NAMED, _MOST_ARROWS, _MOST_GROUPS = 5000, 200, 25, 12, 12
@@ -65,7 +66,8 @@ def cloud(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Figu
     values = centre + fit.scores @ fit.components
     explanation = "The ellipses lie 1, 2 and 3 standard deviations from the mean, and each arrow is 2√λ long."
     figure = titled("the principal axes", name, explanation)
-    titles = [clipped(variable, 30) + " (standardised)" * fit.standardized for variable in variables]
+    suffix = " (standardised)" if fit.standardized else ""
+    titles = [clipped(variable, 30) + suffix for variable in variables]
     panels = figure.subplots(1, 2 if points.groups else 1, squeeze=False)[0]
     plots = [_Plot(axes, values, points, fit, titles) for axes in panels]
     whole, last = plots[0], plots[-1]
@@ -151,7 +153,8 @@ class _Plot:
         rings = self.axes.scatter(x, y, 4 * self.size, facecolors="none", edgecolors=INK, zorder=5)
         # A ringed point may look ordinary here, so say that it stands out in a direction that is not shown.
         variables = self.fit.mean.size
-        where = f"\nalong one of {'its group’s' if self.groups else 'the'}\n{variables} axes" * (variables > 2)
+        whose = "its group’s" if self.groups else "the"
+        where = f"\nalong one of {whose}\n{variables} axes" if variables > 2 else ""
         self.legend[f"outlier: beyond {self.points.width:g}√λ{where}"] = rings
         if len(self.values) > _MOST_NAMED and len(rows) <= _MOST_NAMED // 2:
             self._name(rows)
@@ -163,7 +166,8 @@ class _Plot:
         size = 45 if len(some) <= _MOST_NAMED else 12
         x, y = feet[some].T
         marks = self.axes.scatter(x, y, size, facecolors="white", edgecolors=INK, linewidths=0.7, zorder=5)
-        self.legend["projection on PC1" + f"\n({len(some)} of the rows)" * (len(some) < len(feet))] = marks
+        which = f"\n({len(some)} of the rows)" if len(some) < len(feet) else ""
+        self.legend[f"projection on PC1{which}"] = marks
         self.obstacles.append(feet[some])
 
     def arrow(self, start: np.ndarray, tip: np.ndarray, text: str) -> None:

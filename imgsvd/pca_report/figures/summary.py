@@ -3,60 +3,83 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from imgsvd.figures.style import BLUE, INK, MUTED, RED, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.figures.labels import clipped, scaling, titled
+from imgsvd.pca_report.figures.titles import clipped, scaling, titled
+from imgsvd.pca_report.results import percent
 
 _MOST_CAPTIONED_BARS, _USUAL_BARS = 12, 40
 _MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 20, 8
+_DOMINANT_SHARE = 0.8
 _DROPPED = "#b9c1ca"
 
 
 @styled()
 def scree(fit: Fit, name: str, threshold: float | None) -> Figure:
-    """Each component's share, the running total, and the threshold that chose how many to keep."""
+    """Each component's share, the running total, and the threshold that chose how many to keep.
+
+    Where the first component dwarfs the rest, a second panel shows them on a log scale.
+    """
     total, kept = len(fit.eigenvalues), fit.kept
     count = min(total, max(_USUAL_BARS, round(1.5 * kept)))
-    numbers, shares, cumulative = np.arange(1, count + 1), fit.explained[:count], fit.cumulative[:count]
-    verdict = f"{kept} of {total:,} components {'keeps' if kept == 1 else 'keep'} {cumulative[kept - 1]:.1%}"
+    numbers, cumulative = np.arange(1, count + 1), fit.cumulative[:count]
+    verdict = f"{kept} of {total:,} components {'keeps' if kept == 1 else 'keep'} {percent(cumulative[kept - 1])}"
     figure = titled("scree plot", name, f"{scaling(fit)}. {verdict} of the variance.")
-    axes = figure.add_subplot(ylim=(0, 1.07), xlim=(0.4, count + 0.6), ylabel="share of the variance")
+    dwarfed = fit.rank > 2 and fit.explained[0] > _DOMINANT_SHARE
+    panels = figure.subplots(1, 2 if dwarfed else 1, squeeze=False)[0]
+    captioned = count * len(panels) <= _MOST_CAPTIONED_BARS
 
-    few = count <= _MOST_CAPTIONED_BARS
-    axes.bar(numbers[:kept], shares[:kept], 0.7, color=BLUE, label="kept")
-    if kept < count:
-        axes.bar(numbers[kept:], shares[kept:], 0.7, color=_DROPPED, label="dropped")
-    axes.plot(
-        numbers, cumulative, color=INK, marker="o" if count <= _USUAL_BARS else "", markersize=6, label="cumulative"
-    )
+    axes = panels[0]
+    _bars(axes, fit, count, captioned)
+    axes.set(ylim=(0, 1.07), ylabel="share of the variance")
+    marker = "o" if count <= _USUAL_BARS else ""
+    axes.plot(numbers, cumulative, color=INK, marker=marker, markersize=6, label="cumulative")
     axes.plot(kept, cumulative[kept - 1], "o", color=RED, markersize=12)
     if threshold is not None:
         axes.axhline(threshold, color=RED, linestyle="--", linewidth=1.5, label=f"threshold, {100 * threshold:g}%")
-    if few:
-        axes.set_xticks(numbers, [f"PC{number}\nλ = {_short(fit, int(number) - 1)}" for number in numbers])
-        axes.tick_params(axis="x", length=0, labelcolor=INK, labelsize=SMALL_SIZE - 3 * (count > 8))
-        for number, share in zip(numbers, shares, strict=True):
-            # The first bar's top is where the cumulative line starts, so its caption goes inside.
-            shift, colour = (-22, "white") if number == 1 else (5, INK)
-            axes.annotate(
-                f"{share:.1%}",
-                (number, share),
-                (0, shift),
-                textcoords="offset points",
-                ha="center",
-                size=SMALL_SIZE,
-                color=colour,
-            )
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set_xlabel("component" + f" (the first {count} of {total:,})" * (count < total))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(axis="y")
-    figure.legend(loc="outside lower center", ncols=4)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    if dwarfed:
+        smallest = fit.explained[min(count, fit.rank) - 1]
+        _bars(panels[1], fit, count, captioned)
+        panels[1].set(yscale="log", ylim=(min(smallest / 3, 0.005), 1.5), ylabel="the same, on a log scale")
+        panels[1].yaxis.set_minor_locator(NullLocator())
+    for axes in panels:
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     return figure
+
+
+def _bars(axes: Axes, fit: Fit, count: int, captioned: bool) -> None:
+    """The shares of the first components; if `captioned`, each with its figure and its eigenvalue."""
+    numbers, shares, kept = np.arange(1, count + 1), fit.explained[:count], fit.kept
+    axes.bar(numbers[:kept], shares[:kept], 0.7, color=BLUE, label="kept")
+    if kept < count:
+        axes.bar(numbers[kept:], shares[kept:], 0.7, color=_DROPPED, label="dropped")
+    axes.set_xlim(0.4, count + 0.6)
+    axes.grid(axis="y")
+    if not captioned:
+        total = len(fit.eigenvalues)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set_xlabel(f"component (the first {count} of {total:,})" if count < total else "component")
+        return
+    size = SMALL_SIZE - 3 if count * len(axes.figure.axes) > 8 else SMALL_SIZE
+    axes.set_xticks(numbers, [f"PC{index + 1}\nλ = {_short(fit, index)}" for index in range(count)])
+    axes.tick_params(axis="x", length=0, labelcolor=INK, labelsize=size)
+    for number, share in zip(numbers, shares, strict=True):
+        # The first bar's top is where the cumulative line starts, so its caption goes inside.
+        shift, colour = (-22, "white") if number == 1 else (5, INK)
+        axes.annotate(
+            percent(share),
+            (number, share),
+            (0, shift),
+            textcoords="offset points",
+            ha="center",
+            size=size,
+            color=colour,
+        )
 
 
 @styled()
@@ -74,7 +97,7 @@ def correlation_map(fit: Fit, name: str, variables: Sequence[str]) -> Figure:
         text = "n/a" if np.isnan(value) else f"{value:z.2f}".replace("-", "−")
         colour, size = "white" if abs(value) > 0.6 else INK, SMALL_SIZE + (3 if len(shown) <= 10 else -1)
         axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
-    axes.set_xticks(range(count), [f"PC{index + 1}\n{fit.explained[index]:.1%}" for index in range(count)])
+    axes.set_xticks(range(count), [f"PC{index + 1}\n{percent(fit.explained[index])}" for index in range(count)])
     axes.set_yticks(range(len(shown)), [clipped(variables[index]) for index in shown])
     plain(*axes.get_yticklabels())
     if len(shown) < len(variables):
@@ -87,5 +110,5 @@ def correlation_map(fit: Fit, name: str, variables: Sequence[str]) -> Figure:
 
 
 def _short(fit: Fit, index: int) -> str:
-    value = fit.eigenvalues[index] * (index < fit.rank)
+    value = fit.eigenvalues[index] if index < fit.rank else 0
     return f"{value:,.0f}" if 1000 <= value < 1e6 else f"{value:.3g}"
