@@ -13,7 +13,10 @@ from imgsvd.codec.container import describe
 from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.decoder import decoded_psnr
 from imgsvd.codec.encoder import patch_bases
+from imgsvd.codec.patch.encode.plan import Plan
+from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.search import TargetError
+from imgsvd.codec.threads import in_turn
 from imgsvd.errors import UsageError
 from imgsvd.metrics import psnr
 from imgsvd.picture import split_alpha
@@ -114,13 +117,23 @@ def test_bytes_and_psnr_rise_with_quality():
 
 
 @pytest.mark.parametrize("name", PHOTOS)
-def test_a_photo_has_orthonormal_bases_of_its_own(name):
-    pixels = photo(name)
+def test_a_small_photo_stores_no_bases(name):
+    assert describe(imgsvd.encode(photo(name))).header.basis == "cosine"
+
+
+def test_a_picture_has_orthonormal_bases_of_its_own_where_they_pay():
+    random = np.random.default_rng(0)
+    weave = random.normal(0, 6, (896, 112, 1)) * [5, -1, -1, -1, -1, -1, 0, 0]
+    pixels = (128 + weave.reshape(896, 896)).clip(0, 255).astype(np.uint8)
     bases = [basis for pair in patch_bases(pixels).values() for basis in pair]
     for basis in bases:
         np.testing.assert_allclose(basis @ basis.T, np.eye(len(basis)), atol=1e-5)
     assert max(np.abs(basis - cosine_basis(len(basis))).max() for basis in bases) > 0.005
-    assert describe(imgsvd.encode(pixels, quality=20)).header.basis == "svd"
+    data = imgsvd.encode(pixels, psnr=35)
+    assert describe(data).header.basis == "svd"
+    source = Source(pixels, for_the_eye=False)
+    own, cosines = (Plan(source, 6, in_turn, own_bases).sections(6) for own_bases in (True, False))
+    assert sum(map(len, own.values())) < 0.99 * sum(map(len, cosines.values()))
 
 
 def test_a_flat_picture_falls_back_to_cosines_and_is_exact():

@@ -76,7 +76,8 @@ class Plan(Estimator):
         """`own_bases` is turned off only to measure what they gain."""
         super().__init__(source, step, parallel_map)
         self._rotations = []
-        if own_bases:
+        # In a picture small enough to be its own sample, bases never repay their bytes.
+        if own_bases and source.share < 1:
             products = zip(*parallel_map(self._line_products, source.sample), strict=True)
             self._rotations = find_rotations([np.sum(own, axis=0) for own in products], source.share)
         self.bases = basis_table(self._rotations)
