@@ -6,11 +6,15 @@ import numpy as np
 _TEXTURE_POWER, _TEXTURE_FLOOR = 0.25, 4
 _CONTRAST_POWER, _CONTRAST_FLOOR = 0.3, 6
 _OCTAVES_FROM_BLACK_TO_WHITE = 0.2
+_FARTHEST = 200  # levels from mid-gray; black and white are at 128
 
 
 def bearable_coarseness(first: np.ndarray, unit: float, middle: float) -> np.ndarray:
     """Each cell's coarseness, in quarter octaves, from a first plane with mid-gray at `middle` and levels of `unit`."""
     half = _halve(first - np.float32(middle)) / np.float32(unit)
+    # Outliers, such as a 16-bit picture's hot pixels, hide nothing: whoever looks at the rest has clipped them away.
+    has_outliers = _halve(_halve((np.abs(half) > _FARTHEST).astype(np.float32))) > 0
+    half = half.clip(-_FARTHEST, _FARTHEST)
     quarter = _halve(half)
     mean = _halve(quarter)
     # A mean of logarithms stays low for one edge on a plain ground, where ringing would show.
@@ -19,7 +23,7 @@ def bearable_coarseness(first: np.ndarray, unit: float, middle: float) -> np.nda
     contrast = np.log2(1 + variance / _CONTRAST_FLOOR**2) / 2
     lightness = (mean / 256 + 0.5).clip(0, 1)
     octaves = _TEXTURE_POWER * texture + _CONTRAST_POWER * contrast + _OCTAVES_FROM_BLACK_TO_WHITE * lightness
-    return 4 * octaves
+    return np.where(has_outliers, 0, 4 * octaves)
 
 
 def _halve(values: np.ndarray) -> np.ndarray:

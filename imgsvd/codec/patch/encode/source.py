@@ -5,13 +5,15 @@ import numpy as np
 from imgsvd.codec.patch.encode.colour_axes import principal_colours, to_planes
 from imgsvd.codec.patch.encode.hidden import fill_hidden
 from imgsvd.codec.patch.encode.masking import bearable_coarseness
+from imgsvd.codec.patch.encode.value_range import range_in_use
 from imgsvd.codec.patch.geometry import CELL, padded
 from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_STEP, Settings
 from imgsvd.codec.tiles import Tile, all_tiles
 from imgsvd.picture import split_alpha
 
 _SAMPLE_SIDE, _SAMPLE_TILES = 192, 20  # what is learnt of a large picture is learnt from this much of it
-_SAMPLED_PIXELS = 50_000
+_SAMPLED_PIXELS = 20_000
+_PAIR, _SQUARE = [(0, 0), (2, 2)], [(0, 0), (0, 1), (1, 0), (1, 1)]
 _GOLDEN = 0.618034
 
 # The means' step and each plane's tilt, in sixteenths. A steeper tilt scores no better for the eye, and looks softer.
@@ -28,8 +30,9 @@ class Source:
         self.sample = self._choose_sample()
         self.share = sum(tile.height * tile.width for tile in self.sample) / (self.size[0] * self.size[1])
 
-        sampled, detail = _sample_pixels(self.colour)
-        lowest, highest = (0, 255) if colour.itemsize == 1 else _range_in_use(sampled)
+        lowest, highest = (0, 255) if colour.itemsize == 1 else range_in_use(_sample_pixels(self.colour, _SQUARE))
+        pairs = _sample_pixels(self.colour, _PAIR)
+        detail = (pairs[:, 0] - pairs[:, 1]).clip(lowest - highest, highest - lowest)
         self.unit = max(highest - lowest, 1) / 255  # what one level of 8 bits stands for
         self._for_the_eye = for_the_eye
         self._colours = principal_colours(detail, for_the_eye)
@@ -72,18 +75,12 @@ def _scattered(count: int, among: int) -> np.ndarray:
     return starts[:-1] + (np.arange(count) * _GOLDEN % 1 * np.diff(starts)).astype(int)
 
 
-def _sample_pixels(colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pixels from all over the picture, a row each, and how each differs from the one two up and two to the left."""
+def _sample_pixels(colour: np.ndarray, offsets: list[tuple[int, int]]) -> np.ndarray:
+    """Places all over the picture × offsets × channels: the pixels that lie so far up and to the left of each place."""
     height, width, _ = colour.shape
     rows, columns = divmod(_scattered(_SAMPLED_PIXELS, height * width), width)
-    pixels = colour[rows, columns].astype(np.float32)
-    return pixels, pixels - colour[np.maximum(rows - 2, 0), np.maximum(columns - 2, 0)]
-
-
-def _range_in_use(pixels: np.ndarray) -> tuple[int, int]:
-    """The span of the values, without the rare ones: one hot pixel must not cost a dim picture its detail."""
-    lowest, highest = np.quantile(pixels, [0.001, 0.999], method="nearest")
-    return (int(lowest), int(highest)) if lowest < highest else (int(pixels.min()), int(pixels.max()))
+    pixels = [colour[np.maximum(rows - up, 0), np.maximum(columns - left, 0)] for up, left in offsets]
+    return np.stack(pixels, axis=1, dtype=np.float32)
 
 
 def _is_drawn(detail: np.ndarray) -> bool:
