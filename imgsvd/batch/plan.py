@@ -4,7 +4,7 @@ import os
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -30,7 +30,7 @@ class Plan:
     recursive: bool
     jobs: list[Job] = field(default_factory=list)
     passed_over: int = 0  # files in the folders that are not of the kind wanted
-    inputs: set[tuple[int, int]] = field(default_factory=set)
+    inputs: set[Hashable] = field(default_factory=set)
 
     def check(self, *outputs: Path | BinaryIO) -> None:
         """Refuse an output that is one of the batch's inputs, exists without `force`, or cannot be written."""

@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from imgsvd.errors import Error
+from imgsvd.files.permissions import Openness
 
 Content = bytes | Callable[[BinaryIO], object]  # the bytes, or a function that writes them
 
@@ -21,13 +23,18 @@ class OutputExistsError(Error):
     """An output that is there already, and that nobody asked to replace."""
 
 
-def identities(paths: Iterable[Path]) -> set[tuple[int, int]]:
+def _exists_already(path: Path) -> OutputExistsError:
+    return OutputExistsError(f"{path}: exists already; add --force to replace it, or choose another output")
+
+
+def identities(paths: Iterable[Path]) -> set[Hashable]:
     """What the existing files among `paths` are on the disk, whatever link or spelling leads to them."""
-    found = set()
+    found: set[Hashable] = set()
     for path in paths:
         with suppress(OSError):
             status = path.stat()
-            found.add((status.st_dev, status.st_ino))
+            # Some network drives on Windows give every file the inode 0.
+            found.add((status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve()))
     return found
 
 
@@ -38,7 +45,7 @@ def check_outputs(paths: Iterable[Path], *, inputs: Iterable[Path] = (), force: 
         check_output(path, protected, force)
 
 
-def check_output(path: Path, protected: set[tuple[int, int]], force: bool) -> None:
+def check_output(path: Path, protected: set[Hashable], force: bool) -> None:
     """`check_outputs` for one path, given the `identities` of the inputs."""
     with _explained(path):
         if identities([path]) & protected:
@@ -47,7 +54,7 @@ def check_output(path: Path, protected: set[tuple[int, int]], force: bool) -> No
             kind = "a folder" if path.is_dir() else "a device or a pipe"
             raise Error(f"{path}: this is {kind}, not a file; choose another output with -o")
         if os.path.lexists(path) and not force:
-            raise OutputExistsError(f"{path}: exists already; add --force to replace it, or choose another output")
+            raise _exists_already(path)
         folder = next(parent for parent in path.parents if os.path.lexists(parent))
         if not folder.is_dir():
             raise Error(f"{path}: cannot be written, because {folder} is not a folder; choose another output with -o")
@@ -55,45 +62,55 @@ def check_output(path: Path, protected: set[tuple[int, int]], force: bool) -> No
             raise Error(f"{path}: the folder {folder.absolute()} is not writable; choose another output with -o")
 
 
-def write_file(path: Path, content: Content) -> int:
-    """Write one file whole or not at all, and give its length."""
-    return write_files({path: content})[path]
+def write_file(path: Path, content: Content, *, inputs: Iterable[Path] = (), force: bool = True) -> int:
+    """`write_files` for one file."""
+    return write_files({path: content}, inputs=inputs, force=force)[path]
 
 
-def write_files(files: Mapping[Path, Content], *, remove: Iterable[Path] = ()) -> dict[Path, int]:
-    """Write a set of files, making their folders, and give their lengths.
+def write_files(
+    files: Mapping[Path, Content],
+    *,
+    inputs: Iterable[Path] = (),
+    force: bool = True,
+    remove: Iterable[Path] = (),
+    date_ns: int | None = None,
+    mirrored: Mapping[Path, Path] | None = None,
+) -> dict[Path, int]:
+    """Write all of a set of files or none, making their folders.
 
-    Each is drafted beside its place, and none takes its name until all are on the disk, so a failure leaves
-    everything as it was. Then the files in `remove` that were not just written are deleted.
+    Each is drafted beside its place, and none takes its name until all are on the disk.
+
+    Args:
+        files: What to write at each path.
+        inputs: The files that they were made from. No output is more open than any of these, or than the file
+            that it replaces.
+        force: Without it a name that is taken is refused, even if another process took it a moment ago.
+        remove: Files to delete in the same step, unless they are among those written.
+        date_ns: The modification time to give them, in place of the present.
+        mirrored: For a folder that may have to be made, the one that it mirrors and may not be more open than.
+
+    Returns:
+        The length of each file.
     """
     made: list[Path] = []
-    drafts: dict[Path, Path] = {}
+    drafts = {path: _scratch_name(path) for path in files}
+    openness = Openness.of(inputs)
     lengths = {}
     try:
         for path, content in files.items():
-            # A short name of its own, since the output's may already be as long as the file system allows.
-            drafts[path] = path.parent / f".imgsvd-{os.urandom(8).hex()}.part"
-            with _explained(path), _begin(drafts[path], made) as file:
-                if callable(content):
-                    content(file)
-                else:
-                    file.write(content)
-                file.flush()
-                os.fsync(file.fileno())  # some file systems report a full disk only now
-                lengths[path] = os.fstat(file.fileno()).st_size
+            with _explained(path):
+                with _begin(drafts[path], openness & Openness.of([path]), mirrored or {}, made) as file:
+                    lengths[path] = _fill(file, content)
+                if date_ns is not None:
+                    with suppress(PermissionError):  # some shared drives keep dates to themselves
+                        os.utime(drafts[path], ns=(date_ns, date_ns))
         with _lock:
-            for path, draft in drafts.items():
-                with _explained(path):
-                    with suppress(OSError):  # a private file stays private
-                        shutil.copymode(path, draft)
-                    draft.replace(path)
-            for path in set(remove) - set(files):
-                with _explained(path):
-                    path.unlink(missing_ok=True)
+            _publish(drafts, set(remove) - set(files), force, made)
     finally:
         with _lock:
             _discard(made)
-            _unfinished[:] = [path for path in _unfinished if path not in made]
+            finished = set(made)
+            _unfinished[:] = [path for path in _unfinished if path not in finished]
     return lengths
 
 
@@ -113,13 +130,78 @@ def abandon_writes() -> None:
     _discard(_unfinished)
 
 
-def _begin(draft: Path, made: list[Path]) -> BinaryIO:
+def _scratch_name(path: Path) -> Path:
+    """A short name beside `path`, whose own may already be as long as the file system allows."""
+    return path.parent / f".imgsvd-{os.urandom(8).hex()}.part"
+
+
+def _begin(draft: Path, openness: Openness, mirrored: Mapping[Path, Path], made: list[Path]) -> BinaryIO:
     with _lock:
-        new = [*(folder for folder in reversed(draft.parents) if not folder.exists()), draft]
-        made.extend(new)
-        _unfinished.extend(new)
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        return draft.open("x+b")
+        folders = [folder for folder in reversed(draft.parents) if not folder.exists()]
+        made.extend([*folders, draft])
+        _unfinished.extend([*folders, draft])
+        for folder in folders:
+            Openness.of([mirrored[folder]] if folder in mirrored else []).make_folder(folder)
+        return openness.create(draft)
+
+
+def _fill(file: BinaryIO, content: Content) -> int:
+    if callable(content):
+        content(file)
+    else:
+        file.write(content)
+    file.flush()
+    os.fsync(file.fileno())  # some file systems report a full disk only now
+    return os.fstat(file.fileno()).st_size
+
+
+def _publish(drafts: Mapping[Path, Path], remove: set[Path], force: bool, made: list[Path]) -> None:
+    """Give each draft its name and take away the files to remove. If one step fails, undo those before it."""
+
+    def restore(spare: Path, path: Path) -> None:
+        made.remove(spare)  # should this fail too, the spare is the only copy
+        spare.replace(path)
+
+    can_fail_later = len(drafts) + len(remove) > 1
+    with ExitStack() as undo:
+        for path in sorted(drafts):  # in one order for all, so that one of two rivals gets every name
+            with _explained(path):
+                if not force:
+                    _claim(path)
+                    undo.callback(_discard, [path])
+                    drafts[path].replace(path)
+                elif not os.path.lexists(path):
+                    drafts[path].replace(path)
+                    undo.callback(_discard, [path])
+                elif can_fail_later:
+                    made.append(spare := _scratch_name(path))
+                    _keep_spare(path, spare)
+                    drafts[path].replace(path)
+                    undo.callback(restore, spare, path)
+                else:
+                    drafts[path].replace(path)
+        for path in remove:
+            with _explained(path), suppress(FileNotFoundError):
+                made.append(spare := _scratch_name(path))
+                path.replace(spare)
+                undo.callback(restore, spare, path)
+        undo.pop_all()
+
+
+def _claim(path: Path) -> None:
+    """Take a free name. The system gives it to only one of those who ask."""
+    try:
+        path.touch(0o600, exist_ok=False)
+    except FileExistsError:
+        raise _exists_already(path) from None
+
+
+def _keep_spare(path: Path, spare: Path) -> None:
+    """Give a file a second name, so that its first is never missing while it is replaced."""
+    if os.name != "nt":  # there, a link to a file that a program holds open could not be deleted again
+        with suppress(OSError):  # such as on FAT, which has no links
+            return os.link(path, spare, follow_symlinks=False)
+    shutil.copy2(path, spare, follow_symlinks=False)
 
 
 def _discard(paths: list[Path]) -> None:
@@ -138,4 +220,6 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = error.strerror or error
-        raise Error(f"{path}: cannot be written ({cause}); mend that, or choose another output with -o") from error
+        is_held = sys.platform == "win32" and isinstance(error, PermissionError)
+        remedy = "close any program that has it open" if is_held else "mend that"
+        raise Error(f"{path}: cannot be written ({cause}); {remedy}, or choose another output with -o") from error

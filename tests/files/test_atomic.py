@@ -2,6 +2,7 @@ import errno
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -79,3 +80,76 @@ def test_dying_in_mid_write_leaves_the_old_file_whole(old, tmp_path, last_act, f
     assert subprocess.run([sys.executable, "-c", script, old]).returncode == 9
     assert old.read_bytes() == b"old"
     assert len(list(tmp_path.iterdir())) == files_left
+
+
+def mode(path):
+    return path.stat().st_mode & 0o777
+
+
+@pytest.fixture
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize(
+    ("modes", "expected"),
+    [([0o600], 0o600), ([0o640], 0o640), ([0o777], 0o644), ([0o444], 0o644), ([0o644, 0o600], 0o600)],
+)
+def test_an_output_is_never_more_open_than_an_input_even_as_a_draft(old, tmp_path, usual_umask, modes, expected):
+    inputs = [tmp_path / f"input{number}" for number in range(len(modes))]
+    for path, input_mode in zip(inputs, modes, strict=True):
+        path.touch()
+        path.chmod(input_mode)
+    old.chmod(0o666)
+    drafts = []
+    files = {old: b"", tmp_path / "new": lambda _: drafts.extend(map(mode, tmp_path.glob("*.part")))}
+    write_files(files, inputs=inputs)
+    assert [*drafts, *map(mode, files)] == [expected] * 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="simulates how Linux picks a new file's group")
+def test_what_one_group_may_read_is_not_opened_to_another(old, tmp_path, usual_umask, monkeypatch):
+    old.chmod(0o640)
+    monkeypatch.setattr(os, "getegid", lambda: old.stat().st_gid + 1)
+    write_file(tmp_path / "new", b"", inputs=[old])
+    assert mode(tmp_path / "new") == 0o600
+
+
+def test_a_name_taken_during_the_work_is_refused_and_nothing_else_is_written(tmp_path):
+    first, second = tmp_path / "a", tmp_path / "b"
+    with pytest.raises(OutputExistsError, match="b: exists already"):
+        write_files({first: b"mine", second: lambda _: second.write_bytes(b"the rival's")}, force=False)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"b": b"the rival's"}
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+@pytest.mark.parametrize("held", ["a", "report.csv", "stale1", "stale2"])
+def test_a_file_held_open_on_windows_leaves_everything_as_it_was(tmp_path, monkeypatch, held, has_links):
+    before = {name: name.encode() for name in ("a", "report.csv", "stale1", "stale2")}
+    for name, data in before.items():
+        (tmp_path / name).write_bytes(data)
+
+    def refuse(*_, **__):
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    rename = Path.replace
+    monkeypatch.setattr(Path, "replace", lambda a, b: refuse() if held in (a.name, b.name) else rename(a, b))
+    if not has_links:
+        monkeypatch.setattr(os, "link", refuse)
+    files = {tmp_path / name: b"new" for name in ("a", "folder/new", "report.csv")}
+    with pytest.raises(Error, match=f"{held}: cannot be written"):
+        write_files(files, remove=tmp_path.glob("stale*"))
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_paths_decide_on_a_drive_whose_inodes_are_all_0(old, tmp_path, monkeypatch):
+    (tmp_path / "other").touch()
+    (tmp_path / "sub").mkdir()
+    stat = Path.stat
+    monkeypatch.setattr(Path, "stat", lambda path, **how: os.stat_result((stat(path, **how)[0], *[0] * 9)))
+    check_outputs([tmp_path / "other"], inputs=[old], force=True)
+    with pytest.raises(Error, match="inputs are never replaced"):
+        check_outputs([tmp_path / "sub/../old"], inputs=[old], force=True)

@@ -7,7 +7,8 @@ from imgsvd.files.tree import files_under, natural_key
 
 def test_numbers_sort_by_value_and_equal_ones_in_a_fixed_order():
     names = ["1", "a", "a01", "a1", "A2", "a10", "a10b2", "a10b10", "a²", "b"]
-    assert sorted(reversed(names), key=natural_key) == names
+    backwards = names[::-1]
+    assert sorted(backwards, key=natural_key) == names
     assert natural_key(Path("a2")) < natural_key("a10")
 
 
