@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -43,8 +42,7 @@ class Outcome:
 class Cores:
     """The cores of a batch. An image takes them in proportion to its size, so huge ones run alone, and faster."""
 
-    def __init__(self, count: int, jobs: int, on_start: Callable[[], object]) -> None:
-        self._on_start = cache(on_start)  # so that it runs once
+    def __init__(self, count: int, jobs: int) -> None:
         self._count, self._least = count, max(1, count // max(jobs, 1))
         self._free = threading.Semaphore(count)
         self._queue = threading.Lock()  # one waiter at a time, or two could each hold half of what they need
@@ -53,7 +51,6 @@ class Cores:
         """Wait for an image's share of the cores, and say how many that is."""
         share = min(max(math.ceil(self._count * pixels / PIXELS_AT_ONCE), self._least), self._count)
         with self._queue:
-            self._on_start()
             for _ in range(share):
                 self._free.acquire()
         return share
@@ -84,15 +81,10 @@ class Lease:
 Task = Callable[[Job, Plan, Lease], Outcome]
 
 
-def run(
-    plan: Plan, task: Task, cores: int | None = None, on_start: Callable[[], object] = lambda: None
-) -> Generator[Outcome, None, None]:
-    """Do the task for each job on `cores` cores in all, and give the outcomes in the plan's order.
-
-    `on_start` is called once, when the first input has passed its checks.
-    """
+def run(plan: Plan, task: Task, cores: int | None = None) -> Generator[Outcome, None, None]:
+    """Do the task for each job on `cores` cores in all, and give the outcomes in the plan's order."""
     cores = cores or usable_cores()
-    shared = Cores(cores, len(plan.jobs), on_start)
+    shared = Cores(cores, len(plan.jobs))
     pool = ThreadPoolExecutor(cores)
     pending: deque[Future[Outcome]] = deque()
     try:

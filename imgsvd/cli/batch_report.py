@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter, defaultdict
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,9 +41,7 @@ def run_and_report(plan: "Plan", task: "Task", cores: int | None, verb: str, as_
     label = f"{verb}ing {plan.jobs[0].name if count == 1 else f'{count} files'}"
     with (
         terminal.progress(label, count if count > 1 else None) as update,
-        ExitStack() as stack,
-        # Watching for compilation imports Numba, which a refusal should not wait for.
-        closing(run(plan, task, cores, lambda: stack.enter_context(terminal.compile_notice()))) as outcomes,
+        closing(run(plan, task, cores)) as outcomes,
     ):
         for done, outcome in enumerate(outcomes, 1):
             report.add(outcome)
