@@ -1,8 +1,18 @@
 """Every failure that the package expects."""
 
+from typing import Any
+
 
 class Error(Exception):
     """An expected failure. Its message is one line: the cause and, where there is one, the way out."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle would call the constructor with the message, and subclasses take other arguments.
+        return _restore, (type(self), self.args), self.__dict__
+
+
+def _restore(kind: type[Error], args: tuple[Any, ...]) -> Error:
+    return kind.__new__(kind, *args)
 
 
 class UsageError(Error, ValueError):

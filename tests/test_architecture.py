@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -54,6 +55,12 @@ IMPORTS = {
 
 def layer(module):
     return next(depth for depth, names in enumerate(LAYERS) if module.split(".")[1] in names)
+
+
+def test_the_encoders_choices_are_no_part_of_the_patch_format():
+    frozen = [module for module in IMPORTS if re.fullmatch(r"imgsvd\.codec\.patch\.\w+", module)]
+    assert len(frozen) > 10
+    assert [module for module in frozen if any(".encode." in other for other in IMPORTS[module])] == []
 
 
 def test_imports_run_down_the_layers():

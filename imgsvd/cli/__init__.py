@@ -1,24 +1,18 @@
-"""The command line: its commands, and how a run ends."""
+"""The command line: its commands, and how a failure becomes one line."""
 
-import gc
 import inspect
-import io
-import logging
-import os
-import signal
 import sys
-import warnings
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn, get_args, get_type_hints
 
 import typer
 
 from imgsvd import __version__
 from imgsvd.cli import terminal
+from imgsvd.cli.process import run_as_program
 from imgsvd.errors import Error, UsageError
-from imgsvd.files.atomic import abandon_writes
+from imgsvd.files.atomic import abandon_writes as abandon_writes
 
 # Each has a module of its name, with a function of that name, the `EXAMPLES` that end its help, and any `SETTINGS`.
 COMMANDS = ("sweep", "compress", "decompress", "info", "explain", "pca")
@@ -79,12 +73,15 @@ for _name in COMMANDS:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and give its exit status. An expected failure becomes one line."""
     try:
-        status = typer.main.get_command(app).main(arguments, prog_name="imgsvd", standalone_mode=False)
+        # On Windows, Typer would take the brackets in an existing name for a wildcard.
+        status = typer.main.get_command(app).main(
+            arguments, prog_name="imgsvd", standalone_mode=False, windows_expand_args=False
+        )
         sys.stdout.flush()
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         command = context.command_path if context else "imgsvd"
-        terminal.error(f"{error.format_message().rstrip('.')} (see '{command} --help')")
+        terminal.error(f"{_complaint(error)} (see '{command} --help')")
         return error.exit_code
     except Error as error:
         terminal.error(str(error))
@@ -99,31 +96,19 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> NoReturn:
-    """The program. The command runs in a thread, since only an idle main thread can answer Ctrl-C at once."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    # What Pillow's complaints mean for a picture comes as a notice or an error of our own.
-    warnings.filterwarnings("ignore", module=r"PIL\.")
-    logging.getLogger("PIL").addHandler(logging.NullHandler())
-    # Importing Numba and compiling make millions of small objects that stay, and collecting often only slows them.
-    gc.set_threshold(100_000)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
-    command = ThreadPoolExecutor(1).submit(run)
-    while not command.done():
-        wait([command], timeout=0.1)  # on Windows, an endless wait is deaf to signals
-    try:
-        sys.stdout.flush()
-    except OSError:  # reported already, and Python would report it again as it exits
-        os._exit(terminal.FAILED)
-    gc.freeze()  # or Python would go through them all once more as it exits
-    sys.exit(command.result())
+    run_as_program(run)
 
 
-def _stop(number: int, _frame: object) -> NoReturn:
-    """Leave without waiting for compiled code, which cannot be interrupted."""
-    signal.signal(number, signal.SIG_IGN)
-    abandon_writes()
-    terminal.interrupted()
-    os._exit(128 + number)
+def _complaint(error: Any) -> str:
+    """What is wrong with a command line. For a bad number, it says what the option takes."""
+    if type(error) is typer.BadParameter and error.param and error.ctx:
+        hint = get_type_hints(inspect.unwrap(error.ctx.command.callback), include_extras=True)[error.param.name]
+        kind, option = get_args(hint)
+        kinds = get_args(kind) or (kind,)
+        if int in kinds or float in kinds:
+            number = "a whole number" if int in kinds else "a number"
+            span = "".join(
+                f" {word} {end}" for word, end in (("from", option.min), ("up to", option.max)) if end is not None
+            )
+            return f"{max(error.param.opts, key=len)} takes {number}{span}"
+    return error.format_message().rstrip(".")

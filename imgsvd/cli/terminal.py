@@ -6,7 +6,7 @@ import os
 import sys
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 FAILED, WRONG_USAGE, SKIPPED = 1, 2, 3  # exit statuses
@@ -123,17 +123,3 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[..., N
             bar.update(task, completed=done, total=total, description=safe(label) if label else None)
 
         yield update
-
-
-@contextmanager
-def compile_notice() -> Iterator[None]:
-    """If the codec has to be compiled inside, explain the wait, and shorten it."""
-    from imgsvd.codec.jit.kernels import on_compile
-    from imgsvd.codec.warm_up import compiling_ahead
-
-    def begin() -> None:
-        notice("compiling what this job needs of the codec; that takes some seconds, once")
-        stack.enter_context(compiling_ahead())
-
-    with ExitStack() as stack, on_compile(begin):
-        yield

@@ -61,8 +61,9 @@ def test_a_refusal_does_not_wait_for_the_compiler(tmp_path):
 
 
 @posix_only
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_waits_for_no_thread_and_leaves_no_partial_file(tmp_path, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interrupt_waits_for_no_thread_and_leaves_no_partial_file(tmp_path, name):
+    number = getattr(signal, name)
     Image.new("L", (8, 8)).save(tmp_path / "a.png")
     # The write gets stuck for hours in compiled code that looks at no signal.
     stuck = "import os, hashlib; os.fsync = lambda _: hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)"
@@ -102,6 +103,47 @@ def test_a_huge_header_is_refused_under_a_memory_cap(tmp_path, command):
     process = program(command, "huge.ppm", before=cap, cwd=tmp_path, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
     (line,) = process.communicate()[1].splitlines()
     assert (process.returncode, "over the limit" in line) == (1, True)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("closed", "arguments", "words"),
+    [
+        (0, ["compress", "-"], "standard input: cannot be read"),
+        (0, ["info", "-"], "standard input: cannot be read"),
+        (1, ["decompress", "a.isvd", "-o", "-"], "cannot be written"),
+        (1, ["info", "a.isvd"], "cannot be written"),
+    ],
+)
+def test_a_closed_stream_is_one_line(tmp_path, closed, arguments, words):
+    data = imgsvd.encode(np.zeros((4, 4), np.uint8))
+    imgsvd.decode(data)  # so that there is no notice of compiling
+    (tmp_path / "a.isvd").write_bytes(data)
+    command = ["sh", "-c", f'exec "$@" {closed}>&-', "sh", sys.executable, "-m", "imgsvd", *arguments]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    (line,) = result.stderr.splitlines()
+    assert (result.returncode, words in line) == (1, True)
+
+
+def test_the_wait_for_the_compiler_is_explained_once(tmp_path):
+    Image.new("L", (8, 8)).save(tmp_path / "a.png")
+    options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
+    first, second = (program("compress", "a.png", "-fk", 1, **options).communicate()[1] for _ in range(2))
+    assert (first.count("note: compiling"), second) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-q", "x"], "--quality takes a whole number from 1 up to 100"),
+        (["-q", "101"], "--quality takes a whole number from 1 up to 100"),
+        (["-j", "0"], "--jobs takes a whole number from 1"),
+        (["--psnr", "high"], "--psnr takes a number"),
+    ],
+)
+def test_a_bad_number_is_answered_with_what_the_option_takes(arguments, message, capsys):
+    assert run(["compress", "a.png", *arguments]) == 2
+    assert capsys.readouterr().err.startswith(f"error: {message}")
 
 
 def test_sizes_are_in_thousands():

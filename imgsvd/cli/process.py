@@ -1,0 +1,68 @@
+"""The program as a process: its streams, its signals, and what it does to start and end quickly."""
+
+import gc
+import io
+import logging
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import NoReturn
+
+from imgsvd.cli import terminal
+from imgsvd.files.atomic import abandon_writes
+
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def run_as_program(command: Callable[[], int]) -> NoReturn:
+    """Run a command and exit with its status. It runs in a thread, since only an idle main thread can answer Ctrl-C."""
+    _prepare_streams()
+    _route_messages()
+    # Importing and compiling make millions of small objects that stay, and collecting often only slows them.
+    gc.set_threshold(100_000)
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves SIGHUP
+            signal.signal(number, _stop)
+    running = ThreadPoolExecutor(1).submit(command)
+    while not running.done():
+        wait([running], timeout=0.1)  # on Windows, an endless wait is deaf to signals
+    try:
+        sys.stdout.flush()
+    except OSError:  # reported already, and Python would report it again as it exits
+        os._exit(terminal.FAILED)
+    gc.freeze()  # or Python would go through them all once more as it exits
+    sys.exit(running.result())
+
+
+def _prepare_streams() -> None:
+    # Python gives None for a closed stream. One that is open the wrong way round fails like any other bad file.
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_WRONLY), "r")
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        terminal.notice(record.getMessage())
+
+
+def _route_messages() -> None:
+    """Show the package's log as notices. What other libraries' complaints mean comes as a message of our own."""
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    logging.getLogger().addHandler(logging.NullHandler())
+    logging.getLogger("imgsvd").addHandler(_Notices())
+    logging.getLogger("imgsvd").setLevel(logging.INFO)
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    """Leave without waiting for compiled code, which cannot be interrupted."""
+    signal.signal(number, signal.SIG_IGN)
+    abandon_writes()
+    terminal.interrupted()
+    os._exit(128 + number)
