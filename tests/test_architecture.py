@@ -15,7 +15,7 @@ LAYERS = [
     {"cli"},
     {"batch", "lesson", "pca_report", "rank_sweep", "viewer", "pillow", "zarr"},
     {"loading"},
-    {"figures"},
+    {"figures", "web"},
     {"codec"},
     {"files"},
     {"linalg"},
