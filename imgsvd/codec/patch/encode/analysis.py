@@ -43,7 +43,7 @@ def analyse(planes: np.ndarray, patches: np.ndarray, settings: Settings, bases: 
 
 
 @inner
-def _subtract_luma(values: np.ndarray, first: np.ndarray, first_steps: np.ndarray, steps: np.ndarray) -> int:
+def subtract_luma(values: np.ndarray, first: np.ndarray, first_steps: np.ndarray, steps: np.ndarray) -> int:
     """Take from a plane's values the multiple of the first plane's that pays best, and give it in sixteenths."""
     match = energy = 0.0
     for index in range(len(first)):
@@ -85,7 +85,7 @@ def _analyse(
             for index in range(len(values)):
                 values[index] = block[scan[index, ROW], scan[index, COLUMN]] / (scale * own_steps[index])
             if len(first):
-                patch[CHROMA_FROM_LUMA + plane] = _subtract_luma(values, first, steps[0, start:], own_steps)
+                patch[CHROMA_FROM_LUMA + plane] = subtract_luma(values, first, steps[0, start:], own_steps)
             patch[COUNT + plane] = quantise(values, start, levels[used:], workspace)
             own = levels[used : used + patch[COUNT + plane]]
             used += len(own)

@@ -33,15 +33,22 @@ _CAUTION = 0.2  # how far a patch's coarseness leans to its most delicate cells
 _WHOLE, _STACKED, _ABREAST = range(3)
 
 
-def choose_patches(plane: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
-    """The table of patches for a plane that is lapped across blocks, given the coarseness that each cell could bear."""
-    height, width = plane.shape
+def choose_patches(planes: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
+    """The table of patches for one H×W plane, or one table that suits all of K×H×W planes.
+
+    The planes are lapped across blocks. `coarseness` is what each cell could bear.
+    """
+    height, width = planes.shape[-2:]
+    planes = planes.reshape(-1, height, width)
     padding = np.array([(0, padded(height, BLOCK) - height), (0, padded(width, BLOCK) - width)])
     if padding.any():
-        plane, coarseness = np.pad(plane, padding, "edge"), np.pad(coarseness, padding // CELL, "edge")
+        planes, coarseness = np.pad(planes, [(0, 0), *padding], "edge"), np.pad(coarseness, padding // CELL, "edge")
     pooled = _pool(coarseness)
-    is_fine = settings.step < FINEST_FOR_ANY_PATCH
-    costs = {(0, 0): np.zeros(coarseness.shape)} if is_fine else _shape_costs(plane, pooled, settings)
+    if settings.step < FINEST_FOR_ANY_PATCH:
+        costs = {(0, 0): np.zeros(coarseness.shape)}
+    else:
+        by_plane = [_shape_costs(plane, pooled, settings) for plane in planes]
+        costs = {shape: np.sum([own[shape] for own in by_plane], axis=0) for shape in by_plane[0]}
 
     best: dict[Shape, np.ndarray] = {}
     winners = {}

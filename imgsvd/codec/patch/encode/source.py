@@ -3,7 +3,6 @@
 import numpy as np
 
 from imgsvd.codec.patch.encode.colour_axes import principal_colours, to_planes
-from imgsvd.codec.patch.encode.hidden import fill_hidden
 from imgsvd.codec.patch.encode.masking import bearable_coarseness
 from imgsvd.codec.patch.encode.value_range import range_in_use
 from imgsvd.codec.patch.geometry import CELL, padded
@@ -23,8 +22,7 @@ _MASKING_STEPS = 0.45, 1.25  # those of quality 100 and 90
 
 class Source:
     def __init__(self, pixels: np.ndarray, for_the_eye: bool) -> None:
-        colour, alpha = split_alpha(pixels)
-        self.colour = colour if alpha is None or alpha.min() else fill_hidden(colour, alpha)
+        self.colour = colour = split_alpha(pixels)[0]
         self.size = padded(colour.shape[0]), padded(colour.shape[1])
         self.tiles = all_tiles(*self.size)
         self.sample = self._choose_sample()
@@ -36,7 +34,7 @@ class Source:
         self.unit = max(highest - lowest, 1) / 255  # what one level of 8 bits stands for
         self._for_the_eye = for_the_eye
         self._colours = principal_colours(detail, for_the_eye)
-        self._lapped = not _is_drawn(detail / self.unit)
+        self._lapped = not is_drawn(detail / self.unit)
         self._middle = to_planes(np.full_like(colour[:1, :1], (lowest + highest + 1) // 2), self._colours)[0, 0, 0]
 
     def settings(self, step: float) -> Settings:
@@ -64,10 +62,10 @@ class Source:
         if self.size[0] * self.size[1] <= _SAMPLE_TILES * _SAMPLE_SIDE**2:
             return self.tiles
         tiles = all_tiles(*self.size, _SAMPLE_SIDE)
-        return [tiles[index] for index in _scattered(_SAMPLE_TILES, len(tiles))]
+        return [tiles[index] for index in scattered(_SAMPLE_TILES, len(tiles))]
 
 
-def _scattered(count: int, among: int) -> np.ndarray:
+def scattered(count: int, among: int) -> np.ndarray:
     """One index from each of `count` runs, at a place that moves by the golden ratio, so that no grid is favoured."""
     if among <= count:
         return np.arange(among)
@@ -78,12 +76,12 @@ def _scattered(count: int, among: int) -> np.ndarray:
 def _sample_pixels(colour: np.ndarray, offsets: list[tuple[int, int]]) -> np.ndarray:
     """Places all over the picture × offsets × channels: the pixels that lie so far up and to the left of each place."""
     height, width, _ = colour.shape
-    rows, columns = divmod(_scattered(_SAMPLED_PIXELS, height * width), width)
+    rows, columns = divmod(scattered(_SAMPLED_PIXELS, height * width), width)
     pixels = [colour[np.maximum(rows - up, 0), np.maximum(columns - left, 0)] for up, left in offsets]
     return np.stack(pixels, axis=1, dtype=np.float32)
 
 
-def _is_drawn(detail: np.ndarray) -> bool:
+def is_drawn(detail: np.ndarray) -> bool:
     """Whether the picture is mostly flat and changes in leaps, like text, whose edges lapping would only spread."""
     changes = np.abs(detail).max(axis=1)
     flat, leaps, slopes = np.mean(changes == 0), np.mean(changes > 16), np.mean((changes > 2) & (changes <= 16))

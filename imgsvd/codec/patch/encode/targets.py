@@ -17,12 +17,12 @@ from imgsvd.picture import peak
 Sections = dict[str, bytes]
 
 # Steps for 8 bits. From 25 to 90 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
-_QUALITY_STEPS = {1: 40, 10: 15, 25: 7, 50: 3.8, 75: 2.3, 85: 1.65, 90: 1.25, 95: 0.9, 100: 0.45}
+QUALITY_STEPS = {1: 40, 10: 15, 25: 7, 50: 3.8, 75: 2.3, 85: 1.65, 90: 1.25, 95: 0.9, 100: 0.45}
 _COARSEST_ESTIMATE = 300  # beyond this step, a sample's size is mostly the overhead of its small tiles
 
 
 def step_for_quality(source: Source, quality: float) -> float:
-    octave = np.interp(quality, list(_QUALITY_STEPS), np.log2(list(_QUALITY_STEPS.values())))
+    octave = np.interp(quality, list(QUALITY_STEPS), np.log2(list(QUALITY_STEPS.values())))
     return max(source.unit * 2 ** float(octave), FINEST_FOR_ANY_PATCH)
 
 
@@ -36,7 +36,7 @@ def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], 
     """`length` gives the size of the whole file that has these sections."""
     source = Source(pixels, for_the_eye=True)
     # With 16 bits there is more to keep than quality 100 does, which follows the range in use.
-    bounds = min(step_for_quality(source, 100), _QUALITY_STEPS[100]), COARSEST_STEP
+    bounds = min(step_for_quality(source, 100), QUALITY_STEPS[100]), COARSEST_STEP
     # Alpha and metadata do not shrink with the step, so the search is on what is left.
     fixed = length({})
     goal = Goal(math.log2(max(size - fixed, 1)), math.log2(0.975), slope=-0.9)
