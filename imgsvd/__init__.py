@@ -11,24 +11,41 @@ from imgsvd.errors import Error
 if TYPE_CHECKING:
     from imgsvd.codec.decoder import decode
     from imgsvd.codec.encoder import encode
+    from imgsvd.files.stacks.reading import load_stack
     from imgsvd.linalg.approximation import approximate
-    from imgsvd.linalg.pca import pca
     from imgsvd.linalg.svd import truncated_svd
     from imgsvd.loading import load
+    from imgsvd.pca_report.notebook import pca
     from imgsvd.picture import Metadata, Picture
     from imgsvd.rank_sweep.experiment import sweep
+    from imgsvd.stack import Stack
 
 __version__ = "1.0.0"
-__all__ = ["Error", "Metadata", "Picture", "approximate", "decode", "encode", "load", "pca", "sweep", "truncated_svd"]
+__all__ = [
+    "Error",
+    "Metadata",
+    "Picture",
+    "Stack",
+    "approximate",
+    "decode",
+    "encode",
+    "load",
+    "load_stack",
+    "pca",
+    "sweep",
+    "truncated_svd",
+]
 
 _HOMES = {
     "Metadata": "picture",
     "Picture": "picture",
+    "Stack": "stack",
     "approximate": "linalg.approximation",
     "decode": "codec.decoder",
     "encode": "codec.encoder",
     "load": "loading",
-    "pca": "linalg.pca",
+    "load_stack": "files.stacks.reading",
+    "pca": "pca_report.notebook",
     "sweep": "rank_sweep.experiment",
     "truncated_svd": "linalg.svd",
 }

@@ -1,5 +1,6 @@
 """A stack in memory: frames of one size, such as the bands of a spectral cube, and what travels with them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
@@ -14,6 +15,8 @@ MAX_SAMPLES = 2_000_000_000
 MAX_FRAMES = 100_000
 SAMPLE_TYPES = ("uint8", "uint16", "int16", "float32")
 GEOREFERENCE = "georeference"  # the entry of `Stack.origin` that says where on Earth the frames lie
+
+AdmitStack = Callable[[int, int, int, int], None]  # may refuse a number of frames, a width, a height and channels
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,10 @@ class Stack:
     @property
     def names(self) -> list[str]:
         """What to call each frame: its own name, or else its number from 1."""
-        return self.origin.get("names") or [str(number + 1) for number in range(len(self.pixels))]
+        names = self.origin.get("names")
+        if isinstance(names, list) and len(names) == len(self.pixels):
+            return [str(name) for name in names]
+        return [str(number + 1) for number in range(len(self.pixels))]
 
 
 def check_stack_size(frames: int, width: int, height: int, channels: int = 1) -> None:
@@ -47,6 +53,12 @@ def check_stack_size(frames: int, width: int, height: int, channels: int = 1) ->
         raise Error(f"the stack has {frames:,} frames, and the limits are 1 and {MAX_FRAMES:,}")
     if (samples := frames * width * height * channels) > MAX_SAMPLES:
         raise Error(f"the stack has {samples:,} samples, over the limit of {MAX_SAMPLES:,}; split it, or use Zarr")
+
+
+def check_stack_shape(shape: tuple[int, ...], admit: AdmitStack = check_stack_size) -> None:
+    if len(shape) != 3 and shape[3:] != (3,):
+        raise Error(f"a stack must have the shape N×H×W or N×H×W×3, not {shape}")
+    admit(shape[0], shape[2], shape[1], 3 if shape[3:] else 1)
 
 
 def check_sample_type(dtype: np.dtype) -> None:
@@ -64,9 +76,7 @@ def as_stack(frames: Stack | ArrayLike) -> Stack:
         raise Error("the frames differ in size, and those of a stack must not") from None
     pixels = stack.pixels
     check_sample_type(pixels.dtype)
-    if pixels.ndim != 3 and pixels.shape[3:] != (3,):
-        raise Error(f"a stack must have the shape N×H×W or N×H×W×3, not {pixels.shape}")
-    check_stack_size(len(pixels), pixels.shape[2], pixels.shape[1], *pixels.shape[3:])
+    check_stack_shape(pixels.shape)
     if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
         first = next(number for number, frame in enumerate(pixels, 1) if not np.isfinite(frame).all())
         raise Error(f"frame {first} holds NaN or infinity; replace those samples with numbers first")

@@ -14,7 +14,7 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"batch", "lesson", "pca_report", "rank_sweep", "viewer", "pillow", "zarr"},
-    {"loading"},
+    {"exchange", "loading"},
     {"figures", "web"},
     {"codec"},
     {"files"},
@@ -51,6 +51,8 @@ IMPORTS = {
     for path in PACKAGE.rglob("*.py")
     if path != PACKAGE / "__init__.py"
 }
+# The one import that runs up, inside methods: a picture can save and show itself.
+IMPORTS["imgsvd.picture"].remove("imgsvd.exchange")
 
 
 def layer(module):

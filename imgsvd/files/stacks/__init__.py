@@ -1,0 +1,1 @@
+"""TIFF series, .npy files and folders of frames, to stacks and back."""
