@@ -10,6 +10,15 @@ from imgsvd.picture import Picture
 
 _SHOWN_POINTS = 4000
 _PLANE_SIDE = 320
+_LABEL_GAP = 22  # levels
+
+
+@dataclass(frozen=True)
+class AxisLine:
+    """How an axis is drawn, all inside the cube of possible values."""
+
+    ends: np.ndarray  # 2×3: two standard deviations each way from the mean, or less where the cube ends
+    label: np.ndarray  # where its name stands
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Cloud:
     axes: np.ndarray  # one unit vector a row, or zeros where no spread is left
     deviations: np.ndarray  # the standard deviation along each axis
     shares: np.ndarray  # of the variance
+    lines: list[AxisLine]  # one for each axis that has any spread
     planes: list[Picture]  # each pixel's position along each axis, at full contrast
 
 
@@ -34,15 +44,32 @@ def cloud_of(picture: Picture) -> Cloud:
     _, sigmas, axes = all_factors(np.vstack([centred, np.zeros((2, 3))]))
     scores = (centred @ axes.T).reshape(triples.shape)
     sample = np.random.default_rng(0).choice(points, min(len(points), _SHOWN_POINTS), replace=False)
+    deviations = sigmas / np.sqrt(max(len(points) - 1, 1))
     return Cloud(
         coordinates,
         sample,
         mean,
         axes,
-        deviations=sigmas / np.sqrt(max(len(points) - 1, 1)),
+        deviations,
         shares=sigmas**2 / (np.sum(sigmas**2) or 1),
+        lines=[_line(mean, axis, deviation) for axis, deviation in zip(axes, deviations, strict=True) if deviation],
         planes=[_plane(scores[..., axis]) for axis in range(3)],
     )
+
+
+def _line(mean: np.ndarray, axis: np.ndarray, deviation: float) -> AxisLine:
+    """The label goes past the axis's positive end, unless there is no room for it and more at the other."""
+    forward, back = (_room(mean, way) for way in (axis, -axis))
+    reach = 2 * deviation
+    ends = mean + np.outer([-min(reach, back), min(reach, forward)], axis)
+    end, way = (ends[1], axis) if forward >= min(reach + _LABEL_GAP, back) else (ends[0], -axis)
+    return AxisLine(ends, np.clip(end + _LABEL_GAP * way, 0, 255))
+
+
+def _room(start: np.ndarray, way: np.ndarray) -> float:
+    """How far one can go from a point before leaving the cube."""
+    moves = abs(way) > 1e-9
+    return float(np.min((np.where(way > 0, 255, 0) - start)[moves] / way[moves]))
 
 
 def _with_neighbours(gray: np.ndarray) -> tuple[tuple[str, str, str], np.ndarray]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgsvd.lesson.cloud import Cloud, cloud_of
-from imgsvd.lesson.contest import Basis, Contest, bases_of, hold_contest
+from imgsvd.lesson.contest import Contest, hold_contest
 from imgsvd.lesson.denoising import Denoising, denoise
 from imgsvd.lesson.gallery import Gallery, make_gallery
+from imgsvd.lesson.patch_bases import PatchBases, bases_of
 from imgsvd.lesson.spectrum import Rung, Spectrum, all_factors, measure_ladder, spectrum_of
 from imgsvd.lesson.working_copy import working_copy
 from imgsvd.linalg.svd import Factors
-from imgsvd.picture import Picture, split_alpha
+from imgsvd.picture import Picture, as_picture, split_alpha
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,13 @@ class Lesson:
     gallery: Gallery
     denoising: Denoising
     cloud: Cloud
-    bases: list[Basis]
+    bases: list[PatchBases]
     contest: Contest
 
 
 def make_lesson(original: Picture, name: str) -> Lesson:
     """Decompose a working copy of the picture, and run the lesson's experiments on it."""
-    picture = working_copy(original)
+    picture = working_copy(as_picture(original))
     channels = [all_factors(matrix) for matrix in np.moveaxis(split_alpha(picture.pixels)[0], 2, 0)]
     ladder = measure_ladder(picture, channels)
     return Lesson(

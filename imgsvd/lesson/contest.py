@@ -1,31 +1,22 @@
-"""The rank file, JPEG and the patch codec at the same bytes, and the bases that the codec finds."""
+"""The rank file, JPEG and the patch codec at the same bytes."""
 
-import io
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from imgsvd.codec.decoder import decode
-from imgsvd.codec.encoder import encode, encode_factors, patch_bases
+from imgsvd.codec.encoder import encode, encode_factors
 from imgsvd.codec.search import TargetError
 from imgsvd.lesson.spectrum import Rung
 from imgsvd.linalg.svd import Factors
 from imgsvd.metrics import psnr
 from imgsvd.picture import Picture
+from imgsvd.rank_sweep.jpeg import optimised_jpeg
 
 _JPEG_QUALITIES = (10, 30, 75)
 _DETAIL_SIDE = 220  # shown enlarged, and stored without loss
-_BASIS_VECTORS = 8
-
-
-@dataclass(frozen=True)
-class Basis:
-    side: int
-    u: np.ndarray  # the first vertical vectors, one a row
-    v: np.ndarray  # the first horizontal ones
 
 
 @dataclass(frozen=True)
@@ -50,19 +41,13 @@ class Contest:
     rounds: list[Round]
 
 
-def bases_of(picture: Picture) -> list[Basis]:
-    bases = patch_bases(picture)
-    return [Basis(side, u[:_BASIS_VECTORS], v[:_BASIS_VECTORS]) for side, (u, v) in sorted(bases.items())]
-
-
 def hold_contest(picture: Picture, channels: Sequence[Factors], ladder: Sequence[Rung]) -> Contest:
     """JPEG sets each budget, since its sizes come in the coarsest steps: that way it wastes none of it."""
     rounds = {}
     for quality in _JPEG_QUALITIES:
-        file = io.BytesIO()
-        Image.fromarray(picture.pixels).save(file, "JPEG", quality=quality, optimize=True)
-        budget = file.tell()
-        jpeg = _entry(f"JPEG, quality {quality}", picture, file.getvalue(), np.asarray(Image.open(file)))
+        file, decoded = optimised_jpeg(picture.pixels, quality)
+        budget = len(file)
+        jpeg = _entry(f"JPEG, quality {quality}", picture, file, decoded)
         entries = [_rank_entry(picture, channels, ladder, budget), jpeg, _patch_entry(picture, budget)]
         rounds[budget] = Round(budget, entries)
     return Contest(_detail(picture.pixels), [rounds[budget] for budget in sorted(rounds)])

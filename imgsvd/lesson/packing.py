@@ -4,7 +4,6 @@ page/scripts/unpack.js is the inverse.
 """
 
 import base64
-import json
 import math
 import zlib
 from dataclasses import is_dataclass
@@ -20,11 +19,11 @@ from imgsvd.picture import Picture
 _STEP = 1 / 8
 
 
-def pack(data: object) -> tuple[str, str]:
-    """The JSON and the block, deflated and in base64. Both are safe inside a script element."""
+def pack(data: object) -> tuple[object, bytes]:
+    """The data as plain JSON values, and the deflated block that they refer to."""
     block = bytearray()
-    facts = json.dumps(_plain(data, block), separators=(",", ":"), allow_nan=False)
-    return facts.replace("<", "\\u003c"), base64.b64encode(zlib.compress(block, 4)).decode()
+    facts = _plain(data, block)
+    return facts, zlib.compress(block, 4)
 
 
 def _plain(value: object, block: bytearray) -> object:
@@ -55,8 +54,8 @@ def _vectors(rows: np.ndarray, sigmas: np.ndarray, block: bytearray) -> object:
         steps = np.clip(_STEP / sigmas, peaks / 32767, peaks / 127)
     multiples = np.rint(rows / np.where(peaks > 0, steps, 1)[:, None]).astype(np.int32)
     # With the sign in the lowest bit, and the high bytes apart, most of those are zero and deflate away.
-    folded = (multiples << 1) ^ (multiples >> 31)
-    start = _append(np.stack([folded & 255, folded >> 8]).astype(np.uint8).tobytes(), block)
+    folded = 2 * abs(multiples) + (multiples < 0)
+    start = _append(np.stack([folded % 256, folded // 256]).astype(np.uint8).tobytes(), block)
     return {"packed": "vectors", "start": start, "length": rows.shape[1], "steps": steps.tolist()}
 
 

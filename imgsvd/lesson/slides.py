@@ -129,12 +129,9 @@ def _denoising(lesson: Lesson) -> Slide:
 
 def _principal_axes(lesson: Lesson) -> Slide:
     cloud = lesson.cloud
-    planes = [plane.pixels for plane in cloud.planes]
     axes = np.column_stack([cloud.axes, cloud.deviations, cloud.shares]).tolist()
     return Slide(
-        pictures.cloud(
-            cloud.coordinates, cloud.points, cloud.mean, cloud.axes * cloud.deviations[:, None], cloud.shares, planes
-        ),
+        pictures.cloud(cloud),
         ["kind", *cloud.coordinates, "deviation", "share"],
         [
             *((f"axis {number}", *row) for number, row in enumerate(axes, 1)),
@@ -157,9 +154,11 @@ def _rows_and_columns(lesson: Lesson) -> Slide:
 
 
 def _patch_bases(lesson: Lesson) -> Slide:
-    rows = [row for b in lesson.bases for row in _entries(b.u, b.side, "u") + _entries(b.v, b.side, "v")]
-    figure = pictures.bases([(basis.u, basis.v) for basis in lesson.bases[:2]])
-    return Slide(figure, ["patch_side", "basis", "vector", "index", "value"], rows)
+    rows = []
+    for one in lesson.bases:
+        for name, vectors in (("u", one.learnt.u), ("v", one.learnt.v), ("cosine", one.cosines.u)):
+            rows += _entries(vectors, one.side, name)
+    return Slide(pictures.bases(lesson.bases[0]), ["patch_side", "basis", "vector", "index", "value"], rows)
 
 
 def _same_bytes(lesson: Lesson) -> Slide:

@@ -1,14 +1,21 @@
-"""The copy of a picture that the lesson is about: small, opaque, 8-bit sRGB and without metadata."""
+"""The copy of a picture that the lesson is about: small, opaque, 8-bit sRGB, of square pixels and without metadata."""
 
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 
-from imgsvd.files.images.colour import over_white, reduced, to_srgb8
+from imgsvd.files.images.colour import reduced, to_gray, to_srgb8
 from imgsvd.picture import Picture, join_alpha, peak, split_alpha
 
 # A browser adds a layer of this size in about a millisecond, and all the factors fit in a few megabytes.
 _LONG_SIDE, _PIXELS = 768, 768 * 576
+
+_BACKGROUNDS = {"white": 255, "black": 0, "gray": 128}  # in order of preference
+_FAINTEST = 32  # levels from the background, under which an outline is lost in it
+_OUTLINE_TO_SPARE = 0.005
+_STRAY_COLOUR = 3  # levels between channels that a lossy file or a profile may give a gray pixel
 
 
 def working_copy(picture: Picture) -> Picture:
@@ -17,28 +24,29 @@ def working_copy(picture: Picture) -> Picture:
     elongation = max(height, width) / min(height, width)
     small = reduced(picture, min(_LONG_SIDE, round((_PIXELS * elongation) ** 0.5)))
     notes = []
-    if small is not picture:
-        small_height, small_width = small.pixels.shape[:2]
-        notes.append(
-            f"The lesson works on a reduced sRGB copy, {small_width}×{small_height} pixels from {width}×{height}."
-        )
-    elif picture.metadata.icc:
-        notes.append("The lesson works on an sRGB copy.")
     if picture.frames > 1:
         notes.append(f"It is the first of the file's {picture.frames} pictures.")
     if small.pixels.dtype == np.uint16:
         small, note = _ready_for_8_bits(small)
         notes.append(note)
 
-    pixels = to_srgb8(small)
-    alpha = split_alpha(pixels)[1]
-    opaque = over_white(pixels)
-    if alpha is not None and alpha.min() < 255:
-        vanishes = opaque.min() > 240 and alpha.any()  # such as a white logo
-        if vanishes:
-            opaque = 255 - over_white(join_alpha(255 - split_alpha(pixels)[0], alpha))
-        notes.append(f"Transparent parts are shown over {'black' if vanishes else 'white'}.")
-    return Picture(opaque, notices=tuple(notes))
+    pixels, background = _opaque(to_srgb8(small))
+    if background:
+        notes.append(f"Transparent parts are shown over {background}.")
+    if pixels.ndim == 3 and np.ptp(np.moveaxis(pixels, 2, 0).copy(), axis=0).max() <= _STRAY_COLOUR:
+        pixels = to_gray(Picture(pixels)).pixels
+        notes.append("It is stored in colour but is all gray, so one matrix holds it.")
+    if picture.pixel_aspect != 1:
+        pixels = _with_square_pixels(pixels, picture.pixel_aspect)
+        notes.append("The file's pixels are not square, and the copy's are.")
+
+    rows, columns = pixels.shape[:2]
+    if (rows, columns) != (height, width):
+        sizes = f"{rows} rows × {columns} columns, from {height} × {width}"
+        notes.insert(0, f"The lesson works on a reduced sRGB copy of {sizes}.")
+    elif picture.metadata.icc:
+        notes.insert(0, "The lesson works on an sRGB copy.")
+    return Picture(pixels, notices=tuple(notes))
 
 
 def _ready_for_8_bits(picture: Picture) -> tuple[Picture, str]:
@@ -52,3 +60,32 @@ def _ready_for_8_bits(picture: Picture) -> tuple[Picture, str]:
     stretched = np.rint(np.interp(colour, (low, high), (0, top))).astype(np.uint16)
     note = f"Its 16-bit values, {low} to {high}, are stretched to fill 8 bits."
     return replace(picture, pixels=join_alpha(stretched, alpha)), note
+
+
+def _opaque(pixels: np.ndarray) -> tuple[np.ndarray, str | None]:
+    """The pixels without alpha, and the name of the background that shows through, if any does."""
+    colour, alpha = split_alpha(pixels)
+    if alpha is None or alpha.min() == 255:
+        return join_alpha(colour, None), None
+    background = _clearest_background(colour, alpha)
+    cover = alpha[..., None] / 255
+    blended = np.rint(cover * colour + (1 - cover) * _BACKGROUNDS[background]).astype(np.uint8)
+    return join_alpha(blended, None), background
+
+
+def _clearest_background(colour: np.ndarray, alpha: np.ndarray) -> str:
+    """The first background that leaves the outlines visible, such as black for white lettering; or else the best."""
+    clearest_nearby = sliding_window_view(np.pad(alpha, 1, mode="edge"), (3, 3)).min(axis=(2, 3))
+    outline = alpha * (255.0 - clearest_nearby)  # how much each pixel is both seen and beside the background
+    lost = {
+        name: outline[(abs(colour.astype(int) - level) < _FAINTEST).all(axis=2)].sum()
+        for name, level in _BACKGROUNDS.items()
+    }
+    return min(lost, key=lambda name: max(lost[name], _OUTLINE_TO_SPARE * outline.sum()))
+
+
+def _with_square_pixels(pixels: np.ndarray, aspect: float) -> np.ndarray:
+    """Reduced along the side where the pixels lie closer together."""
+    height, width = pixels.shape[:2]
+    size = max(1, round(width * min(aspect, 1))), max(1, round(height / max(aspect, 1)))
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS))

@@ -1,12 +1,18 @@
 """What the lesson measures, against independent answers."""
 
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
+from scipy.fft import dctn, idctn
 from skimage.metrics import peak_signal_noise_ratio
 from sklearn.decomposition import PCA
 
 import imgsvd
+from imgsvd.lesson.builder import page_bytes
 from imgsvd.lesson.cloud import cloud_of
+from imgsvd.lesson.content import make_lesson
 from imgsvd.lesson.working_copy import working_copy
 from imgsvd.picture import Metadata, Picture
 
@@ -51,7 +57,7 @@ def test_each_file_fits_the_budget_and_the_rank_file_is_the_largest_that_does(le
 def test_a_large_picture_is_reduced_and_the_lesson_says_so(shape, expected):
     copy = working_copy(Picture(np.zeros(shape, np.uint8), Metadata(exif=b"II*\0", xmp=b"<x/>")))
     assert copy.pixels.shape == expected
-    assert f"{expected[1]}×{expected[0]} pixels from {shape[1]}×{shape[0]}" in copy.notices[0]
+    assert f"{expected[0]} rows × {expected[1]} columns, from {shape[0]} × {shape[1]}" in copy.notices[0]
     assert copy.metadata == Metadata()
 
 
@@ -65,3 +71,43 @@ def test_a_white_logo_does_not_vanish():
     copy = working_copy(Picture(np.array([[[255, 255], [255, 0]]], np.uint8)))
     assert copy.pixels.tolist() == [[255, 0]]
     assert "over black" in copy.notices[0]
+
+
+def test_a_logo_in_both_white_and_black_stands_on_gray_and_white_inside_a_cut_out_needs_no_care():
+    white, black, red, clear = (255, 255, 255, 255), (0, 0, 0, 255), (255, 0, 0, 255), (0, 0, 0, 0)
+    assert working_copy(Picture(np.uint8([[white, clear, black]]))).pixels.tolist() == [[255, 128, 0]]
+    assert "over white" in working_copy(Picture(np.uint8([[clear, red, white, red, clear]]))).notices[0]
+
+
+def test_the_page_does_not_depend_on_hidden_colour(photo):
+    cut_out = np.dstack([photo[:24, :30], np.tri(24, 30, dtype=np.uint8) * 255])
+    erased = np.where(cut_out[..., 3:] > 0, cut_out, 0)
+    assert page_bytes(make_lesson(Picture(cut_out), "a")) == page_bytes(make_lesson(Picture(erased), "a"))
+
+
+def test_stray_colour_is_gray_but_a_tint_is_not(photo):
+    gray = np.dstack([photo[..., 1] // 2] * 3)
+    assert working_copy(Picture(gray + np.uint8([1, 0, 2]))).pixels.ndim == 2
+    assert working_copy(Picture(gray + np.uint8([12, 6, 0]))).pixels.ndim == 3
+
+
+@pytest.mark.parametrize(("dpi", "shape"), [((200, 100), (40, 40)), ((100, 200), (20, 80))])
+def test_pixels_that_are_not_square_are_made_so(dpi, shape):
+    file = io.BytesIO()
+    Image.new("L", (80, 40)).save(file, "TIFF", dpi=dpi)
+    assert working_copy(imgsvd.load(file.getvalue())).pixels.shape == shape
+
+
+def test_a_photos_patch_basis_is_its_svd_and_nearly_the_cosines(lesson, photo):
+    gray = np.asarray(Image.fromarray(photo).convert("L"))
+    compared = lesson.bases[0]
+    patches = np.pad(gray, ((0, 0), (0, 4)), mode="edge").reshape(25, 8, 38, 8).astype(float)
+    u = np.linalg.svd(np.moveaxis(patches, 1, 0).reshape(8, -1), full_matrices=False).U
+    np.testing.assert_allclose(abs(compared.learnt.u @ u), np.eye(8), atol=1e-6)
+    assert np.diag(compared.learnt.u @ compared.cosines.u.T).min() > 0.9
+
+    weights = dctn(patches, axes=(1, 3), norm="ortho")
+    weights[abs(weights) < np.quantile(abs(weights), 0.9)] = 0
+    rebuilt = idctn(weights, axes=(1, 3), norm="ortho").reshape(200, 304)[:, :300].round().clip(0, 255)
+    assert compared.cosines.psnr == pytest.approx(peak_signal_noise_ratio(gray, rebuilt.astype(np.uint8)), abs=0.01)
+    assert compared.learnt.psnr == pytest.approx(compared.cosines.psnr, abs=0.3)

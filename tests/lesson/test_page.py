@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 from skimage.metrics import peak_signal_noise_ratio
 
@@ -70,6 +70,56 @@ def test_the_readings_are_true(visit, lesson_file, photo):
         assert page.inner_text("#bytes-note").startswith(kind)
         assert page.inner_text("#bytes").startswith("≈") == (kind == "estimate")
         assert 1000 * number(page, "#bytes") == pytest.approx(len(imgsvd.encode(photo, rank=rank)), rel=tolerance)
+
+
+def test_the_readings_stay_true_up_to_full_rank(visit, lesson_file, photo):
+    page = visit(lesson_file)
+    for rank in (150, 180, 190, 193, 196):
+        choose(page, "rank", rank)
+        psnr = peak_signal_noise_ratio(photo, rank_picture(photo, rank).astype(np.uint8))
+        assert number(page, "#psnr") == pytest.approx(psnr, abs=0.1)
+        assert number(page, "#error-measured") == pytest.approx(number(page, "#error-predicted"), abs=0.011)
+    assert psnr > 60
+    page.press("#rank-slider [type=range]", "End")
+    assert page.inner_text("#error-predicted") == page.inner_text("#error-measured") == "0.00%"
+
+
+def test_the_first_digit_of_a_rank_can_be_typed_over(visit, lesson_file):
+    page = visit(lesson_file)
+    choose(page, "rank", 100)
+    for key in ("Home", "Delete", "2"):
+        page.press("#rank-slider [type=number]", key)
+    assert chosen(page) == chosen(page, "spectrum") == 200
+
+
+@pytest.mark.parametrize("target", ["#sigma-chart svg"])
+def test_a_swipe_up_scrolls_and_only_a_tap_or_a_slide_picks_a_rank(visit, browser, lesson_file, target):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium can be sent a finger's movements")
+    page = visit(lesson_file, viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
+    screen = page.context.new_cdp_session(page)
+
+    def finger(across, down):
+        page.locator(target).evaluate("element => element.scrollIntoView({ block: 'center' })")
+        box, before = page.locator(target).bounding_box(), page.evaluate("scrollY")
+        x, y = box["x"] + 0.8 * box["width"], box["y"] + box["height"] / 2
+        for step in range(11):
+            points = [{"x": x + across * step / 10, "y": y + down * step / 10}]
+            screen.send(
+                "Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": points}
+            )
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        return page.evaluate("scrollY") - before
+
+    choose(page, "rank", 40)
+    finger(0, 0)
+    tapped = chosen(page)
+    assert tapped > 60
+    assert finger(-120, 6) == 0
+    slid = chosen(page)
+    assert slid < 20
+    assert finger(10, -200) > 100
+    assert chosen(page) == slid
 
 
 def test_the_slider_follows_keys_pointer_and_play_button(visit, lesson_file):
@@ -135,8 +185,23 @@ def test_the_browsers_own_svd_agrees_with_lapack(visit, lesson_file):
     specimen = page.locator("#specimen")
     specimen.drag_to(specimen, source_position={"x": 10, "y": 10}, target_position={"x": 120, "y": 120})
     assert checked_rank() > 20
+    page.click("#specimens >> text=Square")
     page.fill("#angle", "45")
     assert checked_rank() > 20
+
+
+def test_the_squares_tile_follows_it_and_only_the_square_has_the_angle_slider(visit, lesson_file):
+    page = visit(lesson_file)
+    tile = page.locator("#specimens button").last
+    assert tile.inner_text().endswith("rank 1")
+    expect(page.locator("#angle")).to_be_hidden()
+    tile.click()
+    page.fill("#angle", "20")
+    square = canvas(page, "#specimen")
+    assert tile.inner_text().endswith(f"rank {np.linalg.matrix_rank(square[..., 0])}")
+    assert np.array_equal(canvas(page, "#specimens canvas"), square)
+    page.click("#specimens >> text=Cross")
+    expect(page.locator("#angle")).to_be_hidden()
 
 
 def test_denoising_starts_at_the_threshold_and_reports_what_it_shows(visit, lesson_file, lesson):
@@ -154,8 +219,10 @@ def test_the_cloud_turns_and_the_codec_part_switches(visit, lesson_file, lesson)
     before = canvas(page, "#cloud")
     page.press("#cloud", "ArrowRight")
     assert not np.array_equal(before, canvas(page, "#cloud"))
-    page.click("#basis-side button >> nth=0")
-    assert canvas(page, "#basis canvas >> nth=63").shape == (8, 8, 3)
+    assert canvas(page, "#bases canvas >> nth=127").shape == (8, 8, 3)
+    page.click("#basis-side button >> nth=1")
+    assert canvas(page, "#bases canvas >> nth=63").shape == (16, 16, 3)
+    assert number(page, "#bases figcaption >> nth=0") == pytest.approx(lesson.bases[1].learnt.psnr, abs=0.06)
     page.click("#budget button >> nth=-1")
     for entry in lesson.contest.rounds[-1].entries:
         expect(page.locator("#contest")).to_contain_text(f"{entry.title}{entry.file_bytes:,} bytes")
@@ -175,6 +242,8 @@ def test_the_theme_button_overrides_the_system(visit, lesson_file):
     page = visit(lesson_file, color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 22, 26)")
     page.click("#theme")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(250, 248, 243)")
+    page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(250, 248, 243)")
 
 
@@ -197,6 +266,39 @@ def test_the_quiz_reveals_step_by_step_and_names_the_picture_last(visit, lesson_
     expect(page.locator("#quiz-title")).to_have_text("Rank 1: what is it?")
 
 
+def test_space_always_adds_layers_and_the_quiz_can_start_again(visit, lesson_file):
+    page = visit(lesson_file, "#quiz")
+    title = page.locator("#quiz-title")
+    page.click("#quiz-reveal")
+    for _ in range(16):
+        page.keyboard.press("ArrowLeft")
+    expect(title).to_have_text("Rank 1: what is it?")
+    page.keyboard.press("Space")
+    expect(title).to_have_text("Rank 2: what is it?")
+    for last_used, rank in (("#quiz-back", 2), ("#quiz-picture", 3), ("#quiz-next", 5), ("text=Start again", 2)):
+        page.click(last_used)
+        page.keyboard.press("Space")
+        expect(title).to_have_text(f"Rank {rank}: what is it?")
+    page.keyboard.press("Home")
+    expect(title).to_have_text("Rank 1: what is it?")
+
+
+def test_on_the_cover_space_and_a_clicker_start_the_quiz_but_in_the_lesson_they_scroll(visit, lesson_file):
+    page = visit(lesson_file)
+    for key in ("Space", "PageDown", "ArrowDown"):
+        page.keyboard.press(key)
+        expect(page.locator("#quiz-stage")).to_be_visible()
+        expect(page.locator("#quiz-title")).to_have_text("Rank 1: what is it?")
+        page.keyboard.press("Escape")
+        page.wait_for_url("**#cover")
+        expect(page.locator("#rank h2")).not_to_be_in_viewport()
+    page.click("text=Start the lesson")
+    expect(page.locator("#rank h2")).to_be_in_viewport()
+    page.keyboard.press("PageDown")
+    expect(page.locator("#rank h2")).not_to_be_in_viewport()
+    expect(page.locator("#quiz-stage")).to_be_hidden()
+
+
 @pytest.mark.parametrize(
     "name", ["<img src=x onerror=alert(1)>$a$.png", "</script><!--<script> $script 照片  &amp;.png"]
 )
@@ -205,6 +307,38 @@ def test_a_file_name_stays_text(visit, lesson, tmp_path, name):
     page = visit(tmp_path / "page.html", "#quiz")
     page.click("#quiz-reveal")
     assert page.text_content("#name") == page.text_content("#quiz-title") == name
+
+
+@pytest.fixture
+def lesson_on(visit, tmp_path):
+    def open_lesson(pixels):
+        (tmp_path / "page.html").write_bytes(page_bytes(make_lesson(imgsvd.Picture(pixels), "picture")))
+        return visit(tmp_path / "page.html")
+
+    return open_lesson
+
+
+def test_white_lettering_beside_a_red_dot_on_a_clear_ground_is_seen(lesson_on):
+    logo = Image.new("RGBA", (60, 30))
+    pen = ImageDraw.Draw(logo)
+    pen.ellipse((2, 2, 27, 27), "red")
+    pen.rectangle((35, 8, 38, 22), "white")
+    shown = canvas(lesson_on(np.asarray(logo)), "#original")
+    assert shown[15, [15, 32, 36]].tolist() == [[255, 0, 0], [0, 0, 0], [255, 255, 255]]
+
+
+def test_a_gray_photo_stored_in_colour_gets_the_gray_lesson(lesson_on, photo):
+    gray = photo[60:120, 100:190, 1]
+    page = lesson_on(np.dstack([gray, gray, gray]))
+    assert "A gray picture has no colours to plot" in page.inner_text("#pca")
+    assert "no spread is left" not in page.inner_text("#planes")
+    assert number(page, "#bytes-note") == pytest.approx(8 * len(imgsvd.encode(gray, rank=10)) / (10 * 151), abs=0.1)
+
+
+def test_sizes_are_rows_by_columns_throughout(lesson_on):
+    page = lesson_on(np.zeros((40, 1536), np.uint8))
+    assert "20 rows × 768 columns, from 40 × 1536" in page.inner_text("#notes")
+    assert page.inner_text("#clean-size").split() == ["9", "rows", "×", "360", "columns"]
 
 
 RAMP = np.add.outer(np.arange(21) * 5, np.arange(30) * 4).astype(np.uint8)
@@ -221,10 +355,9 @@ ODD_PICTURES = {  # the pixels, and what the page should show
 
 
 @pytest.mark.parametrize("kind", ODD_PICTURES)
-def test_an_odd_picture_gives_a_sensible_page(visit, tmp_path, kind):
+def test_an_odd_picture_gives_a_sensible_page(lesson_on, kind):
     pixels, expected = ODD_PICTURES[kind]
-    (tmp_path / "page.html").write_bytes(page_bytes(make_lesson(imgsvd.Picture(pixels), kind)))
-    page = visit(tmp_path / "page.html")
+    page = lesson_on(pixels)
     for key in ("Home", "End"):
         for track in page.locator("[type=range]:not(#angle)").all():
             track.press(key)

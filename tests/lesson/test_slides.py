@@ -4,10 +4,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from mpl_toolkits.mplot3d.proj3d import proj_transform
 from PIL import Image
 
 from imgsvd.lesson import slides
+from imgsvd.lesson.cloud import cloud_of
 from imgsvd.lesson.content import make_lesson
+from imgsvd.lesson.figures import pictures
 from imgsvd.picture import Picture
 
 
@@ -49,3 +52,15 @@ def test_a_black_or_thin_picture_is_drawn_without_complaint(pixels, monkeypatch)
     monkeypatch.setattr("imgsvd.figures.style.DPI", 30)
     files = slides.slide_files(make_lesson(Picture(pixels), "odd"))
     assert not any(b"nan" in content for name, content in files.items() if name.endswith(".csv"))
+
+
+@pytest.mark.parametrize("ground", [0, 255])
+def test_a_cut_outs_axes_and_their_labels_stay_in_the_panel(photo, ground):
+    cloud = cloud_of(Picture(np.pad(photo, ((60, 60), (60, 60), (0, 0)), constant_values=ground)))
+    assert (abs(cloud.mean - 127.5) + 2 * cloud.deviations[0] * abs(cloud.axes[0])).max() > 150  # 2σ leaves the cube
+    assert max(abs(np.vstack([line.ends, line.label]) - 127.5).max() for line in cloud.lines) < 127.501
+    figure = pictures.cloud(cloud)
+    figure.draw_without_rendering()
+    space = figure.axes[0]
+    places = [proj_transform(*text.get_position_3d(), space.get_proj())[:2] for text in space.texts]
+    assert space.bbox.padded(-25).count_contains(space.transData.transform(places)) == 3

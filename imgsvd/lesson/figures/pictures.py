@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from imgsvd.figures.style import BLUE, GREEN, INK, styled
+from imgsvd.lesson.cloud import Cloud
 from imgsvd.lesson.figures.panels import (
     decibels,
     frame,
@@ -16,6 +17,7 @@ from imgsvd.lesson.figures.panels import (
     shown_shape,
     titled_slide,
 )
+from imgsvd.lesson.patch_bases import PatchBases
 from imgsvd.linalg.svd import Factors
 
 
@@ -41,33 +43,24 @@ def layers(factors: Factors, sums: Sequence[np.ndarray], which: str) -> Figure:
 
 
 @styled()
-def cloud(
-    coordinates: Sequence[str],
-    points: np.ndarray,
-    mean: np.ndarray,
-    spreads: np.ndarray,
-    shares: np.ndarray,
-    planes: Sequence[np.ndarray],
-) -> Figure:
-    """Pixels in space with their principal axes (`spreads`: each one standard deviation long), and along each axis."""
+def cloud(pixels: Cloud) -> Figure:
+    """Pixels in space with their principal axes, and the picture along each axis."""
     figure = titled_slide("The SVD of the centred pixels finds their principal axes")
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(6, 5)).flat
     space = left.add_subplot(projection="3d", proj_type="ortho", computed_zorder=False, elev=18, azim=-72)
-    space.scatter(*points.T, c=points / 255, s=12, linewidths=0, depthshade=False, rasterized=True)
+    space.scatter(*pixels.points.T, c=pixels.points / 255, s=12, linewidths=0, depthshade=False, rasterized=True)
     outline = [withStroke(linewidth=5, foreground="white")]
-    for number, spread in enumerate(spreads, 1):
-        if length := np.linalg.norm(spread):
-            space.plot(*np.transpose([mean - 2 * spread, mean + 2 * spread]), color=INK, path_effects=outline)
-            tip = mean + spread * (2 + 22 / length)
-            space.text(*tip, f"$v_{number}$", ha="center", va="center", fontsize=20, path_effects=outline)
-    for name, label in zip("xyz", coordinates, strict=True):
+    for number, line in enumerate(pixels.lines, 1):
+        space.plot(*line.ends.T, color=INK, path_effects=outline)
+        space.text(*line.label, f"$v_{number}$", ha="center", va="center", fontsize=20, path_effects=outline)
+    for name, label in zip("xyz", pixels.coordinates, strict=True):
         space.set(**{f"{name}lim": (0, 255), f"{name}ticks": (100, 200), f"{name}label": label})
     space.yaxis.labelpad = 12
     space.zaxis.set(ticks_position="lower", label_position="lower")  # the first axis usually ends at the other side
     space.set_box_aspect((1, 1, 1))
 
-    for number, (axes, plane, share) in enumerate(zip(right.subplots(3), planes, shares, strict=True), 1):
-        show_picture(axes, plane)
+    for number, (axes, plane, share) in enumerate(zip(right.subplots(3), pixels.planes, pixels.shares, strict=True), 1):
+        show_picture(axes, plane.pixels)
         axes.yaxis.set_label_position("right")
         axes.set_ylabel(
             f"along $v_{number}$\n{share:.1%} of the\nvariance", rotation=0, ha="left", va="center", labelpad=12
@@ -101,16 +94,17 @@ def strips(
 
 
 @styled()
-def bases(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Figure:
-    """For each patch size, every product of a vertical and a horizontal vector (one a row)."""
-    figure = titled_slide(r"The patterns $u_i v_j^\mathsf{T}$ that this picture’s patches are made of")
-    for axes, (u, v) in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs, strict=True):
-        side = u.shape[1]
-        gap = max(1, side // 8)
+def bases(compared: PatchBases) -> Figure:
+    """Every product of a vertical and a horizontal vector, for the picture's own basis and for the cosines."""
+    side = compared.side
+    figure = titled_slide(f"The patterns $u_i v_j^\\mathsf{{T}}$ of {side} × {side} patches: learnt, and fixed")
+    titles = "The SVD of this picture’s patches", "Cosines"
+    gap = max(1, side // 8)
+    for axes, title, basis in zip(figure.subplots(1, 2), titles, (compared.learnt, compared.cosines), strict=True):
         # One outer product of the vectors laid end to end draws them all, and the gaps between them.
-        down, across = (np.pad(full_contrast(rows), ((0, 0), (0, gap))).ravel()[:-gap] for rows in (u, v))
+        down, across = (np.pad(full_contrast(rows), ((0, 0), (0, gap))).ravel()[:-gap] for rows in (basis.u, basis.v))
         show_signed(axes, np.outer(down, across))
-        frame(axes, 1, f"{side} × {side} patches")
+        frame(axes, 1, f"{title}\n{decibels(basis.psnr)} from a tenth of the weights")
     return figure
 
 

@@ -1,9 +1,14 @@
 // A chart over ranks, drawn at its true size so that its type stays readable at any width.
 
-class RankChart {
+import { html } from "../../../web/dom.js";
+import { clamp } from "../../../web/numbers.js";
+import { onDrag, svg } from "./elements.js";
+import { rankAxis } from "./scales.js";
+
+export class RankChart {
   /** `onPick(rank)` hears presses and drags on the chart. */
   constructor(element, { last, label, onPick }) {
-    Object.assign(this, { last, label, x: rankScale(last), series: [], rank: 0, points: [] });
+    Object.assign(this, { last, label, x: rankAxis(last), series: [], rank: 0, points: [] });
     this.plot = svg("g");
     this.cursor = svg("g");
     this.svg = svg("svg", { role: "img", "aria-label": element.previousElementSibling.textContent });
@@ -86,4 +91,4 @@ class RankChart {
 }
 
 /** Values as chart points, numbered from `first`. */
-const numbered = (values, first) => Array.from(values, (value, index) => [first + index, value]);
+export const numbered = (values, first) => Array.from(values, (value, index) => [first + index, value]);

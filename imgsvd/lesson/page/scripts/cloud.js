@@ -1,6 +1,11 @@
 // Part 6: the pixels as a cloud in space, with its principal axes.
 
-function startCloud(cloud) {
+import { byId, html, onArrows } from "../../../web/dom.js";
+import { clamp } from "../../../web/numbers.js";
+import { formatShare, range } from "./arithmetic.js";
+import { onDrag } from "./elements.js";
+
+export function startCloud(cloud) {
   const canvas = byId("cloud");
   const view = { turn: -0.25, tilt: 0.35 };
   const draw = () => drawCloud(canvas, cloud, view);
@@ -39,7 +44,7 @@ function startCloud(cloud) {
   );
 }
 
-function drawCloud(canvas, { points, mean, axes, deviations, coordinates }, { turn, tilt }) {
+function drawCloud(canvas, { points, lines, coordinates }, { turn, tilt }) {
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = canvas.clientHeight * devicePixelRatio;
   const pen = canvas.getContext("2d");
@@ -68,7 +73,7 @@ function drawCloud(canvas, { points, mean, axes, deviations, coordinates }, { tu
     pen.fillText(words, x, y);
   }
 
-  const corners = range(8).map((bits) => range(3).map((c) => 255 * ((bits >> c) & 1)));
+  const corners = [0, 255].flatMap((x) => [0, 255].flatMap((y) => [0, 255].map((z) => [x, y, z])));
   for (const corner of corners) {
     for (const c of range(3)) if (corner[c] === 0) line(corner, corner.with(c, 255), "#ffffff38", 0.002);
   }
@@ -79,12 +84,10 @@ function drawCloud(canvas, { points, mean, axes, deviations, coordinates }, { tu
     pen.arc(x, y, size / 190, 0, 2 * Math.PI);
     pen.fill();
   }
-  coordinates.forEach((name, c) => label(name, [-8, -8, -8].with(c, 272), "#d5d9e0"));
-  axes.forEach((axis, i) => {
-    if (deviations[i] === 0) return;
-    const along = (distance) => mean.map((centre, c) => centre + distance * axis[c]);
-    line(along(-2 * deviations[i]), along(2 * deviations[i]), "#14161a", 0.011);
-    line(along(-2 * deviations[i]), along(2 * deviations[i]), "#5fe3bd", 0.006);
-    label(`v${"₁₂₃"[i]}`, along(2 * deviations[i] + 16), "#5fe3bd");
-  });
+  for (const [c, name] of coordinates.entries()) label(name, [-8, -8, -8].with(c, 272), "#d5d9e0");
+  for (const { ends } of lines) {
+    line(...ends, "#14161a", 0.011);
+    line(...ends, "#5fe3bd", 0.006);
+  }
+  for (const [i, axis] of lines.entries()) label(`v${"₁₂₃"[i]}`, axis.label, "#5fe3bd");
 }

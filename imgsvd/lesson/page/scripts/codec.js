@@ -1,15 +1,33 @@
-// Part 7: the picture's patch bases, and three files at one budget.
+// Part 7: the picture's patch bases beside the cosines, and three files at one budget.
 
-function startCodec({ bases, contest }) {
+import { choices } from "../../../web/controls.js";
+import { byId, html } from "../../../web/dom.js";
+import { formatBytes, formatCount } from "../../../web/numbers.js";
+import { formatPsnr, formatShape } from "./arithmetic.js";
+import { setShape } from "./elements.js";
+import { fullContrast, paintSigned } from "./paint.js";
+
+function basisFigure(title, side, { u, v, psnr }) {
+  const pattern = (column, row) => {
+    const canvas = html("canvas");
+    paintSigned(canvas, side, side, (y, x) => column[y] * row[x]);
+    return canvas;
+  };
+  const patterns = u.map(fullContrast).flatMap((column) => v.map(fullContrast).map((row) => pattern(column, row)));
+  return html(
+    "figure",
+    {},
+    html("div", { class: "patterns", role: "img", "aria-label": title }, ...patterns),
+    html("figcaption", {}, html("strong", {}, title), html("br"), formatPsnr(psnr)),
+  );
+}
+
+export function startCodec({ bases, contest }) {
   choices(byId("basis-side"), bases.map(({ side }) => formatShape(side, side)), (index) => {
-    const { side, u, v } = bases[index];
-    const pattern = (column, row) => {
-      const canvas = html("canvas");
-      paintSigned(canvas, side, side, (y, x) => column[y] * row[x]);
-      return canvas;
-    };
-    byId("basis").replaceChildren(...u.map(fullContrast).flatMap((c) => v.map(fullContrast).map((r) => pattern(c, r))));
-  })(1);
+    const { side, learnt, cosines } = bases[index];
+    const figures = [basisFigure("This picture’s SVD", side, learnt), basisFigure("Cosines", side, cosines)];
+    byId("bases").replaceChildren(...figures);
+  })(0);
 
   const panel = (detail, title, ...lines) =>
     html(

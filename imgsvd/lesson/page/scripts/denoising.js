@@ -1,14 +1,22 @@
 // Part 5: a noisy picture cut to a rank, starting at the one that the threshold picks.
 
-function startDenoising({ clean, clean_sigmas: cleanSigmas, trials }) {
+import { choices, Slider } from "../../../web/controls.js";
+import { byId, setText } from "../../../web/dom.js";
+import { formatPsnr } from "./arithmetic.js";
+import { numbered, RankChart } from "./chart.js";
+import { LayerSum } from "./layer-sum.js";
+import { paintPlanes } from "./paint.js";
+import { linearScale, logScale } from "./scales.js";
+
+export function startDenoising({ clean, clean_sigmas: cleanSigmas, trials }) {
   const { width, height } = clean;
   const last = cleanSigmas.length;
   const sums = trials.map(({ factors }) => new LayerSum(factors));
   let trial, layers;
   paintPlanes(byId("clean"), width, height, [clean.values]);
-  setText("clean-size", formatShape(height, width));
+  setText("clean-size", `${height}\u00a0rows × ${width}\u00a0columns`);
 
-  const slider = new RankSlider(byId("denoise-slider"), { last, onChange: show });
+  const slider = new Slider(byId("denoise-slider"), { last, onChange: show });
   const onPick = (rank) => slider.choose(rank);
   const sigmaChart = new RankChart(byId("noise-chart"), { last, label: "layer i", onPick });
   const gainChart = new RankChart(byId("gain-chart"), { last, label: "rank k", onPick });

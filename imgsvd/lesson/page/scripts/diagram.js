@@ -1,6 +1,8 @@
 // Part 1: U, Σ and Vᵀ to scale, with the kept part of each shaded.
 
-function drawFactorDiagram(element, { height: m, width: n, fullRank: r }, rank) {
+import { svg } from "./elements.js";
+
+export function drawFactorDiagram(element, { height: m, width: n, fullRank: r }, rank) {
   const gap = 8, labelRoom = 26, thinnest = 1.5;
   const unit = Math.min((240 - 2 * gap) / (2 * r + n), 120 / m);
   const size = (count) => (count ? Math.max(count * unit, thinnest) : 0);

@@ -1,11 +1,22 @@
 // Part 4: small pictures to choose, turn and draw on, decomposed as they change.
 
-function startGallery({ specimens, turned }) {
+import { choices, Slider } from "../../../web/controls.js";
+import { byId, html, setText } from "../../../web/dom.js";
+import { formatRounded } from "../../../web/numbers.js";
+import { range } from "./arithmetic.js";
+import { numbered, RankChart } from "./chart.js";
+import { onDrag, pointerShare, setShape } from "./elements.js";
+import { LayerSum } from "./layer-sum.js";
+import { paintPlanes } from "./paint.js";
+import { logScale } from "./scales.js";
+import { smallSvd } from "./svd.js";
+
+export function startGallery({ specimens, turned }) {
   const canvas = byId("specimen"), angle = byId("angle");
   const last = Math.max(...specimens.map(({ gray }) => Math.min(gray.width, gray.height)));
   let values, width, height, factors;
 
-  const slider = new RankSlider(byId("specimen-slider"), { last, onChange: showCopy });
+  const slider = new Slider(byId("specimen-slider"), { last, onChange: showCopy });
   const chart = new RankChart(byId("specimen-chart"), { last, label: "layer i", onPick: (k) => slider.choose(k) });
 
   function showCopy(rank) {
@@ -25,31 +36,37 @@ function startGallery({ specimens, turned }) {
       { points: zeros, style: "faint", dots: true, name: "zero" },
       { points: shares, style: "s", dots: true, name: "above zero" },
     ]);
-    showCopy(slider.rank);
+    showCopy(slider.value);
   }
 
-  const tiles = specimens.map(({ title, rank, thumbnail }) =>
-    html("span", {}, html("img", { src: thumbnail.url, alt: "" }), html("b", {}, title), `rank ${rank}`),
-  );
-  const squareIndex = specimens.length - 1;
+  const tile = (picture, title, rank) => html("span", {}, picture, html("b", {}, title), rank);
+  const tiles = specimens
+    .slice(0, -1)
+    .map(({ title, rank, thumbnail }) => tile(html("img", { src: thumbnail.url, alt: "" }), title, `rank ${rank}`));
+  const square = { index: tiles.length, picture: html("canvas"), rank: html("span") };
+  tiles.push(tile(square.picture, specimens[square.index].title, square.rank));
+
   const choose = choices(byId("specimens"), tiles, (index) => {
-    ({ width, height, values } = index === squareIndex ? turned[angle.value] : specimens[index].gray);
+    const isSquare = index === square.index;
+    ({ width, height, values } = isSquare ? turned[angle.value] : specimens[index].gray);
     values = values.slice(); // the reader draws on a copy
+    byId("turner").hidden = !isSquare;
     setShape(byId("gallery"), width, height);
     decompose();
+    if (isSquare) showSquare();
   });
   for (const button of byId("specimens").children) button.classList.add("tile");
 
-  function showAngle() {
+  /** The square's tile and slider follow it as it turns. */
+  function showSquare() {
+    paintPlanes(square.picture, width, height, [values]);
+    square.rank.textContent = `rank ${factors.s.length}`;
     setText("angle-value", `${angle.value}°`);
     angle.style.setProperty("--share", angle.value / angle.max);
   }
   angle.max = turned.length - 1;
   angle.value = 0;
-  angle.addEventListener("input", () => {
-    showAngle();
-    choose(squareIndex);
-  });
+  angle.addEventListener("input", () => choose(square.index));
 
   let pen, ink;
   onDrag(canvas, (event) => {
@@ -65,7 +82,7 @@ function startGallery({ specimens, turned }) {
   });
 
   slider.show(3);
-  showAngle();
+  choose(square.index); // which draws its tile
   choose(specimens.findIndex(({ title }) => title === "Diagonals"));
 }
 

@@ -1,9 +1,11 @@
 // The rank-k matrix of one decomposition, for any k, at the cost of a few layers.
 
+import { range } from "./arithmetic.js";
+
 // A saved sum at every 48th rank bounds a jump to 24 layers, and keeps rounding errors from building up.
 const CHECKPOINT_SPACING = 48;
 
-class LayerSum {
+export class LayerSum {
   /** `factors` is {u, s, v}, where u and v are lists of vectors. Sums of the same factors may share checkpoints. */
   constructor(factors, checkpoints = new Map()) {
     this.factors = factors;
@@ -44,6 +46,17 @@ class LayerSum {
       if (!document.hidden) await new Promise((resume) => setTimeout(resume));
     }
     return this.checkpoints.get(this.fullRank);
+  }
+
+  /**
+   * Shift every sum so that the whole one is exactly `matrix`. The page's vectors are rounded, and their sum is off by
+   * a twentieth of a level. After this, what a rank lacks is the layers left out, and none of that rounding.
+   */
+  anchor(matrix) {
+    const offsets = this.checkpoints.get(this.fullRank).map((value, i) => matrix[i] - value);
+    for (const values of [this.values, ...this.checkpoints.values()]) {
+      for (let i = 0; i < values.length; i++) values[i] += offsets[i];
+    }
   }
 
   #add(first, end, sign) {

@@ -1,8 +1,15 @@
 // Part 2: one layer at a time, and the running sum.
 
+import { choices, Slider } from "../../../web/controls.js";
+import { byId, html, setText } from "../../../web/dom.js";
+import { formatRounded } from "../../../web/numbers.js";
+import { range } from "./arithmetic.js";
+import { OuterProduct } from "./outer-product.js";
+import { paintPlanes } from "./paint.js";
+
 const LAYERS_IN_STRIP = 6;
 
-function startLayers(model) {
+export function startLayers(model) {
   const { width, height } = model;
   const big = new OuterProduct(byId("layer"));
   const last = Math.max(1, ...model.sums.map(({ factors }) => factors.s.filter((sigma) => sigma > 0).length));
@@ -16,9 +23,9 @@ function startLayers(model) {
     paintPlanes(byId("sum-after"), width, height, [layers.at(i)]);
     showLayer(big, i);
     setText("layer-sigma", sigma(i));
-    [...byId("layer-strip").children].forEach((button, index) => button.setAttribute("aria-pressed", index + 1 === i));
+    for (const [index, button] of [...byId("layer-strip").children].entries()) button.ariaPressed = index + 1 === i;
   }
-  const slider = new RankSlider(byId("layer-slider"), { name: "Layer", symbol: "i", first: 1, last, onChange: show });
+  const slider = new Slider(byId("layer-slider"), { name: "Layer", symbol: "i", first: 1, last, onChange: show });
 
   function thumbnail(i) {
     const holder = html("div");
@@ -33,6 +40,6 @@ function startLayers(model) {
   choices(byId("layer-channel"), model.channelNames, (channel) => {
     layers = model.sums[channel].twin();
     byId("layer-strip").replaceChildren(...range(Math.min(LAYERS_IN_STRIP, last), 1).map(thumbnail));
-    show(slider.rank);
+    show(slider.value);
   })(model.mainChannel);
 }

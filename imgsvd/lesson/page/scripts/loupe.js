@@ -1,6 +1,12 @@
 // Part 1: the numbers under the pointer.
 
-function startLoupe(model) {
+import { byId, html, onArrows } from "../../../web/dom.js";
+import { clamp } from "../../../web/numbers.js";
+import { range } from "./arithmetic.js";
+import { pointerShare } from "./elements.js";
+import { paintPlanes } from "./paint.js";
+
+export function startLoupe(model) {
   const { width, height } = model;
   const plane = model.originals[model.mainChannel];
   const rows = Math.min(5, height), columns = Math.min(9, width);

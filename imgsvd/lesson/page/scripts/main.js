@@ -1,6 +1,25 @@
-// Start each part. The builder joins the scripts into one module, this one last.
+// Start each part.
+
+import { byId } from "../../../web/dom.js";
+import { startThemeSwitch } from "../../../web/theme.js";
+import { startCloud } from "./cloud.js";
+import { startCodec } from "./codec.js";
+import { startCover } from "./cover.js";
+import { startDenoising } from "./denoising.js";
+import { setShape } from "./elements.js";
+import { startGallery } from "./gallery.js";
+import { startLayers } from "./layers.js";
+import { startLoupe } from "./loupe.js";
+import { PictureModel } from "./model.js";
+import { guardCover, startQuiz } from "./quiz.js";
+import { startRank } from "./rank.js";
+import { startSpectrum } from "./spectrum.js";
+import { startStrips } from "./strips.js";
+import { unpackLesson } from "./unpack.js";
 
 try {
+  startThemeSwitch(byId("theme"));
+  guardCover();
   const lesson = await unpackLesson();
   const model = new PictureModel(lesson);
   setShape(document.body, model.width, model.height);

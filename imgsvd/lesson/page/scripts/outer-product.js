@@ -1,6 +1,10 @@
 // A column times a row, with the two vectors drawn along its edges.
 
-class OuterProduct {
+import { html } from "../../../web/dom.js";
+import { svg } from "./elements.js";
+import { fullContrast, paintSigned } from "./paint.js";
+
+export class OuterProduct {
   constructor(element) {
     const edge = (name, viewBox) => svg("svg", { class: name, viewBox, preserveAspectRatio: "none" });
     this.left = edge("u", "-1.1 0 2.2 1");

@@ -1,9 +1,11 @@
 // Matrices onto canvases.
 
+import { largestMagnitude } from "./arithmetic.js";
+
 const canvasImages = new WeakMap();
 
 /** Size a canvas, let `fill` write its red, green and blue bytes, and show them. The bytes round and clip. */
-function paint(canvas, width, height, fill) {
+export function paint(canvas, width, height, fill) {
   let image = canvasImages.get(canvas);
   if (image?.width !== width || image.height !== height) {
     Object.assign(canvas, { width, height });
@@ -17,7 +19,7 @@ function paint(canvas, width, height, fill) {
 }
 
 /** One matrix as gray, or three as colour. */
-function paintPlanes(canvas, width, height, [red, green = red, blue = red]) {
+export function paintPlanes(canvas, width, height, [red, green = red, blue = red]) {
   return paint(canvas, width, height, (bytes) => {
     for (let i = 0, at = 0; i < red.length; i++, at += 4) {
       bytes[at] = red[i];
@@ -28,7 +30,7 @@ function paintPlanes(canvas, width, height, [red, green = red, blue = red]) {
 }
 
 /** `valueAt(row, column)` from −1 to 1, as blue through white to red. */
-function paintSigned(canvas, width, height, valueAt) {
+export function paintSigned(canvas, width, height, valueAt) {
   const negative = [33, 78, 160], positive = [190, 45, 35];
   paint(canvas, width, height, (bytes) => {
     for (let y = 0, at = 0; y < height; y++) {
@@ -44,7 +46,7 @@ function paintSigned(canvas, width, height, valueAt) {
 }
 
 /** A vector scaled so that its largest entry is ±1. */
-function fullContrast(vector) {
+export function fullContrast(vector) {
   const peak = largestMagnitude(vector) || 1;
   return vector.map((value) => value / peak);
 }

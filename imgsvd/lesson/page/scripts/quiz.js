@@ -1,8 +1,31 @@
-// Part 8: guess the picture. It opens whenever the address ends in #quiz, and names the picture only at the end.
+// The quiz: guess the picture. It opens whenever the address ends in #quiz, and names the picture only at the end.
+
+import { byId, setText } from "../../../web/dom.js";
+import { clamp, formatRounded } from "../../../web/numbers.js";
+import { paintPlanes } from "./paint.js";
 
 const QUIZ_RANKS = [1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60, 100];
 
-function startQuiz(lesson, model) {
+// Presentation clickers send Page Down and Page Up, or arrows.
+const QUIZ_MOVES = { " ": 1, ArrowRight: 1, ArrowDown: 1, PageDown: 1, ArrowLeft: -1, ArrowUp: -1, PageUp: -1 };
+
+/** How many steps a key asks for. */
+function quizMove(event) {
+  if (event.altKey || event.ctrlKey || event.metaKey) return 0;
+  return event.key === " " && event.shiftKey ? -1 : (QUIZ_MOVES[event.key] ?? 0);
+}
+
+/** On the cover, a key that would scroll down to the answer starts the quiz instead. */
+export function guardCover() {
+  addEventListener("keydown", (event) => {
+    const onCover = scrollY < byId("cover").offsetHeight / 2 && !byId("quiz-stage").open;
+    if (!onCover || quizMove(event) !== 1 || event.target.closest("main")) return;
+    event.preventDefault();
+    location.hash = "#quiz";
+  });
+}
+
+export function startQuiz(lesson, model) {
   const stage = byId("quiz-stage");
   const sums = model.sums.map((layers) => layers.twin());
   const ranks = [...QUIZ_RANKS.filter((rank) => rank === 1 || rank < model.fullRank), model.fullRank];
@@ -17,20 +40,24 @@ function startQuiz(lesson, model) {
     setText("quiz-title", step === answer ? lesson.name : `Rank ${rank}: what is it?`);
     setText("quiz-note", step === answer ? "The whole picture" : `${share}% of the numbers`);
     // Not `disabled`, which would take the keyboard's focus away.
-    byId("quiz-back").ariaDisabled = step === 0;
+    byId("quiz-back").ariaDisabled = byId("quiz-restart").ariaDisabled = step === 0;
     byId("quiz-next").ariaDisabled = byId("quiz-reveal").ariaDisabled = step === answer;
   }
 
   byId("quiz-back").addEventListener("click", () => show(step - 1));
   byId("quiz-next").addEventListener("click", () => show(step + 1));
   byId("quiz-reveal").addEventListener("click", () => show(answer));
+  byId("quiz-restart").addEventListener("click", () => show(0));
   byId("quiz-close").addEventListener("click", () => stage.close());
-  stage.addEventListener("keydown", (event) => {
-    // Presentation clickers send Page Down and Page Up.
-    const move = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 }[event.key];
-    if (!move) return;
+  // These keys mean the same whichever button has the focus; Enter presses that one.
+  addEventListener("keydown", (event) => {
+    if (!stage.open || !(quizMove(event) || event.key === "Home")) return;
     event.preventDefault();
-    show(step + move);
+    // A key that is held down must not run on to the answer.
+    if (!event.repeat) show(event.key === "Home" ? 0 : step + quizMove(event));
+  });
+  stage.addEventListener("keyup", (event) => {
+    if (event.key === " ") event.preventDefault(); // it is the release of Space that presses a button
   });
   // Leaving goes to the cover, so that a slip of the finger gives nothing away.
   stage.addEventListener("close", () => {

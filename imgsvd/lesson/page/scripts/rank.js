@@ -1,9 +1,17 @@
 // Part 1: the main slider, and what each rank looks like and costs.
 
+import { Slider } from "../../../web/controls.js";
+import { byId, setText } from "../../../web/dom.js";
+import { formatBytes, formatCount, formatRounded } from "../../../web/numbers.js";
+import { formatPsnr, formatShare } from "./arithmetic.js";
+import { drawFactorDiagram } from "./diagram.js";
+import { THINNEST } from "./elements.js";
+import { paint, paintPlanes } from "./paint.js";
+
 const PLAY_SECONDS = 14;
 const RESIDUAL_GAIN = 2;
 
-function startRank(lesson, model) {
+export function startRank(lesson, model) {
   const { width, height } = model;
   setText("name", lesson.name);
   setText("rows", height);
@@ -13,7 +21,7 @@ function startRank(lesson, model) {
   setText("break-even", breakEvenSentence(model));
   const original = paintPlanes(byId("original"), width, height, model.originals);
 
-  const slider = new RankSlider(byId("rank-slider"), { last: model.fullRank, onChange: (k) => model.setRank(k) });
+  const slider = new Slider(byId("rank-slider"), { last: model.fullRank, onChange: (k) => model.setRank(k) });
   startPlayer(model, slider.scale);
   startPeeking(byId("peek"));
 

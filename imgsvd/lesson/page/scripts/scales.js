@@ -1,18 +1,16 @@
 // Axes: each maps a value to a share of its length, and knows where its ticks go.
 
-/** Ranks from 0 to `last`: even at first and logarithmic later, since the low ranks are where things happen. */
-function rankScale(last) {
-  const knee = 3;
-  const span = Math.log1p(last / knee);
-  return {
-    share: (rank) => Math.log1p(rank / knee) / span,
-    value: (share) => Math.round(knee * Math.expm1(share * span)),
-    ticks: [0, 1, 2, 5, 10, 20, 50, 100, 200, 500].filter((rank) => rank <= last),
-    format: String,
-  };
+import { rankScale } from "../../../web/controls.js";
+import { clamp, formatRounded } from "../../../web/numbers.js";
+import { range } from "./arithmetic.js";
+
+/** Ranks from 0 to `last`, spaced as on a slider. */
+export function rankAxis(last) {
+  const ticks = [0, 1, 2, 5, 10, 20, 50, 100, 200, 500].filter((rank) => rank <= last);
+  return { ...rankScale(last), ticks, format: String };
 }
 
-function linearScale(low, high, unit) {
+export function linearScale(low, high, unit) {
   const rough = (high - low || 1) / 5;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
@@ -25,7 +23,7 @@ function linearScale(low, high, unit) {
 }
 
 /** Whole powers of ten, from `high` down to `low` or by five powers, whichever is less. */
-function logScale(low, high) {
+export function logScale(low, high) {
   const top = Math.ceil(Math.log10(high || 1));
   const bottom = clamp(Math.floor(Math.log10(low)), top - 5, top - 1);
   return {

@@ -1,10 +1,16 @@
 // Part 3: the singular values, their cumulative share and the error, all following the main slider.
 
-function startSpectrum(lesson, model) {
+import { Slider } from "../../../web/controls.js";
+import { byId, setText } from "../../../web/dom.js";
+import { formatShare, sum } from "./arithmetic.js";
+import { numbered, RankChart } from "./chart.js";
+import { linearScale, logScale } from "./scales.js";
+
+export function startSpectrum(lesson, model) {
   const { energy, sigma_share: sigmaShare, error } = lesson.spectrum;
   const last = model.fullRank;
   const onPick = (rank) => model.setRank(rank);
-  const slider = new RankSlider(byId("spectrum-slider"), { last, onChange: onPick });
+  const slider = new Slider(byId("spectrum-slider"), { last, onChange: onPick });
   const percent = (shares) => numbered(shares.map((share) => 100 * share), 0);
   setText("first-energy", formatShare(energy[1]));
   byId("share-warning").hidden = energy[1] === 1;

@@ -1,6 +1,12 @@
 // Part 6: the picture with its rows compressed (UᵀA) and with its columns compressed (AV).
 
-function startStrips(model) {
+import { Slider } from "../../../web/controls.js";
+import { byId, setText } from "../../../web/dom.js";
+import { clamp } from "../../../web/numbers.js";
+import { formatShape } from "./arithmetic.js";
+import { fullContrast, paintPlanes, paintSigned } from "./paint.js";
+
+export function startStrips(model) {
   const { width, height } = model;
   const layers = model.sums[model.mainChannel].twin();
   const last = clamp(Math.floor(model.fullRank / 4), 1, 100); // what fits beside the picture
@@ -17,5 +23,5 @@ function startStrips(model) {
   }
   byId("strips").style.setProperty("--across", clamp(last / width, 1 / 40, 1 / 4));
   byId("strips").style.setProperty("--down", clamp(last / height, 1 / 40, 1 / 4));
-  new RankSlider(byId("strips-slider"), { first: 1, last, onChange: show }).choose(40);
+  new Slider(byId("strips-slider"), { first: 1, last, onChange: show }).choose(40);
 }

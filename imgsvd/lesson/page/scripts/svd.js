@@ -1,7 +1,9 @@
 // The SVD of a small matrix by one-sided Jacobi rotations, for pictures that the reader changes.
 
+import { dot, range } from "./arithmetic.js";
+
 /** Turn pairs of rows until all are perpendicular: they are then the rows of ΣVᵀ. Gives {u, s, v} up to the rank. */
-function smallSvd(values, width, height) {
+export function smallSvd(values, width, height) {
   const original = range(height).map((y) => Float64Array.from(values.subarray(y * width, (y + 1) * width)));
   const rows = original.map((row) => row.slice());
   const negligible = 1e-22 * dot(values, values);

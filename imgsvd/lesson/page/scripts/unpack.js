@@ -1,10 +1,9 @@
 // Read the lesson's data: the inverse of lesson/packing.py.
 
-async function unpackLesson() {
-  const text = atob(byId("arrays").textContent);
-  const deflated = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
-  const stream = new Blob([deflated]).stream().pipeThrough(new DecompressionStream("deflate"));
+import { byId, embeddedBytes } from "../../../web/dom.js";
+
+export async function unpackLesson() {
+  const stream = new Blob([embeddedBytes("arrays")]).stream().pipeThrough(new DecompressionStream("deflate"));
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
 
   return JSON.parse(byId("facts").textContent, (_, value) => {
@@ -24,8 +23,8 @@ function unpackVectors(bytes, { start, length, steps }) {
   return steps.map((step, index) => {
     const vector = new Float32Array(length);
     for (let i = 0, at = start + index * length; i < length; i++, at++) {
-      const folded = bytes[at] | (bytes[at + toHighByte] << 8);
-      vector[i] = ((folded >> 1) ^ -(folded & 1)) * step;
+      const folded = bytes[at] + 256 * bytes[at + toHighByte];
+      vector[i] = Math.floor(folded / 2) * (folded % 2 ? -step : step);
     }
     return vector;
   });
