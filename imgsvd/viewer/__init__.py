@@ -1,0 +1,1 @@
+"""The decoder in JavaScript, and the page that shows .isvd files with it."""

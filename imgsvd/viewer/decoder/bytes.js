@@ -1,0 +1,114 @@
+// Fields, chunks, checksums and zlib streams.
+
+import { damaged } from "./errors.js";
+
+/** @typedef {Uint8Array<ArrayBuffer>} Bytes */
+
+const MAX_INFLATED_BYTES = 16_000_000;
+
+/** Reads little-endian fields in order, and never past the end. */
+export class Reader {
+  /** @param {Bytes} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.at = 0;
+  }
+
+  /** @param {number} count */
+  take(count) {
+    if (count > this.bytes.length - this.at) throw damaged("it is cut short");
+    this.at += count;
+    return this.bytes.subarray(this.at - count, this.at);
+  }
+
+  rest() {
+    return this.take(this.bytes.length - this.at);
+  }
+
+  unsigned(size = 1) {
+    return this.take(size).reduceRight((value, byte) => 256 * value + byte, 0);
+  }
+
+  /** @param {2 | 4 | 8} size */
+  float(size) {
+    if (size === 2) return halfFloat(this.unsigned(2));
+    const view = new DataView(this.take(size).slice().buffer);
+    return size === 4 ? view.getFloat32(0, true) : view.getFloat64(0, true);
+  }
+
+  chunk() {
+    let length = 0;
+    for (let place = 0; place < 6; place++) {
+      const byte = this.unsigned();
+      length += (byte % 128) * 128 ** place;
+      if (byte < 128) return this.take(length);
+    }
+    throw damaged("a length is out of range");
+  }
+
+  finish() {
+    if (this.at < this.bytes.length) throw damaged("bytes follow its end");
+  }
+}
+
+/** @param {number} bits */
+function halfFloat(bits) {
+  const exponent = (bits >> 10) & 31;
+  const fraction = (bits & 1023) / 1024;
+  if (exponent === 31) return NaN;
+  return (bits >> 15 ? -1 : 1) * (exponent ? 1 + fraction : 2 * fraction) * 2 ** (exponent - 15);
+}
+
+/**
+ * Copies of the chunks that make up a payload. A copy can go to a worker without the rest of the file.
+ * @param {Bytes} payload
+ * @param {number} count
+ */
+export function splitChunks(payload, count) {
+  const reader = new Reader(payload);
+  const chunks = [];
+  while (chunks.length < count) chunks.push(reader.chunk().slice());
+  reader.finish();
+  return chunks;
+}
+
+// Entry 256 k + b is the remainder of the byte b and k zero bytes, so that four bytes are taken at a time.
+const CRC_TABLE = new Int32Array(1024);
+for (let i = 0; i < 1024; i++) {
+  let value = i < 256 ? i : CRC_TABLE[i - 256];
+  for (let bit = 0; bit < 8; bit++) value = (value >>> 1) ^ (value & 1 ? 0xedb88320 : 0);
+  CRC_TABLE[i] = value;
+}
+
+/** @param {Bytes} bytes */
+export function crc32(bytes) {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let crc = -1;
+  let at = 0;
+  for (; at + 4 <= bytes.length; at += 4) {
+    crc ^= view.getInt32(at, true);
+    const low = CRC_TABLE[768 + (crc & 255)] ^ CRC_TABLE[512 + ((crc >>> 8) & 255)];
+    crc = low ^ CRC_TABLE[256 + ((crc >>> 16) & 255)] ^ CRC_TABLE[crc >>> 24];
+  }
+  for (; at < bytes.length; at++) crc = CRC_TABLE[(crc ^ bytes[at]) & 255] ^ (crc >>> 8);
+  return ~crc >>> 0;
+}
+
+/**
+ * @param {Bytes} bytes a zlib stream
+ * @param {string} name what it holds, for the error
+ */
+export async function inflate(bytes, name) {
+  let length = 0;
+  const limit = new TransformStream({
+    transform(part, stream) {
+      length += part.length;
+      if (length > MAX_INFLATED_BYTES) stream.error();
+      else stream.enqueue(part);
+    },
+  });
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")).pipeThrough(limit);
+  const inflated = await new Response(stream).arrayBuffer().catch(() => null);
+  if (!inflated?.byteLength) throw damaged(`its ${name} is unreadable`);
+  return new Uint8Array(inflated);
+}

@@ -1,0 +1,91 @@
+// A decoder of .isvd files. docs/view.md says how to use it, and docs/format.md what it reads.
+
+/** @import { Bytes } from "./bytes.js" */
+/** @import { Runner } from "./tiles.js" */
+import { readContainer, readMetadata } from "./container.js";
+import { IsvdError } from "./errors.js";
+import { decodePatchLayout } from "./patch/layout.js";
+import { toPng } from "./png.js";
+import { decodeRankLayout } from "./rank.js";
+import { ON_THIS_THREAD } from "./tiles.js";
+
+/**
+ * @typedef {object} Choice
+ * @property {number} [rank] use only this many components
+ * @property {number} [frame] give only this frame of a stack, counted from 1
+ */
+
+/** A checked file, which remembers what one decoding can lend to the next. */
+export class IsvdFile {
+  /** @param {ArrayBuffer | Bytes} bytes */
+  constructor(bytes) {
+    const plain = ArrayBuffer.isView(bytes) ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength) : new Uint8Array(bytes);
+    const { header, sections } = readContainer(plain);
+    this.header = header;
+    this.sections = sections;
+    this.rank = header.rank;
+    this.kept = {};
+  }
+
+  async describe() {
+    const { layout, type, width, height, channels, frames } = this.header;
+    const metadata = await readMetadata(this.sections);
+    return { layout, type, width, height, channels, frames: Math.max(frames, 1), rank: this.rank, metadata };
+  }
+
+  /**
+   * @param {Choice} choice
+   * @param {Runner} runner
+   */
+  async pixels({ rank, frame }, runner) {
+    const { header, sections } = this;
+    checkChoice("rank", rank, this.rank);
+    checkChoice("frame", frame, Math.max(header.frames, 1));
+    try {
+      if (header.layout === "rank") return await decodeRankLayout(header, sections, rank ?? this.rank, runner, this.kept);
+      return await decodePatchLayout(header, sections, runner);
+    } catch (error) {
+      throw error instanceof RangeError ? new IsvdError("there is not enough memory for it", { cause: error }) : error;
+    }
+  }
+}
+
+/** @type {(name: string, value: number | undefined, last: number) => void} */
+function checkChoice(name, value, last) {
+  if (value === undefined || (Number.isInteger(value) && value >= 1 && value <= last)) return;
+  throw new IsvdError(last ? `the ${name} must be from 1 to ${last}, not ${value}` : `this file has no ${name} to choose`);
+}
+
+/**
+ * Check a file and say what it holds, without decoding its pixels.
+ * @param {ArrayBuffer | Bytes} bytes
+ */
+export async function describe(bytes) {
+  return new IsvdFile(bytes).describe();
+}
+
+/**
+ * What `describe` gives, and the `pixels`: a typed array by frame, row, column and channel.
+ * @param {ArrayBuffer | Bytes} bytes
+ * @param {Choice} [choice]
+ */
+export async function decode(bytes, choice = {}) {
+  const file = new IsvdFile(bytes);
+  const facts = await file.describe();
+  return { ...facts, frames: choice.frame ? 1 : facts.frames, pixels: await file.pixels(choice, ON_THIS_THREAD) };
+}
+
+/**
+ * Fetch a file and show it in an <img>.
+ * @param {HTMLImageElement} image
+ * @param {string | URL} address
+ * @param {Choice} [choice]
+ */
+export async function show(image, address, choice = {}) {
+  const response = await fetch(address);
+  if (!response.ok) throw new IsvdError(`${address} could not be fetched (${response.status})`);
+  const png = await toPng(await decode(await response.arrayBuffer(), { frame: 1, ...choice }), { compress: false });
+  if (image.src.startsWith("blob:")) URL.revokeObjectURL(image.src);
+  image.src = URL.createObjectURL(png);
+  await image.decode();
+}

@@ -1,0 +1,102 @@
+// The patch layout: every tile is rebuilt, and then finished once its neighbours have lent it their edges.
+
+/** @import { Bytes } from "../bytes.js" */
+/** @import { Header, Samples, Sections } from "../container.js" */
+/** @import { Runner, Tile } from "../tiles.js" */
+/** @import { Settings } from "./settings.js" */
+/** @import { TileWindow } from "./window.js" */
+import { readAlpha } from "../alpha.js";
+import { splitChunks } from "../bytes.js";
+import { SAMPLE_ARRAYS } from "../container.js";
+import { roundUp } from "../product.js";
+import { allTiles, inLanes, paste, TILE_SIDE } from "../tiles.js";
+import { unlapWindow } from "./lapping.js";
+import { restoreBand } from "./restoration.js";
+import { readRestoration, readSettings } from "./settings.js";
+import { rebuildTile } from "./synthesis.js";
+import { fillMargin, repeatEdges, sampleAt } from "./window.js";
+
+/** @type {(header: Header, sections: Sections, runner: Runner) => Promise<Samples>} */
+export async function decodePatchLayout(header, sections, runner) {
+  const settings = readSettings(sections.S, header.colours);
+  const weights = readRestoration(sections.R, header.colours);
+  const bases = sections.B?.slice();
+  const tiles = allTiles(header.height, header.width);
+  const streams = splitChunks(sections.P, tiles.length);
+  const alphas = sections.A && splitChunks(sections.A, tiles.length);
+  const pixels = new SAMPLE_ARRAYS[header.type](header.height * header.width * header.channels);
+
+  const across = Math.ceil(header.width / TILE_SIDE);
+  /** @param {number} index */
+  const neighboursOf = (index) =>
+    [-1, 0, 1]
+      .flatMap((step) => (index % across + step + 1) % (across + 1) === 0 ? [] : [-across, 0, across].map((row) => index + row + step))
+      .filter((other) => other !== index && other in tiles);
+  /** @type {Map<number, { view: TileWindow, missing: number }>} the tiles that still lack some of their margin */
+  const waiting = new Map();
+
+  await inLanes(runner, tiles.length, async (index) => {
+    const tile = { ...tiles[index], height: roundUp(tiles[index].height, 8), width: roundUp(tiles[index].width, 8) };
+    const view = await runner.run(rebuildTile, { bytes: streams[index], tile, settings, bases });
+    const neighbours = neighboursOf(index);
+    const arrived = { view, missing: neighbours.length };
+    waiting.set(index, arrived);
+    for (const neighbour of neighbours.map((other) => waiting.get(other))) {
+      if (!neighbour) continue;
+      fillMargin(view, neighbour.view);
+      fillMargin(neighbour.view, view);
+      arrived.missing--;
+      neighbour.missing--;
+    }
+    const complete = [...waiting].filter(([, { missing }]) => missing === 0);
+    await Promise.all(
+      complete.map(async ([done, { view }]) => {
+        waiting.delete(done);
+        const input = { view, tile: tiles[done], header, settings, weights, alpha: alphas?.[done] };
+        paste(await runner.run(finishTile, input, [view.samples]), tiles[done], pixels, header);
+      }),
+    );
+  });
+  return pixels;
+}
+
+/**
+ * A tile's pixels.
+ * @param {{ view: TileWindow, tile: Tile, header: Header, settings: Settings, weights: Float64Array[], alpha?: Bytes }} input
+ */
+export function finishTile({ view, tile, header, settings, weights, alpha }) {
+  if (settings.lapped) unlapWindow(view);
+  repeatEdges(view, header);
+  const { width } = view.tile;
+  const band = new Float32Array(settings.planes * 4 * width);
+  const pixels = new SAMPLE_ARRAYS[header.type](tile.height * tile.width * header.channels);
+  for (let y = 0; y < tile.height; y++) {
+    const row = pixels.subarray(y * tile.width * header.channels, (y + 1) * tile.width * header.channels);
+    if (weights.length === 0) {
+      mixColours(view.samples, sampleAt(view, y, 0), view.area, settings.colours, row, header);
+      continue;
+    }
+    if (y % 4 === 0) restoreBand(view, y, settings.step, weights, band);
+    mixColours(band, (y % 4) * width, 4 * width, settings.colours, row, header);
+  }
+  if (alpha) readAlpha(alpha, pixels, tile, header);
+  return pixels;
+}
+
+/**
+ * Fill a row of pixels from the planes that start at `first` and are `apart` from each other.
+ * @type {(planes: Float32Array, first: number, apart: number, colours: Float64Array, row: Samples, header: Header) => void}
+ */
+function mixColours(planes, first, apart, colours, row, { channels, colours: count, depth }) {
+  const peak = (1 << depth) - 1;
+  const middle = (1 << (depth - 1)) + 0.5; // the array drops the fraction, so this rounds too
+  for (let channel = 0; channel < count; channel++) {
+    const a = colours[count * channel];
+    const b = count > 1 ? colours[3 * channel + 1] : 0, c = count > 1 ? colours[3 * channel + 2] : 0;
+    for (let to = channel, at = first; to < row.length; to += channels, at++) {
+      let value = middle + a * planes[at];
+      if (count > 1) value += b * planes[at + apart] + c * planes[at + 2 * apart];
+      row[to] = value < 0 ? 0 : value > peak ? peak : value;
+    }
+  }
+}

@@ -1,0 +1,112 @@
+// The small network that gives the chance of every decision in a tile's stream, and learns as it goes.
+
+/** @import { RangeDecoder } from "../range-decoder.js" */
+import { inflate } from "../bytes.js";
+
+// `imgsvd view` fills this in from network.npz.
+const PACKED_NETWORK = "";
+
+const HIDDEN = 16;
+const PAIRS = HIDDEN / 2;
+const SLOT = 32 * PAIRS;
+const CLASS_START = Int32Array.of(0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, ...Array.from({ length: 18 }, (_, i) => 64 << i));
+const GRADE_START = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 19, 23, 27, 32, 38, 45, 54, 64, 80, 100, 128, 160, 200, 256, 360, 512, 720, 1024, 2047];
+const GRADES = new Uint8Array(2048).map((_, value) => GRADE_START.findLastIndex((start) => start <= value) + 1);
+
+// Each entry is a + 65536 b for two neighbouring embeddings a and b, so that one addition adds both.
+const embeddingPairs = new Int32Array(9 * 12 * SLOT);
+const firstOutputs = new Int32Array(9 * 64 * HIDDEN);
+const logistic = new Int32Array(2303);
+
+// A tile is read without a pause, so all tiles can share this state. Fixed arrays are also the quickest to index.
+const outputWeights = new Int32Array(firstOutputs.length);
+const hidden = new Int32Array(HIDDEN);
+let currentKind = 0;
+
+/** @type {Promise<void> | undefined} */
+let networkLoading;
+
+export function loadNetwork() {
+  networkLoading ??= unpackNetwork();
+  return networkLoading;
+}
+
+async function unpackNetwork() {
+  const text = atob(PACKED_NETWORK);
+  const bytes = await inflate(new Uint8Array(text.length).map((_, i) => text.charCodeAt(i)), "network");
+  const count = bytes.length / 4;
+  const values = new Int32Array(count);
+  for (let i = 0; i < count; i++) {
+    const folded = bytes[i] | (bytes[count + i] << 8) | (bytes[2 * count + i] << 16) | (bytes[3 * count + i] << 24);
+    values[i] = (folded >>> 1) ^ -(folded & 1);
+  }
+  for (let i = 0; i < embeddingPairs.length; i++) embeddingPairs[i] = values[2 * i] + (values[2 * i + 1] << 16);
+  firstOutputs.set(values.subarray(2 * embeddingPairs.length, -logistic.length));
+  logistic.set(values.subarray(-logistic.length));
+}
+
+/** Forget what was learnt, as each tile does. */
+export function resetNetwork() {
+  outputWeights.set(firstOutputs);
+}
+
+/** Set the hidden layer. The slots that a kind does not use hold zeros, so their features may be left out. */
+export function features(kind = 0, a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0, h = 0, i = 0, j = 0, k = 0, l = 0) {
+  const table = embeddingPairs;
+  const first = 12 * SLOT * kind;
+  currentKind = kind;
+  a = rowAt(first, 0, a); b = rowAt(first, 1, b); c = rowAt(first, 2, c); d = rowAt(first, 3, d);
+  e = rowAt(first, 4, e); f = rowAt(first, 5, f); g = rowAt(first, 6, g); h = rowAt(first, 7, h);
+  i = rowAt(first, 8, i); j = rowAt(first, 9, j); k = rowAt(first, 10, k); l = rowAt(first, 11, l);
+  for (let n = 0; n < PAIRS; n++) {
+    const pair =
+      (table[a + n] + table[b + n] + table[c + n] + table[d + n] + table[e + n] + table[f + n] +
+        table[g + n] + table[h + n] + table[i + n] + table[j + n] + table[k + n] + table[l + n]) | 0;
+    hidden[2 * n] = rectified((pair << 16) >> 16);
+    hidden[2 * n + 1] = rectified((pair + 32768) >> 16);
+  }
+}
+
+/** @type {(first: number, slot: number, feature: number) => number} */
+const rowAt = (first, slot, feature) => first + slot * SLOT + (feature & 31) * PAIRS;
+
+/**
+ * Clips to 0..2047. The mask does for negative values what a branch would often guess wrong.
+ * @param {number} value
+ */
+const rectified = (value) => Math.min(value & ~(value >> 31), 2047);
+
+/** @type {(stream: RangeDecoder, output: number) => number} */
+export function decide(stream, output) {
+  const first = (64 * currentKind + output) * HIDDEN;
+  let sum = 0;
+  for (let n = 0; n < HIDDEN; n++) sum = (sum + Math.imul(outputWeights[first + n] >> 10, hidden[n])) | 0;
+  const chance = logistic[Math.min(Math.max(sum >> 11, -1151), 1151) + 1151];
+  const result = stream.bit(chance);
+  const miss = (result << 16) - chance;
+  for (let n = 0; n < HIDDEN; n++) outputWeights[first + n] += (Math.imul(hidden[n], miss) + 2048) >> 12;
+  return result;
+}
+
+/** @type {(stream: RangeDecoder, group: number) => number} */
+export function readNumber(stream, group) {
+  let c = 0;
+  while (c < 30 && decide(stream, 32 * group + c)) c++;
+  if (c < 6) return c;
+  return (CLASS_START[c] + stream.raw(c === 30 ? 28 : 31 - Math.clz32(CLASS_START[c + 1] - CLASS_START[c]))) | 0;
+}
+
+/** @type {(stream: RangeDecoder, group: number) => number} */
+export function readSigned(stream, group) {
+  const magnitude = readNumber(stream, group);
+  return magnitude > 0 && decide(stream, 32 * group + 31) ? -magnitude : magnitude;
+}
+
+/** @param {number} value */
+export const grade = (value) => GRADES[Math.min(value, 2047)];
+
+/** @param {number} value */
+export function signedGrade(value) {
+  const size = Math.min((grade(Math.abs(value)) + 1) >> 1, 15);
+  return value < 0 ? 16 - size : 16 + size;
+}

@@ -1,0 +1,118 @@
+// The filter that takes some of the quantization's error back out.
+
+/** @import { TileWindow } from "./window.js" */
+import { COARSENESS_FACTORS } from "./synthesis.js";
+import { COARSENESS_BITS, cellAt, sampleAt } from "./window.js";
+
+const squareGates = new Float64Array(9);
+const termWeights = new Float64Array(3 * 12); // the current square's, for each plane
+
+/**
+ * Restore a band of four rows from `top`. In `out`, each plane has four rows of the tile's width.
+ * @param {TileWindow} view
+ * @param {number} top
+ * @param {number} step
+ * @param {Float64Array[]} weights
+ * @param {Float32Array} out
+ */
+export function restoreBand(view, top, step, weights, out) {
+  const { samples, stride, area } = view;
+  const { width } = view.tile;
+  for (let left = 0; left < width; left += 4) {
+    const t = step * COARSENESS_FACTORS[view.cells[cellAt(view, top >> 3, left >> 3)] & COARSENESS_BITS];
+    const at = sampleAt(view, top, left);
+    weighTerms(samples, at, stride, t, weights);
+    restoreLuma(samples, at, stride, t, out, left, width);
+    if (weights.length > 1) restoreChroma(samples, at, stride, area, t, out, left, width);
+  }
+}
+
+/** @type {(P: Float32Array, corner: number, stride: number, t: number, weights: Float64Array[]) => void} */
+function weighTerms(P, corner, stride, t, weights) {
+  let xx = 0, yy = 0, xy = 0;
+  for (let n = 0; n < 16; n++) {
+    const at = corner + (n >> 2) * stride + (n & 3);
+    const gx = P[at + 1] - P[at - 1], gy = P[at + stride] - P[at - stride];
+    xx += gx * gx;
+    yy += gy * gy;
+    xy += gx * gy;
+  }
+  const scale = 1 / (16 * t * t);
+  const energy = (xx + yy) * scale + 0.05;
+  const activity = Math.min(Math.max(Math.log2(energy) / 2, -1), 3);
+  for (let a = 0; a < 3; a++) {
+    const near = Math.max(1 - Math.abs(activity - (2 * a - 1)) / 2, 0);
+    squareGates[3 * a] = near;
+    squareGates[3 * a + 1] = (near * (xx - yy) * scale) / energy;
+    squareGates[3 * a + 2] = (near * 2 * xy * scale) / energy;
+  }
+  for (let p = 0; p < weights.length; p++) {
+    const plane = weights[p];
+    for (let term = 0; term < 12; term++) {
+      let sum = 0;
+      for (let gate = 0; gate < 9; gate++) sum += plane[9 * term + gate] * squareGates[gate];
+      termWeights[12 * p + term] = sum;
+    }
+  }
+}
+
+/** @type {(difference: number, rate: number) => number} max(1 − rate |difference|, 0), with no branch to guess */
+function fade(difference, rate) {
+  const half = 0.5 - 0.5 * rate * Math.abs(difference);
+  return half + Math.abs(half);
+}
+
+/** @type {(change: number, t: number) => number} */
+const limited = (change, t) => (change > 2 * t ? 2 * t : change < -2 * t ? -2 * t : change);
+
+const termOffsets = new Int32Array(6);
+
+/** @type {(P: Float32Array, corner: number, stride: number, t: number, out: Float32Array, left: number, width: number) => void} */
+function restoreLuma(P, corner, stride, t, out, left, width) {
+  const w = termWeights, offsets = termOffsets, rate = 0.375 / t;
+  offsets[0] = 1; offsets[1] = stride; offsets[2] = stride + 1; offsets[3] = stride - 1; offsets[4] = 2; offsets[5] = 2 * stride;
+  for (let n = 0; n < 16; n++) {
+    const at = corner + (n >> 2) * stride + (n & 3);
+    const centre = P[at];
+    let change = 0;
+    for (let k = 0; k < 6; k++) {
+      const ahead = P[at + offsets[k]] - centre, behind = P[at - offsets[k]] - centre;
+      change += w[k] * (ahead + behind) + w[6 + k] * (ahead * fade(ahead, rate) + behind * fade(behind, rate));
+    }
+    out[(n >> 2) * width + left + (n & 3)] = centre + limited(change, t);
+  }
+}
+
+/**
+ * Both chroma planes at once, since luma guides them alike.
+ * @type {(P: Float32Array, corner: number, stride: number, area: number, t: number, out: Float32Array, left: number, width: number) => void}
+ */
+function restoreChroma(P, corner, stride, area, t, out, left, width) {
+  const w = termWeights, offsets = termOffsets, ownRate = 0.375 / t, lumaRate = 0.5 / t;
+  offsets[0] = stride + 1; offsets[1] = stride - 1; offsets[2] = 2; offsets[3] = 2 * stride;
+  offsets[4] = 3 * stride + 3; offsets[5] = 3 * stride - 3;
+  for (let n = 0; n < 16; n++) {
+    const atY = corner + (n >> 2) * stride + (n & 3), atU = atY + area, atV = atU + area;
+    const y = P[atY], u = P[atU], v = P[atV];
+    let du = 0, dv = 0;
+    for (let k = 0, by = 1; k < 2; k++, by = stride) {
+      const luma = P[atY + by] + P[atY - by] - 2 * y;
+      du += w[12 + k] * (P[atU + by] + P[atU - by] - 2 * u) + w[14 + k] * luma;
+      dv += w[24 + k] * (P[atV + by] + P[atV - by] - 2 * v) + w[26 + k] * luma;
+    }
+    for (let k = 0; k < 6; k++) {
+      const by = offsets[k];
+      const ahead = fade(P[atY + by] - y, lumaRate), behind = fade(P[atY - by] - y, lumaRate);
+      const uAhead = P[atU + by] - u, uBehind = P[atU - by] - u, vAhead = P[atV + by] - v, vBehind = P[atV - by] - v;
+      du += w[18 + k] * (uAhead * ahead + uBehind * behind);
+      dv += w[30 + k] * (vAhead * ahead + vBehind * behind);
+      if (k === 2 || k === 3) {
+        du += w[14 + k] * (uAhead * fade(uAhead, ownRate) + uBehind * fade(uBehind, ownRate));
+        dv += w[26 + k] * (vAhead * fade(vAhead, ownRate) + vBehind * fade(vBehind, ownRate));
+      }
+    }
+    const to = (n >> 2) * width + left + (n & 3);
+    out[4 * width + to] = u + limited(du, t);
+    out[8 * width + to] = v + limited(dv, t);
+  }
+}
