@@ -13,15 +13,18 @@ Triplets = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _OVERSAMPLING = 4
 _NARROWEST_BLOCK = 16  # a narrower product is no quicker, since reading the matrix is its whole cost
+_QUICKEST_BLOCK = 32  # many steps of this width need fewer vectors in all than a few wide ones
+_SKETCH_ROWS = 4  # for each vector of the start
 _SMALL_WORK = 2**30  # m·n·min(m, n) of a 1024² matrix: up to here LAPACK takes a moment, and is exact
 _ENERGY_TOLERANCE = 5e-4  # of the squared error: 0.002 dB
-_ROUNDING_ENERGY = 1e-12  # of σ₁²: a gain this small is float32 rounding
+_VALUE_TOLERANCE = 1e-3  # of a singular value, over two steps; what remains after them is far less
+_ROUNDING = 1e-6  # of σ₁: less than this is float32 rounding
 
 
 def is_worthwhile(shape: tuple[int, ...], rank: int) -> bool:
     """Whether the matrix is large, and leaves room for the usual four blocks a side and one more."""
     rows, columns = shape
-    return rows * columns * min(shape) > _SMALL_WORK and 5 * _block_width(rank) <= _basis_limit(shape)
+    return rows * columns * min(shape) > _SMALL_WORK and 5 * _wide_block(rank) <= _basis_limit(shape)
 
 
 def block_krylov(matrix: np.ndarray, rank: int, *, exact_vectors: bool) -> Triplets | None:
@@ -30,26 +33,64 @@ def block_krylov(matrix: np.ndarray, rank: int, *, exact_vectors: bool) -> Tripl
     With `exact_vectors` it runs until every triplet satisfies Av = σu and Aᵀu = σv to rounding. Without, it stops
     once the approximation no longer improves, which is far sooner where neighbouring singular values are close.
     """
-    kept: list[float] = []
-    next_test = 0.0
-    for left, core, right in _growing_bases(matrix, _block_width(rank)):
-        if exact_vectors:
-            if len(left) < next_test:
-                continue
-            next_test = 1.25 * len(left)  # this test costs more than a step, so long runs make it less often
-            triplets = _ritz_triplets(left, core, right, rank)
-            if _are_exact(matrix, *triplets):
-                return triplets
-        else:
-            energies = np.linalg.eigvalsh(core.T @ core)[::-1]
-            kept.append(energies[:rank].sum())
-            # The energy past the rank is a lower bound on the squared error, and is free of cancellation.
-            if _has_settled(kept, _ENERGY_TOLERANCE * energies[rank:].sum(), _ROUNDING_ENERGY * energies[0]):
-                return _ritz_triplets(left, core, right, rank)
+    if exact_vectors:
+        return _until_exact(matrix, rank)
+    if rank > 1.5 * _QUICKEST_BLOCK:
+        width = max(_QUICKEST_BLOCK, rank // 3)
+        triplets = _until_settled(matrix, rank, width)
+        if triplets is None or not _fills_a_block(triplets[1], width, spread=0.1):
+            return triplets
+    return _until_settled(matrix, rank, _wide_block(rank))
+
+
+def leading_values(matrix: np.ndarray, count: int, rank: int) -> Triplets | None:
+    """`count` singular values, each converged, with the vectors of the first `rank`; or None, as `block_krylov`."""
+    before = np.zeros(count)
+    for left, core, right in _growing_bases(matrix, _QUICKEST_BLOCK):
+        if len(left) == len(right) and len(left) >= 1.75 * count:
+            values = np.sqrt(_energies(core)[:count])
+            if (values - before <= _VALUE_TOLERANCE * values + _ROUNDING / 10 * values[0]).all():
+                u, s, vt = _ritz_triplets(left, core, right, count, rank)
+                return None if _fills_a_block(s, _QUICKEST_BLOCK, spread=_VALUE_TOLERANCE) else (u, s, vt)
+            before = values
     return None
 
 
-def _block_width(rank: int) -> int:
+def _until_exact(matrix: np.ndarray, rank: int) -> Triplets | None:
+    next_test = 0.0
+    for left, core, right in _growing_bases(matrix, _wide_block(rank)):
+        if len(left) >= next_test:
+            next_test = 1.25 * len(left)  # this test costs more than a step, so long runs make it less often
+            triplets = _ritz_triplets(left, core, right, rank, rank)
+            if _are_exact(matrix, *triplets):
+                return triplets
+    return None
+
+
+def _until_settled(matrix: np.ndarray, rank: int, width: int) -> Triplets | None:
+    kept: list[float] = []
+    for left, core, right in _growing_bases(matrix, width):
+        if min(core.shape) < 1.5 * rank:
+            continue
+        energies = _energies(core)
+        kept.append(energies[:rank].sum())
+        # The energy past the rank is a lower bound on the squared error, and is free of cancellation.
+        if _has_settled(kept, _ENERGY_TOLERANCE * energies[rank:].sum(), _ROUNDING**2 * energies[0]):
+            return _ritz_triplets(left, core, right, rank, rank)
+    return None
+
+
+def _energies(core: np.ndarray) -> np.ndarray:
+    return np.linalg.eigvalsh(core.T @ core)[::-1].clip(0)
+
+
+def _fills_a_block(values: np.ndarray, width: int, spread: float) -> bool:
+    """Whether a block's worth of values are nearly equal. A block finds no more of them, so some may be missing."""
+    firsts, lasts = values[: 1 - width], values[width - 1 :]
+    return bool(((lasts > (1 - spread) * firsts) & (lasts > _ROUNDING * values[0])).any())
+
+
+def _wide_block(rank: int) -> int:
     return max(rank + _OVERSAMPLING, _NARROWEST_BLOCK)
 
 
@@ -57,14 +98,31 @@ def _basis_limit(shape: tuple[int, ...]) -> int:
     return 2 * min(shape) // 3
 
 
+def _start(matrix: np.ndarray, width: int, random: np.random.Generator) -> np.ndarray:
+    """The strongest directions of a sketch, whose rows are sums of the matrix's rows with random weights.
+
+    One light pass over the matrix brings it as far as two products bring a random start. Plain sums would suit
+    pictures better still, but a pattern that alternates from row to row cancels in them, and would be missed.
+    """
+    count = min(_SKETCH_ROWS * width, len(matrix))
+    weights = random.standard_normal(len(matrix), dtype=matrix.dtype)
+    with np.errstate(invalid="ignore", over="ignore"):
+        sketch = np.array([weights[first::count] @ matrix[first::count] for first in range(count)], np.float64)
+        sketch /= np.abs(sketch).max() or 1
+    if not np.isfinite(sketch).all():
+        return random.standard_normal((width, matrix.shape[1]))
+    return np.linalg.eigh(sketch @ sketch.T)[1][:, ::-1][:, :width].T @ sketch
+
+
 def _growing_bases(matrix: np.ndarray, width: int) -> Iterator[Triplets]:
     """U, UᵀAV and V after each product, until the bases reach their limit or a product is not finite."""
     random = np.random.default_rng(0)
+    start = _start(matrix, width, random)
     # This side's basis grows next. The sides swap after every step, and the matrix and the core turn with them.
-    this, other = (np.empty((0, side), matrix.dtype) for side in matrix.shape)
-    core = np.empty((0, 0))
-    newest = random.standard_normal((width, matrix.shape[1]), dtype=matrix.dtype)
-    for step in range(2 * (_basis_limit(matrix.shape) // width)):
+    this = np.empty((0, len(matrix)), matrix.dtype)
+    other = newest = _orthonormal_block(start, start[:0], random).astype(matrix.dtype)
+    core = np.empty((0, width))
+    for step in range(2 * (_basis_limit(matrix.shape) // width) - 1):
         with np.errstate(invalid="ignore", over="ignore"):
             product = newest @ matrix.T
         if not np.isfinite(product).all():
@@ -72,9 +130,8 @@ def _growing_bases(matrix: np.ndarray, width: int) -> Iterator[Triplets]:
         newest = _orthonormal_block(product, this, random)
         this = np.vstack([this, newest])
         core = np.pad(core, [(0, width), (0, 0)])
-        if step > 0:  # the random start is no part of a basis
-            core[-2 * width :, -width:] = this[-2 * width :] @ product.T  # block bidiagonal: the rest is zero
-            yield (other, core.T, this) if step % 2 else (this, core, other)
+        core[-2 * width :, -width:] = this[-2 * width :] @ product.T  # block bidiagonal: the rest is zero
+        yield (other, core.T, this) if step % 2 else (this, core, other)
         this, other, core, matrix = other, this, core.T, matrix.T
 
 
@@ -117,7 +174,7 @@ def _inverse_cholesky(gram: np.ndarray, least_length: float | np.floating) -> np
 
 def _has_settled(kept: list[float], tolerance: float, rounding: float) -> bool:
     """Whether all later steps would gain less than the tolerance, if the gains go on shrinking at their last rate."""
-    if len(kept) < 4:
+    if len(kept) < 3:
         return False
     before, last = np.diff(kept[-3:])
     return bool(last <= rounding or last**2 <= tolerance * (before - last))
@@ -128,6 +185,7 @@ def _are_exact(matrix: np.ndarray, u: np.ndarray, s: np.ndarray, vt: np.ndarray)
     return bool(np.linalg.norm(residuals, axis=1).max() <= max(matrix.shape) * np.finfo(matrix.dtype).eps)
 
 
-def _ritz_triplets(left: np.ndarray, core: np.ndarray, right: np.ndarray, rank: int) -> Triplets:
+def _ritz_triplets(left: np.ndarray, core: np.ndarray, right: np.ndarray, count: int, rank: int) -> Triplets:
+    """`count` values, and the vectors of the first `rank`."""
     u, s, vt = (part.astype(left.dtype) for part in np.linalg.svd(core, full_matrices=False))
-    return left.T @ u[:, :rank], s[:rank], vt[:rank] @ right
+    return left.T @ u[:, :rank], s[:count], vt[:rank] @ right

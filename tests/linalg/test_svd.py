@@ -130,3 +130,19 @@ def test_bad_rank_is_refused(rank):
 def test_what_is_not_a_real_matrix_is_refused(matrix):
     with pytest.raises(imgsvd.Error, match="matrix"):
         imgsvd.truncated_svd(matrix, 1)
+
+
+@pytest.mark.parametrize("repeats", [0, 45])
+def test_narrow_blocks_find_a_high_rank_even_if_more_values_are_equal_than_a_block_holds(repeats):
+    matrix = with_spectrum(np.append(np.ones(repeats), 1 / np.arange(1.2, 300)), (500, 520))
+    u, s, vt = block_krylov(matrix.astype(np.float32), 50, exact_vectors=False)
+    least = np.sum(np.linalg.svd(matrix, compute_uv=False)[50:] ** 2)
+    assert np.sum((matrix - (u * s) @ vt) ** 2) <= 1.0005 * least
+
+
+def test_faint_checkerboard_on_a_smooth_picture_is_not_missed():
+    smooth = noise(600, 700).cumsum(axis=0).cumsum(axis=1)
+    board = np.outer((-1.0) ** np.arange(600), (-1.0) ** np.arange(700)) / np.sqrt(smooth.size)
+    matrix = smooth + 1.1 * np.linalg.svd(smooth, compute_uv=False)[9] * board
+    s = block_krylov(matrix.astype(np.float32), 10, exact_vectors=False)[1]
+    np.testing.assert_allclose(s, np.linalg.svd(matrix, compute_uv=False)[:10], rtol=1e-3)
