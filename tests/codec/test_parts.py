@@ -12,9 +12,12 @@ from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 from imgsvd.codec.patch.bases import basis_table
 from imgsvd.codec.patch.encode.bases_fit import approximate_rotation, find_rotations, line_products
 from imgsvd.codec.patch.encode.partition import choose_patches
+from imgsvd.codec.patch.encode.restoration_fit import moments
 from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.geometry import CELL, COLUMNS, LEFT, TALL, TOP, WIDE
 from imgsvd.codec.patch.lapping import lap_patches
+from imgsvd.codec.patch.restoration import gates
+from imgsvd.codec.patch.terms import COLOUR_TERMS, FIRST_TERMS, enlarged, term_values
 from imgsvd.codec.search import Goal, find_step
 
 
@@ -72,6 +75,18 @@ def test_patches_cover_a_plane_once_and_are_small_only_at_an_edge():
         areas[top : top + (8 << tall), left : left + (8 << wide)] = 64 << tall + wide
     assert (cover == 1).all()
     assert (areas[21, 21], areas[100, 100]) == (64, 4096)
+
+
+def test_the_filters_equations_are_those_of_its_gated_terms(random):
+    decoded = random.normal(0, 3, (3, 88, 520)).astype(np.float32)
+    errors = random.normal(size=(3, 80, 512)).astype(np.float32)
+    per_step = random.uniform(0.2, 1, (10, 64)).astype(np.float32)
+    equations = moments(decoded, decoded[:, 4:-4, 4:-4] + errors, per_step)
+    openings = [enlarged(gate, 4) for gate in gates(decoded[0], per_step).swapaxes(0, 1)]
+    for plane, table in enumerate([FIRST_TERMS, COLOUR_TERMS, COLOUR_TERMS]):
+        gated = [term * gate for term in term_values(table, decoded[0], decoded[plane], per_step) for gate in openings]
+        columns = (np.array([*gated, errors[plane]], float) * enlarged(per_step, 8)).reshape(109, -1)
+        np.testing.assert_allclose(equations[plane], columns[:-1] @ columns.T, rtol=1e-4, atol=0.1)
 
 
 def test_lapping_is_undone(random):

@@ -31,16 +31,17 @@ class Estimator:
         self.bases = basis_table([])
         self._source, self._settings, self._parallel_map = source, source.settings(step), parallel_map
         self._patches: dict[Tile, np.ndarray] = {}
+        # The sample is visited again and again, and a small picture is all sample. So what is known of it is kept.
+        self._sample_planes: dict[Tile, np.ndarray] = {}
+        self._sample_codes: dict[Tile, tuple[Settings, TileCode]] = {}
 
     def estimate_bytes(self) -> float:
         return sum(map(len, self._streams(self._source.sample, self._settings))) / self._source.share
 
     def estimate_mse(self) -> float:
         def squared_error(tile: Tile) -> float:
-            planes, patches = self._lapped(tile)
-            code = analyse(planes.copy(), patches, self._settings, self.bases)
-            decoded = synthesise(code, tile, self._settings, self.bases)
-            decoded -= planes
+            decoded = synthesise(self._code(tile, self._settings), tile, self._settings, self.bases)
+            decoded -= self._sample_planes[tile]
             lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
             return float(np.einsum("pyx,pyx", decoded, decoded))
 
@@ -49,6 +50,8 @@ class Estimator:
 
     def _lapped(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         """The tile's planes, lapped across blocks, and its patches."""
+        if tile in self._sample_planes:
+            return self._sample_planes[tile].copy(), self._patches[tile].astype(np.int64)
         window = tile.grown(REACH, *self._source.size)
         planes = self._source.planes(window)
         first = planes[0][tile.within(window)]
@@ -57,10 +60,17 @@ class Estimator:
         planes = planes[:, *tile.within(window)].copy()
         if coarseness is not None:
             self._patches[tile] = choose_patches(planes[0], coarseness, self._settings).astype(np.int16)
+        if tile in self._source.sample:
+            self._sample_planes[tile] = planes.copy()
         return planes, self._patches[tile].astype(np.int64)
 
     def _code(self, tile: Tile, settings: Settings) -> TileCode:
-        return analyse(*self._lapped(tile), settings, self.bases)
+        if tile in self._sample_codes and self._sample_codes[tile][0] is settings:
+            return self._sample_codes[tile][1]
+        code = analyse(*self._lapped(tile), settings, self.bases)
+        if tile in self._source.sample:
+            self._sample_codes[tile] = settings, code
+        return code
 
     def _streams(self, tiles: list[Tile], settings: Settings) -> list[bytes]:
         return self._parallel_map(lambda tile: write_tile(self._code(tile, settings), tile, settings), tiles)

@@ -33,12 +33,19 @@ class Source:
         detail = (pairs[:, 0] - pairs[:, 1]).clip(lowest - highest, highest - lowest)
         self.unit = max(highest - lowest, 1) / 255  # what one level of 8 bits stands for
         self._for_the_eye = for_the_eye
+        self._latest: Settings | None = None
         self._colours = principal_colours(detail, for_the_eye)
         self._lapped = not is_drawn(detail / self.unit)
         self._middle = to_planes(np.full_like(colour[:1, :1], (lowest + highest + 1) // 2), self._colours)[0, 0, 0]
 
     def settings(self, step: float) -> Settings:
+        """The same object for the same step as last time, since its tables take a while to make."""
         step = float(np.float32(min(max(step, FINEST_STEP), COARSEST_STEP)))
+        if self._latest is None or self._latest.step != step:
+            self._latest = self._new_settings(step)
+        return self._latest
+
+    def _new_settings(self, step: float) -> Settings:
         mean_ratio, tilts = (_PHOTO if self._lapped else _DRAWING) if self._for_the_eye else _FOR_PSNR
         eased = tuple(round(tilt * self._masking_strength(step)) for tilt in tilts[: len(self._colours)])
         return Settings(step, self._lapped, self._for_the_eye, mean_ratio, eased, self._colours)
