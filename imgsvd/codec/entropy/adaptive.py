@@ -23,9 +23,9 @@ def new_model() -> np.ndarray:
 
 @inner
 def bit_length(value: int) -> int:
-    length = 0
-    while value >> length:
-        length += 1
+    length, rest = 0, np.uint64(value)
+    while rest:  # the compiler knows this form, and makes one instruction of it
+        length, rest = length + 1, rest >> np.uint64(1)
     return length
 
 
@@ -39,6 +39,16 @@ def _code_learning(coder: Coder, entry: np.ndarray, bit: int) -> int:
 
 
 @subroutine
+def code_excess(coder: Coder, longest: int, excess: int) -> int:
+    """Code a rare number from 0 up in the Elias gamma code, with at most `longest` bits after the leading 1."""
+    number = max(excess, 0) + 1
+    length = 0
+    while length < longest and code_raw(coder, 1, 1 if number >> (length + 1) else 0):
+        length += 1
+    return (1 << length) + code_raw(coder, length, number) - 1
+
+
+@subroutine
 def code_integer(coder: Coder, model: np.ndarray, guess: int, value: int) -> int:
     """Code `value`, whose magnitude is expected to be near `guess` / 16."""
     # A large guess drops low bits, which are as good as random, so that values of every size share four contexts.
@@ -49,11 +59,7 @@ def code_integer(coder: Coder, model: np.ndarray, guess: int, value: int) -> int
     while high < _UNARY and _code_learning(coder, model[context, high], 1 if (magnitude >> shift) > high else 0):
         high += 1
     if high == _UNARY:
-        excess = max((magnitude >> shift) - _UNARY, 0) + 1
-        length = 0
-        while length + shift < _LONGEST and code_raw(coder, 1, 1 if excess >> (length + 1) else 0):
-            length += 1
-        high += (1 << length) + code_raw(coder, length, excess) - 1
+        high += code_excess(coder, _LONGEST - shift, (magnitude >> shift) - _UNARY)
     magnitude = min((high << shift) + code_raw(coder, shift, magnitude), _LARGEST)
     return -magnitude if magnitude and code_raw(coder, 1, 1 if value < 0 else 0) else magnitude
 

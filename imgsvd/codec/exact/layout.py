@@ -1,0 +1,126 @@
+"""The `samples` section: settings, then one stream for each block."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from imgsvd.codec.chunks import join_chunks, split_chunks
+from imgsvd.codec.container import Header
+from imgsvd.codec.entropy.range_coder import Coder, read_stream, write_stream
+from imgsvd.codec.exact.block import Block, interior, new_block
+from imgsvd.codec.exact.plan import choose_settings
+from imgsvd.codec.exact.settings import Settings, read_bound, read_settings, write_settings
+from imgsvd.codec.exact.traversal import code_block
+from imgsvd.codec.threads import ParallelMap
+
+Region = tuple[slice, ...]  # frames, rows and columns
+
+_BLOCKS_AT_ONCE = 16
+
+
+def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap) -> bytes:
+    """Code frames so that every sample comes back within `max_error`, and alpha exactly.
+
+    Args:
+        frames: N×H×W×C, of uint8, uint16, int16 or finite float32. The last of 2 or 4 channels is alpha.
+        max_error: 0 or more for integers, where it is rounded down, and above 0 for floats.
+        parallel_map: What spreads the blocks over threads.
+
+    Returns:
+        The payload of the `samples` section.
+
+    Example:
+        >>> from imgsvd.codec.threads import in_turn
+        >>> frames = np.arange(24, dtype=np.uint8).reshape(2, 3, 4, 1)
+        >>> payload = write_exact(frames, 0, in_turn)
+        >>> header = Header("exact", "svd", channels=1, depth=8, width=4, height=3, rank=0, frames=2)
+        >>> read_exact(payload, header, in_turn, frame=1)[0, 0, :, 0].tolist(), stated_bound(payload)
+        ([12, 13, 14, 15], 0.0)
+    """
+    settings = choose_settings(frames, max_error, parallel_map)
+
+    def write_block(region: Region) -> bytes:
+        samples = frames[region]
+
+        def traverse(coder: Coder) -> None:
+            block = _new_block(samples.shape, settings)
+            for channel, levels in enumerate(settings.levels):
+                interior(block)[..., channel] = levels.to_levels(samples[..., channel])
+            code_block(coder, block, settings.has_repeats)
+
+        return write_stream(traverse, 2 * samples.nbytes + 64)
+
+    return write_settings(settings) + join_chunks(parallel_map(write_block, _regions(frames.shape, settings)))
+
+
+def read_exact(
+    payload: bytes | memoryview, header: Header, parallel_map: ParallelMap, frame: int | None = None
+) -> np.ndarray:
+    """All the frames, N×H×W×C. With `frame`, counted from 0, that one alone, for which only its group is read."""
+    settings, streams = _read_streams(payload, header)
+    frames = np.empty((1, *_shape(header)[1:]) if frame is not None else _shape(header), header.dtype)
+
+    def fill(job: tuple[Region, memoryview]) -> None:
+        (group, *area), stream = job
+        if frame is None:
+            frames[group, *area] = _read_block(stream, (group, *area), header, settings)
+        elif group.start <= frame < group.stop:
+            start = slice(group.start, frame + 1), *area
+            frames[0, *area] = _read_block(stream, start, header, settings, whole=frame + 1 == group.stop)[-1]
+
+    parallel_map(fill, streams)
+    return frames
+
+
+def exact_pieces(
+    payload: bytes | memoryview, header: Header, parallel_map: ParallelMap
+) -> Iterator[tuple[Region, np.ndarray]]:
+    """Each block's place among the frames and its n×h×w×C samples, so that the whole need never be in memory."""
+    settings, streams = _read_streams(payload, header)
+    for first in range(0, len(streams), _BLOCKS_AT_ONCE):
+        batch = streams[first : first + _BLOCKS_AT_ONCE]
+        yield from parallel_map(lambda job: (job[0], _read_block(job[1], job[0], header, settings)), batch)
+
+
+def stated_bound(payload: bytes | memoryview) -> float:
+    """The largest error that the writer allowed; 0 for a lossless file."""
+    return read_bound(payload)
+
+
+def _shape(header: Header) -> tuple[int, int, int, int]:
+    return max(header.frames, 1), header.height, header.width, header.channels
+
+
+def _regions(shape: tuple[int, ...], settings: Settings) -> list[Region]:
+    cuts = [
+        [slice(start, min(start + side, length)) for start in range(0, length, side)]
+        for length, side in zip(shape[:3], settings.block_shape, strict=True)
+    ]
+    return list(product(*cuts))
+
+
+def _read_streams(payload: bytes | memoryview, header: Header) -> tuple[Settings, list[tuple[Region, memoryview]]]:
+    settings, rest = read_settings(memoryview(payload), header)
+    sides = zip(_shape(header)[:3], settings.block_shape, strict=True)
+    # The streams come first, so that a damaged file cannot ask for more regions than it has bytes.
+    streams = split_chunks(rest, math.prod(math.ceil(length / side) for length, side in sides))
+    return settings, list(zip(_regions(_shape(header), settings), streams, strict=True))
+
+
+def _read_block(
+    stream: memoryview, region: Region, header: Header, settings: Settings, whole: bool = True
+) -> np.ndarray:
+    shape = *(cut.stop - cut.start for cut in region), header.channels
+    block = _new_block(shape, settings)
+    read_stream(lambda coder: code_block(coder, block, settings.has_repeats), stream, whole)
+    samples = np.empty(shape, header.dtype)
+    for channel, levels in enumerate(settings.levels):
+        samples[..., channel] = levels.to_samples(interior(block)[..., channel])
+    return samples
+
+
+def _new_block(shape: tuple[int, ...], settings: Settings) -> Block:
+    channels = settings.levels
+    return new_block(shape, [levels.top for levels in channels], [levels.tolerance for levels in channels])

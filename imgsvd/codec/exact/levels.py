@@ -1,0 +1,111 @@
+"""Levels, the whole numbers from 0 that stand for a channel's values while they are coded."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from imgsvd.codec.exact.block import MOST_LEVELS
+from imgsvd.errors import Error
+
+_CHUNK = 2**16  # samples counted at once
+_LEAST_SAVING = 0.1  # bits a sample, to make up for bending the scale that predictions are made on
+_LEVEL_BITS = 2  # about what a listed value costs, beyond the bits of its gap
+_FLOAT_TOLERANCE = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The levels of integers: each stands for a listed value."""
+
+    values: np.ndarray  # rising, in the samples' type
+    tolerance: int = 0  # how many levels a sample may be off
+
+    @property
+    def top(self) -> int:
+        return len(self.values) - 1
+
+    def to_levels(self, samples: np.ndarray) -> np.ndarray:
+        return self._nearest_levels.take(samples)
+
+    def to_samples(self, levels: np.ndarray) -> np.ndarray:
+        return self.values.take(levels)
+
+    @cached_property
+    def _nearest_levels(self) -> np.ndarray:
+        """By a sample's value, with the negative ones at the end."""
+        everything = np.arange(256**self.values.itemsize).astype(self.values.dtype)
+        return np.searchsorted(self.values[:-1] / 2 + self.values[1:] / 2, everything).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The levels of floats, evenly spaced."""
+
+    origin: float
+    spacing: float
+    top: int
+    tolerance: int
+
+    def to_levels(self, samples: np.ndarray) -> np.ndarray:
+        return np.rint((samples.astype(np.float64) - self.origin) / self.spacing)
+
+    def to_samples(self, levels: np.ndarray) -> np.ndarray:
+        largest = np.finfo(np.float32).max
+        return (self.origin + levels * self.spacing).clip(-largest, largest).astype(np.float32)
+
+
+Levels = Table | Grid
+
+
+def choose_table(channel: np.ndarray, bound: int, has_repeats: bool) -> Table:
+    """Levels that keep an N×H×W channel of integers within `bound`."""
+    values, counts = _histogram(channel)
+    if has_repeats and bound:
+        return Table(_merged(values, counts, bound).astype(channel.dtype))
+    if len(values) > 1:
+        gaps = np.diff(values)
+        spare_bits = np.log2(np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]))
+        saving = counts @ spare_bits - counts.sum() * (math.log2(2 * bound + 1) + _LEAST_SAVING)
+        if saving > np.sum(spare_bits + _LEVEL_BITS):
+            return Table(values.astype(channel.dtype))
+    return Table(np.arange(values[0], values[-1] + 1).astype(channel.dtype), min(bound, int(values[-1] - values[0])))
+
+
+def choose_grid(channel: np.ndarray, bound: float, has_repeats: bool) -> Grid:
+    """Levels that keep a channel of floats within `bound`, even once they are rounded to float32."""
+    lowest, highest = float(channel.min()), float(channel.max())
+    # That rounding adds half a gap between floats at most. It also at most doubles an error, as the sample is a float.
+    half_gap = math.ulp(max(-lowest, highest) + bound) * 2**28
+    reach = min(max(bound - max(half_gap, 2**-150), bound / 2) * (1 - 2**-16), highest - lowest or 1.0)
+    # With several levels to a step, steps are taken from the prediction and not from a fixed grid, which costs less.
+    for tolerance in (0,) if has_repeats else (_FLOAT_TOLERANCE, 0):
+        spacing = reach / (tolerance + 0.5)
+        if highest - lowest < spacing * (MOST_LEVELS - 1):
+            top = round((highest - lowest) / spacing)
+            return Grid(lowest, spacing, top, min(tolerance, top))
+    raise Error(
+        f"a largest error of {bound:g} is too fine for samples from {lowest:g} to {highest:g}; "
+        f"allow {1.1 * (highest - lowest) / MOST_LEVELS:.2g} or more, or replace fill values that lie far from the data"
+    )
+
+
+def _histogram(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values in use, and how often each is."""
+    lowest, size = np.iinfo(channel.dtype).min, 256**channel.itemsize
+    counts = np.zeros(size, np.int64)
+    for chunk in np.nditer(channel, ["external_loop", "buffered"], op_dtypes=[np.intp], buffersize=_CHUNK):
+        counts += np.bincount(chunk - lowest if lowest else chunk, minlength=size)
+    used = np.flatnonzero(counts)
+    return used + lowest, counts[used]
+
+
+def _merged(values: np.ndarray, counts: np.ndarray, bound: int) -> np.ndarray:
+    """Fewer values, one within `bound` of each of these, so that what was equal stays equal.
+
+    The commonest, which is a drawing's background, is kept, and so is any that has no other near it.
+    """
+    step, commonest = 2 * bound + 1, values[counts.argmax()]
+    bins, firsts, sizes = np.unique((values - commonest + bound) // step, return_index=True, return_counts=True)
+    return (commonest + bins * step).clip(values[firsts], values[firsts + sizes - 1])
