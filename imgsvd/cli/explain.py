@@ -57,7 +57,7 @@ def explain(
         if figures:
             update(label="Drawing the figures")
             files |= {figures / name: content for name, content in slide_files(lesson).items()}
-    sizes = write_files(files)
+    sizes = write_files(files, inputs=[image], force=force)
 
     for note in (*picture.notices, *lesson.notes):
         terminal.notice(f"{image}: {note}")

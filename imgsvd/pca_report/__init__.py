@@ -1,1 +1,1 @@
-"""The PCA job: from a table or a folder of images to results, and the files that show them."""
+"""The PCA job: from a table, a folder of images or a stack to results, and the files that show them."""

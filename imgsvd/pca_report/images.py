@@ -1,171 +1,194 @@
-"""PCA of a folder of images of one size: each image is a row, and each of its pixels' values a variable."""
+"""PCA of images of one size: each image is a row, and each of its pixels' values a variable."""
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import NoReturn
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.files.images.colour import over_white, to_gray, to_srgb8
 from imgsvd.files.images.export import image_bytes
-from imgsvd.files.tree import files_under, is_image
+from imgsvd.files.stacks.writing import write_stack
 from imgsvd.linalg.pca import Fit
-from imgsvd.loading import load
-from imgsvd.metrics import psnr
+from imgsvd.metrics import psnr_from_mse
+from imgsvd.pca_report.groups import group_rows
+from imgsvd.pca_report.image_sets import ImageSet, read_outsider
 from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, summary
-from imgsvd.picture import Picture, peak, split_alpha
+from imgsvd.picture import Picture
+from imgsvd.stack import Stack, stack_peak
 
-MAX_VALUES = 100_000_000  # images × pixels × channels; the SVD holds about five float64 copies of them
-_SHOWN_BY_DEFAULT = 4
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SHOWN_BY_DEFAULT, _MOST_IN_FIGURE = 4, 6
+
+
+class Chosen(NamedTuple):
+    """An image to rebuild."""
+
+    name: str
+    pixels: np.ndarray
+    scores: np.ndarray
+    row: int | None  # its place in the set
+    path: Path | None = None  # its file, if it is from outside the set
 
 
 @dataclass(frozen=True, eq=False)
 class ImageAnalysis:
-    name: str
-    names: list[str]  # each image's path within the folder
-    images: np.ndarray  # n×H×W or n×H×W×3
+    images: ImageSet
     settings: Settings
     fit: Fit
-    chosen: list[int]  # the images to rebuild
+    chosen: list[Chosen]
     notes: list[str]
 
-    def rebuilt(self, image: int, count: int) -> np.ndarray:
-        """An image from the mean and its first `count` components, rounded and clipped."""
-        values = self.fit.inverse_transform(self.fit.scores[image, :count])
-        return np.rint(values).clip(0, peak(self.images)).astype(self.images.dtype).reshape(self.images.shape[1:])
+    @property
+    def inputs(self) -> list[Path]:
+        return [*self.images.paths, *(one.path for one in self.chosen if one.path)]
+
+    def rebuilt(self, scores: np.ndarray) -> np.ndarray:
+        """An image from the mean and as many components as there are scores, in the set's sample type."""
+        like = self.images.pixels[0]
+        values = self.fit.inverse_transform(scores)
+        if like.dtype.kind != "f":
+            values = np.rint(values).clip(np.iinfo(like.dtype).min, np.iinfo(like.dtype).max)
+        return values.astype(like.dtype).reshape(like.shape)
+
+    def psnr(self, one: Chosen) -> float:
+        """Of a chosen image, rebuilt from the kept components."""
+        return self._stage(one, self.fit.kept)[1]
 
     def rebuilt_records(self) -> list[dict[str, object]]:
-        return [
-            {"image": self.names[image], "psnr": psnr(self.images[image], self.rebuilt(image, self.fit.kept))}
-            for image in self.chosen
-        ]
+        return [{"image": one.name, "psnr": self.psnr(one), "in_set": one.row is not None} for one in self.chosen]
 
     def summary(self) -> dict[str, object]:
-        shape = self.images.shape[1:]
-        extra = {"images": self.names, "shape": shape, "rebuilt": self.rebuilt_records()}
+        shape = self.images.pixels.shape[1:]
+        extra = {"images": self.images.names, "shape": shape, "rebuilt": self.rebuilt_records()}
         return summary(self.fit, _value_names(shape)) | extra
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         """The name of each file that shows the results, and how to make it."""
         from imgsvd.figures.style import figure_bytes
-        from imgsvd.pca_report.figures.images import eigenimages, rebuilding
+        from imgsvd.pca_report.figures.images import eigenimages
         from imgsvd.pca_report.figures.summary import scree
 
-        fit, name = self.fit, self.name
+        fit, images = self.fit, self.images
+        no_scores = np.zeros(0)
         files: dict[str, Callable[[], bytes]] = {
             "eigenvalues.csv": eigenvalue_sheet(fit).csv,
-            "scores.csv": Sheet("image", self.names, component_names(len(fit.components)), fit.scores).csv,
-            "scree.png": lambda: figure_bytes(scree(fit, name, self.settings.threshold)),
-            "mean.png": partial(self._png, 0, 0),
-            "eigenimages.png": lambda: figure_bytes(eigenimages(fit, name, self.rebuilt(0, 0))),
-            "rebuilt.png": lambda: figure_bytes(rebuilding(name, fit.kept, *self._stages())),
+            "scores.csv": Sheet("image", images.names, component_names(len(fit.components)), fit.scores).csv,
+            "scree.png": lambda: figure_bytes(scree(fit, images.name, self.settings.threshold)),
+            "scores.png": lambda: figure_bytes(self.score_figure()),
+            f"mean{self._suffix}": partial(self._rebuilt_file, no_scores),
+            "eigenimages.png": lambda: figure_bytes(eigenimages(fit, images, self.rebuilt(no_scores))),
+            "rebuilt.png": lambda: figure_bytes(self.rebuilding_figure()),
         }
-        for image in self.chosen:
-            files[f"rebuilt/{_as_png(self.names[image])}"] = partial(self._png, image, fit.kept)
+        for index in range(fit.rank):
+            files[f"eigenimages/PC{index + 1}.png"] = partial(self._eigenimage_file, index)
+        for name, one in zip(self._rebuilt_names(), self.chosen, strict=True):
+            files[f"rebuilt/{name}"] = partial(self._rebuilt_file, one.scores[: fit.kept])
         return files
 
-    def _png(self, image: int, count: int) -> bytes:
-        return image_bytes(Picture(self.rebuilt(image, count)), "png")
+    def score_figure(self) -> "Figure":
+        from imgsvd.pca_report.figures.images import score_plot
 
-    def _stages(self) -> tuple[dict[str, np.ndarray], list[dict[int, tuple[np.ndarray, float]]]]:
-        """The first chosen originals, and each at a ladder of component counts with its PSNR."""
+        folders = [] if self.images.is_stack else [PurePosixPath(name).parent.as_posix() for name in self.images.names]
+        groups = group_rows([self.images.name if folder == "." else folder for folder in folders])
+        outsiders = [(one.name, one.scores) for one in self.chosen if one.row is None]
+        return score_plot(self.fit, self.images, groups if len(groups) > 1 else {}, outsiders)
+
+    def rebuilding_figure(self) -> "Figure":
+        from imgsvd.pca_report.figures.images import Ladder, rebuilding
+
         kept, rank = self.fit.kept, self.fit.rank
-        below = np.geomspace(1, kept, 4)
-        counts = sorted({0, *np.rint([*below, np.sqrt(kept * rank)]).astype(int).tolist()})
-        shown = self.chosen[:6]
-        stages = []
-        for image in shown:
-            pictures = {count: self.rebuilt(image, count) for count in counts}
-            stages.append({count: (pixels, psnr(self.images[image], pixels)) for count, pixels in pictures.items()})
-        return {self.names[image]: self.images[image] for image in shown}, stages
+        steps = np.rint(np.geomspace(1, rank, 5)).astype(int)
+        steps[abs(np.log(steps / kept)).argmin()] = kept
+        counts = sorted({0, *steps.tolist()})
+        ladders = [
+            Ladder(one.name, one.row is None, one.pixels, {count: self._stage(one, count) for count in counts})
+            for one in self.chosen[:_MOST_IN_FIGURE]
+        ]
+        return rebuilding(self.images, kept, ladders)
+
+    def _stage(self, one: Chosen, count: int) -> tuple[np.ndarray, float]:
+        """The image from `count` components, and its PSNR."""
+        pixels = self.rebuilt(one.scores[:count])
+        return pixels, psnr_from_mse(float(np.mean(np.subtract(pixels, one.pixels, dtype=float) ** 2)), self._peak)
+
+    @cached_property
+    def _peak(self) -> float:
+        return stack_peak(self.images.pixels)
+
+    @property
+    def _suffix(self) -> str:
+        """A PNG holds neither signed values nor floats."""
+        return ".png" if self.images.pixels.dtype.kind == "u" else ".tif"
+
+    def _rebuilt_names(self) -> list[str]:
+        """A frame goes by its number, since its name could be any text. No two names are alike."""
+        names: list[str] = []
+        for one in self.chosen:
+            stem = str(one.row + 1) if self.images.is_stack and one.row is not None else one.name
+            stem = stem[: -len(self._suffix)] if stem.lower().endswith(self._suffix) else stem
+            while f"{stem}{self._suffix}".casefold() in map(str.casefold, names):
+                stem += "-2"
+            names.append(f"{stem}{self._suffix}")
+        return names
+
+    def _rebuilt_file(self, scores: np.ndarray) -> bytes:
+        pixels = self.rebuilt(scores)
+        if self._suffix == ".png":
+            return image_bytes(Picture(pixels, self.images.metadata), "png")
+        file = io.BytesIO()
+        write_stack(file, Stack(pixels[None], self.images.metadata), "tiff")
+        return file.getvalue()
+
+    def _eigenimage_file(self, index: int) -> bytes:
+        from imgsvd.figures.components import component_pixels
+
+        pixels = component_pixels(self.fit.components[index].reshape(self.images.pixels.shape[1:]))
+        return image_bytes(Picture(pixels, self.images.metadata), "png")
 
 
-def find_images(folder: Path, outside: Path | None = None) -> list[Path]:
-    """The images in a folder and its subfolders, but none under `outside`, where an earlier run's figures may be."""
+def analyse_images(images: ImageSet, settings: Settings, rebuild: Sequence[str] = ()) -> ImageAnalysis:
+    """PCA of a set. `rebuild` names images in it or files outside it; by default a few of the set are picked."""
+    count = len(images.pixels)
+    spread = np.linspace(0, count, min(count, _SHOWN_BY_DEFAULT), endpoint=False).astype(int).tolist()
+    wanted: list[int | Path] = list(dict.fromkeys(_find(name, images) for name in rebuild)) or spread
+    outsiders = {one: read_outsider(one, images) for one in wanted if isinstance(one, Path)}
+    fit, fit_notes = settings.fit(images.pixels.reshape(count, -1), _value_names(images.pixels.shape[1:]))
 
-    def refuse(error: OSError) -> NoReturn:
-        raise Error(f"{error.filename}: cannot be read ({error.strerror})")
-
-    paths = [path for path in files_under(folder, refuse) if is_image(path)]
-    if outside and outside.resolve().is_relative_to(folder.resolve()):
-        paths = [path for path in paths if not path.parent.resolve().is_relative_to(outside.resolve())]
-    if len(paths) < 2:
-        found = "only one image" if paths else "no images"
-        raise Error(f"{folder}: holds {found}, and PCA needs at least two; for a table, name the file itself")
-    return paths
-
-
-def analyse_images(
-    folder: Path,
-    paths: Sequence[Path],
-    settings: Settings,
-    *,
-    gray: bool = False,
-    rebuild: Sequence[str] = (),
-    on_read: Callable[[int], object] = lambda count: None,
-) -> ImageAnalysis:
-    """PCA of the images at `paths` in `folder`. `rebuild` names some of them; by default a few are picked."""
-    names = [path.relative_to(folder).as_posix() for path in paths]
-    spread = np.linspace(0, len(paths), min(len(paths), _SHOWN_BY_DEFAULT), endpoint=False).astype(int).tolist()
-    chosen = list(dict.fromkeys(_index_of(wanted, names, paths) for wanted in rebuild)) or spread
-    images, notes = _read_alike(paths, gray, on_read)
-    fit, fit_notes = settings.fit(images.reshape(len(images), -1), _value_names(images.shape[1:]))
-    return ImageAnalysis(folder.resolve().name, names, images, settings, fit, chosen, notes + fit_notes)
+    chosen, notes = [], images.notes + fit_notes
+    for one in wanted:
+        if isinstance(one, Path):
+            pixels, remarks = outsiders[one]
+            chosen.append(Chosen(one.name, pixels, fit.transform(pixels.ravel())[: fit.rank], None, one))
+            notes += remarks
+        else:
+            chosen.append(Chosen(images.names[one], images.pixels[one], fit.scores[one], one))
+    return ImageAnalysis(images, settings, fit, chosen, notes)
 
 
-def _read_alike(paths: Sequence[Path], gray: bool, on_read: Callable[[int], object]) -> tuple[np.ndarray, list[str]]:
-    """The images as one array: in colour if any is, and in 16 bits if any is."""
-    images: list[np.ndarray] = []
-    remarks: dict[str, list[Path]] = {}
-
-    def admit(width: int, height: int, channels: int = 1) -> None:
-        if len(paths) * width * height * channels > MAX_VALUES:
-            raise Error(
-                f"{len(paths):,} images of {width}×{height} are over the limit of {MAX_VALUES // 10**6} million "
-                f"values; reduce them{', or add --gray' * (channels > 1)}"
-            )
-
-    for path in paths:
-        picture = load(path, admit=admit)
-        picture = to_gray(picture) if gray else picture
-        colour, alpha = split_alpha(picture.pixels)
-        height, width, channels = colour.shape
-        admit(width, height, channels)
-        if images and images[0].shape[:2] != (height, width):
-            first = f"{paths[0]} is {images[0].shape[1]}×{images[0].shape[0]}"
-            raise Error(f"{path} is {width}×{height}, but {first}; all the images must have one size")
-        found = [*picture.notices]
-        found += ["transparency is laid over white"] * (alpha is not None and int(alpha.min()) < peak(alpha))
-        found += ["only the first of several frames is used"] * (picture.frames > 1)
-        for remark in found:
-            remarks.setdefault(remark, []).append(path)
-        images.append(np.atleast_3d(over_white(to_srgb8(picture) if colour.itemsize == 1 else picture.pixels)))
-        on_read(len(images))
-
-    deepest = np.result_type(*{image.dtype for image in images})
-    stack = np.empty((len(images), *max(image.shape for image in images)), deepest)
-    for into, image in zip(stack, images, strict=True):
-        into[:] = image
-        into *= peak(stack) // peak(image)
-    notes = [
-        f"{remark}: {where[0]}" + f" and {len(where) - 1} more" * (len(where) > 1) for remark, where in remarks.items()
-    ]
-    return (stack[..., 0] if stack.shape[3] == 1 else stack), notes
+def _find(wanted: str, images: ImageSet) -> int | Path:
+    """The row of an image with this name, with or without its suffix, or of a frame with this number; or a file."""
+    for spellings in (images.names, _short_names(images)):
+        if wanted in spellings:
+            return spellings.index(wanted)
+    path = Path(wanted)
+    if path.is_file():
+        rows = [] if images.is_stack else [row for row, own in enumerate(images.paths) if own.samefile(path)]
+        return rows[0] if rows else path
+    if path.as_posix() in images.names:
+        return images.names.index(path.as_posix())
+    raise Error(f"there is no image {wanted!r} to rebuild; name a file, or one of the set as in {images.names[0]!r}")
 
 
-def _index_of(wanted: str, names: list[str], paths: Sequence[Path]) -> int:
-    """An image by its path, its path within the folder, or that without its suffix."""
-    for index, (name, path) in enumerate(zip(names, paths, strict=True)):
-        if Path(wanted) in (path, Path(name), Path(name).with_suffix("")):
-            return index
-    raise Error(f"there is no image {wanted!r} to rebuild; name it as in {names[0]!r}")
-
-
-def _as_png(name: str) -> str:
-    return name if name.lower().endswith(".png") else f"{name}.png"
+def _short_names(images: ImageSet) -> list[str]:
+    if images.is_stack:
+        return [str(number + 1) for number in range(len(images.names))]
+    return [PurePosixPath(name).with_suffix("").as_posix() for name in images.names]
 
 
 def _value_names(shape: tuple[int, ...]) -> list[str]:

@@ -57,7 +57,8 @@ class Components(Fit):
         Example:
             >>> figure = pca([[1, 1], [1, 3], [2, 3], [4, 4]]).biplot(groups=["a", "a", "b", "b"])
         """
-        from imgsvd.pca_report.figures.points import Points, biplot
+        from imgsvd.pca_report.figures.points import biplot
+        from imgsvd.pca_report.figures.scatter import Points
 
         if len(self.names) < 2:
             raise Error("a biplot needs at least two variables, and the table has one")

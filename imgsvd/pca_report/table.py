@@ -12,7 +12,6 @@ from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenval
 from imgsvd.pca_report.tables.table import Table
 
 MOST_VARIABLES_IN_MATRIX = 1000  # the p×p matrix of a wider table is never formed
-SOMETIMES_WRITTEN = ("covariance.csv", "correlation.csv", "groups.csv", "outliers.csv", "biplot.png", "cloud.png")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +108,8 @@ class TableAnalysis:
 
     def _figures(self) -> dict[str, Callable[[], bytes]]:
         from imgsvd.figures.style import figure_bytes
-        from imgsvd.pca_report.figures.points import Points, biplot, cloud
+        from imgsvd.pca_report.figures.points import biplot, cloud
+        from imgsvd.pca_report.figures.scatter import Points
         from imgsvd.pca_report.figures.summary import correlation_map, scree
 
         fit, name, columns = self.fit, self.name, self.table.columns

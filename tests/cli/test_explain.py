@@ -50,6 +50,12 @@ def test_the_first_frame_is_used_with_a_notice(capsys):
     assert "first of the file's 2 pictures" in capsys.readouterr().err
 
 
+def test_the_page_is_no_more_open_than_the_picture():
+    Path("cat.jpg").chmod(0o600)
+    assert run(["explain", "cat.jpg"]) == 0
+    assert Path("lesson.html").stat().st_mode == Path("cat.jpg").stat().st_mode
+
+
 def test_an_old_page_is_replaced_only_by_force():
     Path("lesson.html").write_text("old")
     assert run(["explain", "cat.jpg"]) == 1

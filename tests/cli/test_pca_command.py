@@ -146,6 +146,34 @@ def test_a_folder_of_images_gives_its_mean_and_rebuilt_images_and_can_be_run_aga
     assert (found["rows"], np.shape(found["components"]), len(found["columns"])) == (3, (3, 24), 24)
 
 
+def test_a_stack_file_is_taken_as_a_folder_is_and_its_outputs_are_as_private_as_it(report):
+    np.save("cube.npy", np.random.default_rng(0).integers(0, 4096, (30, 6, 4), np.uint16))
+    Path("cube.npy").chmod(0o600)
+    text = report("cube.npy --rebuild 12 -o out")
+    assert "30 16-bit gray frames of 4x6" in text
+    assert [row[0] for row in cells("out/scores.csv")][1:4] == ["1", "2", "3"]
+    written = [path for path in Path("out").rglob("*") if path.is_file()]
+    assert {Path("out/scores.png"), Path("out/rebuilt/12.png"), Path("out/eigenimages/PC24.png")} <= set(written)
+    assert {path.stat().st_mode for path in written} == {Path("cube.npy").stat().st_mode}
+
+
+@pytest.mark.parametrize("name", ["one.png", "one.tif", "one.pgm", "one.npy", "one"])
+def test_a_single_image_is_told_what_pca_needs(name, capsys):
+    if name == "one.npy":
+        np.save(name, np.eye(4, dtype=np.uint8))
+    else:
+        Image.new("L", (4, 4)).save(name, None if "." in name else "JPEG")
+    assert run(["pca", name]) == 1
+    assert re.fullmatch(
+        rf"error: {name}: this is a single image.*give a folder.*or a stack.*\n", capsys.readouterr().err
+    )
+
+
+def test_a_table_that_starts_like_an_image_is_a_table(report):
+    Path("patients").write_text("P1 170 65\nP2 182 80\nP3 165 71\n")
+    assert report("patients --json")["rows"] == 3
+
+
 def test_a_table_can_come_through_a_pipe(report, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path("iris.csv").read_bytes())))
     assert report("- --json")["rows"] == 150

@@ -7,7 +7,8 @@ from matplotlib.text import Annotation, Text
 
 import imgsvd
 from imgsvd.figures.style import figure_bytes
-from imgsvd.pca_report.figures.points import Points, biplot, cloud
+from imgsvd.pca_report.figures.points import biplot, cloud
+from imgsvd.pca_report.figures.scatter import Points
 from imgsvd.pca_report.figures.summary import correlation_map, scree
 
 RANDOM = np.random.default_rng(0)

@@ -1,11 +1,15 @@
+import io
+
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from sklearn.decomposition import PCA
 
 from imgsvd.errors import Error
-from imgsvd.pca_report import images
-from imgsvd.pca_report.images import analyse_images, find_images
+from imgsvd.pca_report import image_sets
+from imgsvd.pca_report.image_sets import find_images, read_folder, read_stack
+from imgsvd.pca_report.images import analyse_images
 from imgsvd.pca_report.results import Settings
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 5, 8, 3), np.uint8)
@@ -19,8 +23,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-def analyse(folder, keep=0.85, **options):
-    return analyse_images(folder, find_images(folder), Settings(keep=keep), **options)
+def analyse(folder, keep=0.85, rebuild=(), **options):
+    return analyse_images(read_folder(folder, find_images(folder), **options), Settings(keep=keep), rebuild)
 
 
 def test_each_image_is_a_row_and_is_rebuilt_as_scikit_learn_would(folder):
@@ -28,21 +32,21 @@ def test_each_image_is_a_row_and_is_rebuilt_as_scikit_learn_would(folder):
     theirs = PCA(2, svd_solver="full").fit(rows)
     np.testing.assert_allclose(analysis.fit.eigenvalues[:2], theirs.explained_variance_)
     expected = theirs.inverse_transform(theirs.transform(rows)).round().clip(0, 255)
-    assert np.array_equal(analysis.rebuilt(3, 2).ravel(), expected[3])
-    assert np.array_equal(analysis.rebuilt(3, 5), PIXELS[3])
+    assert np.array_equal(analysis.rebuilt(analysis.fit.scores[3, :2]).ravel(), expected[3])
+    assert np.array_equal(analysis.rebuilt(analysis.fit.scores[3, :5]), PIXELS[3])
 
 
 def test_colour_is_kept_unless_gray_is_asked_for(folder):
-    assert np.array_equal(analyse(folder, gray=True).images[2], Image.fromarray(PIXELS[2]).convert("L"))
+    assert np.array_equal(analyse(folder, gray=True).images.pixels[2], Image.fromarray(PIXELS[2]).convert("L"))
 
 
 def test_gray_deep_and_transparent_images_join_the_others_on_one_scale(folder):
     Image.fromarray(np.full((5, 8), 1000, np.uint16)).save(folder / "6.png")
     Image.new("RGBA", (8, 5), (9, 9, 9, 0)).save(folder / "7.png")
     analysis = analyse(folder)
-    assert np.array_equal(analysis.images[0], PIXELS[0].astype(int) * 257)
-    assert (analysis.images[6] == 1000).all()
-    assert (analysis.images[7] == 65535).all()
+    assert np.array_equal(analysis.images.pixels[0], PIXELS[0].astype(int) * 257)
+    assert (analysis.images.pixels[6] == 1000).all()
+    assert (analysis.images.pixels[7] == 65535).all()
     assert "laid over white" in analysis.notes[0]
 
 
@@ -56,7 +60,7 @@ def test_an_image_of_another_size_or_a_broken_one_is_named(folder):
 
 
 def test_a_set_past_the_limit_is_refused_at_its_first_image(folder, monkeypatch):
-    monkeypatch.setattr(images, "MAX_VALUES", 6 * 5 * 8)
+    monkeypatch.setattr(image_sets, "MAX_VALUES", 6 * 5 * 8)
     read = []
     with pytest.raises(Error, match=r"over the limit.*--gray"):
         analyse(folder, on_read=read.append)
@@ -64,6 +68,91 @@ def test_a_set_past_the_limit_is_refused_at_its_first_image(folder, monkeypatch)
 
 
 def test_images_to_rebuild_are_chosen_by_name(folder):
-    assert analyse(folder, rebuild=["4.png", "1", str(folder / "2.png")]).chosen == [4, 1, 2]
+    chosen = analyse(folder, rebuild=["4.png", "1", str(folder / "2.png")]).chosen
+    assert [one.row for one in chosen] == [4, 1, 2]
     with pytest.raises(Error, match="no image 'nine'"):
         analyse(folder, rebuild=["nine"])
+
+
+def test_images_go_in_natural_order(folder):
+    Image.fromarray(PIXELS[0]).save(folder / "10.png")
+    assert analyse(folder).images.names == [f"{number}.png" for number in (0, 1, 2, 3, 4, 5, 10)]
+
+
+def test_an_image_from_outside_is_projected_as_scikit_learn_would(folder, tmp_path_factory):
+    stranger, path = np.random.default_rng(1).integers(0, 256, (5, 8, 3), np.uint8), tmp_path_factory.mktemp("new")
+    Image.fromarray(stranger).save(path / "1.png")
+    analysis = analyse(folder, keep=3, rebuild=["1.png", str(path / "1.png")])
+    theirs = PCA(3, svd_solver="full").fit(PIXELS.reshape(6, -1).astype(float))
+    expected = theirs.inverse_transform(theirs.transform(stranger.reshape(1, -1))).round().clip(0, 255)
+    assert np.array_equal(np.ravel(Image.open(io.BytesIO(analysis.files()["rebuilt/1-2.png"]()))), expected[0])
+    assert [record["in_set"] for record in analysis.rebuilt_records()] == [True, False]
+    assert path / "1.png" in analysis.inputs
+
+
+def test_an_image_from_outside_takes_the_sets_channels_and_depth_but_must_have_its_size(folder, tmp_path_factory):
+    path = tmp_path_factory.mktemp("new") / "new.png"
+    Image.fromarray(np.full((5, 8), 257 * 9, np.uint16)).save(path)
+    assert np.array_equal(analyse(folder, rebuild=[str(path)]).chosen[0].pixels, np.full((5, 8, 3), 9))
+    Image.new("RGB", (8, 5), "red").save(path)
+    assert np.array_equal(analyse(folder, gray=True, rebuild=[str(path)]).chosen[0].pixels, np.full((5, 8), 76))
+    Image.new("RGB", (5, 8)).save(path)
+    with pytest.raises(Error, match=r"new\.png: it is 5×8, but the images of the set are 8×5"):
+        analyse(folder, rebuild=[str(path)])
+
+
+def test_a_stack_file_gives_what_its_frames_in_a_folder_give(folder, tmp_path_factory):
+    place = tmp_path_factory.mktemp("stacks")
+    np.save(place / "a.npy", PIXELS)
+    tifffile.imwrite(place / "a.tif", PIXELS, photometric="rgb")
+    for path in place.iterdir():
+        for gray in (False, True):
+            assert np.array_equal(read_stack(path, gray).pixels, analyse(folder, gray=gray).images.pixels)
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+def test_signed_and_float_frames_keep_their_values(tmp_path, dtype):
+    frames = (PIXELS[..., 0] * 3.0 - 400).astype(dtype)
+    np.save(tmp_path / "a.npy", frames[:5])
+    np.save(tmp_path / "new.npy", frames[5])
+    analysis = analyse_images(read_stack(tmp_path / "a.npy"), Settings(keep=4), ["2", str(tmp_path / "new.npy")])
+    files = {name: make() for name, make in analysis.files().items() if name.endswith(".tif")}
+    assert list(files) == ["mean.tif", "rebuilt/2.tif", "rebuilt/new.npy.tif"]
+    np.testing.assert_allclose(tifffile.imread(io.BytesIO(files["rebuilt/2.tif"])).squeeze(), frames[1], atol=1e-4)
+
+
+def test_each_eigenimage_is_a_file_with_zero_at_mid_gray(folder):
+    analysis = analyse(folder)
+    files = {name: make for name, make in analysis.files().items() if name.startswith("eigenimages/")}
+    assert list(files) == [f"eigenimages/PC{number}.png" for number in range(1, 6)]
+    theirs = PCA(svd_solver="full").fit(PIXELS.reshape(6, -1).astype(float)).components_[2]
+    shown = np.ravel(Image.open(io.BytesIO(files["eigenimages/PC3.png"]()))) - 127.5
+    np.testing.assert_allclose(shown / np.linalg.norm(shown), theirs, atol=0.01)
+
+
+def test_the_score_plot_gives_each_subfolder_a_colour(folder):
+    for index, person in enumerate(["anna", "anna", "ben", "ben", "ben"]):
+        (folder / person).mkdir(exist_ok=True)
+        (folder / f"{index}.png").rename(folder / person / f"{index}.png")
+    analysis = analyse(folder)
+    axes = analysis.score_figure().axes[0]
+    assert [text.get_text() for text in axes.get_legend().get_texts()][1:] == ["anna", "ben"]
+    assert len({tuple(dots.get_facecolor()[0]) for dots in axes.collections[:3]}) == 3
+    np.testing.assert_allclose(axes.collections[2].get_offsets(), analysis.fit.scores[3:, :2])
+
+
+def test_rebuilt_images_share_one_contrast(tmp_path):
+    frames = PIXELS[:2, ..., 0] + np.uint16([1000, 3000])[:, None, None]
+    np.save(tmp_path / "a.npy", frames)
+    figure = analyse_images(read_stack(tmp_path / "a.npy"), Settings()).rebuilding_figure()
+    first_mean, _, dark, second_mean, _, light = (axes.images[0].get_array() for axes in figure.axes)
+    assert np.array_equal(first_mean, second_mean)
+    assert dark.max() < first_mean.min() < first_mean.max() < light.min()
+
+
+def test_pixels_that_are_not_square_show_true(tmp_path):
+    for index, pixels in enumerate(PIXELS):
+        Image.fromarray(pixels).save(tmp_path / f"{index}.tif", dpi=(200, 100))
+    analysis = analyse(tmp_path)
+    assert {axes.get_aspect() for axes in analysis.rebuilding_figure().axes} == {2}
+    assert Image.open(io.BytesIO(analysis.files()["mean.png"]())).info["dpi"] == pytest.approx((200, 100), abs=0.1)

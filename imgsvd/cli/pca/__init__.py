@@ -1,9 +1,10 @@
-"""`imgsvd pca`: principal components of a table or of a folder of images."""
+"""`imgsvd pca`: principal components of a table, a folder of images or a stack."""
 
 import csv
 import math
+import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -27,6 +28,8 @@ imgsvd pca points.csv --ddof 0 --steps          the method, worked through
 imgsvd pca iris.csv --group species -o out      also tables and figures
 imgsvd pca iris.csv --group species --outliers 3
 imgsvd pca faces/ --keep 20 -o out              eigenimages
+imgsvd pca faces/ --rebuild new.png -o out      an image from outside the set
+imgsvd pca cube.tif -o out                      the frames of a stack
 """
 
 
@@ -35,13 +38,17 @@ class Decimal(StrEnum):
     COMMA = "comma"
 
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # these need not wait for the image readers to load
 _MARKS: dict[Decimal | None, Literal[".", ","]] = {Decimal.POINT: ".", Decimal.COMMA: ","}
 
 
 def pca(
     source: Annotated[
         Path,
-        typer.Argument(metavar="TABLE|FOLDER", help="CSV, TSV, text or .xlsx (- for a pipe), or images of one size."),
+        typer.Argument(
+            metavar="TABLE|FOLDER|STACK",
+            help="CSV, TSV, text or .xlsx (- for a pipe); images of one size; or a TIFF or .npy of frames.",
+        ),
     ],
     standardize: Annotated[
         bool, typer.Option("--standardize", help="Divide each variable by its standard deviation.")
@@ -72,7 +79,8 @@ def pca(
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The spreadsheet's sheet to read.")] = None,
     gray: Annotated[bool, typer.Option("--gray", help="Work on the images' luma instead of their colours.")] = False,
     rebuild: Annotated[
-        list[str] | None, typer.Option(metavar="IMAGE", help="An image to rebuild; can be repeated.  [default: four]")
+        list[str] | None,
+        typer.Option(metavar="IMAGE", help="An image to rebuild, in the set or not; can be repeated.  [default: four]"),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write the tables as CSV, and figures, here.")
@@ -80,14 +88,13 @@ def pca(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Find the principal components of a table or a folder of images.
+    """Find the principal components of a table, a folder of images or a stack.
 
     The defaults are those of R's prcomp and scikit-learn: centred, not scaled, divisor n - 1.
     """
     from imgsvd.cli.pca import report, worked_example
-    from imgsvd.files.tree import is_folder
     from imgsvd.pca_report.results import ALWAYS_WRITTEN, Settings
-    from imgsvd.pca_report.table import SOMETIMES_WRITTEN, TableAnalysis, analyse_table
+    from imgsvd.pca_report.table import TableAnalysis, analyse_table
     from imgsvd.pca_report.tables.grid import Format
     from imgsvd.pca_report.tables.table import read_table
 
@@ -100,13 +107,14 @@ def pca(
         check_outputs([output / name for name in ALWAYS_WRITTEN], inputs=[source], force=force)
 
     analysis: ImageAnalysis | TableAnalysis
-    if is_folder(str(source)):
+    if _holds_images(source):
         for_tables = {"columns": columns, "group": group, "outliers": outliers, "steps": steps, "transpose": transpose}
         for_reading = {"header": header is not None, "decimal": decimal, "encoding": encoding, "sheet": sheet}
-        _refuse({**for_tables, **for_reading}, "a table, not a folder of images")
-        analysis, inputs = _analyse_folder(source, settings, gray, rebuild or [], output)
+        _refuse({**for_tables, **for_reading}, "a table, not images")
+        analysis = _analyse_images(source, settings, gray, rebuild or [], output)
+        inputs = analysis.inputs
     else:
-        _refuse({"gray": gray, "rebuild": rebuild}, "a folder of images, not a table")
+        _refuse({"gray": gray, "rebuild": rebuild}, "a folder of images or a stack, not a table")
         format = Format(transpose, header, _MARKS.get(decimal), encoding, sheet)
         with about(source), terminal.progress("Reading the table") as update:
             file = sys.stdin.buffer if str(source) == "-" else source
@@ -118,7 +126,7 @@ def pca(
 
     for note in analysis.notes:
         terminal.notice(f"{source}: {note}")
-    written = _write(analysis.files(), output, inputs, force, SOMETIMES_WRITTEN) if output else []
+    written = _write(analysis.files(), output, inputs, force) if output else []
     if json:
         report.print_json(analysis.summary() | {"files": written})
         return
@@ -129,34 +137,44 @@ def pca(
     report.print_written(written, output)
 
 
-def _analyse_folder(
-    folder: Path, settings: "Settings", gray: bool, rebuild: list[str], output: Path | None
-) -> tuple["ImageAnalysis", list[Path]]:
-    from imgsvd.pca_report.images import analyse_images, find_images
+def _holds_images(source: Path) -> bool:
+    """Anything else is taken for a table. A pipe is not looked into, since it can be read only once."""
+    if not os.path.isfile(source) or source.suffix.lower() in _TABLE_SUFFIXES:  # noqa: PTH113
+        return os.path.isdir(source)  # noqa: PTH112
+    from imgsvd.pca_report.image_sets import holds_images
 
-    if output and output.resolve() == folder.resolve():
+    return holds_images(source)
+
+
+def _analyse_images(
+    source: Path, settings: "Settings", gray: bool, rebuild: list[str], output: Path | None
+) -> "ImageAnalysis":
+    from imgsvd.pca_report.image_sets import find_images, read_folder, read_stack
+    from imgsvd.pca_report.images import analyse_images
+
+    if output and output.resolve() == source.resolve():
         raise UsageError(f"{output}: the figures would be taken for images of the set; choose another folder with -o")
-    paths = find_images(folder, output)
+    paths = find_images(source, output) if source.is_dir() else []
     with terminal.progress("Reading the images", len(paths) + 1) as update:
-
-        def on_read(count: int) -> None:
-            update(count, label="Finding the components" if count == len(paths) else None)
-
-        return analyse_images(folder, paths, settings, gray=gray, rebuild=rebuild, on_read=on_read), paths
+        images = read_folder(source, paths, gray, update) if paths else read_stack(source, gray)
+        update(label="Finding the components")
+        return analyse_images(images, settings, rebuild)
 
 
-def _write(
-    makers: dict[str, Callable[[], bytes]], folder: Path, inputs: list[Path], force: bool, others: Iterable[str]
-) -> list[Path]:
+def _write(makers: dict[str, Callable[[], bytes]], folder: Path, inputs: list[Path], force: bool) -> list[Path]:
+    from imgsvd.pca_report.results import SOMETIMES_WRITTEN
+    from imgsvd.pca_report.tables.columns import listed
+
     check_outputs([folder / name for name in makers], inputs=inputs, force=force)
     files = {}
     with terminal.progress("Writing", len(makers)) as update:
         for done, (name, make) in enumerate(makers.items()):
             update(done, label=f"Writing {name}")
             files[folder / name] = make()
-        write_files(files)
-    if stale := [name for name in others if name not in makers and (folder / name).exists()]:
-        terminal.notice(f"{folder}: not from this run, and left as found: {', '.join(stale)}")
+        write_files(files, inputs=inputs, force=force)
+    found = (path for pattern in SOMETIMES_WRITTEN for path in sorted(folder.glob(pattern)))
+    if stale := [path.relative_to(folder).as_posix() for path in found if path not in files]:
+        terminal.notice(f"{folder}: not from this run, and left as found: {listed(stale)}")
     return list(files)
 
 

@@ -66,16 +66,19 @@ def print_table_report(analysis: TableAnalysis) -> None:
 
 
 def print_image_report(analysis: "ImageAnalysis") -> None:
-    count, height, width, *colour = analysis.images.shape
-    kind = f"{8 * analysis.images.itemsize}-bit {'colour' if colour else 'gray'}"
-    prose(
-        f"{analysis.name}: {count:,} {kind} images of {width}x{height}, each a row of {analysis.fit.mean.size:,} values"
-    )
+    images = analysis.images
+    count, height, width, *colour = images.pixels.shape
+    depth = f"{8 * images.pixels.itemsize}-bit" if images.pixels.dtype.kind == "u" else images.pixels.dtype.name
+    kind = f"{depth} {'colour' if colour else 'gray'} {'frames' if images.is_stack else 'images'}"
+    prose(f"{images.name}: {count:,} {kind} of {width}x{height}, each a row of {analysis.fit.mean.size:,} values")
     _print_method(analysis.fit)
     _print_eigenvalues(analysis.fit, analysis.settings)
     section(f"Images rebuilt from the mean and {counted(analysis.fit.kept, 'eigenimage')}")
-    names, qualities = zip(*(record.values() for record in analysis.rebuilt_records()), strict=True)
-    print_columns("image", names, ["PSNR"], [list(map(terminal.decibels, qualities))])
+    names = [one.name for one in analysis.chosen]
+    qualities = [terminal.decibels(analysis.psnr(one)) for one in analysis.chosen]
+    print_columns("image", names, ["PSNR"], [qualities])
+    if outsiders := [one.name for one in analysis.chosen if one.row is None]:
+        section(f"Not in the set, so the components were found without them: {', '.join(outsiders)}")
 
 
 def print_introduction(analysis: TableAnalysis) -> None:
@@ -120,7 +123,10 @@ def print_kept(fit: Fit, settings: Settings) -> None:
 
 def print_written(paths: list[Path], folder: Path | None) -> None:
     if folder:
-        section(f"Written to {folder}: {', '.join(path.relative_to(folder).as_posix() for path in paths)}")
+        # A subfolder can hold hundreds of files, so it is named once.
+        within = (path.relative_to(folder).parts for path in paths)
+        names = dict.fromkeys(f"{first}/" if rest else first for first, *rest in within)
+        section(f"Written to {folder}: {', '.join(names)}")
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -1,73 +1,109 @@
-"""Figures of the PCA of a set of images: the eigenimages, and images rebuilt from them."""
+"""Figures of the PCA of a set of images: the eigenimages, the scores, and images rebuilt from them."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from imgsvd.figures.components import HOW_TO_READ, MOST_COMPONENTS, draw_components
+from imgsvd.figures.screen import stretched
 from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, SLIDE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
+from imgsvd.pca_report.figures.scatter import Points, Scatter, finish
 from imgsvd.pca_report.figures.titles import clipped, component_title, titled
+from imgsvd.pca_report.image_sets import ImageSet
+from imgsvd.pca_report.results import percent
 
-_MOST_PANELS = 18
+_MOST_FOLDERS = 42  # as many as there are pairs of a colour and a marker
+_NAMED_FRAMES = 8
+
+
+class Ladder(NamedTuple):
+    """One image, rebuilt from more and more components."""
+
+    name: str
+    is_outsider: bool
+    original: np.ndarray
+    stages: Mapping[int, tuple[np.ndarray, float]]  # its pixels and PSNR at each count of components
 
 
 @styled()
-def eigenimages(fit: Fit, name: str, mean: np.ndarray) -> Figure:
+def eigenimages(fit: Fit, images: ImageSet, mean: np.ndarray) -> Figure:
     """The mean image, then the first components as images."""
-    count = min(fit.rank + 1, _MOST_PANELS)
-    aspect = mean.shape[0] / mean.shape[1]
-    # The number of columns that lets the panels be widest, with room for each one's caption.
-    columns = max(range(1, 10), key=lambda n: min(SLIDE[0] / n, (6.2 / -(-count // n) - 0.45) / aspect))
-    explanation = "Each image is the mean plus a weighted sum of these. Mid-gray is 0; lighter adds, darker takes away."
-    figure = titled("the mean and the eigenimages", name, explanation)
-    grid = figure.add_gridspec(-(-count // columns), columns)
-    for panel in range(count):
-        axes = figure.add_subplot(grid[divmod(panel, columns)])
-        if panel:
-            vector = fit.components[panel - 1].reshape(mean.shape)
-            # A few extreme pixels must not leave the rest without contrast.
-            reach = max(np.quantile(np.abs(vector), 0.998), 0.2 * np.abs(vector).max())
-            _show(axes, 0.5 + 0.5 * vector / reach)
-        else:
-            _show(axes, _tones(mean, mean))
-        axes.set_title(component_title(fit, panel - 1) if panel else "mean", size=SMALL_SIZE, loc="center", pad=5)
+    count = min(fit.rank, MOST_COMPONENTS)
+    return draw_components(
+        fit.components[:count].reshape(count, *mean.shape),
+        [(f"PC{index + 1}", percent(fit.explained[index])) for index in range(count)],
+        f"{images.name}: the mean and the eigenimages",
+        f"Each image is the mean plus a weighted sum of these. {HOW_TO_READ}",
+        mean,
+    )
+
+
+@styled()
+def score_plot(
+    fit: Fit, images: ImageSet, folders: Mapping[str, np.ndarray], outsiders: Sequence[tuple[str, np.ndarray]]
+) -> Figure:
+    """Each image as a point, placed by its first two scores. `outsiders` are other images' names and scores."""
+
+    def first_two(scores: np.ndarray) -> np.ndarray:
+        """Along a second component that holds only rounding error, every score is 0."""
+        return scores[..., :2] if fit.rank > 1 else scores[..., :1] * [1, 0]
+
+    explanation = "Images that look alike lie close together. The two axes have different scales."
+    if images.is_stack:
+        explanation = "The line joins the frames in their order. The two axes have different scales."
+    figure = titled("the images by their first two scores", images.name, explanation)
+    scores, titles = first_two(fit.scores), [component_title(fit, 0), component_title(fit, 1)]
+    points = Points(images.names, folders, [], None)
+    plot = Scatter(figure.add_subplot(), scores, points, fit, titles, most_groups=_MOST_FOLDERS)
+    plot.axes.set_aspect("auto")  # a first component with 99% would flatten the second
+    for name, own in outsiders:
+        plot.star(first_two(own), name, "from outside the set")
+    plot.rows(named=not folders)  # beside a colour for each folder, names would only be clutter
+    if images.is_stack:
+        plot.thin_lines([scores])
+        if not plot.is_named:
+            plot.name(np.linspace(0, len(scores) - 1, _NAMED_FRAMES).astype(int).tolist())
+    finish(figure, [plot])
     return figure
 
 
 @styled()
-def rebuilding(
-    name: str, kept: int, originals: Mapping[str, np.ndarray], stages: Sequence[Mapping[int, tuple[np.ndarray, float]]]
-) -> Figure:
-    """One row for each original: its picture and PSNR at each count of components, and then itself."""
-    height, width = next(iter(originals.values())).shape[:2]
-    columns = len(stages[0]) + 1
-    row_height = np.clip(height / width, 0.4, 1.5) * (SLIDE[0] - 0.4) / columns + 0.3
-    size = SLIDE[0], 1.4 + len(originals) * min(row_height, 2.6)
+def rebuilding(images: ImageSet, kept: int, ladders: Sequence[Ladder]) -> Figure:
+    """One row for each image: its picture and PSNR at each count of components, and then itself."""
+    height, width = images.pixels.shape[1:3]
+    columns = len(ladders[0].stages) + 1
+    row_height = np.clip(height / width / images.pixel_aspect, 0.4, 1.5) * (SLIDE[0] - 0.4) / columns + 0.5
+    size = SLIDE[0], 1.4 + len(ladders) * min(row_height, 2.6)
     explanation = "The mean plus the first k eigenimages, each weighted by the image's score, with the PSNR."
-    figure = titled("rebuilt from k components", name, explanation, size)
-    grid = figure.subplots(len(originals), columns, squeeze=False)
-    for row, (title, original), ladder in zip(grid, originals.items(), stages, strict=True):
-        for axes, (pixels, psnr) in zip(row, ladder.values(), strict=False):
-            _show(axes, _tones(pixels, original))
-            axes.set_xlabel("exact" if np.isinf(psnr) else f"{psnr:.1f} dB", size=SMALL_SIZE, color=MUTED)
-        _show(row[-1], _tones(original, original))
-        plain(row[-1].set_xlabel(clipped(title, 16), size=SMALL_SIZE))
-    headings = [f"k = {count}{', kept' * (count == kept)}" if count else "mean" for count in stages[0]]
-    for axes, heading in zip(grid[0], [*headings, "original"], strict=True):
+    levels = 0.0, 255.0
+    if images.pixels.dtype != np.uint8:
+        levels = _levels([ladder.original for ladder in ladders])
+        explanation += f" Black is {levels[0]:.5g}, white {levels[1]:.5g}."
+    figure = titled("rebuilt from k components", images.name, explanation, size)
+
+    def show(axes: Axes, pixels: np.ndarray, caption: str, colour: str) -> None:
+        axes.imshow(stretched(pixels, levels), cmap="gray", vmin=0, vmax=255, aspect=1 / images.pixel_aspect)
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color=FAINT)
+        plain(axes.set_xlabel(caption, size=SMALL_SIZE, color=colour))
+
+    grid = figure.subplots(len(ladders), columns, squeeze=False)
+    for row, ladder in zip(grid, ladders, strict=True):
+        for axes, (pixels, psnr) in zip(row, ladder.stages.values(), strict=False):
+            show(axes, pixels, "exact" if np.isinf(psnr) else f"{psnr:.1f} dB", MUTED)
+        name = clipped(ladder.name, 16)
+        show(row[-1], ladder.original, f"{name}\n(not in the set)" if ladder.is_outsider else name, INK)
+    headings = {count: f"k = {count}" for count in ladders[0].stages} | {0: "mean", kept: f"k = {kept}, kept"}
+    for axes, heading in zip(grid[0], [*headings.values(), "original"], strict=True):
         axes.set_title(heading, size=SMALL_SIZE + 1, loc="center", color=BLUE if "kept" in heading else INK)
     return figure
 
 
-def _tones(pixels: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """From 0 to 1. Deep images often use a sliver of their range, so they are stretched to the reference's."""
-    if pixels.dtype == np.uint8:
-        return pixels / 255
-    return (pixels - float(reference.min())) / max(float(np.ptp(reference)), 1)
-
-
-def _show(axes: Axes, tones: np.ndarray) -> None:
-    axes.imshow(tones.clip(0, 1), cmap="gray", vmin=0, vmax=1)
-    axes.set(xticks=[], yticks=[])
-    axes.spines[:].set(visible=True, color=FAINT)
+def _levels(originals: Sequence[np.ndarray]) -> tuple[float, float]:
+    """One black and one white for every panel. Deep images often use a sliver of their range, but for stray pixels."""
+    low, high = np.quantile(np.array(originals, float), [0.001, 0.999])
+    return (low, high) if low < high else (float(np.min(originals)), float(np.max(originals)))

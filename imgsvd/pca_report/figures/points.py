@@ -1,36 +1,16 @@
 """Figures of a table's rows as points: the biplot, and the cloud of two variables."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
-from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, PALETTE, SMALL_SIZE, plain, styled
+from imgsvd.figures.style import FAINT, MUTED, styled
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.figures.labels import Label, place_labels
+from imgsvd.pca_report.figures.scatter import CIRCLE, Points, Scatter, finish
 from imgsvd.pca_report.figures.titles import clipped, component_title, scaling, titled
-from imgsvd.pca_report.groups import principal_frame
 
-_MOST_POINTS, _MOST_PROJECTIONS, _MOST_NAMED, _MOST_ARROWS, _MOST_GROUPS = 5000, 200, 25, 12, 12
-_COLOURS, _MARKERS = PALETTE[:-1], "os^Dv"  # without the ink of the arrows; 6 and 5 share no factor, so pairs differ
-_UNNAMED = "#9aa3ad"
-_CIRCLE = np.column_stack([np.cos(np.linspace(0, 2 * np.pi, 200)), np.sin(np.linspace(0, 2 * np.pi, 200))])
-_SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
-
-
-class Points(NamedTuple):
-    """What is known of the rows besides their numbers."""
-
-    labels: Sequence[str] | None
-    groups: Mapping[str, np.ndarray]
-    outliers: Sequence[int]
-    width: float | None  # of the box that the outliers lie outside, in √λ
+_MOST_ARROWS = 12
 
 
 @styled()
@@ -44,7 +24,7 @@ def biplot(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Fig
     which = "Arrows" if len(variables) <= _MOST_ARROWS else f"The {len(longest)} longest of {len(variables):,} arrows"
     meaning = "correlations with the components" if fit.standardized else "eigenvector entries × √λ"
     figure = titled("biplot", name, f"{scaling(fit)}. Points: the rows' scores. {which}: {meaning}, × {stretch:g}.")
-    plot = _Plot(figure.add_subplot(), scores, points, fit, [component_title(fit, 0), component_title(fit, 1)])
+    plot = Scatter(figure.add_subplot(), scores, points, fit, [component_title(fit, 0), component_title(fit, 1)])
     plot.axes.axhline(0, color=FAINT, linewidth=1.5, zorder=0)
     plot.axes.axvline(0, color=FAINT, linewidth=1.5, zorder=0)
     for index in longest:
@@ -52,7 +32,7 @@ def biplot(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Fig
     plot.rows()
     plot.group_ellipses()
     plot.outliers()
-    _finish(figure, [plot])
+    finish(figure, [plot])
     return figure
 
 
@@ -69,11 +49,11 @@ def cloud(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Figu
     suffix = " (standardised)" if fit.standardized else ""
     titles = [clipped(variable, 30) + suffix for variable in variables]
     panels = figure.subplots(1, 2 if points.groups else 1, squeeze=False)[0]
-    plots = [_Plot(axes, values, points, fit, titles) for axes in panels]
+    plots = [Scatter(axes, values, points, fit, titles) for axes in panels]
     whole, last = plots[0], plots[-1]
 
     for sigmas, dashes in ((1, "-"), (2, "--"), (3, ":")):
-        ring = centre + sigmas * _CIRCLE @ fit.loadings
+        ring = centre + sigmas * CIRCLE @ fit.loadings
         whole.legend[f"{sigmas}σ"] = whole.axes.plot(*ring.T, dashes, color=MUTED, linewidth=1.3, zorder=1)[0]
         whole.axes.fill(*ring.T, color=MUTED, alpha=0.04, linewidth=0, zorder=0)
     beyond_the_frame = 100 * np.sqrt(fit.eigenvalues[0]) * np.array([[-1], [1]])
@@ -89,121 +69,5 @@ def cloud(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Figu
     if points.groups:
         whole.axes.set_title("All the rows")
         last.axes.set_title("Each group")
-    _finish(figure, plots)
+    finish(figure, plots)
     return figure
-
-
-class _Plot:
-    """One panel of points. It gathers its legend and labels, which `_finish` places."""
-
-    def __init__(self, axes: Axes, values: np.ndarray, points: Points, fit: Fit, titles: Sequence[str]) -> None:
-        self.axes, self.values, self.points, self.fit = axes, values, points, fit
-        count = len(values)
-        self.drawn = np.sort(np.random.default_rng(0).choice(count, min(count, _MOST_POINTS), replace=False))
-        self.size = 90 if count <= _MOST_NAMED else 36 if count <= 600 else 10
-        self.alpha = 0.8 if count <= 600 else 0.5
-        self.groups = list(points.groups.items())[:_MOST_GROUPS]
-        self.group_legend: list[tuple[str, Artist]] = []
-        self.legend: dict[str, Artist] = {}
-        self.labels: list[Label] = []
-        self.obstacles = [values[self.drawn]]
-        axes.set_aspect("equal", adjustable="datalim")  # so that angles and distances are true
-        axes.margins(0.08)
-        plain(axes.set_xlabel(titles[0]), axes.set_ylabel(titles[1]))
-
-    def rows(self) -> None:
-        """The rows, or a sample of many, in their groups' colours."""
-        rest, count = self.drawn, len(self.values)
-        for index, (name, rows) in enumerate(self.groups):
-            dots = self._dots(np.intersect1d(rows, self.drawn), _colour(index), _MARKERS[index % len(_MARKERS)])
-            self.group_legend.append((clipped(name), dots))
-            rest = np.setdiff1d(rest, rows)
-        dots = self._dots(rest, _UNNAMED if self.groups else BLUE)
-        if others := len(self.points.groups) - len(self.groups):
-            self.group_legend.append((f"{others:,} more", dots))
-        if count <= _MOST_NAMED:
-            self._name(range(count))
-        if count > _MOST_POINTS:
-            note = f"a sample of {_MOST_POINTS:,} of {count:,} rows"
-            self.axes.text(0.99, 0.01, note, transform=self.axes.transAxes, ha="right", size=SMALL_SIZE, color=MUTED)
-
-    def group_ellipses(self) -> None:
-        for index, (_, rows) in enumerate(self.groups):
-            if own := principal_frame(self.values[rows], self.fit.ddof):
-                ring, colour = own.centre + 2 * _CIRCLE @ own.axes, _colour(index)
-                self.axes.fill(*ring.T, facecolor=(colour, 0.1), edgecolor=colour, linewidth=1.5, zorder=2)
-                self.legend["a group's 2σ ellipse"] = Patch(facecolor=(MUTED, 0.1), edgecolor=MUTED)
-
-    def boxes(self) -> None:
-        """The box that the outliers lie outside. Only with two variables does all of it lie in the plane."""
-        if self.points.width is None:
-            return
-        for index, rows in enumerate([rows for _, rows in self.groups] or [np.arange(len(self.values))]):
-            if own := principal_frame(self.values[rows], self.fit.ddof):
-                corners = own.centre + self.points.width * _SQUARE @ own.axes
-                self.axes.plot(*corners.T, "-.", color=_colour(index), linewidth=1.2, zorder=2)
-        self.legend[f"box of ±{self.points.width:g}√λ"] = Line2D([], [], linestyle="-.", color=MUTED, linewidth=1.2)
-
-    def outliers(self) -> None:
-        rows = np.array(self.points.outliers[:_MOST_POINTS], int)
-        if not len(rows):
-            return
-        self._dots(np.setdiff1d(rows, self.drawn), _UNNAMED if self.groups else BLUE)
-        x, y = self.values[rows].T
-        rings = self.axes.scatter(x, y, 4 * self.size, facecolors="none", edgecolors=INK, zorder=5)
-        # A ringed point may look ordinary here, so say that it stands out in a direction that is not shown.
-        variables = self.fit.mean.size
-        whose = "its group’s" if self.groups else "the"
-        where = f"\nalong one of {whose}\n{variables} axes" if variables > 2 else ""
-        self.legend[f"outlier: beyond {self.points.width:g}√λ{where}"] = rings
-        if len(self.values) > _MOST_NAMED and len(rows) <= _MOST_NAMED // 2:
-            self._name(rows)
-            self.obstacles += [self.values[rows]] * 6  # as bad to cover as a crowd
-
-    def projections(self, feet: np.ndarray) -> None:
-        some = self.drawn[:: -(-len(self.drawn) // _MOST_PROJECTIONS)]
-        self.thin_lines(list(np.stack([self.values[some], feet[some]], axis=1)))
-        size = 45 if len(some) <= _MOST_NAMED else 12
-        x, y = feet[some].T
-        marks = self.axes.scatter(x, y, size, facecolors="white", edgecolors=INK, linewidths=0.7, zorder=5)
-        which = f"\n({len(some)} of the rows)" if len(some) < len(feet) else ""
-        self.legend[f"projection on PC1{which}"] = marks
-        self.obstacles.append(feet[some])
-
-    def arrow(self, start: np.ndarray, tip: np.ndarray, text: str) -> None:
-        look = {"arrowstyle": "-|>", "color": INK, "linewidth": 1.8, "shrinkA": 0, "shrinkB": 0}
-        self.axes.annotate("", tuple(tip), tuple(start), arrowprops=look, zorder=6)
-        self.axes.update_datalim([start + 1.15 * (tip - start)])
-        self.labels.append(Label(text, tip, float(np.arctan2(*(tip - start)[::-1])), bold=True))
-        self.obstacles.append(np.linspace(start, tip, 40))
-
-    def thin_lines(self, segments: list[np.ndarray]) -> None:
-        self.axes.add_collection(LineCollection(segments, colors=MUTED, linewidths=0.7, zorder=1), autolim=False)
-
-    def _dots(self, rows: np.ndarray, colour: str, marker: str = "o") -> Artist:
-        x, y = self.values[rows].T
-        return self.axes.scatter(x, y, self.size, color=colour, marker=marker, alpha=self.alpha, linewidths=0, zorder=4)
-
-    def _name(self, rows: Iterable[int]) -> None:
-        names = self.points.labels
-        self.labels += [Label(names[row] if names else str(row + 1), self.values[row]) for row in rows]
-
-
-def _colour(group: int) -> str:
-    return _COLOURS[group % len(_COLOURS)]
-
-
-def _finish(figure: Figure, plots: list[_Plot]) -> None:
-    entries = [*plots[-1].group_legend, *(entry for plot in plots for entry in plot.legend.items())]
-    if entries:
-        texts, handles = zip(*entries, strict=True)
-        legend = plots[-1].axes.legend(handles, ["-"] * len(texts), loc="upper left", bbox_to_anchor=(1, 1))
-        for entry, text in zip(legend.get_texts(), texts, strict=True):
-            entry.set_text(text)  # only now, since Matplotlib leaves out a label that starts with "_"
-            plain(entry)
-    for plot in plots:
-        plot.axes.autoscale_view()
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
-    for plot in plots:
-        place_labels(plot.axes, plot.labels, np.vstack(plot.obstacles))

@@ -48,7 +48,7 @@ def scree(fit: Fit, name: str, threshold: float | None) -> Figure:
         panels[1].set(yscale="log", ylim=(min(smallest / 3, 0.005), 1.5), ylabel="the same, on a log scale")
         panels[1].yaxis.set_minor_locator(NullLocator())
     for axes in panels:
-        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        axes.yaxis.set_major_formatter(lambda share, _: f"{np.format_float_positional(100 * share, 9, trim='-')}%")
     return figure
 
 
