@@ -4,32 +4,29 @@ import warnings
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-from PIL import Image
+from typing import TYPE_CHECKING, Any
 
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import write_file
 from imgsvd.files.images.colour import reduced, to_srgb8
 from imgsvd.files.images.export import FORMAT_BY_SUFFIX, format_notices, image_bytes
-from imgsvd.files.images.readers import pillow
-from imgsvd.files.images.readers.raster import as_16_bits
 from imgsvd.files.images.reading import to_picture
 from imgsvd.files.metadata.policy import resolution, without_location
 from imgsvd.picture import Metadata, Picture, as_picture, check_size
 
+if TYPE_CHECKING:
+    from PIL import Image
+
 _PREVIEW_SIDE = 1600  # a notebook's file holds every picture that it shows
 
 
-def from_pillow(image: Image.Image) -> Picture:
-    """The current frame of a Pillow image in any mode, upright and with its metadata."""
+def from_pillow(image: "Image.Image", info: dict[Any, Any] | None = None) -> Picture:
+    """The current frame of a Pillow image in any mode, upright and with the metadata in `info` or else its own."""
+    from imgsvd.files.images.readers.pillow import raster_of
+
     check_size(*image.size)
     image.load()
-    stored = pillow.raster(image, pillow.metadata_of(image))
-    if image.mode in ("I", "F"):
-        wide = stored.rows
-        stored = replace(stored, rows=lambda span: as_16_bits(wide(span)))
-    return to_picture(stored)
+    return to_picture(raster_of(image, image.info if info is None else info))
 
 
 def pixel_aspect(metadata: Metadata) -> float:
@@ -39,7 +36,7 @@ def pixel_aspect(metadata: Metadata) -> float:
 
 def preview(picture: Picture) -> bytes:
     """A PNG as a screen should get it."""
-    return image_bytes(Picture(to_srgb8(reduced(as_picture(picture), _PREVIEW_SIDE))), "png")
+    return image_bytes(Picture(to_srgb8(reduced(as_picture(picture), _PREVIEW_SIDE))), "png", quick=True)
 
 
 def save(picture: Picture, path: str | PathLike[str], **options: Any) -> None:

@@ -7,7 +7,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
@@ -15,13 +14,11 @@ from PIL import Image, ImageFile
 
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, describe, read_header
 from imgsvd.errors import Error
+from imgsvd.exchange import from_pillow
 from imgsvd.files.images.colour import to_8_bits
 from imgsvd.files.images.profiles import embedded_profile
-from imgsvd.files.images.readers.pillow import raster
-from imgsvd.files.images.readers.raster import as_16_bits
-from imgsvd.files.images.reading import to_picture
 from imgsvd.files.metadata.exif import PREFIX
-from imgsvd.picture import Metadata, check_size
+from imgsvd.files.metadata.policy import resolution
 
 FORMAT = "ISVD"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
@@ -87,12 +84,14 @@ class _Decoder(ImageFile.PyDecoder):
 
 def _info(description: Description) -> dict[str, object]:
     metadata = description.metadata
-    info = {
+    info: dict[str, object] = {
         "icc_profile": embedded_profile(metadata, description.header.colour_channels),
         "exif": metadata.exif and PREFIX + metadata.exif,
         "xmp": metadata.xmp,
         "gamma": metadata.gamma,
     }
+    if stated := resolution(metadata):
+        info["dpi" if stated.per_inch else "aspect"] = stated.across, stated.down
     return {key: value for key, value in info.items() if value}
 
 
@@ -100,21 +99,16 @@ def _save(image: Image.Image, file: IO[bytes], _name: str | bytes) -> None:
     from imgsvd.codec.encoder import encode
 
     options = image.encoderinfo
-    # As with PNG: the profile goes along unasked, since the colours depend on it, and EXIF and XMP only if given.
-    exif, xmp = options.get("exif"), options.get("xmp")
-    metadata = Metadata(
-        icc=options.get("icc_profile", image.info.get("icc_profile")),
-        gamma=gamma if isinstance(gamma := image.info.get("gamma"), float) else None,
-        exif=(exif.tobytes() if isinstance(exif, Image.Exif) else exif) or None,
-        xmp=xmp.encode() if isinstance(xmp, str) else xmp,
-    )
+    # What the colours and the size on paper depend on goes along unasked. As with PNG, EXIF and XMP must be given.
+    unasked = ("icc_profile", "srgb", "gamma", "chromaticity", "dpi", "aspect")
+    info = {key: image.info[key] for key in unasked if key in image.info}
+    info |= {key: options[key] for key in ("icc_profile", "exif", "xmp") if key in options}
+    if "dpi" in options:
+        info["dpi"] = options["dpi"] and tuple(options["dpi"])
+    if isinstance(info.get("exif"), Image.Exif):
+        info["exif"] = info["exif"].tobytes()
     with _as_os_error():
-        check_size(*image.size)
-        stored = raster(image, metadata)
-        if image.mode in ("I", "F"):
-            wide = stored.rows
-            stored = replace(stored, rows=lambda span: as_16_bits(wide(span)))
-        picture = to_picture(stored)
+        picture = from_pillow(image, info)
         for notice in picture.notices:
             warnings.warn(notice, stacklevel=3)
         names = ("quality", "size", "psnr", "rank", "keep_location")

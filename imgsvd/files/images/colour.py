@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
 from imgsvd.files.images.profiles import transform_to_srgb
 from imgsvd.picture import Picture, join_alpha, peak, split_alpha
@@ -19,7 +18,8 @@ def strips(height: int, width: int) -> Iterator[slice]:
     return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
 
 
-def _by_strips(change: Callable[[np.ndarray], np.ndarray], pixels: np.ndarray) -> np.ndarray:
+def by_strips(change: Callable[[np.ndarray], np.ndarray], pixels: np.ndarray) -> np.ndarray:
+    """The same as `change(pixels)`, for a change that treats each pixel on its own."""
     sample = change(pixels[:1, :1])
     result = np.empty(pixels.shape[:2] + sample.shape[2:], sample.dtype)
     for rows in strips(*pixels.shape[:2]):
@@ -37,14 +37,14 @@ def to_gray(picture: Picture) -> Picture:
     if split_alpha(picture.pixels)[0].shape[2] == 1:
         return picture
     metadata = replace(picture.metadata, icc=None, srgb=False)
-    return replace(picture, pixels=_by_strips(luma, picture.pixels), metadata=metadata)
+    return replace(picture, pixels=by_strips(luma, picture.pixels), metadata=metadata)
 
 
 def to_8_bits(pixels: np.ndarray) -> np.ndarray:
     """Scaled and rounded to uint8."""
     if pixels.dtype == np.uint8:
         return pixels
-    return _by_strips(lambda strip: ((strip.astype(np.uint32) + 128) // 257).astype(np.uint8), pixels)
+    return by_strips(lambda strip: ((strip.astype(np.uint32) + 128) // 257).astype(np.uint8), pixels)
 
 
 def over_white(pixels: np.ndarray) -> np.ndarray:
@@ -55,7 +55,7 @@ def over_white(pixels: np.ndarray) -> np.ndarray:
         ink = (top - strip[..., :-1]).astype(np.uint32) * strip[..., -1:]
         return join_alpha((top - (ink + top // 2) // top).astype(strip.dtype), None)
 
-    return pixels if split_alpha(pixels)[1] is None else _by_strips(blend, pixels)
+    return pixels if split_alpha(pixels)[1] is None else by_strips(blend, pixels)
 
 
 def to_srgb8(picture: Picture) -> np.ndarray:
@@ -64,6 +64,7 @@ def to_srgb8(picture: Picture) -> np.ndarray:
     transform = transform_to_srgb(picture.metadata.icc, "L" if gray else "RGB")
     gamma = None if picture.metadata.srgb else picture.metadata.gamma
     if transform:
+        from PIL import Image
 
         def convert(strip: np.ndarray) -> np.ndarray:
             colour, alpha = split_alpha(to_8_bits(strip))
@@ -79,7 +80,7 @@ def to_srgb8(picture: Picture) -> np.ndarray:
 
     else:
         return to_8_bits(picture.pixels)
-    return _by_strips(convert, picture.pixels)
+    return by_strips(convert, picture.pixels)
 
 
 def is_screen_gamma(gamma: float) -> bool:
@@ -93,6 +94,8 @@ def reduced(picture: Picture, long_side: int) -> Picture:
     scale = long_side / max(height, width)
     if scale >= 1:
         return picture
+    from PIL import Image
+
     size = max(1, round(width * scale)), max(1, round(height * scale))
 
     def shrink(plane: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -7,13 +7,13 @@ from functools import cache
 from numbers import Real
 from typing import Any, BinaryIO, NamedTuple
 
-from PIL import Image
-
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import is_screen_gamma, over_white, to_8_bits
 from imgsvd.files.images.lossless import write_png, write_tiff
 from imgsvd.files.images.profiles import embedded_profile
+from imgsvd.files.metadata import jpeg_xmp
 from imgsvd.files.metadata.exif import PREFIX
+from imgsvd.files.metadata.policy import parse_exif
 from imgsvd.hidden import fill_hidden
 from imgsvd.picture import Metadata, Picture, split_alpha
 
@@ -22,18 +22,18 @@ class _Format(NamedTuple):
     title: str
     longest_side: int = 2**31 - 1
     deep: bool = True
-    largest_block: int = 2**31 - 1  # of EXIF or XMP
 
 
 _FORMATS = {
-    "png": _Format("PNG"),
-    "jpg": _Format("JPEG", 65_500, deep=False, largest_block=65_500),
+    "png": _Format("PNG", 1_000_000),  # the most that libpng opens
+    "jpg": _Format("JPEG", 65_500, deep=False),
     "webp": _Format("WebP", 16_383, deep=False),
     "avif": _Format("AVIF", 16_384, deep=False),  # the largest square that libavif opens
     "tiff": _Format("TIFF"),
 }
 FORMAT_BY_SUFFIX = {f".{format}": format for format in _FORMATS} | {".jpeg": "jpg", ".tif": "tiff"}
 LOSSY_FORMATS = ("jpg", "webp", "avif")
+_JPEG_EXIF_BYTES = 65_500
 _QUALITIES = range(1, 101)
 _LARGE_PIXELS = 2_000_000  # from here on, the best lossless compression takes seconds and saves little
 
@@ -42,7 +42,8 @@ def check_format(width: int, height: int, format: str) -> None:
     """Refuse a size that "png", "jpg", "webp", "avif" or "tiff" cannot hold. Call it before the work."""
     title, longest_side = _FORMATS[format][:2]
     if max(width, height) > longest_side:
-        raise Error(f"the image is {width}×{height}, and {title} holds at most {longest_side:,} pixels a side; use png")
+        limit = f"{title} holds at most {longest_side:,} pixels a side"
+        raise Error(f"the image is {width}×{height}, and {limit}; use {'tiff' if format == 'png' else 'png'}")
 
 
 def check_target(format: str, quality: float | None = None, size: int | None = None) -> None:
@@ -70,34 +71,53 @@ def format_notices(picture: Picture, format: str) -> list[str]:
         notices.append("WebP has no gray mode, so the gray profile is dropped; png keeps it")
     if format != "png" and metadata.gamma and not (metadata.icc or metadata.srgb or is_screen_gamma(metadata.gamma)):
         notices.append(f"{limits.title} cannot state the picture's gamma, so its tones may shift; png keeps it")
-    for name, block in (("EXIF", metadata.exif), ("XMP", metadata.xmp)):
-        if block and len(block) > limits.largest_block:
-            notices.append(f"the {name} is too long for {limits.title}, and is dropped; png keeps it")
+    if format == "jpg" and len(metadata.exif or b"") > _JPEG_EXIF_BYTES:
+        notices.append("the EXIF is too long for JPEG, and is dropped; png keeps it")
+    if format == "jpg" and metadata.xmp and not jpeg_xmp.segments(metadata.xmp):
+        notices.append("the XMP is too long for JPEG, and is dropped; png keeps it")
     return notices
 
 
-def image_bytes(picture: Picture, format: str, *, quality: float | None = None, size: int | None = None) -> bytes:
+def image_bytes(
+    picture: Picture, format: str, *, quality: float | None = None, size: int | None = None, quick: bool = False
+) -> bytes:
     """The file that `write_image` writes."""
     file = io.BytesIO()
-    write_image(file, picture, format, quality=quality, size=size)
+    write_image(file, picture, format, quality=quality, size=size, quick=quick)
     return file.getvalue()
 
 
 def write_image(
-    file: BinaryIO, picture: Picture, format: str, *, quality: float | None = None, size: int | None = None
+    file: BinaryIO,
+    picture: Picture,
+    format: str,
+    *,
+    quality: float | None = None,
+    size: int | None = None,
+    quick: bool = False,
 ) -> None:
     """Write a picture, with its metadata, to a new seekable file.
 
     JPEG, WebP and AVIF take a `quality` from 1 to 100 on their own scale, or a `size`, the most bytes that the file
     may take. With neither they lose as little as is sensible: WebP nothing, and the others keep full chroma.
+    `quick` packs the lossless formats with the least effort, as is always done for a large picture.
     """
     height, width = picture.pixels.shape[:2]
     check_target(format, quality, size)
     check_format(width, height, format)
     large = width * height > _LARGE_PIXELS
-    if format not in LOSSY_FORMATS:
-        (write_png if format == "png" else write_tiff)(file, picture, level=1 if large else 6)
-        return
+    level = 1 if quick or large else 6
+    if format == "png":
+        write_png(file, picture, level, runs_only=quick)
+    elif format == "tiff":
+        write_tiff(file, picture, level)
+    else:
+        file.write(_from_pillow(picture, format, quality, size, quick or large))
+
+
+def _from_pillow(picture: Picture, format: str, quality: float | None, size: int | None, quick: bool) -> bytes:
+    from PIL import Image
+
     lossless = format == "webp" and quality is None and size is None
     if format == "jpg":
         pixels = over_white(picture.pixels)
@@ -105,26 +125,27 @@ def write_image(
         pixels = picture.pixels if lossless else fill_hidden(picture.pixels)
     image = Image.fromarray(to_8_bits(pixels))
     blocks = _blocks(picture.metadata, split_alpha(pixels)[0].shape[2], format)
+    segments = jpeg_xmp.segments(picture.metadata.xmp) if format == "jpg" and picture.metadata.xmp else b""
 
     def packed(**options: Any) -> bytes:
         memory = io.BytesIO()  # given a real file, Pillow writes to its descriptor and can miss a full disk
         image.save(memory, _FORMATS[format].title, **options, **blocks)
-        return memory.getvalue()
+        return jpeg_xmp.inserted(memory.getvalue(), segments) if segments else memory.getvalue()
 
     @cache
     def at_quality(quality: int) -> bytes:
         data = packed(quality=quality)
         # To fit the Huffman tables, Pillow needs the whole JPEG in a buffer of a byte a pixel, which noise overflows.
-        return packed(quality=quality, optimize=True) if format == "jpg" and len(data) < width * height else data
+        fits = len(data) < image.width * image.height
+        return packed(quality=quality, optimize=True) if format == "jpg" and fits else data
 
     if size is not None:
-        file.write(_best_within(size, at_quality, _FORMATS[format].title))
-    elif quality is not None:
-        file.write(at_quality(round(quality)))
-    elif lossless:
-        file.write(packed(lossless=True, exact=True, method=0 if large else 4, quality=25 if large else 75))
-    else:
-        file.write(packed(quality=95, subsampling="4:4:4"))
+        return _best_within(size, at_quality, _FORMATS[format].title)
+    if quality is not None:
+        return at_quality(round(quality))
+    if lossless:
+        return packed(lossless=True, exact=True, method=0 if quick else 4, quality=25 if quick else 75)
+    return packed(quality=95, subsampling="4:4:4")
 
 
 def _best_within(size: int, at_quality: Callable[[int], bytes], title: str) -> bytes:
@@ -138,9 +159,17 @@ def _best_within(size: int, at_quality: Callable[[int], bytes], title: str) -> b
 
 def _blocks(metadata: Metadata, colours: int, format: str) -> dict[str, object]:
     """The metadata that fits, as Pillow's options."""
-    blocks = {"exif": metadata.exif and PREFIX + metadata.exif, "xmp": metadata.xmp}
-    room = _FORMATS[format].largest_block
-    blocks = {name: block for name, block in blocks.items() if len(getattr(metadata, name) or b"") <= room}
+    blocks: dict[str, object] = {"exif": metadata.exif and PREFIX + metadata.exif}
     if colours == 3 or format != "webp":
         blocks["icc_profile"] = embedded_profile(metadata, colours)
+    if format != "jpg":
+        blocks["xmp"] = metadata.xmp
+    elif len(metadata.exif or b"") > _JPEG_EXIF_BYTES:
+        del blocks["exif"]
+    if format == "jpg" and (exif := parse_exif(metadata)) and (stated := exif.resolution) and stated.per_inch:
+        dpi = stated.across, stated.down
+        if all(1 <= value <= 65_535 for value in dpi):  # the header holds whole numbers in that range
+            blocks["dpi"] = dpi
+            if exif.is_only_resolution and stated.across % 1 == stated.down % 1 == 0:
+                blocks["exif"] = None
     return {name: block for name, block in blocks.items() if block}

@@ -1,60 +1,57 @@
-"""Writing PNG and TIFF at any depth. Pillow writes no 16-bit colour, and libvips drops gamma and TIFF's EXIF."""
+"""Writing PNG and TIFF at any depth, with all their metadata. No one library does both."""
 
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, PngImagePlugin
 
 from imgsvd.files.images.colour import strips
 from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata.exif import Exif
-from imgsvd.files.metadata.policy import parse
+from imgsvd.files.metadata.notes import PNG_KEYWORDS
+from imgsvd.files.metadata.policy import parse, parse_exif
 from imgsvd.files.metadata.tiff_tags import BYTE, LONG, SHORT, UNDEFINED, Entry, pack_header, whole_numbers
 from imgsvd.picture import Metadata, Picture, split_alpha
 
-_PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
+_PNG_HEADER_BYTES = 33  # the signature and the first chunk
 
 
-def write_png(file: BinaryIO, picture: Picture, level: int) -> None:
-    """Write a PNG at one of zlib's levels."""
-    pixels, chunks = picture.pixels, _png_chunks(picture.metadata)
-    if pixels.dtype == np.uint8:
-        info = PngImagePlugin.PngInfo()
-        for name, data in chunks.items():
-            info.add(name, data)
-        own = {"icc_profile": picture.metadata.icc, "exif": picture.metadata.exif}  # not taken as chunks
-        Image.fromarray(pixels).save(file, "PNG", compress_level=level, pnginfo=info, **own)
-        return
-    height, width, channels = np.atleast_3d(pixels).shape
-    header = struct.pack(">IIBB3x", width, height, 16, _PNG_COLOUR_TYPES[channels])
-    file.write(b"\x89PNG\r\n\x1a\n")
-    for name, data in ({b"IHDR": header} | chunks).items():
-        PngImagePlugin.putchunk(file, name, data)
-    packer = zlib.compressobj(level)
-    for rows in strips(height, width):
-        octets = pixels[rows].astype(">u2", order="C").reshape(-1, width, channels).view(np.uint8)
-        lines = _minus_left(octets).reshape(len(octets), -1)
-        sub_filter = np.ones((len(lines), 1), np.uint8)
-        PngImagePlugin.putchunk(file, b"IDAT", packer.compress(np.hstack([sub_filter, lines]).tobytes()))
-    PngImagePlugin.putchunk(file, b"IDAT", packer.flush())
-    PngImagePlugin.putchunk(file, b"IEND")
+def write_png(file: BinaryIO, picture: Picture, level: int, *, runs_only: bool = False) -> None:
+    """Write a PNG at one of zlib's levels. Looking for `runs_only` is far quicker, and packs a photo as well."""
+    from imagecodecs import PNG, png_encode
+
+    options = {"strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.PAETH} if runs_only else {}
+    data = memoryview(png_encode(np.ascontiguousarray(picture.pixels), level, **options))
+    file.write(data[:_PNG_HEADER_BYTES])
+    for name, content in _png_chunks(picture.metadata):
+        file.write(struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content)))
+    file.write(data[_PNG_HEADER_BYTES:])
 
 
-def _png_chunks(metadata: Metadata) -> dict[bytes, bytes]:
-    chunks = {}
+def _png_chunks(metadata: Metadata) -> Iterator[tuple[bytes, bytes]]:
     if metadata.icc:
-        chunks[b"iCCP"] = b"ICC profile\0\0" + zlib.compress(metadata.icc)
+        yield b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc)
     elif metadata.srgb:
-        chunks[b"sRGB"] = b"\0"
+        yield b"sRGB", b"\0"
     if metadata.gamma:
-        chunks[b"gAMA"] = struct.pack(">I", round(metadata.gamma * 100_000))
-    if metadata.exif:
-        chunks[b"eXIf"] = metadata.exif
-    if metadata.xmp:
-        chunks[b"iTXt"] = b"XML:com.adobe.xmp\0\0\0\0\0" + metadata.xmp
-    return chunks
+        yield b"gAMA", struct.pack(">I", round(metadata.gamma * 100_000))
+    exif, xmp = parse(metadata)
+    block = metadata.exif
+    if exif and (stated := exif.resolution):
+        scale = 1 / 0.0254 if stated.per_inch else 1 if stated.across % 1 == stated.down % 1 == 0 else 10_000
+        counts = round(stated.across * scale), round(stated.down * scale)
+        if all(0 < count < 2**31 for count in counts):
+            yield b"pHYs", struct.pack(">II?", *counts, stated.per_inch)
+            block = None if exif.is_only_resolution else block
+    if block:
+        yield b"eXIf", block
+    texts = {"XML:com.adobe.xmp": metadata.xmp} if metadata.xmp else {}
+    if xmp:
+        texts |= {keyword: values[0].encode() for keyword, name in PNG_KEYWORDS.items() if (values := xmp.values(name))}
+    for keyword, text in texts.items():
+        yield b"iTXt", keyword.encode() + bytes(5) + text
 
 
 def write_tiff(file: BinaryIO, picture: Picture, level: int) -> None:
@@ -62,7 +59,8 @@ def write_tiff(file: BinaryIO, picture: Picture, level: int) -> None:
     pixels = np.atleast_3d(picture.pixels)
     height, width, channels = pixels.shape
     colours = split_alpha(pixels)[0].shape[2]
-    exif = parse(picture.metadata)[0] or Exif("<", None, {}, {}, {}, {})
+    exif = parse_exif(picture.metadata) or Exif()
+    exif.drop_stale()  # an .isvd file may still hold the description of a stack that its picture came from
     order = exif.order  # its values are copied as bytes, so the whole file takes their order
 
     file.write(bytes(8))
@@ -98,7 +96,7 @@ def write_tiff(file: BinaryIO, picture: Picture, level: int) -> None:
 
 
 def _minus_left(strip: np.ndarray) -> np.ndarray:
-    """Each pixel less its left neighbour, wrapping round, which both formats can undo and deflate packs better."""
+    """Each pixel less its left neighbour, wrapping round, which deflate packs better."""
     differences = strip.copy()
     differences[:, 1:] -= strip[:, :-1]
     return differences

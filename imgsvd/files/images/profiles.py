@@ -1,15 +1,18 @@
 """What a picture's colours mean: which profile travels with it, and the way from a profile to sRGB."""
 
 import io
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageCms
 
 from imgsvd.files.images import icc
+from imgsvd.files.metadata.exif import Exif
 from imgsvd.picture import Metadata
+
+if TYPE_CHECKING:
+    from PIL.ImageCms import ImageCmsTransform
 
 _COLOUR_SPACES = {b"GRAY": 1, b"RGB ": 3, b"CMYK": 4, b"Lab ": 0}  # and the colour channels that each suits
 
@@ -34,49 +37,45 @@ def fitted_profile(metadata: Metadata, colours: int) -> Metadata:
 
 def with_code_points(metadata: Metadata, primaries: int, curve: int) -> tuple[Metadata, list[str]]:
     """With a profile for colours that a file names by number, unless it has one or needs none; and any notice."""
-    chromaticities = icc.PRIMARIES.get(primaries, icc.PRIMARIES[icc.SRGB_PRIMARIES])
-    ordinary = chromaticities == icc.PRIMARIES[icc.SRGB_PRIMARIES] and curve not in (icc.LINEAR, icc.PQ, icc.HLG)
-    if metadata.icc or ordinary:
+    if primaries not in icc.PRIMARIES:
+        primaries = icc.SRGB_PRIMARIES
+    is_hdr = curve in (icc.PQ, icc.HLG)
+    if metadata.icc or (primaries == icc.SRGB_PRIMARIES and not is_hdr and curve not in icc.EXPONENTS):
         return metadata, []
-    profile = icc.rgb_profile(f"H.273 primaries {primaries}, curve {curve}", chromaticities, icc.tone_curve(curve))
-    hdr = ["the HDR samples are kept, but with a profile that shows them at ordinary brightness"]
-    return replace(metadata, icc=profile, srgb=False), hdr if curve in (icc.PQ, icc.HLG) else []
+    name = f"H.273 primaries {primaries}, curve {curve}"
+    profile = icc.rgb_profile(name, icc.PRIMARIES[primaries], icc.tone_curve(curve))
+    gamma = 1 / icc.EXPONENTS[curve] if curve in icc.EXPONENTS else None  # gray pixels can take only this
+    notices = ["the HDR samples are kept, but with a profile that shows them at ordinary brightness"] if is_hdr else []
+    return replace(metadata, icc=profile, srgb=False, gamma=gamma), notices
 
 
-def with_chromaticities(metadata: Metadata, chromaticities: icc.Chromaticities) -> Metadata:
-    """With a profile for a PNG's own primaries, unless it has one or they are sRGB's."""
-    if (
-        metadata.icc
-        or metadata.srgb
-        or len(chromaticities) != 8
-        or not 0 < min(chromaticities) <= max(chromaticities) < 1
-    ):
+def with_chromaticities(metadata: Metadata, chromaticities: icc.Chromaticities, gamma: float | None) -> Metadata:
+    """With a profile for the primaries that a file states, unless it has one or they are sRGB's."""
+    if metadata.icc or metadata.srgb or len(chromaticities) != 8 or not all(0 <= xy < 1 for xy in chromaticities):
         return metadata
-    if np.allclose(chromaticities, icc.PRIMARIES[icc.SRGB_PRIMARIES], atol=0.005):
+    if not chromaticities[1] or np.allclose(chromaticities, icc.PRIMARIES[icc.SRGB_PRIMARIES], atol=0.005):
         return metadata
-    light = icc.LEVELS ** (1 / metadata.gamma) if metadata.gamma else icc.tone_curve(icc.SRGB_CURVE)
+    light = icc.LEVELS ** (1 / gamma) if gamma else icc.tone_curve(icc.SRGB_CURVE)
+    name = "Compatible with Adobe RGB (1998)" if chromaticities == icc.ADOBE_RGB else "Stated primaries"
     try:
-        return replace(metadata, icc=icc.rgb_profile("PNG primaries", chromaticities, light))
+        return replace(metadata, icc=icc.rgb_profile(name, chromaticities, light))
     except np.linalg.LinAlgError:  # primaries on one line describe nothing
         return metadata
 
 
-def cmyk_conversion(metadata: Metadata) -> tuple[Callable[[np.ndarray], np.ndarray], Metadata, str]:
-    """A function from H×W×4 inks to RGB, both uint8; the metadata that suits its result; and a notice."""
-    transform = transform_to_srgb(metadata.icc, "CMYK")
-
-    def convert(inks: np.ndarray) -> np.ndarray:
-        image = Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes())
-        return np.asarray(transform.apply(image) if transform else image.convert("RGB"))
-
-    how = "sRGB through its profile" if transform else "RGB by the plain formula, as it has no profile"
-    return convert, replace(metadata, icc=None, srgb=bool(transform)), f"the CMYK is converted to 8-bit {how}"
+def with_exif_colours(metadata: Metadata, exif: Exif) -> Metadata:
+    """With a profile for a colour space that only the EXIF states, as cameras set to Adobe RGB do."""
+    if exif.is_adobe_rgb:
+        return with_chromaticities(metadata, icc.ADOBE_RGB, 1 / icc.ADOBE_RGB_EXPONENT)
+    return with_chromaticities(metadata, exif.chromaticities, exif.gamma)
 
 
-def transform_to_srgb(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
+def transform_to_srgb(profile: bytes | None, mode: str) -> "ImageCmsTransform | None":
     """The conversion of images of a Pillow mode to sRGB, or None without a profile that can do it."""
     if not profile:
         return None
+    from PIL import ImageCms
+
     try:
         return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
     except (ImageCms.PyCMSError, OSError):
@@ -86,6 +85,8 @@ def transform_to_srgb(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTran
 @lru_cache(maxsize=8)
 def _is_srgb(profile: bytes) -> bool:
     """Judged by what it does to colours, since sRGB comes in dozens of files and a name proves nothing."""
+    from PIL import Image
+
     transform = transform_to_srgb(profile, "RGB")
     if transform is None:
         return False

@@ -3,40 +3,37 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import BinaryIO
+from importlib import import_module
 
 import numpy as np
-from PIL import Image
 
 from imgsvd.errors import Error
 from imgsvd.files.images.colour import strips
-from imgsvd.files.images.profiles import fitted_profile
-from imgsvd.files.images.readers import heif, jpeg, pillow, png, pnm, tiff
-from imgsvd.files.images.readers.raster import Admit, Raster
-from imgsvd.files.metadata import policy as blocks
+from imgsvd.files.images.profiles import fitted_profile, with_exif_colours
+from imgsvd.files.images.readers.raster import RAW, Admit, Raster, muted_decoders
+from imgsvd.files.metadata import policy
+from imgsvd.files.metadata.notes import with_notes
 from imgsvd.files.source import Source, length, opened, peek
-from imgsvd.picture import MAX_PIXELS, Picture, check_size, split_alpha
-
-Reader = Callable[[BinaryIO, int | None, Admit], Raster]
+from imgsvd.picture import Picture, check_size, split_alpha
 
 SIGNATURE_BYTES = 64
-_READERS: dict[str, tuple[bytes, Reader]] = {
-    "PNG": (rb"\x89PNG\r\n\x1a\n", png.read),
-    "JPEG": (rb"\xff\xd8\xff", jpeg.read),
-    "WebP": (rb"RIFF....WEBP", pillow.read_webp),
-    "TIFF": (rb"II[*+]\0|MM\0[*+]", tiff.read),
-    "GIF": (rb"GIF8[79]a", pillow.read_gif),
-    "BMP": (rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", pillow.read_bmp),
-    "PNM": (rb"P[1-6]\s+(#|\d+\s)", pnm.read),
-    "AVIF": (rb"....ftyp(....){0,8}avi[fs]", heif.read_avif),
-    "HEIC": (rb"....ftyp(....){0,8}(hei[cxms]|hev[cx])", heif.read_heic),
+# Each format's signature, and the module in `readers` that has its `read_png` or the like. Only that one is imported.
+_READERS = {
+    "PNG": (rb"\x89PNG\r\n\x1a\n", "png"),
+    "JPEG": (rb"\xff\xd8\xff", "jpeg"),
+    "WebP": (rb"RIFF....WEBP", "pillow"),
+    "TIFF": (rb"II[*+]\0|MM\0[*+]", "tiff"),
+    "GIF": (rb"GIF8[79]a", "pillow"),
+    "BMP": (rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", "pillow"),
+    "PNM": (rb"P[1-6]\s+(#|\d+\s)", "pnm"),
+    "AVIF": (rb"....ftyp(....){0,8}avi[fs]", "heif"),
+    "HEIC": (rb"....ftyp(....){0,8}(hei[cxms]|hev[cx])", "heif"),
 }
 # Canon's CR3, Fujifilm, Olympus and Panasonic. Other makers' raw files pass for TIFF.
-_CAMERA_RAW = re.compile(rb"....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0", re.DOTALL)
+_CAMERA_RAW = rb"(?s)....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0"
 
 # For each EXIF orientation, the view of the upright picture in which its pixels lie as stored.
 _AS_STORED: dict[int, Callable[[np.ndarray], np.ndarray]] = {
-    1: lambda upright: upright,
     2: lambda upright: upright[:, ::-1],
     3: lambda upright: upright[::-1, ::-1],
     4: lambda upright: upright[::-1],
@@ -67,14 +64,14 @@ def read_image(source: Source, frame: int | None = None, *, admit: Admit = check
         name = format_of(start)
         if name is None:
             foreign = f"this is not an image in a known format; convert it to one of {', '.join(_READERS)}"
-            raise Error(tiff.RAW if _CAMERA_RAW.match(start) else foreign)
+            raise Error(RAW if re.match(_CAMERA_RAW, start) else foreign)
+        read = getattr(import_module(f"imgsvd.files.images.readers.{_READERS[name][1]}"), f"read_{name.lower()}")
         try:
-            return replace(to_picture(_READERS[name][1](file, frame, checked)), file_bytes=file_bytes)
-        except (Error, MemoryError):
+            with muted_decoders():
+                return replace(to_picture(read(file, frame, checked)), file_bytes=file_bytes)
+        except (Error, MemoryError, ImportError):
             raise
-        except Image.DecompressionBombError as error:
-            raise Error(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels; reduce it") from error
-        except Exception as error:  # three libraries' decoders, each with many ways to fail on a broken file
+        except Exception as error:  # several libraries' decoders, each with many ways to fail on a broken file
             cause = " ".join(str(error).split())[:120] or type(error).__name__
             raise Error(
                 f"the {name} is cut short, damaged or of a rare kind ({cause}); copy or export it again"
@@ -82,19 +79,24 @@ def read_image(source: Source, frame: int | None = None, *, admit: Admit = check
 
 
 def to_picture(raster: Raster) -> Picture:
-    """Gather the strips straight into their upright places, and make the metadata fit the result."""
-    orientation = 1 if raster.upright else blocks.orientation(raster.metadata)
-    height, width = (raster.width, raster.height) if orientation >= 5 else (raster.height, raster.width)
-    pixels = np.empty((0, 0, 0))
-    for span in strips(raster.height, raster.width):
-        strip = np.atleast_3d(raster.rows(span))
-        if span.start == 0:
-            pixels = np.empty((height, width, strip.shape[2]), strip.dtype.newbyteorder("="))
-        _AS_STORED[orientation](pixels)[span] = strip
+    """Turn the pixels upright, and make the metadata fit the result."""
+    metadata, notices = with_notes(raster.metadata, raster.notes)
+    if exif := policy.parse_exif(raster.metadata):
+        metadata = with_exif_colours(metadata, exif)
+    orientation = raster.orientation or policy.orientation(metadata)
+    pixels = _upright(raster.samples, orientation)
+    height, width, colours = split_alpha(pixels)[0].shape
+    metadata = policy.for_upright(fitted_profile(metadata, colours), width, height, transposed=orientation >= 5)
+    return Picture(pixels, metadata, raster.frames, notices=(*raster.notices, *notices), altered=raster.altered)
 
-    stored = raster.metadata
-    exif, xmp = blocks.parse(stored)
-    unreadable = [name for name, lost in (("EXIF", stored.exif and not exif), ("XMP", stored.xmp and not xmp)) if lost]
-    notices = (*raster.notices, *(f"the {name} is unreadable, and is dropped" for name in unreadable))
-    metadata = blocks.for_upright(fitted_profile(stored, split_alpha(pixels)[0].shape[2]), width, height)
-    return Picture(pixels[..., 0] if pixels.shape[2] == 1 else pixels, metadata, raster.frames, notices=notices)
+
+def _upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+    if stored.shape[2:] == (1,):
+        stored = stored[..., 0]
+    if orientation not in range(2, 9):
+        return np.ascontiguousarray(stored)
+    height, width = stored.shape[:2]
+    upright = np.empty((width, height, *stored.shape[2:]) if orientation >= 5 else stored.shape, stored.dtype)
+    for rows in strips(height, width):  # a strip stays in the processor's cache
+        _AS_STORED[orientation](upright)[rows] = stored[rows]
+    return upright

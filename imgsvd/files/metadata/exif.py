@@ -1,14 +1,17 @@
 """EXIF, taken apart and put together again. What is not put back leaves no bytes behind."""
 
 import io
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
 from imgsvd.files.metadata.tiff_tags import (
+    ASCII,
     LONG,
     SHORT,
     Directory,
+    Entry,
     TagError,
     TagReader,
     pack_directory,
@@ -24,8 +27,14 @@ _ORIENTATION, _MAKER_NOTE, _WIDTH, _HEIGHT = 0x0112, 0x927C, 0xA002, 0xA003
 _PHOTO, _GPS, _INTEROPERABILITY = 0x8769, 0x8825, 0xA005  # each points to a directory
 _RESOLUTION = _ACROSS, _DOWN, _UNIT = 0x011A, 0x011B, 0x0128
 _NO_UNIT, _INCH, _CENTIMETRE = 1, 2, 3
+_DESCRIPTION, MODEL, SOFTWARE = 0x010E, 0x0110, 0x0131
+_WHITE_POINT, _PRIMARIES, _COLOUR_SPACE, _GAMMA, _RULES = 0x013E, 0x013F, 0xA001, 0xA500, 0x0001
+_SRGB, _ADOBE_RGB, _UNCALIBRATED = 1, 2, 0xFFFF  # colour spaces; the second is not standard, but some makers use it
 _GPS_VERSION = 0x0000
 _JPEG_SEGMENT = 0xFFFF
+
+# Descriptions that tell programs how a TIFF's frames lie: ImageJ's, tifffile's, OME's and those of some microscopes.
+_LAYOUT = rb"(?s)ImageJ=|SCIFIO=|shape=|\{.*\"shape\":|.*<(\w+:)?OME[ >]|<MetaData>|state\.|frameNumbers ?=|Aperio "
 
 # Tags of the first directory that describe the photograph rather than one file's layout of it: names, captions,
 # resolution, dates, rights, and Windows' rating and keywords.
@@ -67,6 +76,7 @@ class Exif:
     photo: Directory = field(default_factory=dict)
     interoperability: Directory = field(default_factory=dict)
     gps: Directory = field(default_factory=dict)
+    chromaticities: tuple[float, ...] = ()  # of white and the primaries, if the block says that it is not sRGB
 
     @classmethod
     def parse(cls, data: bytes) -> "Exif":
@@ -90,8 +100,31 @@ class Exif:
         interoperability = take_child(photo, _INTEROPERABILITY)
         gps = take_child(photo, _GPS) | gps
         orientation = reader.number(main, _ORIENTATION) or None
+        stated = (
+            *real_numbers(reader.order, main.get(_WHITE_POINT)),
+            *real_numbers(reader.order, main.get(_PRIMARIES)),
+        )
+        chromaticities = stated if reader.number(photo, _COLOUR_SPACE) == _UNCALIBRATED else ()
         main = _only(main, _DESCRIPTIVE | _STANDARD | {_ORIENTATION})
-        return cls(reader.order, orientation, main, photo, _only(interoperability, {1, 2}), gps)
+        return cls(reader.order, orientation, main, photo, _only(interoperability, {1, 2}), gps, chromaticities)
+
+    @property
+    def is_adobe_rgb(self) -> bool:
+        """Cameras say so by naming the rules R03, which are those for Adobe RGB in the DCF standard."""
+        space, rules = self._number(self.photo, _COLOUR_SPACE), self.interoperability.get(_RULES)
+        return space == _ADOBE_RGB or (space != _SRGB and rules is not None and rules.data.startswith(b"R03"))
+
+    @property
+    def gamma(self) -> float | None:
+        """In PNG's sense, which is the inverse of EXIF's."""
+        exponent = self._number(self.photo, _GAMMA)
+        return 1 / exponent if exponent else None
+
+    @property
+    def layout_description(self) -> bytes | None:
+        """The description, if it tells a program of a file's frames, and so would mislead it in any other file."""
+        entry = self.main.get(_DESCRIPTION)
+        return entry.data if entry and re.match(_LAYOUT, entry.data) else None
 
     @property
     def has_position(self) -> bool:
@@ -106,15 +139,23 @@ class Exif:
     @property
     def resolution(self) -> Resolution | None:
         """The resolution, if the block states one that says anything."""
-        across, down, unit = (next(iter(real_numbers(self.order, self.main.get(tag))), 0) for tag in _RESOLUTION)
+        across, down, unit = (self._number(self.main, tag) for tag in _RESOLUTION)
         scale = 2.54 if unit == _CENTIMETRE else 1
         stated = Resolution(across * scale, down * scale, per_inch=unit != _NO_UNIT)
         return stated if stated.is_telling else None
+
+    @property
+    def is_only_resolution(self) -> bool:
+        return not (self.photo or self.gps or self.main.keys() - _RESOLUTION)
 
     def set_resolution(self, resolution: Resolution) -> None:
         self.main[_ACROSS] = rational(self.order, resolution.across)
         self.main[_DOWN] = rational(self.order, resolution.down)
         self.main[_UNIT] = whole_numbers(self.order, SHORT, _INCH if resolution.per_inch else _NO_UNIT)
+
+    def add_text(self, tag: int, text: str) -> None:
+        """Set a tag of the first directory, unless it is there."""
+        self.main.setdefault(tag, Entry(ASCII, text.encode() + b"\0"))
 
     def only_resolution(self) -> "Exif":
         """A block with nothing else in it."""
@@ -130,8 +171,13 @@ class Exif:
             if tag in self.photo:
                 self.photo[tag] = whole_numbers(self.order, LONG, value)
 
-    def drop_orientation(self) -> None:
+    def drop_stale(self) -> None:
+        """Drop what told of the old file: how it was turned and how its frames lay. An empty resolution goes too."""
         self.main.pop(_ORIENTATION, None)
+        if self.layout_description:
+            del self.main[_DESCRIPTION]
+        if not self.resolution:
+            self.main = _only(self.main, self.main.keys() - _RESOLUTION)
 
     def to_bytes(self) -> bytes | None:
         """The block from its TIFF header on, or None if nothing is left in it."""
@@ -165,6 +211,9 @@ class Exif:
         photo = self.photo | pointer(_INTEROPERABILITY, self.interoperability)
         first = append(self.main | extra | pointer(_PHOTO, photo) | pointer(_GPS, self.gps))
         return bytes(packed), first
+
+    def _number(self, directory: Directory, tag: int) -> float:
+        return next(iter(real_numbers(self.order, directory.get(tag))), 0)
 
 
 def _only(directory: Directory, tags: set[int]) -> Directory:

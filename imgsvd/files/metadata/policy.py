@@ -2,16 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.tiff_tags import TagError
-from imgsvd.files.metadata.xmp import Xmp, XmpError, is_place, is_stale
 from imgsvd.picture import Metadata
+
+if TYPE_CHECKING:
+    from imgsvd.files.metadata.xmp import Xmp
 
 
 def stripped(metadata: Metadata) -> Metadata:
-    """Without EXIF and XMP. What the colours mean stays."""
-    return replace(metadata, exif=None, xmp=None)
+    """Without EXIF and XMP, but for the resolution. What the colours mean stays."""
+    exif = parse_exif(metadata)
+    return with_blocks(metadata, exif.only_resolution() if exif else None, None)
 
 
 def without_location(metadata: Metadata) -> Metadata:
@@ -19,23 +23,23 @@ def without_location(metadata: Metadata) -> Metadata:
     exif, xmp = parse(metadata)
     if exif:
         exif.drop_location()
-        exif.drop_orientation()  # a picture's pixels are upright
+        exif.drop_stale()
     if xmp:
-        xmp.drop(lambda name: is_place(name) or is_stale(name))
-    return _with(metadata, exif, xmp)
+        xmp.drop(lambda name: name.is_place or name.is_stale)
+    return with_blocks(metadata, exif, xmp)
 
 
 def has_location(metadata: Metadata) -> bool:
     """Whether the EXIF or the XMP openly states a place."""
     exif, xmp = parse(metadata)
-    return bool((exif and exif.has_position) or (xmp and xmp.has(is_place)))
+    return bool((exif and exif.has_position) or (xmp and xmp.has(lambda name: name.is_place)))
 
 
 def location_notice(metadata: Metadata) -> str | None:
     """What `without_location` would take away, if a user might miss it."""
     if has_location(metadata):
         return "the location where the photo was taken is dropped; --keep-location keeps it"
-    exif, _ = parse(metadata)
+    exif = parse_exif(metadata)
     if exif and exif.has_maker_data:
         return "the camera maker's notes are dropped, as they can hold a location; --keep-location keeps them"
     return None
@@ -50,30 +54,43 @@ def orientation(metadata: Metadata) -> int:
 
 def resolution(metadata: Metadata) -> Resolution | None:
     """The resolution that the EXIF states."""
-    exif, _ = parse(replace(metadata, xmp=None))
+    exif = parse_exif(metadata)
     return exif.resolution if exif else None
 
 
-def for_upright(metadata: Metadata, width: int, height: int) -> Metadata:
-    """As it suits upright pixels in a new file: no orientation, no thumbnail, no pointer to a gain map."""
+def for_upright(metadata: Metadata, width: int, height: int, *, transposed: bool = False) -> Metadata:
+    """As it suits upright pixels in a new file: no orientation, no thumbnail, no pointer to a gain map.
+
+    `transposed` says that rows became columns on the way.
+    """
     exif, xmp = parse(metadata)
     if exif:
-        exif.drop_orientation()
+        exif.drop_stale()
         exif.set_size(width, height)
+        if transposed and (stated := exif.resolution) and stated.across != stated.down:
+            exif.set_resolution(stated._replace(across=stated.down, down=stated.across))
     if xmp:
-        xmp.drop(is_stale)
-    return _with(metadata, exif, xmp)
+        xmp.drop(lambda name: name.is_stale)
+    return with_blocks(metadata, exif, xmp)
 
 
-def parse(metadata: Metadata) -> tuple[Exif | None, Xmp | None]:
+def parse(metadata: Metadata) -> tuple[Exif | None, "Xmp | None"]:
     """Each block, if it is there and readable."""
-    exif = xmp = None
+    xmp = None
+    if metadata.xmp:
+        from imgsvd.files.metadata.xmp import Xmp, XmpError  # here, so that only a file with XMP loads the XML parser
+
+        with suppress(XmpError):
+            xmp = Xmp(metadata.xmp)
+    return parse_exif(metadata), xmp
+
+
+def parse_exif(metadata: Metadata) -> Exif | None:
     with suppress(TagError):
-        exif = Exif.parse(metadata.exif) if metadata.exif else None
-    with suppress(XmpError):
-        xmp = Xmp(metadata.xmp) if metadata.xmp else None
-    return exif, xmp
+        return Exif.parse(metadata.exif) if metadata.exif else None
+    return None
 
 
-def _with(metadata: Metadata, exif: Exif | None, xmp: Xmp | None) -> Metadata:
+def with_blocks(metadata: Metadata, exif: Exif | None, xmp: "Xmp | None") -> Metadata:
+    """The inverse of `parse`."""
     return replace(metadata, exif=exif.to_bytes() if exif else None, xmp=xmp.to_bytes() if xmp else None)

@@ -4,71 +4,19 @@ import io
 import struct
 import subprocess
 import sys
-import zlib
 
 import numpy as np
-import pillow_heif
 import pytest
 import pyvips
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageOps, PngImagePlugin
+from made_images import DEEP, P3, RGB, SMOOTH, assert_near, assert_same, heic, png, saved, tiff, turned
+from PIL import Image, ImageOps
 
 import imgsvd
 from imgsvd.files.images import colour, icc
-from imgsvd.files.images.readers import pillow as pillow_reader
 from imgsvd.files.images.reading import read_image
-
-RANDOM = np.random.default_rng(0)
-RGB = RANDOM.integers(0, 256, (6, 10, 3), np.uint8)
-DEEP = RANDOM.integers(0, 65536, (6, 10, 4), np.uint16)
-SMOOTH = np.dstack(np.broadcast_arrays(np.arange(64) * 4, np.arange(32)[:, None] * 8, 90)).astype(np.uint8)
-P3 = icc.rgb_profile("Display P3", icc.PRIMARIES[12], icc.tone_curve(icc.SRGB_CURVE))
-
-
-def saved(pixels, format, **options):
-    file = io.BytesIO()
-    (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(file, format, **options)
-    return file.getvalue()
-
-
-def tiff(pixels, **options):
-    file = io.BytesIO()
-    tifffile.imwrite(file, pixels, **options)
-    return file.getvalue()
-
-
-def png(width, height, depth, colour_type, rows, **chunks):
-    header = struct.pack(">IIBB3x", width, height, depth, colour_type)
-    body = {"IHDR": header, **chunks, "IDAT": zlib.compress(b"".join(b"\0" + row for row in rows)), "IEND": b""}
-    file = io.BytesIO()
-    for name, data in body.items():
-        PngImagePlugin.putchunk(file, name.encode(), data)
-    return b"\x89PNG\r\n\x1a\n" + file.getvalue()
-
-
-def heic(*pictures, mode="RGB", **options):
-    file, heif = io.BytesIO(), pillow_heif.HeifFile()
-    for pixels in pictures:
-        heif.add_frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
-    heif.save(file, quality=-1, chroma=444, **options)
-    return file.getvalue()
-
-
-def turned(orientation):
-    exif = Image.Exif()
-    exif[0x0112], exif[0x010F] = orientation, "Maker"
-    return exif
-
-
-def assert_same(actual, expected):
-    np.testing.assert_array_equal(actual, expected, strict=True)
-
-
-def assert_near(actual, expected, levels=3):
-    assert actual.shape == expected.shape
-    assert np.abs(actual.astype(int) - expected).mean() < levels
 
 
 @pytest.mark.parametrize("format", ["PNG", "TIFF", "BMP", "PPM", "GIF", "WEBP"])
@@ -313,8 +261,7 @@ def test_pillows_pixel_limit_neither_applies_nor_changes(format, monkeypatch):
     assert Image.MAX_IMAGE_PIXELS == 100
 
 
-def test_a_huge_webp_takes_the_lean_path_to_the_same_pixels(monkeypatch):
-    monkeypatch.setattr(pillow_reader, "_HUGE_WEBP", 10)
+def test_a_still_webp_is_turned_without_loss():
     assert_same(read_image(saved(RGB, "WEBP", lossless=True, exif=turned(3))).pixels, RGB[::-1, ::-1])
 
 
@@ -405,3 +352,11 @@ def test_a_changed_byte_gives_a_picture_or_an_expected_error(format, place, valu
     except imgsvd.Error:
         return
     assert pixels.dtype in (np.uint8, np.uint16)
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG"])
+def test_a_plain_photo_is_read_without_the_larger_libraries(format, tmp_path):
+    (tmp_path / "a").write_bytes(saved(SMOOTH, format, dpi=(300, 300)))
+    script = "import sys, imgsvd; imgsvd.load(sys.argv[1]); print(*sys.modules)"
+    run = subprocess.run([sys.executable, "-c", script, tmp_path / "a"], capture_output=True, text=True, check=True)
+    assert not {"PIL", "tifffile", "xml"} & set(run.stdout.split())

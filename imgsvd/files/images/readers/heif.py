@@ -1,48 +1,48 @@
 """AVIF and HEIC, which share a container."""
 
-import re
+import io
 import struct
-from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
-from PIL import AvifImagePlugin
 
 from imgsvd.errors import Error
 from imgsvd.files.images.profiles import with_code_points
-from imgsvd.files.images.readers import pillow, vips
-from imgsvd.files.images.readers.raster import GAIN_MAP_DROPPED, Admit, Raster, frame_index, widened
-from imgsvd.files.source import peek
-from imgsvd.picture import check_size
+from imgsvd.files.images.readers import boxes, pillow
+from imgsvd.files.images.readers.raster import GAIN_MAP_DROPPED, Admit, Raster, frame_index
+from imgsvd.files.images.readers.samples import unpremultiply, widened
+from imgsvd.files.metadata.exif import Resolution
+from imgsvd.files.metadata.policy import parse_exif
 
-_BOXES = 1 << 18  # the boxes that describe the pictures come first, and fit in this many bytes
-_SIZES = re.compile(rb"\0\0\0\x14ispe\0\0\0\0(.{8})", re.DOTALL)
-_CODE_POINTS = re.compile(rb"colrnclx\0(.)\0(.)", re.DOTALL)
-_AV1_FLAGS = re.compile(rb"av1C\x81.(.)", re.DOTALL)
-_HIGH_DEPTH, _TWELVE_BITS = 0x40, 0x20
-_GAIN_MAP = re.compile(rb"\0\0tmap|aux:hdrgainmap")
+_HIGH_DEPTH, _TWELVE_BITS = 0x40, 0x20  # flags in AV1's configuration
 
 
 def read_avif(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
-    boxes = _boxes(file)
-    image = AvifImagePlugin.AvifImageFile(file)
-    flags = match[1][0] if (match := _AV1_FLAGS.search(boxes)) else 0
+    from PIL.AvifImagePlugin import AvifImageFile
+
+    data = file.read()
+    properties = boxes.properties(data)
+    image = AvifImageFile(io.BytesIO(data))
+    flags = (properties.find(b"av1C") or bytes(3))[2]
+    # Pillow gives only 8 bits. imagecodecs gives them all, but crashes when asked for one frame of an animation.
     if flags & _HIGH_DEPTH and image.n_frames == 1:
+        from imagecodecs import avif_decode
+
         admit(*image.size)
         frame_index(frame, 1)
-        deep = vips.Decoder("heif", file, unlimited=True)
-        deep.image = deep.image[0] if image.mode == "L" else deep.image
-        stored = deep.raster(pillow.metadata_of(image))
-        bits = 12 if flags & _TWELVE_BITS else 10
-        raster = replace(stored, upright=True, rows=lambda span: _full_range(stored.rows(span), bits))
+        samples = widened(avif_decode(data), 4095 if flags & _TWELVE_BITS else 1023)
+        raster = Raster(samples, pillow.metadata_in(image.info))
     else:
         raster = pillow.read_frame(image, frame, admit)
-        # Pillow reports the container's turn as EXIF. One in the XMP alone must not count.
-        raster.upright = not raster.metadata.exif
         if flags & _HIGH_DEPTH:
-            raster.notices.append("the frames of a deep animation are read at 8 bits")
-    match = _CODE_POINTS.search(boxes)
-    return _described(raster, boxes, (match[1][0], match[2][0]) if match else None)
+            raster.alter(raster.samples, "the frames of a deep animation are read at 8 bits")
+    if aperture := properties.find(b"clap", own=True):
+        raster.samples = _cropped(raster.samples, aperture)
+    # Pillow reports the container's turn as EXIF. One in the XMP alone must not count.
+    exif = parse_exif(raster.metadata)
+    raster.orientation = (exif and exif.orientation) or 1
+    code_points = properties.find(b"colr", b"nclx")
+    return _described(raster, properties, struct.unpack_from(">HH", code_points) if code_points else None)
 
 
 def read_heic(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
@@ -50,47 +50,42 @@ def read_heic(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
         import pillow_heif
     except ImportError as error:
         raise Error("reading HEIC needs the extra `heic`; install it with: pip install pillow-heif") from error
-    boxes = _boxes(file)
-    pictures = pillow_heif.open_heif(file, convert_hdr_to_8bit=False)
+    data = file.read()
+    properties = boxes.properties(data)
+    pictures = pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     # The primary picture is the one that viewers show, so it counts as the first.
     order = sorted(range(len(pictures)), key=lambda index: index != pictures.primary_index)
     image = pictures[order[frame_index(frame, len(order))]]
-    width, height = image.size
-    admit(width, height)
-    samples = np.asarray(image)
-
-    def rows(span: slice) -> np.ndarray:
-        strip = _full_range(samples[span, :width], image.info["bit_depth"])
-        return _unpremultiplied(strip) if image.premultiplied_alpha else strip
-
-    raster = Raster(width, height, rows, pillow.metadata_of(image), frames=len(order), upright=True)
+    admit(*image.size)
+    samples = widened(np.array(image)[:, : image.size[0]], 2 ** image.info["bit_depth"] - 1)
+    raster = Raster(
+        samples, pillow.metadata_in(image.info), frames=len(order), orientation=1
+    )  # libheif turns and crops
+    if image.premultiplied_alpha:
+        unpremultiply(raster)
+    if image.info.get("depth_images"):
+        raster.notes.dropped.append("the depth map")
     named = image.info.get("nclx_profile")
-    return _described(raster, boxes, named and (named["color_primaries"], named["transfer_characteristics"]))
+    return _described(raster, properties, named and (named["color_primaries"], named["transfer_characteristics"]))
 
 
-def _boxes(file: BinaryIO) -> bytes:
-    """The start of the file, after a check of each size in it: the decoders' own refusals do not name the cause."""
-    boxes = peek(file, _BOXES).partition(b"mdat")[0]
-    for size in _SIZES.findall(boxes):
-        check_size(*struct.unpack(">II", size))
-    return boxes
+def _cropped(samples: np.ndarray, aperture: bytes) -> np.ndarray:
+    """The "clean aperture": a width, a height and the offsets of its centre from the picture's, each a fraction."""
+    width, height, right, down = (top / bottom for top, bottom in struct.iter_unpack(">iI", aperture))
+    top, left = int((samples.shape[0] - height) / 2 + down), int((samples.shape[1] - width) / 2 + right)
+    cropped = samples[max(top, 0) : top + round(height), max(left, 0) : left + round(width)]
+    if not cropped.size:
+        raise ValueError("its crop lies outside it")
+    return cropped
 
 
-def _described(raster: Raster, boxes: bytes, code_points: tuple[int, int] | None) -> Raster:
+def _described(raster: Raster, properties: boxes.Properties, code_points: tuple[int, ...] | None) -> Raster:
     if code_points:
-        metadata, notices = with_code_points(raster.metadata, *code_points)
-        raster = replace(raster, metadata=metadata, notices=raster.notices + notices)
-    if _GAIN_MAP.search(boxes):
+        raster.metadata, notices = with_code_points(raster.metadata, *code_points)
+        raster.notices += notices
+    if spacing := properties.find(b"pasp", own=True):
+        wide, tall = struct.unpack(">II", spacing)
+        raster.notes.resolution = Resolution(tall, wide, per_inch=False)
+    if properties.has_gain_map:
         raster.notices.append(GAIN_MAP_DROPPED)
     return raster
-
-
-def _full_range(samples: np.ndarray, bits: int) -> np.ndarray:
-    """Both decoders shift deep samples up, which leaves white, and opaque, short of 65535."""
-    return samples if samples.dtype == np.uint8 else widened(samples >> (16 - bits), 2**bits - 1)
-
-
-def _unpremultiplied(samples: np.ndarray) -> np.ndarray:
-    top, alpha = np.iinfo(samples.dtype).max, samples[..., -1:]
-    colour = np.rint(samples[..., :-1] * (top / np.maximum(alpha, 1))).clip(0, top)
-    return np.dstack([colour.astype(samples.dtype), alpha])

@@ -1,60 +1,75 @@
-"""What the readers that use Pillow share, and the formats that need nothing more: GIF, BMP and WebP."""
+"""Pillow's images, and the formats that need little more than Pillow: GIF, BMP and WebP."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import BmpImagePlugin, GifImagePlugin, Image, WebPImagePlugin
+from PIL import Image
 
-from imgsvd.files.images.profiles import cmyk_conversion
-from imgsvd.files.images.readers import vips
+from imgsvd.errors import Error
+from imgsvd.files.images.colour import strips
+from imgsvd.files.images.profiles import with_chromaticities
 from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
+from imgsvd.files.images.readers.samples import convert_cmyk, make_unsigned
+from imgsvd.files.metadata.exif import Resolution
+from imgsvd.files.metadata.iptc import IPTC_RESOURCE, as_text
+from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
 from imgsvd.files.source import peek
 from imgsvd.picture import MAX_PIXELS, Metadata, check_size
-
-_HUGE_WEBP = 50_000_000  # Pillow holds four copies of a WebP, and libvips two
 
 _limits_found: list[int | None] = []  # one for each read in progress; the first is the caller's own setting
 _limit_lock = threading.Lock()
 
 
 @contextmanager
-def own_pixel_limit() -> Iterator[None]:
-    """Our limit in place of Pillow's, until the last reader leaves. GIF, WebP and TIFF offer no way round theirs."""
+def _own_pixel_limit() -> Iterator[None]:
+    """Our limit in place of Pillow's, until the last reader leaves. GIF and WebP offer no way round theirs."""
     with _limit_lock:
         _limits_found.append(Image.MAX_IMAGE_PIXELS)
         Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
     try:
         yield
+    except Image.DecompressionBombError as error:
+        raise Error(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels; reduce it") from error
     finally:
         with _limit_lock:
             Image.MAX_IMAGE_PIXELS = _limits_found.pop()
 
 
 def read_gif(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
-    with own_pixel_limit():
-        return read_frame(GifImagePlugin.GifImageFile(file), frame, admit)
+    from PIL.GifImagePlugin import GifImageFile
+
+    with _own_pixel_limit():
+        return read_frame(GifImageFile(file), frame, admit)
 
 
 def read_bmp(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
-    return read_frame(BmpImagePlugin.BmpImageFile(file), frame, admit)
+    from PIL.BmpImagePlugin import BmpImageFile
+
+    return read_frame(BmpImageFile(file), frame, admit)
 
 
 def read_webp(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
+    from imagecodecs import webp_decode
+    from PIL.WebPImagePlugin import WebPImageFile
+
     # Opening allocates the canvas, so an extended header, which alone can claim a huge one, is read here first.
     header = peek(file, 30)
     extended = header[12:16] == b"VP8X"
     if extended:
         admit(int.from_bytes(header[24:27], "little") + 1, int.from_bytes(header[27:30], "little") + 1)
-    with own_pixel_limit():
-        image = WebPImagePlugin.WebPImageFile(file)
+    with _own_pixel_limit():
+        image = WebPImageFile(file)
     if not extended:
         admit(*image.size)
-    if image.n_frames == 1 and frame_index(frame, 1) == 0 and image.width * image.height > _HUGE_WEBP:
-        return vips.Decoder("webp", file).raster(metadata_of(image))
-    return read_frame(image, frame)
+    is_animation = extended and header[20] & 0b10
+    if is_animation:
+        return read_frame(image, frame)
+    frame_index(frame, 1)
+    file.seek(0)
+    return Raster(webp_decode(file.read()), metadata_in(image.info))  # Pillow would hold four copies of the pixels
 
 
 def read_frame(image: Image.Image, frame: int | None, admit: Admit = check_size) -> Raster:
@@ -63,36 +78,57 @@ def read_frame(image: Image.Image, frame: int | None, admit: Admit = check_size)
     frames = getattr(image, "n_frames", 1)
     image.seek(frame_index(frame, frames))
     image.load()
-    result = raster(image, metadata_of(image))
-    result.frames = frames
-    return result
+    raster = raster_of(image, image.info)
+    raster.frames = frames
+    return raster
 
 
-def raster(image: Image.Image, metadata: Metadata) -> Raster:
-    """Any Pillow image of up to 16 bits as gray or RGB, with alpha if it has any kind of transparency."""
-    mode = ("L" if Image.getmodebase(image.mode) == "L" else "RGB") + ("A" if image.has_transparency_data else "")
+def raster_of(image: Image.Image, info: dict[Any, Any]) -> Raster:
+    """A Pillow image in any mode as gray or RGB, with alpha if it has any kind of transparency.
+
+    The metadata comes from `info`, which has the keys of Pillow's `Image.info`.
+    """
+    if image.mode.startswith(("I", "F", "CMYK")):
+        mode = image.mode
+    else:
+        mode = ("L" if Image.getmodebase(image.mode) == "L" else "RGB") + ("A" if image.has_transparency_data else "")
 
     def rows(span: slice) -> np.ndarray:
         # A crop, but one that is not subject to Pillow's pixel limit.
         box = (0, span.start, image.width, span.stop)
         strip = image.resize((image.width, span.stop - span.start), Image.Resampling.NEAREST, box)
-        return convert(strip)
+        return np.asarray(strip if strip.mode == mode else strip.convert(mode))
 
-    def convert(strip: Image.Image) -> np.ndarray:
-        if strip.mode == "CMYK":
-            return from_cmyk(np.asarray(strip))
-        if strip.mode.startswith(("I", "F")):
-            return np.asarray(strip)
-        return np.asarray((strip.convert("LA") if strip.mode == "La" else strip).convert(mode))
-
-    if image.mode == "CMYK":
-        from_cmyk, metadata, notice = cmyk_conversion(metadata)
-        return Raster(*image.size, rows, metadata, notices=[notice])
-    return Raster(*image.size, rows, metadata)
+    first = rows(slice(0, 1))
+    samples = np.empty((image.height, *first.shape[1:]), first.dtype.newbyteorder("="))
+    for span in strips(image.height, image.width):
+        samples[span] = rows(span)
+    raster = Raster(samples, metadata_in(info), _notes_in(info))
+    make_unsigned(raster)
+    if mode == "CMYK":
+        convert_cmyk(raster)
+    return raster
 
 
-def metadata_of(image: Image.Image) -> Metadata:
-    """The blocks that Pillow found, as the file holds them."""
-    icc, exif, xmp = (image.info.get(key) for key in ("icc_profile", "exif", "xmp"))
+def metadata_in(info: dict[Any, Any]) -> Metadata:
+    """The blocks that Pillow found. A PNG's text can take any name in `info`, hence the checks of type."""
+    icc, exif, xmp = (info.get(key) or None for key in ("icc_profile", "exif", "xmp"))
     icc, exif, xmp = (block.encode() if isinstance(block, str) else block for block in (icc, exif, xmp))
-    return Metadata(icc=icc, exif=exif, xmp=xmp)
+    gamma, chromaticities = info.get("gamma"), info.get("chromaticity")
+    gamma = gamma if isinstance(gamma, float) and gamma > 0 else None
+    metadata = Metadata(icc, isinstance(info.get("srgb"), int) and not icc, gamma, exif, xmp)
+    return with_chromaticities(metadata, chromaticities, gamma) if isinstance(chromaticities, tuple) else metadata
+
+
+def _notes_in(info: dict[Any, Any]) -> Notes:
+    notes = Notes(texts=[(key, info[key]) for key in PNG_KEYWORDS if isinstance(info.get(key), str)])
+    if isinstance(comment := info.get("comment"), bytes):
+        notes.texts.append(("Comment", as_text(comment)))
+    if isinstance(resources := info.get("photoshop"), dict):
+        notes.iptc = resources.get(IPTC_RESOURCE, b"")
+    # Where a JPEG's own header has no unit, Pillow's figure is a guess from the EXIF, which we read ourselves.
+    if isinstance(dpi := info.get("dpi"), tuple) and info.get("jfif_unit") != 0:
+        notes.resolution = Resolution(float(dpi[0]), float(dpi[1]))
+    elif isinstance(ratio := info.get("aspect") or info.get("jfif_density"), tuple):
+        notes.resolution = Resolution(ratio[0], ratio[1], per_inch=False)
+    return notes

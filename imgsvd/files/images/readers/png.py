@@ -1,59 +1,163 @@
-"""PNG, and its animated form."""
+"""PNG, and its animated form. The chunks that describe the picture are read here, and its pixels by libpng."""
 
+import io
+import struct
+import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO
 
-from PIL import Image, PngImagePlugin
+from imagecodecs import png_decode
 
+from imgsvd.files.images import icc
 from imgsvd.files.images.profiles import with_chromaticities, with_code_points
-from imgsvd.files.images.readers import pillow, vips
-from imgsvd.files.images.readers.raster import Admit, Raster
-from imgsvd.files.source import peek
+from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
+from imgsvd.files.images.readers.samples import expand_video_range
+from imgsvd.files.metadata.exif import Resolution
+from imgsvd.files.metadata.iptc import as_text
+from imgsvd.files.metadata.notes import Notes
+from imgsvd.files.source import length, peek
 from imgsvd.picture import Metadata
 
-_DEPTH_OFFSET = 24
-_FIRST_CHUNKS = 1 << 16
+_START = struct.Struct(">8x4x4sIIB")  # the signature, then the first chunk's name, the width, the height and the depth
+_END = b"\0\0\0\0IEND\xaeB`\x82"
+_PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT"}
+_TEXTS = {b"tEXt", b"zTXt", b"iTXt"}
+_UNDERSTOOD = {b"cICP", b"iCCP", b"sRGB", b"cHRM", b"gAMA", b"eXIf", b"pHYs"}
+_ABOUT_THE_FILE = {b"bKGD", b"sBIT", b"hIST", b"sPLT", b"tIME", b"iDOT", b"vpAg", b"caNv"}  # hints, and no loss
+_MOST_INFLATED = 64_000_000  # bytes of profile and text in all, since a small chunk can inflate a thousandfold
+_LIBPNG_SIDE = 1_000_000
 
 
-def read(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
-    start = peek(file, _FIRST_CHUNKS)
-    unchecked = PngImagePlugin.PngImageFile(file)
-    admit(*unchecked.size)
-    unchecked.verify()  # decoding skips the checksums, and would turn a damaged file into a wrong picture
-    file.seek(0)
-    image = PngImagePlugin.PngImageFile(file)
-    depth = start[_DEPTH_OFFSET]
-    # Pillow reads even what libvips must read again, because metadata may follow the pixels.
-    raster = pillow.read_frame(image, frame)
-    raster.metadata = _with_chunks(raster.metadata, image)
-    _, found, code_points = start.partition(b"IDAT")[0].partition(b"\0\0\0\4cICP")
-    if found:
-        raster.metadata, raster.notices = with_code_points(raster.metadata, *code_points[:2])
+def read_png(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
+    first, width, height, depth = _START.unpack(peek(file, _START.size))
+    if first != b"IHDR":
+        raise ValueError("it does not start with its header")
+    admit(width, height)
+    pixels, names, described = io.BytesIO(), [], _Description()
+    pixels.write(peek(file, 8))
+    for name, chunk in _chunks(file):
+        names.append(name)
+        if name in _PIXELS:
+            pixels.write(chunk)
+        if name not in (b"IDAT", b"fdAT"):
+            described.add(name, chunk[8:-4])
+    pixels.write(_END)
 
-    # Pillow drops the low byte of 16-bit colour, and misses a colour key in gray of any depth but 8.
-    gray_key = image.mode in ("1", "L") and "transparency" in image.info
-    if depth == 16 or (gray_key and depth < 8):
-        if image.tell() == 0:
-            return replace(raster, rows=vips.Decoder("png", file, unlimited=True).rows)
-        if depth == 16 and image.mode != "I;16":
-            raster.notices.append("the later frames of a 16-bit animation are read at 8 bits")
+    frames = int.from_bytes(described.chunks.get(b"acTL", b"")[:4])
+    if not frames or b"fcTL" not in names[: names.index(b"IDAT")]:
+        frames += 1  # the still picture is no part of an animation
+    if frame_index(frame, frames) == 0 and max(width, height) <= _LIBPNG_SIDE:
+        raster = Raster(png_decode(pixels.getvalue()), frames=frames)
+    else:
+        raster = _with_pillow(pixels, frame, depth)
+    described.apply(raster)
     return raster
 
 
-def _with_chunks(metadata: Metadata, image: Image.Image) -> Metadata:
-    for name in ("exif", "xmp"):
-        # ImageMagick's way: an empty line, a name, a length, then the block in hexadecimal.
-        text = image.info.get(f"Raw profile type {name}")
-        if text and not getattr(metadata, name):
-            with suppress(ValueError):
-                block: dict = {name: bytes.fromhex("".join(text.split("\n")[3:]))}
-                metadata = replace(metadata, **block)
-    # A text chunk can take any of these names in `info`, hence the checks of type.
-    gamma, chromaticities = image.info.get("gamma"), image.info.get("chromaticity")
-    metadata = replace(
-        metadata,
-        srgb=isinstance(image.info.get("srgb"), int) and not metadata.icc,
-        gamma=gamma if isinstance(gamma, float) and gamma > 0 else None,
-    )
-    return with_chromaticities(metadata, chromaticities) if isinstance(chromaticities, tuple) else metadata
+def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+    """Each chunk's name, and the whole of it. If only the last, empty chunk is missing, nothing is lost."""
+    end = length(file)
+    file.seek(8)
+    while not _END.startswith(start := file.read(8)):
+        size, name = struct.unpack(">I4s", start)
+        if size + 4 > end - file.tell():
+            raise ValueError("its last chunk is not whole")
+        chunk = start + file.read(size + 4)
+        if zlib.crc32(memoryview(chunk)[4:-4]) != int.from_bytes(chunk[-4:]):
+            raise ValueError("a chunk fails its checksum")
+        yield name, chunk
+
+
+def _with_pillow(pixels: BinaryIO, frame: int | None, depth: int) -> Raster:
+    """Pillow lays an animation's frames over each other."""
+    from PIL.PngImagePlugin import PngImageFile
+
+    from imgsvd.files.images.readers import pillow
+
+    pixels.seek(0)
+    raster = pillow.read_frame(PngImageFile(pixels), frame)
+    if depth > 8 * raster.samples.itemsize:
+        raster.alter(raster.samples, "this frame's 16 bits are read as 8")
+    return raster
+
+
+class _Description:
+    """What the chunks say about the picture."""
+
+    def __init__(self) -> None:
+        self.chunks: dict[bytes, bytes] = {}
+        self._blocks: dict[str, bytes] = {}
+        self._notes = Notes()
+        self._room = _MOST_INFLATED
+
+    def add(self, name: bytes, data: bytes) -> None:
+        try:
+            if name in _TEXTS:
+                self._add_text(name, data)
+            elif name == b"iCCP":
+                self._blocks["icc"] = self._inflated(data.partition(b"\0")[2][1:])
+            elif name in _UNDERSTOOD | _PIXELS:
+                self.chunks.setdefault(name, data)
+            elif name not in _ABOUT_THE_FILE:
+                self._notes.dropped.append(f"the chunk {name.decode('latin-1')!a}")
+        except (ValueError, zlib.error):
+            self._notes.dropped.append("an unreadable colour profile" if name == b"iCCP" else "unreadable text")
+
+    def apply(self, raster: Raster) -> None:
+        with suppress(KeyError, struct.error):
+            across, down, in_metres = struct.unpack(">II?", self.chunks[b"pHYs"])
+            scale = 0.0254 if in_metres else 1
+            self._notes.resolution = Resolution(across * scale, down * scale, in_metres)
+        blocks = Metadata(exif=self.chunks.get(b"eXIf") or self._blocks.get("exif"), xmp=self._blocks.get("xmp"))
+        raster.notes = self._notes
+
+        # The specification's order of precedence: cICP, iCCP, sRGB, and last cHRM with gAMA.
+        primaries, curve, _, is_full_range = self.chunks.get(b"cICP", b"\0\0\0\1").ljust(4, b"\1")[:4]
+        if not is_full_range:
+            expand_video_range(raster)
+        if primaries in icc.PRIMARIES:
+            raster.metadata, notices = with_code_points(replace(blocks, srgb=True), primaries, curve)
+            raster.notices += notices
+            return
+        profile = self._blocks.get("icc") or self._blocks.get("icm")
+        gamma = int.from_bytes(self.chunks.get(b"gAMA", b"")[:4]) / 100_000 or None
+        points = self.chunks.get(b"cHRM", b"")
+        chromaticities = tuple(value / 100_000 for value in struct.unpack_from(f">{len(points) // 4}I", points))
+        stated = replace(blocks, icc=profile, srgb=b"sRGB" in self.chunks and not profile, gamma=gamma)
+        raster.metadata = with_chromaticities(stated, chromaticities, gamma)
+
+    def _add_text(self, name: bytes, data: bytes) -> None:
+        key, _, text = data.partition(b"\0")
+        if name == b"zTXt":
+            text = self._inflated(text[1:])
+        elif name == b"iTXt":
+            is_compressed, (_language, _translated_key, text) = text.startswith(b"\1"), text[2:].split(b"\0", 2)
+            text = self._inflated(text) if is_compressed else text
+        keyword = key.decode("latin-1")
+        if keyword == "XML:com.adobe.xmp":
+            self._blocks["xmp"] = text
+        elif keyword.startswith("Raw profile type "):
+            # ImageMagick's way: a name, a length, then the block in hexadecimal.
+            self._add_block(keyword.split()[-1].lower(), bytes.fromhex("".join(text.decode().split()[2:])))
+        else:
+            self._notes.texts.append((keyword, as_text(text)))
+
+    def _add_block(self, kind: str, block: bytes) -> None:
+        if kind in ("exif", "app1", "xmp", "icc", "icm"):
+            self._blocks.setdefault("exif" if kind == "app1" else kind, block)
+        elif kind == "iptc" and block.startswith(b"\x1c"):
+            self._notes.iptc = block
+        elif kind in ("iptc", "8bim"):
+            self._notes.add_photoshop(block)
+        else:
+            self._notes.dropped.append(f"the block {kind[:40]!a}")
+
+    def _inflated(self, data: bytes) -> bytes:
+        stream = zlib.decompressobj()
+        inflated = stream.decompress(data, max(self._room, 1))
+        self._room -= len(inflated)
+        if not stream.eof:
+            raise ValueError("cut short, or too long")
+        return inflated

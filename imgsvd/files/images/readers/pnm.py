@@ -1,33 +1,31 @@
-"""PBM, PGM and PPM. Pillow reads the header, and the samples too unless they are deeper than 8 bits."""
+"""PBM, PGM and PPM. Pillow reads them unless they are deeper than 8 bits."""
 
 import re
 from typing import BinaryIO
 
 import numpy as np
-from PIL import PpmImagePlugin
+from PIL.PpmImagePlugin import PpmImageFile
 
 from imgsvd.files.images.readers import pillow
-from imgsvd.files.images.readers.raster import Admit, Raster, frame_index, widened
+from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
+from imgsvd.files.images.readers.samples import widened
+from imgsvd.files.source import peek
+
+_HEADER = re.compile(rb"P([2356])(?:(?:\s|#[^\r\n]*+)++(\d++)){3}\s")  # the last of the three numbers is white
+_HEADER_BYTES = 1 << 20
 
 
-def read(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
-    image = PpmImagePlugin.PpmImageFile(file)
-    decoder, _, start, arguments = image.tile[0]
-    top = int(arguments[1]) if isinstance(arguments, tuple) else 65535 if image.mode == "I" else 255
-    if top <= 255:
+def read_pnm(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
+    header = _HEADER.match(peek(file, _HEADER_BYTES))
+    image = PpmImageFile(file)
+    if not header or int(header[2]) <= 255:
         return pillow.read_frame(image, frame, admit)
     admit(*image.size)
     frame_index(frame, 1)
-    shape = (image.width, len(image.getbands()))
-    file.seek(start)
-    plain = None
-    if decoder == "ppm_plain":
-        plain = np.array(re.sub(rb"#.*", b"", file.read()).split(), np.uint16).reshape(image.height, *shape)
-
-    def rows(span: slice) -> np.ndarray:
-        if plain is not None:
-            return widened(plain[span], top)
-        count = span.stop - span.start
-        return widened(np.frombuffer(file.read(2 * count * shape[0] * shape[1]), ">u2").reshape(count, *shape), top)
-
-    return Raster(*image.size, rows)
+    shape = (image.height, image.width, len(image.getbands()))
+    file.seek(header.end())
+    if header[1] in b"23":  # the plain-text forms
+        samples = np.array(re.sub(rb"#.*", b"", file.read()).split(), np.uint16)
+    else:
+        samples = np.frombuffer(file.read(2 * int(np.prod(shape))), ">u2")
+    return Raster(widened(samples.reshape(shape), int(header[2])))

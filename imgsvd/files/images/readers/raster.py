@@ -1,17 +1,24 @@
-"""What every reader gives: pixels as they are stored, to be fetched in strips, and what the file says of them."""
+"""What every reader gives: pixels as they are stored, and what the file says of them."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from imgsvd.errors import Error
+from imgsvd.files.metadata.notes import Notes
 from imgsvd.picture import Metadata
 
 # Called with the header's width and height before any pixel is decoded. It may refuse them, or wait for memory.
 Admit = Callable[[int, int], None]
 
 GAIN_MAP_DROPPED = "the HDR gain map is dropped; the ordinary picture is kept"
+RAW = "this is a camera raw file, and only its thumbnail could be read; develop it to TIFF or JPEG first"
+
+_reading = ContextVar("reading", default=False)
 
 
 class SampleError(Error):
@@ -20,13 +27,18 @@ class SampleError(Error):
 
 @dataclass
 class Raster:
-    width: int
-    height: int
-    rows: Callable[[slice], np.ndarray]  # uint8 or uint16; asked for once each, from the top down
+    samples: np.ndarray  # H×W or H×W×C; a reader hands them on as uint8 or uint16
     metadata: Metadata = field(default_factory=Metadata)
+    notes: Notes = field(default_factory=Notes)
     frames: int = 1
-    upright: bool = False  # whether the decoder has dealt with the orientation
+    orientation: int | None = None  # as EXIF numbers it, where the reader knows better than the metadata
     notices: list[str] = field(default_factory=list)
+    altered: bool = False
+
+    def alter(self, samples: np.ndarray, notice: str) -> None:
+        """Take samples from which the file's own cannot be had back, and say so."""
+        self.samples, self.altered = samples, True
+        self.notices.append(notice)
 
 
 def frame_index(frame: int | None, frames: int) -> int:
@@ -37,19 +49,17 @@ def frame_index(frame: int | None, frames: int) -> int:
     return (frame or 1) - 1
 
 
-def widened(samples: np.ndarray, top: int) -> np.ndarray:
-    """Samples from 0 to `top`, scaled to the range of uint16."""
-    return ((np.minimum(samples, top).astype(np.uint32) * 65535 + top // 2) // top).astype(np.uint16)
+@contextmanager
+def muted_decoders() -> Iterator[None]:
+    """Keep what the decoders log meanwhile off the terminal. What matters is raised, or told in a notice."""
+    for library in ("imagecodecs", "tifffile"):
+        logging.getLogger(library).addFilter(_is_from_elsewhere)  # a second time, this does nothing
+    token = _reading.set(True)
+    try:
+        yield
+    finally:
+        _reading.reset(token)
 
 
-def as_16_bits(samples: np.ndarray) -> np.ndarray:
-    """Floats from 0 to 1, or whole numbers that fit, as uint16. Any other value is an error: clipping would hide it."""
-    floating = samples.dtype.kind == "f"
-    top = 1 if floating else 65535
-    # Half a level of slack, since filters leave values such as 1.0000001.
-    slack = 0.4 / 65535 if floating else 0
-    outside = ~((samples >= -slack) & (samples <= top + slack))
-    if outside.any():
-        kind = "floating-point" if floating else "whole-number"
-        raise SampleError(f"{kind} samples must lie from 0 to {top}, but one is {samples[outside][0]:g}; rescale it")
-    return (np.rint(samples.astype(np.float64) * 65535) if floating else samples).astype(np.uint16)
+def _is_from_elsewhere(_record: logging.LogRecord) -> bool:
+    return not _reading.get()

@@ -1,0 +1,129 @@
+"""From samples of any depth and meaning to a picture's: gray or RGB, uint8 or uint16, and not premultiplied."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from imgsvd.files.images import icc
+from imgsvd.files.images.colour import by_strips, strips, to_8_bits
+from imgsvd.files.images.profiles import transform_to_srgb
+from imgsvd.files.images.readers.raster import Raster, SampleError
+from imgsvd.picture import peak, split_alpha
+
+_WHITE = 65535
+_SLACK = 0.4 / _WHITE  # under half a level, since filters leave values such as 1.0000001
+_FEWEST_LEVELS, _FEWEST_CENTRAL_LEVELS = 255, 16  # that all of a picture's floats must span, and their central 98%
+_AS_A_STACK = "read it as a stack of one (imgsvd.load_stack, or --stack), or rescale it"
+
+
+def widened(samples: np.ndarray, top: int) -> np.ndarray:
+    """Samples from 0 to `top`, scaled to the whole range of uint8, or of uint16 if they need it. Nothing is lost."""
+    kind = np.uint8 if top <= 255 else np.uint16
+    white = np.iinfo(kind).max
+    if top == white:
+        return samples.astype(kind, copy=False)
+    levels = ((np.arange(top + 1, dtype=np.int64) * white + top // 2) // top).astype(kind)
+    return by_strips(lambda strip: levels.take(strip, mode="clip"), samples)
+
+
+def make_unsigned(raster: Raster) -> None:
+    """Take floats from 0 to 1, or whole numbers that fit, to uint8 or uint16. Any others are refused, not clipped."""
+    samples = raster.samples
+    if samples.dtype in (np.uint8, np.uint16):
+        return
+    if samples.dtype.kind not in "uif":
+        raise SampleError(f"the samples are of the type {samples.dtype}; convert them to real numbers")
+    is_float = samples.dtype.kind == "f"
+    kind, top, slack = ("floating-point", 1, _SLACK) if is_float else ("whole-number", _WHITE, 0)
+    for value in (float(samples.min()), float(samples.max())):
+        if not -slack <= value <= top + slack:
+            raise SampleError(f"a picture's {kind} samples lie from 0 to {top}, but one is {value:g}; {_AS_A_STACK}")
+    if is_float:
+        _check_not_faint(split_alpha(samples)[0])
+        rounded = by_strips(lambda strip: np.rint(_in_levels(strip)).astype(np.uint16), samples)
+        raster.alter(rounded, "the floating-point samples are scaled and rounded to 16 bits")
+    else:
+        raster.samples = samples.astype(np.uint8 if samples.itemsize == 1 else np.uint16)
+
+
+def _in_levels(floats: np.ndarray) -> np.ndarray:
+    return floats.astype(np.float64) * _WHITE
+
+
+def _check_not_faint(floats: np.ndarray) -> None:
+    """Refuse floats that differ so little, apart from any outliers, that rounding would take their detail."""
+    low, high = float(floats.min()), float(floats.max())
+    step = max(1, round((floats.size / 100_000) ** 0.5))
+    central = np.ptp(np.quantile(_in_levels(floats[::step, ::step]), [0.01, 0.99]))
+    if (high - low or high) * _WHITE >= _FEWEST_LEVELS and not 0 < central < _FEWEST_CENTRAL_LEVELS:
+        return
+    for rows in strips(*floats.shape[:2]):
+        levels = _in_levels(floats[rows])
+        if not np.allclose(levels, np.rint(levels), rtol=1e-6, atol=0):  # unless they were 16-bit levels all along
+            raise SampleError(f"the floating-point samples differ too little for a picture's 16 bits; {_AS_A_STACK}")
+
+
+def unpremultiply(raster: Raster) -> None:
+    """Divide the colours by alpha, which is the last channel."""
+    is_float = raster.samples.dtype.kind == "f"
+    top = 1 if is_float else peak(raster.samples)
+
+    def divide(strip: np.ndarray) -> np.ndarray:
+        colour, alpha = strip[..., :-1].astype(np.float64), strip[..., -1:]
+        # Only what the division itself pushes past white is clipped.
+        straight = np.minimum(colour * top / np.where(alpha > 0, alpha, top), np.maximum(colour, top))
+        return np.dstack([straight if is_float else np.rint(straight), alpha]).astype(strip.dtype)
+
+    if raster.samples[..., -1].min() < top:
+        raster.alter(by_strips(divide, raster.samples), "the premultiplied colours are divided by their alpha")
+
+
+def convert_cmyk(raster: Raster) -> None:
+    """Inks, and perhaps alpha, to 8-bit RGB."""
+    from PIL import Image
+
+    transform = transform_to_srgb(raster.metadata.icc, "CMYK")
+
+    def convert(strip: np.ndarray) -> np.ndarray:
+        inks = to_8_bits(strip)
+        image = Image.frombytes("CMYK", inks.shape[1::-1], inks[..., :4].tobytes())
+        return np.dstack([np.asarray(transform.apply(image) if transform else image.convert("RGB")), inks[..., 4:]])
+
+    how = "sRGB through its profile" if transform else "RGB by the plain formula, as it has no profile"
+    raster.alter(by_strips(convert, raster.samples), f"the CMYK is converted to 8-bit {how}")
+    raster.metadata = replace(raster.metadata, icc=None, srgb=bool(transform))
+
+
+def convert_lab(raster: Raster) -> None:
+    """CIE L*a*b* with signed a* and b*, and perhaps alpha, to sRGB.
+
+    In TIFF's own, unsigned form white is D50. Signed and floating-point samples come from libvips, where it is D65.
+    """
+    kind, size = raster.samples.dtype.kind, raster.samples.itemsize
+    to_xyz = icc.rgb_to_xyz(icc.PRIMARIES[icc.SRGB_PRIMARIES], adapted=kind == "u")
+    to_rgb = np.linalg.inv(to_xyz) * to_xyz.sum(axis=1)  # from X, Y and Z as shares of white's
+    result = np.uint8 if size == 1 else np.uint16
+
+    def convert(strip: np.ndarray) -> np.ndarray:
+        lightness, colour, alpha = strip[..., 0].astype(np.float64), strip[..., 1:3], strip[..., 3:] / 255
+        if kind != "f":
+            unsigned = strip.astype(f"u{size}") / (256**size - 1)
+            lightness, alpha = 100 * unsigned[..., 0], unsigned[..., 3:]
+            colour = colour.astype(f"i{size}") / 256 ** (size - 1)
+        y = (lightness + 16) / 116
+        roots = np.dstack([y + colour[..., 0] / 500, y, y - colour[..., 1] / 200])
+        light = (np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * 108 / 841) @ to_rgb.T).clip(0, 1)
+        levels = np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+        return np.rint(np.dstack([levels, alpha.clip(0, 1)]) * np.iinfo(result).max).astype(result)
+
+    raster.alter(by_strips(convert, raster.samples), "the Lab colours are converted to sRGB")
+    raster.metadata = replace(raster.metadata, icc=None, srgb=True)
+
+
+def expand_video_range(raster: Raster) -> None:
+    """Colours that have black at 16 and white at 235, or 256 times those, to the whole range."""
+    colour = split_alpha(raster.samples)[0]
+    top, unit = peak(colour), 256 ** (colour.itemsize - 1)
+    levels = np.rint(np.interp(np.arange(top + 1), (16 * unit, 235 * unit), (0, top))).astype(colour.dtype)
+    colour[:] = by_strips(levels.take, colour)
+    raster.alter(raster.samples, "the samples are stretched from video's narrow range to the whole range")

@@ -1,0 +1,130 @@
+"""What a file says outside its EXIF and XMP: resolution, IPTC, PNG text, comments. It is carried inside those two."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from imgsvd.files.metadata import iptc
+from imgsvd.files.metadata.exif import MODEL, SOFTWARE, Exif, Resolution
+from imgsvd.files.metadata.policy import parse, with_blocks
+from imgsvd.picture import Metadata
+
+if TYPE_CHECKING:
+    from imgsvd.files.metadata.xmp import Xmp
+
+# PNG's own keywords, with their XMP properties. A PNG that is written gets these back as text.
+PNG_KEYWORDS = {
+    "Title": "dc:title",
+    "Author": "dc:creator",
+    "Description": "dc:description",
+    "Copyright": "dc:rights",
+    "Comment": "exif:UserComment",
+}
+_PROPERTIES = {keyword.lower(): name for keyword, name in PNG_KEYWORDS.items()} | {
+    **dict.fromkeys(("artist", "creator"), "dc:creator"),
+    **dict.fromkeys(("disclaimer", "license", "licence"), "xmpRights:UsageTerms"),
+    "caption": "dc:description",
+    "keywords": "dc:subject",
+    "warning": "photoshop:Instructions",
+    "creation time": "xmp:CreateDate",
+    "location": "Iptc4xmpCore:Location",
+    "city": "photoshop:City",
+    "country": "photoshop:Country",
+}
+_TAGS = {"software": SOFTWARE, "source": MODEL}  # often a PNG's only text, and far shorter in EXIF than in XMP
+_FILE_DATES = ("date:create", "date:modify", "date:timestamp")  # ImageMagick's notes on the file that it read
+_MOST_NAMED = 6
+
+
+@dataclass
+class Notes:
+    resolution: Resolution | None = None
+    texts: list[tuple[str, str]] = field(default_factory=list)  # each with a keyword, as in PNG
+    iptc: bytes = b""
+    extended_xmp: bytes = b""
+    dropped: list[str] = field(default_factory=list)  # what else the file holds, named for the user
+
+    def add_photoshop(self, block: bytes) -> None:
+        """Take what matters from Photoshop's resources. The rest is the state of its windows and dialogs."""
+        resources = iptc.photoshop_resources(block)
+        self.iptc = self.iptc or resources.get(iptc.IPTC_RESOURCE, b"")
+        if any(number in iptc.PATH_RESOURCES for number in resources):
+            self.dropped.append("Photoshop's paths")
+
+
+def with_notes(metadata: Metadata, notes: Notes) -> tuple[Metadata, list[str]]:
+    """The metadata with the notes inside its EXIF and XMP, and notices of all that found no place there."""
+    found_exif, xmp = parse(metadata)
+    unreadable = {"EXIF": metadata.exif and not found_exif, "XMP": metadata.xmp and not xmp}
+    notices = [f"the {name} is unreadable, and is dropped" for name, lost in unreadable.items() if lost]
+    exif, dropped = found_exif or Exif(), list(notes.dropped)
+    if notes.resolution and notes.resolution.is_telling:
+        _add_resolution(exif, notes.resolution)
+
+    properties, unknown = iptc.as_xmp(notes.iptc)
+    dropped += [f"IPTC field 2:{number}" for number in unknown]
+    for keyword, text in notes.texts:
+        repeats_exif = found_exif and keyword.startswith("exif:")  # as ImageMagick does
+        if not text.strip() or keyword in _FILE_DATES or repeats_exif:
+            continue
+        if keyword.lower() in _TAGS:
+            exif.add_text(_TAGS[keyword.lower()], text)
+        elif name := _PROPERTIES.get(keyword.lower()):
+            values = re.split(r"\s*[,;]\s*", text) if name == "dc:subject" else [text]
+            properties[name] = list(dict.fromkeys([*properties.get(name, []), *values]))
+        else:
+            dropped.append(f"the text {keyword[:40]!r}")
+    if notes.extended_xmp and not _extend(xmp, notes.extended_xmp):
+        dropped.append("the extended XMP")
+    if properties:
+        xmp = _with_properties(xmp, properties, dropped)
+    if xmp and xmp.has(lambda name: name.is_attachment):
+        dropped.append("an image or a sound attached in the XMP")
+    return with_blocks(metadata, exif, xmp), notices + _dropped_notices(list(dict.fromkeys(dropped)))
+
+
+def _add_resolution(exif: Exif, stated: Resolution) -> None:
+    """The file's own field wins, as it does in viewers, unless it is only the EXIF's figure rounded or has no unit."""
+    if known := exif.resolution:
+        agrees = known.per_inch and max(abs(known.across - stated.across), abs(known.down - stated.down)) <= 0.5
+        if agrees or not stated.per_inch:
+            return
+    exif.set_resolution(Resolution(_tidied(stated.across), _tidied(stated.down), stated.per_inch))
+
+
+def _tidied(dpi: float) -> float:
+    """PNG and BMP count whole pixels a metre, so 144 dpi comes back as 143.99."""
+    return round(dpi) if dpi > 1 and abs(dpi - round(dpi)) < 0.0254 else dpi
+
+
+def _extend(xmp: "Xmp | None", extension: bytes) -> bool:
+    from imgsvd.files.metadata.xmp import Xmp, XmpError
+
+    with suppress(XmpError):
+        return xmp is not None and xmp.join(Xmp(extension))
+    return False
+
+
+def _with_properties(xmp: "Xmp | None", properties: dict[str, list[str]], dropped: list[str]) -> "Xmp":
+    """What the XMP says already stands, since it is the newer form. A note that differs from it is `dropped`."""
+    from imgsvd.files.metadata.xmp import Xmp
+
+    if xmp is None:
+        return Xmp.of(properties)
+    new = {}
+    for name, values in properties.items():
+        if not (known := " ".join(" ".join(xmp.values(name)).split())):
+            new[name] = values
+        elif not name.endswith(("Date", "DateCreated")) and any(" ".join(text.split()) not in known for text in values):
+            dropped.append(f"a second {name} that differs from the XMP's")
+    if new and not xmp.join(Xmp.of(new)):
+        dropped.extend(new)
+    return xmp
+
+
+def _dropped_notices(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    rest = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return [f"some metadata is dropped: {', '.join(names[:_MOST_NAMED])}{rest}"]
