@@ -3,7 +3,10 @@
 import json
 import math
 import os
+import shutil
 import sys
+import textwrap
+import threading
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +14,7 @@ from typing import Any, TextIO
 
 FAILED, WRONG_USAGE, SKIPPED = 1, 2, 3  # exit statuses
 
+_SECONDS_BEFORE_A_BAR = 0.7  # a shorter run needs none, and is spared the import of Rich
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
@@ -30,12 +34,21 @@ def say(line: object = "", file: TextIO | None = None) -> None:
 
 def notice(message: object) -> None:
     """Tell of something that was changed or left out."""
-    say(f"note: {message}", sys.stderr)
+    _tell(f"note: {message}")
 
 
 def error(message: object) -> None:
     """Tell of a failure."""
-    say(f"error: {message}", sys.stderr)
+    _tell(f"error: {message}")
+
+
+def _tell(message: str) -> None:
+    """One line for a script. A terminal would break it in mid-number, so there it is broken at spaces."""
+    lines = [safe(message)]
+    if sys.stderr.isatty():
+        columns = shutil.get_terminal_size().columns
+        lines = textwrap.wrap(lines[0], columns, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    print(*lines, sep="\n", file=sys.stderr, flush=True)
 
 
 def interrupted() -> None:
@@ -79,9 +92,11 @@ def table_line(cells: Sequence[object], widths: Sequence[int], flush_left: Conta
 
 def width(text: object) -> int:
     """How many cells of a terminal the text takes."""
+    if (shown := safe(text)).isascii():
+        return len(shown)
     from rich.cells import cell_len
 
-    return cell_len(safe(text))
+    return cell_len(shown)
 
 
 def print_json(document: object, file: TextIO | None = None) -> None:
@@ -107,8 +122,24 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[..., N
 
     Gives `update(done=None, total=None, label=None)`, which changes what it is given.
     """
-    if not sys.stderr.isatty():
-        yield lambda done=None, total=None, label=None: None
+    state: dict[str, Any] = {"description": safe(label), "total": total, "completed": 0}
+    finished = threading.Event()
+
+    def update(done: float | None = None, total: float | None = None, label: str | None = None) -> None:
+        changes = {"description": label and safe(label), "total": total, "completed": done}
+        state.update({key: value for key, value in changes.items() if value is not None})
+
+    painter = threading.Thread(target=_show_bar, args=(state, finished))
+    painter.start()
+    try:
+        yield update
+    finally:
+        finished.set()
+        painter.join()
+
+
+def _show_bar(state: dict[str, Any], finished: threading.Event) -> None:
+    if not sys.stderr.isatty() or finished.wait(_SECONDS_BEFORE_A_BAR):
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -117,9 +148,6 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[..., N
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     # Lines printed meanwhile go above the bar, unless they are meant for a file or a pipe.
     with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task(safe(label), total=total)
-
-        def update(done: float | None = None, total: float | None = None, label: str | None = None) -> None:
-            bar.update(task, completed=done, total=total, description=safe(label) if label else None)
-
-        yield update
+        task = bar.add_task(**state)
+        while not finished.wait(0.1):
+            bar.update(task, **state)

@@ -41,7 +41,7 @@ def enlarged(values: np.ndarray, factor: int) -> np.ndarray:
     return values.repeat(factor, axis=0).repeat(factor, axis=1)
 
 
-def _values(table: list[Term], sample: Callable[[int, int, int], Any], per_step: Any) -> Iterator[Any]:
+def each_term(table: list[Term], sample: Callable[[int, int, int], Any], per_step: Any) -> Iterator[Any]:
     """Each term, on whatever `sample(plane, down, across)` gives: arrays, or vectors in a kernel."""
     for down, across, source, guide, fade in table:
         parts = []
@@ -60,7 +60,7 @@ def term_values(table: list[Term], first: np.ndarray, own: np.ndarray, per_step:
     def sample(plane: int, down: int, across: int) -> np.ndarray:
         return (first, own)[plane][MARGIN + down :, MARGIN + across :][:height, :width]
 
-    return _values(table, sample, enlarged(per_step, CELL))
+    return each_term(table, sample, enlarged(per_step, CELL))
 
 
 def _sum_twin(table: list[Term], out: Any, first: Any, own: Any, per_step: Any, weights: Any) -> None:
@@ -74,7 +74,7 @@ def _sum_twin(table: list[Term], out: Any, first: Any, own: Any, per_step: Any, 
             return weights.load(y // SQUARE, term, x // SQUARE, lanes=CELL // SQUARE).repeat(SQUARE)
 
         inverse = per_step.load(y // CELL, cell)
-        total: Any = sum(value * weight(term) for term, value in enumerate(_values(table, sample, inverse)))
+        total: Any = sum(value * weight(term) for term, value in enumerate(each_term(table, sample, inverse)))
         most = MOST_CHANGE / inverse
         out.store(y, x, value=sample(OWN, 0, 0) + total.clip(most * -1, most))
 

@@ -14,9 +14,10 @@ from imgsvd.cores import usable_cores
 from imgsvd.errors import Error
 from imgsvd.files.images.readers.raster import SampleError
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of, read_image
+from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.source import Source, about, length, opened, peek
 from imgsvd.files.tree import is_image, natural_key
-from imgsvd.picture import Metadata, join_alpha, peak, split_alpha
+from imgsvd.picture import join_alpha, peak, split_alpha
 from imgsvd.stack import AdmitStack, Stack, as_stack, check_sample_type, check_stack_shape, check_stack_size
 
 
@@ -130,10 +131,10 @@ def _read_frame(path: Path) -> Stack:
     """A stack of one, with only the metadata that all of a folder's frames can share."""
     with opened(path) as file:
         stack = _signed_frame(file) or _picture_frame(file)
-    metadata, notices = stack.metadata, stack.notices
-    if metadata.exif or metadata.xmp or stack.origin.keys() - {"shape", "axes", "page"}:
-        notices += ("a stack keeps its frames' names and colours, but not each one's own metadata",)
-    return Stack(stack.pixels, Metadata(metadata.icc, metadata.srgb, metadata.gamma), notices=notices)
+    metadata, notices = stripped(stack.metadata), stack.notices
+    if metadata != stack.metadata or stack.origin.keys() - {"shape", "axes", "page"}:
+        notices += ("a stack keeps its frames' names, colours and resolution, but not each one's own metadata",)
+    return Stack(stack.pixels, metadata, notices=notices)
 
 
 def _signed_frame(file: BinaryIO) -> Stack | None:

@@ -12,6 +12,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from imgsvd.cores import usable_cores
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.files.images.profiles import embedded_profile, fitted_profile
+from imgsvd.files.images.readers.raster import muted_decoders
 from imgsvd.files.stacks.tiff_description import describe
 from imgsvd.picture import Metadata
 from imgsvd.stack import GEOREFERENCE, AdmitStack, Stack, check_sample_type
@@ -94,7 +95,7 @@ def write(file: BinaryIO, stack: Stack) -> None:
 def _opened(file: BinaryIO) -> Iterator[tifffile.TiffFile]:
     file.seek(0)
     try:
-        with tifffile.TiffFile(file) as tiff:
+        with muted_decoders(), tifffile.TiffFile(file) as tiff:
             yield tiff
     except (Error, MemoryError):
         raise

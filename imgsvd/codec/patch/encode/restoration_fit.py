@@ -17,7 +17,7 @@ from imgsvd.codec.patch.terms import (
     SQUARE,
     TERM_COUNT,
     Term,
-    _values,
+    each_term,
     enlarged,
     term_values,
 )
@@ -69,7 +69,7 @@ def _terms_twin(table: list[Term], out: Any, first: Any, own: Any, per_step: Any
         def sample(plane: int, down: int, across: int) -> Any:
             return (first, own)[plane].load(y + (MARGIN + down), cell * CELL + (MARGIN + across), lanes=CELL)
 
-        for term, value in enumerate(_values(table, sample, per_step.load(0, cell))):
+        for term, value in enumerate(each_term(table, sample, per_step.load(0, cell))):
             out.store(term, y, cell * CELL, value=value)
 
 
