@@ -5,38 +5,18 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, NamedTuple
+from functools import partial
 
+from imgsvd.batch.outcome import Outcome
 from imgsvd.batch.plan import Job, Plan
 from imgsvd.codec.threads import MOST_THREADS
 from imgsvd.cores import usable_cores
 from imgsvd.errors import Error
-from imgsvd.files.atomic import OutputExistsError
 from imgsvd.files.source import about
 
 # The images in work at one time have at most this many pixels between them, unless there is only one.
 PIXELS_AT_ONCE = 64_000_000
 _LOOK_AHEAD = 16  # jobs a core that may finish while an earlier one is awaited
-
-
-class Written(NamedTuple):
-    path: Path | None  # None for standard output
-    length: int
-    psnr: float | None = None
-    rank: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    name: str
-    status: Literal["done", "exists", "skipped", "failed"]
-    message: str | None = None  # why it is not done
-    input_bytes: int | None = None
-    size: tuple[int, int] | None = None  # width and height
-    outputs: tuple[Written, ...] = ()
-    notices: tuple[str, ...] = ()
 
 
 class Cores:
@@ -60,13 +40,14 @@ class Cores:
 
 
 class Lease:
-    """One job's hold on the cores, from when its size is known."""
+    """One job's hold on the cores, from when its size is known. A long job tells `progress(done, total)`."""
 
-    def __init__(self, cores: Cores) -> None:
-        self._cores, self._share = cores, 0
+    def __init__(self, cores: Cores, progress: Callable[[int, int], object]) -> None:
+        self._cores, self._share, self.progress = cores, 0, progress
 
     def admit(self, width: int, height: int) -> None:
-        """Wait until an image of this size fits."""
+        """Wait until an image of this size fits. A job that reads its input again asks again."""
+        self.end()
         self._share = self._cores.take(width * height)
 
     @property
@@ -76,12 +57,15 @@ class Lease:
     def end(self) -> None:
         if self._share:
             self._cores.give_back(self._share)
+            self._share = 0
 
 
 Task = Callable[[Job, Plan, Lease], Outcome]
 
 
-def run(plan: Plan, task: Task, cores: int | None = None) -> Generator[Outcome, None, None]:
+def run(
+    plan: Plan, task: Task, cores: int | None = None, progress: Callable[[Job, int, int], object] = lambda *_: None
+) -> Generator[Outcome, None, None]:
     """Do the task for each job on `cores` cores in all, and give the outcomes in the plan's order."""
     cores = cores or usable_cores()
     shared = Cores(cores, len(plan.jobs))
@@ -89,7 +73,7 @@ def run(plan: Plan, task: Task, cores: int | None = None) -> Generator[Outcome, 
     pending: deque[Future[Outcome]] = deque()
     try:
         for job in plan.jobs:
-            pending.append(pool.submit(_attempt, task, job, plan, Lease(shared)))
+            pending.append(pool.submit(_attempt, task, job, plan, Lease(shared, partial(progress, job))))
             if len(pending) > _LOOK_AHEAD * cores:
                 yield pending.popleft().result()
         while pending:
@@ -105,8 +89,6 @@ def _attempt(task: Task, job: Job, plan: Plan, lease: Lease) -> Outcome:
             if job.refusal:
                 raise Error(job.refusal)
             return task(job, plan, lease)
-    except OutputExistsError as error:
-        return Outcome(job.name, "exists" if plan.recursive else "failed", str(error))
     except Error as error:
         return Outcome(job.name, "failed", str(error))
     except MemoryError:

@@ -1,8 +1,6 @@
 """`imgsvd compress`."""
 
 import math
-import re
-from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +8,7 @@ import typer
 
 from imgsvd.cli import options
 from imgsvd.cli.batch_report import limit_blas_threads, run_and_report
+from imgsvd.cli.options import parse_size
 from imgsvd.cli.ranks import parse_ranks
 from imgsvd.cores import usable_cores
 from imgsvd.errors import UsageError
@@ -17,17 +16,17 @@ from imgsvd.errors import UsageError
 EXAMPLES = """
 imgsvd compress photo.jpg                    photo.isvd, at quality 75
 imgsvd compress photo.jpg --size 200kB       the best that fits in 200 kB
-imgsvd compress scan.tif --psnr 40           the smallest that reaches 40 dB
+imgsvd compress scan.tif --lossless          every sample as it is
+imgsvd compress cube.tif --psnr 60           a stack, by its SVD
+imgsvd compress --stack scans --max-error 2  a folder as one stack, within 2
 imgsvd compress photo.jpg -k 20,40 -o ranks  the textbook rank-k factors
 imgsvd compress -r photos -o small           a whole tree, mirrored
 imgsvd compress - < photo.png > photo.isvd   in a pipe
 """
 
-_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?|\.\d+) *(?:([kmg])(i?))?b?", re.IGNORECASE)
-
 
 def compress(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Images, folders with -r, or - for a pipe.")],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Images, stacks, folders, or - for a pipe.")],
     output: options.BatchOutput = None,
     quality: Annotated[
         int | None,
@@ -37,71 +36,82 @@ def compress(
         str | None, typer.Option("--size", metavar="BYTES", help="The most that a file may take, such as 200kB.")
     ] = None,
     psnr: Annotated[float | None, typer.Option("--psnr", metavar="DB", help="The least PSNR to reach.")] = None,
+    lossless: Annotated[bool, typer.Option("--lossless", help="Keep every sample exactly.")] = False,
+    max_error: Annotated[
+        float | None, typer.Option("--max-error", min=0, metavar="N", help="Keep every sample within N of its value.")
+    ] = None,
     ranks: Annotated[
         list[str] | None,
-        typer.Option("--rank", "-k", metavar="RANKS", help="Store the whole image's rank-k factors: 20, or 20,40."),
+        typer.Option("--rank", "-k", metavar="RANKS", help="Store the first k components of the SVD: 20, or 20,40."),
     ] = None,
+    stack: Annotated[bool, typer.Option("--stack", help="Take a folder's images as the frames of one stack.")] = False,
     gray: options.Gray = False,
-    strip: Annotated[bool, typer.Option("--strip", help="Drop EXIF and XMP. The colour profile stays.")] = False,
-    keep_location: Annotated[
-        bool, typer.Option("--keep-location", help="Keep the place where a photo was taken.")
-    ] = False,
+    strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata, except colour and resolution.")] = False,
+    keep_location: Annotated[bool, typer.Option("--keep-location", help="Keep GPS data and georeferencing.")] = False,
     frame: Annotated[
         int | None, typer.Option("--frame", min=1, metavar="N", help="Which frame or page to take, counted from 1.")
     ] = None,
     recursive: options.Recursive = False,
+    copy_rest: options.CopyRest = False,
     jobs: options.Jobs = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Compress images to .isvd files.
+    """Compress images and stacks to .isvd files.
 
-    Give at most one of -q, --size, --psnr and -k. With none the quality is 75, and an image that would not become
-    smaller is skipped.
+    Give at most one target: -q, --size, --psnr, --lossless, --max-error or -k. With none, a photo is stored at quality
+    75, and a drawing, 16-bit gray or a stack exactly. An input that would then not become smaller is skipped.
     """
-    targets = [
-        name
-        for name, value in {"-q": quality, "--size": size, "--psnr": psnr, "-k": ranks}.items()
-        if value is not None
-    ]
-    if len(targets) > 1:
-        raise UsageError(f"{' and '.join(targets)} each set the target; give only one")
+    lossy = {"-q": quality, "--size": size, "--psnr": psnr, "-k": ranks}
+    options.check_one_target(lossy | {"--lossless": lossless or None, "--max-error": max_error})
     if strip and keep_location:
         raise UsageError("--strip drops the location that --keep-location keeps; give only one")
     if psnr is not None and not 0 < psnr < math.inf:
         raise UsageError(f"--psnr takes a number of decibels above 0, such as 38, not {psnr:g}")
+    if max_error is not None and not math.isfinite(max_error):
+        raise UsageError(f"--max-error takes a number from 0, such as 2, not {max_error:g}")
+    inputs = options.expand_wildcards(inputs)
     limit, wanted_ranks = None if size is None else parse_size(size), parse_ranks(*ranks or ())
     # A whole image's SVD is the only work that is better spread by NumPy than by files and tiles.
     limit_blas_threads((jobs or usable_cores()) if ranks and len(inputs) == 1 and not recursive else 1)
 
-    from imgsvd.batch.plan import is_one_file, make_plan
-    from imgsvd.batch.tasks import Compress
-    from imgsvd.files.tree import IMAGE_SUFFIXES, is_image
+    from imgsvd.batch.compress import Compress
+    from imgsvd.batch.plan import make_plan
+    from imgsvd.batch.settings import Settings
+    from imgsvd.files.stacks.reading import frame_paths
+    from imgsvd.files.tree import is_image
 
-    if output and Path(output).suffix.lower() in IMAGE_SUFFIXES and is_one_file(inputs[:1], output):
+    _check_names(inputs, output, stack)
+    bound = int(max_error) if max_error is not None and max_error.is_integer() else max_error
+    settings = Settings(quality, limit, psnr, bound, lossless, wanted_ranks, gray, strip, keep_location, frame)
+    plan = make_plan(
+        inputs,
+        output,
+        suffix=".isvd",
+        wanted=lambda path: path.suffix.lower() == ".npy" or is_image(path),
+        frames_of=frame_paths if stack else None,
+        several_each=settings.several_each,
+        recursive=recursive,
+        copy_rest=copy_rest,
+        force=force,
+    )
+    columns = ("share", "rank", "PSNR", "max error") if ranks else ("share", "PSNR", "max error")
+    run_and_report(plan, Compress(settings), jobs, "compress", as_json, columns)
+
+
+def _check_names(inputs: list[str], output: str | None, stack: bool) -> None:
+    """Catch the usual slips before they write files that nobody meant."""
+    from imgsvd.batch.plan import is_one_file
+    from imgsvd.files.tree import IMAGE_SUFFIXES
+
+    is_named_as_image = output and Path(output).suffix.lower() in {*IMAGE_SUFFIXES, ".npy"}
+    if is_named_as_image and is_one_file(inputs[:1], output, folder_is_one=stack):
         raise UsageError(
             f"-o {output}: compress writes only .isvd files; for an ordinary image of rank k use "
             "'imgsvd sweep --format jpg', or compress and then 'imgsvd decompress'"
         )
     if not output and len(inputs) == 2 and inputs[1].lower().endswith(".isvd") and not Path(inputs[1]).exists():
         raise UsageError(f"{inputs[1]} is not there to compress; to name the output, write -o {inputs[1]}")
-    task = Compress(quality, limit, psnr, wanted_ranks, gray, strip, keep_location, frame)
-    plan = make_plan(
-        inputs,
-        output,
-        suffix=".isvd",
-        wanted=is_image,
-        several_each=task.several_each,
-        recursive=recursive,
-        force=force,
-    )
-    run_and_report(plan, task, jobs, "compress", as_json)
-
-
-def parse_size(text: str) -> int:
-    """Read 5000, 200kB or 1.5MB, in powers of 1,000; or 200KiB, in powers of 1,024."""
-    if match := _SIZE.fullmatch(text.strip()):
-        number, prefix, binary = match.groups()
-        if size := int(Decimal(number) * (1024 if binary else 1000) ** " kmg".index((prefix or " ").lower())):
-            return size
-    raise UsageError(f"--size takes a number of bytes above 0, such as 5000, 200kB or 1.5MB, not {text!r}")
+    single_images = IMAGE_SUFFIXES - {".tif", ".tiff"}
+    if stack and (image := next((name for name in inputs if Path(name).suffix.lower() in single_images), None)):
+        raise UsageError(f"--stack takes a folder of frames, and {image} is one image; name its folder")

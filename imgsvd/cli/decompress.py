@@ -10,14 +10,13 @@ from imgsvd.cli.batch_report import limit_blas_threads, run_and_report
 from imgsvd.errors import UsageError
 
 EXAMPLES = """
-imgsvd decompress photo.isvd                 photo.decoded.png
-imgsvd decompress photo.isvd -o photo.webp   the name picks the format
-imgsvd decompress photo-rank-040.isvd -k 10  a lower rank from a rank file
-imgsvd decompress -r small -o back           a whole tree, mirrored
-imgsvd decompress - < photo.isvd > copy.png  in a pipe
+imgsvd decompress photo.isvd                  photo.decoded.png
+imgsvd decompress photo.isvd -o a.avif -q 60  the name picks the format
+imgsvd decompress cube.isvd                   a stack, in the form that it had
+imgsvd decompress cube.isvd --frame 7 -k 3    one frame, from 3 components
+imgsvd decompress -r small -o back            a whole tree, mirrored
+imgsvd decompress - < photo.isvd > copy.png   in a pipe
 """
-
-_FORMATS = {"png": "png", "jpg": "jpg", "jpeg": "jpg", "webp": "webp", "tif": "tiff", "tiff": "tiff"}
 
 
 def decompress(
@@ -25,47 +24,71 @@ def decompress(
         list[str], typer.Argument(metavar="INPUT", help=".isvd files, folders with -r, or - for a pipe.")
     ],
     output: options.BatchOutput = None,
-    rank: Annotated[
-        int | None,
-        typer.Option("--rank", "-k", min=1, metavar="N", help="Use only the first N components of a rank file."),
-    ] = None,
     format: Annotated[
         str | None,
-        typer.Option("--format", metavar="png|jpg|webp|tiff", help="The format to write.  [default: by -o, or png]"),
+        typer.Option("--format", metavar="NAME", help="png, jpg, webp, avif, tiff or npy.  [default: by -o]"),
+    ] = None,
+    quality: Annotated[
+        int | None,
+        typer.Option("--quality", "-q", min=1, max=100, metavar="N", help="The quality of a JPEG, WebP or AVIF."),
+    ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option("--size", metavar="BYTES", help="The most that a JPEG, WebP or AVIF may take, such as 200kB."),
+    ] = None,
+    rank: Annotated[
+        int | None,
+        typer.Option(
+            "--rank", "-k", min=1, metavar="N", help="Use only the first N components of a rank file or stack."
+        ),
+    ] = None,
+    frame: Annotated[
+        int | None, typer.Option("--frame", min=1, metavar="N", help="Decode one frame of a stack, counted from 1.")
     ] = None,
     recursive: options.Recursive = False,
+    copy_rest: options.CopyRest = False,
     jobs: options.Jobs = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Turn .isvd files back into ordinary images.
+    """Turn .isvd files back into ordinary images and stacks.
 
-    PNG, TIFF and WebP are written without further loss, and JPEG at quality 95.
+    A picture becomes a PNG, and a stack the TIFF, .npy file or folder that it came from. Without -q or --size, JPEG and
+    AVIF are written at quality 95, and the other formats with no further loss.
     """
-    chosen = None if format is None else _format(format, f"--format {format}")
+    options.check_one_target({"-q": quality, "--size": size})
+    limit = None if size is None else options.parse_size(size)
+    inputs = options.expand_wildcards(inputs)
     limit_blas_threads(1)
 
+    from imgsvd.batch.decompress import Decompress
     from imgsvd.batch.plan import is_one_file, make_plan
-    from imgsvd.batch.tasks import Decompress
+    from imgsvd.files.images.export import LOSSY_FORMATS
 
+    chosen = None if format is None else _format(f".{format}", f"--format {format}")
     if output and is_one_file(inputs, output) and (suffix := Path(output).suffix):
-        named = _format(suffix[1:], f"-o {output}")
+        named = _format(suffix, f"-o {output}")
         if chosen not in (None, named):
             raise UsageError(f"-o {output} and --format {format} disagree; leave one out")
         chosen = named
-    task = Decompress(chosen or "png", rank)
+    if (quality or limit) and chosen not in LOSSY_FORMATS:
+        raise UsageError(f"{'-q' if quality else '--size'} is for jpg, webp and avif; choose one with --format")
     plan = make_plan(
         inputs,
         output,
-        suffix=f".decoded.{task.format}",
+        suffix=f".decoded.{chosen or 'png'}",
         wanted=lambda path: path.suffix.lower() == ".isvd",
         recursive=recursive,
+        copy_rest=copy_rest,
         force=force,
     )
-    run_and_report(plan, task, jobs, "decompress", as_json)
+    run_and_report(plan, Decompress(chosen, rank, frame, quality, limit), jobs, "decompress", as_json)
 
 
-def _format(name: str, option: str) -> str:
-    if name.lower() not in _FORMATS:
-        raise UsageError(f"{option}: decompress writes png, jpg, webp or tiff; choose one of those")
-    return _FORMATS[name.lower()]
+def _format(suffix: str, option: str) -> str:
+    from imgsvd.files.images.export import FORMAT_BY_SUFFIX
+
+    formats = FORMAT_BY_SUFFIX | {".npy": "npy"}
+    if suffix.lower() not in formats:
+        raise UsageError(f"{option}: decompress writes png, jpg, webp, avif, tiff or npy; choose one of those")
+    return formats[suffix.lower()]

@@ -1,8 +1,12 @@
 """`imgsvd info`."""
 
+import math
+import shutil
 import sys
+import textwrap
 from dataclasses import asdict
-from typing import Any
+from itertools import zip_longest
+from typing import Annotated, Any
 
 import typer
 
@@ -11,26 +15,26 @@ from imgsvd.errors import Error
 
 EXAMPLES = """
 imgsvd info photo.isvd      its header, and where the bytes went
+imgsvd info cube.isvd       for a stack, the bytes of each component too
 imgsvd info *.isvd --json   the same for a script
 """
 
-# The names come as extra arguments: to check a declared one Typer imports Pydantic, which takes longer than the job.
-SETTINGS = {"context_settings": {"allow_extra_args": True}, "options_metavar": "[OPTIONS] FILE.isvd..."}
-
 _CHANNELS = {1: "gray", 2: "gray with alpha", 3: "RGB", 4: "RGB with alpha"}
-_BASES = {"svd": "bases from the image's own SVD", "cosine": "the fixed cosine basis"}
+_SAMPLES = {"uint": "", "int": ", signed", "float": ", floating point"}
+_COMPONENTS_A_LINE = 3
 
 
-def info(context: typer.Context, as_json: options.Json = False) -> None:
+def info(
+    names: Annotated[list[str], typer.Argument(metavar="FILE.isvd", help="Files, or - for standard input.")],
+    as_json: options.Json = False,
+) -> None:
     """Show what .isvd files hold, and where their bytes went.
 
-    Every checksum is verified, and no pixel is decoded. A name of - is standard input.
+    Every checksum is verified, and no pixel is decoded.
     """
-    if not context.args:
-        context.fail("Missing argument 'FILE.isvd'")
     records: list[dict[str, Any]] = []
     shown = 0
-    for name in context.args:
+    for name in options.expand_wildcards(names):
         try:
             records.append(_examine(name))
         except Error as error:
@@ -54,20 +58,42 @@ def _examine(name: str) -> dict[str, Any]:
 
     with about("standard input" if name == "-" else name), opened(sys.stdin.buffer if name == "-" else name) as file:
         read_header(peek(file, HEADER_BYTES))  # so that a huge foreign file is not read whole
-        description = describe(file.read())
-    header, metadata, length = description.header, description.metadata, sum(description.parts.values())
-    return {
-        "file": name,
-        **asdict(header),
-        "bytes": length,
-        "bits_per_pixel": 8 * length / (header.width * header.height),
-        "profile": "icc" if metadata.icc else "srgb" if metadata.srgb else None,
-        "gamma": metadata.gamma,
-        "exif": bool(metadata.exif),
-        "xmp": bool(metadata.xmp),
-        "location": has_location(metadata),
-        "parts": description.parts,
-    }
+        data = file.read()
+        description = describe(data)
+        header, metadata = description.header, description.metadata
+        record = {
+            "file": name,
+            **asdict(header),
+            "version": header.version,
+            "bytes": len(data),
+            "bits_per_pixel": 8 * len(data) / (header.width * header.height * (header.frames or 1)),
+            **dict.fromkeys(("max_error", "groups", "source")),
+            "profile": "icc" if metadata.icc else "srgb" if metadata.srgb else None,
+            "gamma": metadata.gamma,
+            "exif": bool(metadata.exif),
+            "xmp": bool(metadata.xmp),
+            "location": has_location(metadata),
+            "parts": description.parts,
+        }
+        return record if header.version == 1 else record | _version_2_facts(data, record["location"])
+
+
+def _version_2_facts(data: bytes, has_location: bool) -> dict[str, Any]:
+    from imgsvd.codec.container import read_file, read_origin
+    from imgsvd.files.stacks.origin import stack_format
+    from imgsvd.stack import GEOREFERENCE
+
+    header, sections = read_file(data)
+    origin = read_origin(sections)
+    facts = {"source": stack_format(origin) if origin else None, "location": has_location or GEOREFERENCE in origin}
+    if header.layout == "exact":
+        from imgsvd.codec.exact.layout import stated_bound
+
+        return facts | {"max_error": stated_bound(sections["samples"])}
+    from imgsvd.codec.stack.decoder import describe_components
+
+    groups = [group._asdict() | {"first_frame": group.first_frame + 1} for group in describe_components(data)]
+    return facts | {"groups": groups}
 
 
 def _show(record: dict[str, Any]) -> None:
@@ -79,17 +105,56 @@ def _show(record: dict[str, Any]) -> None:
         "XMP": record["xmp"],
         "the location where it was taken": record["location"],
     }
-    patches = record["layout"] == "patch"
-    facts = {
-        "picture": f"{record['width']}×{record['height']}, {_CHANNELS[record['channels']]}, {record['depth']} bits",
-        "layout": f"patch, with {_BASES[record['basis']]}" if patches else f"rank {record['rank']}",
+    samples = f"{_CHANNELS[record['channels']]}, {record['depth']} bits{_SAMPLES[record['sample_format']]}"
+    picture = f"{record['width']}×{record['height']}, {samples}"
+    frames = "one frame" if record["frames"] == 1 else f"{record['frames']:,} frames"
+    facts = {"stack": f"{frames} of {picture}"} if record["frames"] else {"picture": picture}
+    facts |= {
+        "layout": _layout(record),
         "size": f"{terminal.size(record['bytes'])}, {record['bits_per_pixel']:.3f} bits a pixel",
         "metadata": ", ".join(name for name, present in held.items() if present) or "none",
     }
     terminal.say(record["file"])
+    width = shutil.get_terminal_size().columns
     for name, fact in facts.items():
-        terminal.say(f"  {name:<9} {fact}")
+        print(textwrap.fill(fact, width, initial_indent=f"  {name:<10}", subsequent_indent=" " * 12))
     terminal.say()
     parts = {**record["parts"], "total": record["bytes"]}
     rows = [(name, f"{count:,}", f"{count / record['bytes']:.1%}") for name, count in parts.items()]
     terminal.print_table(("part", "bytes", "share"), rows)
+    if record["groups"]:
+        _show_components(record["groups"])
+
+
+def _layout(record: dict[str, Any]) -> str:
+    """The layout's name, and what the SVD does in it."""
+    if record["layout"] == "rank":
+        return f"rank {record['rank']}: the truncated SVD of each channel"
+    if record["layout"] == "patch":
+        bases = "cosines, adjusted by the picture's own SVD" if record["basis"] == "svd" else "plain cosines"
+        colours = "; the colour axes come from an SVD" if record["channels"] >= 3 else ""
+        return f"patch: patches in {bases}{colours}"
+    if record["layout"] == "exact":
+        bound = f"within {record['max_error']:g} of" if record["max_error"] else "equal to"
+        return f"exact: predicted samples, each {bound} the one encoded; no SVD"
+    groups = record["groups"]
+    longest = max(group["frames"] for group in groups)
+    if longest == 1:
+        return "stack: each frame on its own, with no SVD across the frames"
+    grouping = "all the frames" if len(groups) == 1 else f"each of {len(groups):,} groups of up to {longest:,} frames"
+    return f"stack: the SVD across {grouping}, with its components coded as images"
+
+
+def _show_components(groups: list[dict[str, Any]]) -> None:
+    """Strongest first, in columns side by side."""
+    counts = [sum(same) for same in zip_longest(*(group["component_bytes"] for group in groups), fillvalue=0)]
+    if not counts:
+        return
+    cells = [(number, f"{count:,}") for number, count in enumerate(counts, 1)]
+    height = max(math.ceil(len(cells) / _COMPONENTS_A_LINE), min(len(cells), 10))
+    columns = [cells[start : start + height] for start in range(0, len(cells), height)]
+    rows = [[text for cell in row for text in cell] for row in zip_longest(*columns, fillvalue=("", ""))]
+    terminal.say()
+    if len(groups) > 1:
+        terminal.say("The bytes of each component, added up over the groups:")
+    terminal.print_table(["component", "bytes"] * len(columns), rows, left=0)

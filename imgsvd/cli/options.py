@@ -2,11 +2,14 @@
 
 import glob
 import os
+import re
 import sys
 from collections.abc import Iterable
 from typing import Annotated
 
 import typer
+
+from imgsvd.errors import UsageError
 
 Force = Annotated[bool, typer.Option("--force", "-f", help="Replace outputs that exist. An input is never replaced.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as one JSON document.")]
@@ -21,15 +24,37 @@ Recursive = Annotated[
     bool,
     typer.Option("--recursive", "-r", help="Go through folders, mirroring them under -o. Finished files are kept."),
 ]
+CopyRest = Annotated[
+    bool, typer.Option("--copy-rest", help="Copy every file that gives no output, so that the folder -o is whole.")
+]
 Jobs = Annotated[
     int | None,
     typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use, shared among the files.  [default: all]"),
 ]
 
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?|\.\d+) *(?:([kmg])(i?))?b?", re.IGNORECASE)
+
+
+def parse_size(text: str) -> int:
+    """Read 5000, 200kB or 1.5MB, in powers of 1,000; or 200KiB, in powers of 1,024."""
+    if match := _SIZE.fullmatch(text.strip()):
+        number, prefix, binary = match.groups()
+        unit = (1024 if binary else 1000) ** " kmg".index((prefix or " ").lower())
+        if size := int(round(float(number) * unit, 3)):  # rounded first, since 8.2 × 1,000 falls just short in floats
+            return size
+    raise UsageError(f"--size takes a number of bytes above 0, such as 5000, 200kB or 1.5MB, not {text!r}")
+
+
+def check_one_target(targets: dict[str, object]) -> None:
+    """Refuse more than one of these options. One that was not given is None."""
+    given = [name for name, value in targets.items() if value is not None]
+    if len(given) > 1:
+        raise UsageError(f"{' and '.join(given)} each set the target; give only one")
+
 
 def expand_wildcards(names: Iterable[str | os.PathLike[str]]) -> list[str]:
     """Expand *, ? and ~ on Windows, whose shells leave that to the program. A name that exists means that file."""
-    return [match for name in map(os.fspath, names) for match in _matches(name)]
+    return [match for name in names for match in _matches(os.fspath(name))]
 
 
 def _matches(name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and checking before the work that they can be written."""
 
+import io
 import os
 import shutil
 import sys
@@ -100,7 +101,9 @@ def write_files(
         for path, content in files.items():
             with _explained(path):
                 with _begin(drafts[path], openness & Openness.of([path]), mirrored or {}, made) as file:
-                    lengths[path] = _fill(file, content)
+                    fill(file, content)
+                    os.fsync(file.fileno())  # some file systems report a full disk only now
+                    lengths[path] = os.fstat(file.fileno()).st_size
                 if date_ns is not None:
                     with suppress(PermissionError):  # some shared drives keep dates to themselves
                         os.utime(drafts[path], ns=(date_ns, date_ns))
@@ -114,14 +117,25 @@ def write_files(
     return lengths
 
 
-def write_stream(stream: BinaryIO, data: bytes) -> int:
+def fill(file: BinaryIO, content: Content) -> None:
+    """Put the content into a new, seekable file."""
+    if callable(content):
+        content(file)
+    else:
+        file.write(content)
+    file.flush()
+
+
+def write_stream(stream: BinaryIO, content: Content) -> int:
     """Write to standard output or the like, and give the length."""
+    whole = io.BytesIO()  # a writer may seek, and if it fails nothing must have gone out
+    fill(whole, content)
     try:
-        stream.write(data)
+        stream.write(whole.getbuffer())
         stream.flush()
     except OSError as error:
         raise Error(f"the output cannot be written ({error.strerror or error})") from error
-    return len(data)
+    return len(whole.getbuffer())
 
 
 def abandon_writes() -> None:
@@ -143,16 +157,6 @@ def _begin(draft: Path, openness: Openness, mirrored: Mapping[Path, Path], made:
         for folder in folders:
             Openness.of([mirrored[folder]] if folder in mirrored else []).make_folder(folder)
         return openness.create(draft)
-
-
-def _fill(file: BinaryIO, content: Content) -> int:
-    if callable(content):
-        content(file)
-    else:
-        file.write(content)
-    file.flush()
-    os.fsync(file.fileno())  # some file systems report a full disk only now
-    return os.fstat(file.fileno()).st_size
 
 
 def _publish(drafts: Mapping[Path, Path], remove: set[Path], force: bool, made: list[Path]) -> None:

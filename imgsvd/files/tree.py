@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from imgsvd.errors import Error
-from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
+from imgsvd.files.atomic import identities
 from imgsvd.files.source import opened, peek
 
 IMAGE_SUFFIXES = {
@@ -27,16 +27,21 @@ def natural_key(name: str | os.PathLike[str]) -> tuple[list[str | int], str]:
     return [int(piece) if piece.isdecimal() else piece for piece in pieces], text
 
 
-def files_under(folder: Path, unreadable: Callable[[OSError], object]) -> Iterator[Path]:
-    """Every regular file below a folder, in natural order. Links to folders are not followed."""
+def files_under(
+    folder: Path, unreadable: Callable[[OSError], object], *, without: Path | None = None
+) -> Iterator[Path]:
+    """Every regular file below a folder, in natural order. Links to folders are not followed, nor is `without`."""
+    left_out = identities([without] if without else [])
     for parent, folders, names in os.walk(folder, onerror=unreadable):
-        folders.sort(key=natural_key)
+        folders[:] = sorted(
+            (name for name in folders if not identities([Path(parent, name)]) & left_out), key=natural_key
+        )
         # macOS leaves a "._name" beside each file on a foreign disk. It has the file's suffix but no picture.
         paths = (Path(parent, name) for name in sorted(names, key=natural_key) if not name.startswith("._"))
         yield from filter(os.path.isfile, paths)
 
 
-def is_folder(name: str) -> bool:
+def is_folder(name: str | Path) -> bool:
     """False, and no exception as from `Path`, for a name that is too long or out of reach."""
     return os.path.isdir(name)  # noqa: PTH112
 
@@ -45,6 +50,8 @@ def is_image(path: Path) -> bool:
     """Whether a file is named as an image, so that a broken one is reported, or else starts like one."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return True
+    from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of  # with all the readers, which few runs need
+
     try:
         with opened(path) as file:
             return format_of(peek(file, SIGNATURE_BYTES)) is not None

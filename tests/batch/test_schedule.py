@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from imgsvd import Error
+from imgsvd.batch.outcome import Outcome
 from imgsvd.batch.plan import Job, Plan
-from imgsvd.batch.schedule import PIXELS_AT_ONCE, Outcome, run
+from imgsvd.batch.schedule import PIXELS_AT_ONCE, run
 
 
 def plan_of(*names):

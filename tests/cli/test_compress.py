@@ -1,65 +1,21 @@
 """compress, decompress and info, used as from a terminal."""
 
-import io
 import json
 import shutil
-import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pytest
+from command_line import PHOTO, assert_one_line, files, save
 from PIL import ExifTags, Image
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
-from imgsvd.cli import run
 from imgsvd.cli.compress import parse_size
 from imgsvd.files.images import icc
 from imgsvd.files.images.export import image_bytes
 
-with Image.open(Path(__file__).parents[2] / "sample_images" / "chelsea.png") as cat:
-    PHOTO = np.asarray(cat.convert("RGB").crop((130, 80, 226, 144)))
 PROFILE = icc.rgb_profile("Display P3", icc.PRIMARIES[12], icc.tone_curve(icc.SRGB_CURVE))
-
-
-class Result(NamedTuple):
-    status: int
-    out: bytes
-    messages: list[str]
-
-    @property
-    def json(self):
-        return json.loads(self.out, parse_constant=pytest.fail)
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capsysbinary):
-    """Runs a command line in a folder that holds photo.png."""
-    monkeypatch.chdir(tmp_path)
-    save("photo.png")
-
-    def call(line, *more, stdin=b""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        status = run([*line.split(), *more])
-        out, err = capsysbinary.readouterr()
-        return Result(status, out, [line for line in err.decode().splitlines() if "compiling" not in line])
-
-    return call
-
-
-def save(name, pixels=PHOTO, **options):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(name, **options)
-
-
-def files(folder="."):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
-
-
-def assert_one_line(result, status, *words):
-    assert (result.status, len(result.messages)) == (status, 1), result.messages
-    assert not [word for word in words if word not in result.messages[0]], result.messages
 
 
 def test_the_round_trip_reports_real_sizes_and_measured_quality(cli):
@@ -185,14 +141,6 @@ def test_a_tree_is_mirrored_and_one_bad_file_stops_no_other(cli):
     assert files("out") == ["a.isvd", "deep/er/a.isvd", "unnamed.isvd"]
     assert cli("decompress -r out -o back --format tiff").status == 0
     assert files("back") == ["a.decoded.tiff", "deep/er/a.decoded.tiff", "unnamed.decoded.tiff"]
-
-
-def test_a_tree_is_resumed_where_it_stopped(cli):
-    save("in/a.png"), save("in/b.png")
-    Path("in/a.isvd").write_bytes(b"old")
-    result = cli("compress -r in --json")
-    assert (result.status, [record["status"] for record in result.json["files"]]) == (0, ["exists", "done"])
-    assert Path("in/a.isvd").read_bytes() == b"old"
 
 
 def test_several_folders_keep_their_names_and_need_r(cli):

@@ -1,0 +1,70 @@
+"""Reading an input of `compress` as what it is: a picture or a stack."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import BinaryIO
+
+from imgsvd.batch.frames import origin_of_one
+from imgsvd.batch.plan import Job
+from imgsvd.batch.settings import Settings
+from imgsvd.errors import Error
+from imgsvd.files.images.readers.raster import SampleError, frame_index
+from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
+from imgsvd.files.source import Source, opened, peek
+from imgsvd.files.stacks.reading import is_stack, load_stack
+from imgsvd.loading import load
+from imgsvd.picture import Picture
+from imgsvd.stack import Stack, check_stack_size
+
+Admit = Callable[[int, int, int], None]  # gets the frames, width and height before any pixel is read
+
+
+def read_input(job: Job, settings: Settings, admit: Admit) -> Picture | Stack:
+    """The whole input, or the frame asked for. One frame of several has no `file_bytes`."""
+    if not job.frame_files:
+        return _read_file(job.source, settings, admit)
+    if settings.frame is None:
+        return _read_stack(job.source, None, admit)
+    frame_file = job.frame_files[frame_index(settings.frame, len(job.frame_files))]
+    return _read_file(frame_file, replace(settings, frame=None), admit)
+
+
+def _read_file(source: Source, settings: Settings, admit: Admit) -> Picture | Stack:
+    frame = settings.frame
+    with opened(source) as file:
+        format = format_of(peek(file, SIGNATURE_BYTES))
+        if (frame is None or format is None) and is_stack(file):
+            return _read_stack(file, frame, admit)
+        try:
+            picture = load(file, frame, admit=lambda width, height: admit(1, width, height))
+        except SampleError:
+            return _read_stack(_rewound(file), frame, admit)
+        if picture.frames > 1 and frame is None:
+            held = f"it holds {picture.frames} pictures, which are no stack"
+            raise Error(f"{held}; choose one with --frame 1 to {picture.frames}")
+        if picture.altered and settings.has_bound:
+            # Floats are rounded to make a picture, and only a stack holds them as they are.
+            if format == "TIFF" and isinstance(stack := _read_stack(_rewound(file), frame, admit), Stack):
+                return stack
+            raise Error("reading it converts its samples, so no bound on their error can be kept; use -q or --psnr")
+    return replace(picture, file_bytes=None) if picture.frames > 1 else picture
+
+
+def _read_stack(source: Source, frame: int | None, admit: Admit) -> Picture | Stack:
+    def checked(frames: int, width: int, height: int, channels: int) -> None:
+        check_stack_size(frames, width, height, channels)
+        frame_index(frame, frames)
+        admit(frames, width, height)
+
+    stack = load_stack(source, admit=checked)
+    if frame is None:
+        return stack
+    pixels, file_bytes = stack.pixels[frame - 1].copy(), stack.file_bytes if len(stack.pixels) == 1 else None
+    if pixels.dtype.kind == "u":
+        return Picture(pixels, stack.metadata, file_bytes=file_bytes, notices=stack.notices)
+    return replace(stack, pixels=pixels[None], origin=origin_of_one(stack.origin, pixels.shape), file_bytes=file_bytes)
+
+
+def _rewound(file: BinaryIO) -> BinaryIO:
+    file.seek(0)
+    return file
