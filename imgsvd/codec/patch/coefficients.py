@@ -19,7 +19,7 @@ CONTEXT_SIZE = BANDS + 6
 
 _MARGIN = 2
 _STRIDE = BLOCK + 2 * _MARGIN
-_LARGEST = 255  # features see no magnitude beyond this
+LARGEST_SIZE = 255  # features see no magnitude beyond this
 
 
 def new_sizes(planes: int) -> np.ndarray:
@@ -80,7 +80,7 @@ def code_levels(
         index = code_number(coder, network, MAGNITUDE + colour, state & 1, (abs(level) + 1) >> 1)
         magnitude = max(2 * index - (state & 1), 0)
         levels[place - start] = magnitude * (1 - 2 * code_raw(coder, min(index, 1), 1 if level < 0 else 0))
-        size = min(magnitude, _LARGEST)
+        size = min(magnitude, LARGEST_SIZE)
         seen[at + _HERE] = size
         own[band] += size
         total += size
@@ -113,14 +113,26 @@ def code_levels(
     cells = (shape >> 2) + (shape & 3)  # as a power of two
     for band in range(BANDS):
         own[band] = (8 * own[band]) >> cells
-    own[LAST_DIAGONAL], own[ACTIVITY] = diagonal, grade(((8 * total - 1) >> cells) + 1)
+    own[LAST_DIAGONAL], own[ACTIVITY] = diagonal, activity(total, shape)
     return place - start
+
+
+@inner
+def activity(total: int, shape: int) -> int:
+    """A grade for the mean magnitude in a patch, from their sum."""
+    return grade(((8 * total - 1) >> ((shape >> 2) + (shape & 3))) + 1)
 
 
 @inner
 def _colocated(seen: np.ndarray, at: int) -> int:
     """The magnitudes at and around a coefficient, in a plane that is already coded."""
     return 2 * seen[at + _HERE] + seen[at + _UP] + seen[at + _DOWN] + seen[at + _HERE - 1] + seen[at + _HERE + 1]
+
+
+@inner
+def size_index(row: int, column: int) -> int:
+    """Where a coefficient's magnitude is in the flattened square."""
+    return row * _STRIDE + column + _HERE
 
 
 @inner

@@ -87,10 +87,10 @@ def _code_tile(
         if owners[y, x] >= 0 or has_run_out(coder):
             continue
         patch, own = patches[number], contexts[number]
-        above, left = _neighbours(owners, y, x, 0, 0)
+        above, left = neighbours(owners, y, x, 0, 0)
         tall, wide = _code_shape(coder, network, (own, contexts[above], contexts[left]), patch, _room(owners, y, x))
         patch[TOP], patch[LEFT], patch[TALL], patch[WIDE] = CELL * y, CELL * x, tall, wide
-        above, left = _neighbours(owners, y, x, (1 << tall) >> 1, (1 << wide) >> 1)
+        above, left = neighbours(owners, y, x, (1 << tall) >> 1, (1 << wide) >> 1)
         around = (own, contexts[above], contexts[left])
         for plane in range(len(own)):
             for field in range(CONTEXT_SIZE):
@@ -109,15 +109,21 @@ def _code_tile(
             _code_mean(coder, network, around, patch, plane)
         for plane in range(len(own)):
             forget_sizes(sizes[plane], 4 * tall + wide, patch[COUNT + plane])
-        for row in range(y, y + (1 << tall)):
-            for column in range(x, x + (1 << wide)):
-                owners[row, column] = number
+        claim_cells(owners, patch, number)
         number += 1
     return number
 
 
 @inner
-def _neighbours(owners: np.ndarray, y: int, x: int, down: int, across: int) -> tuple[int, int]:
+def claim_cells(cells: np.ndarray, patch: np.ndarray, number: int) -> None:
+    y, x = patch[TOP] // CELL, patch[LEFT] // CELL
+    for row in range(y, y + (1 << patch[TALL])):
+        for column in range(x, x + (1 << patch[WIDE])):
+            cells[row, column] = number
+
+
+@inner
+def neighbours(owners: np.ndarray, y: int, x: int, down: int, across: int) -> tuple[int, int]:
     """The patches above and to the left, some cells along. At a tile's edge, each stands in for the other."""
     above = owners[y - 1, x + across] if y else -1
     left = owners[y + down if owners[y + down, x - 1] >= 0 else y, x - 1] if x else above

@@ -97,11 +97,10 @@ def _synthesise(
     blocks: np.ndarray,
     edges: np.ndarray,
 ) -> None:
-    block, halfway = blocks[0], blocks[1]
+    block = blocks[0]
     used = 0
     for number in range(len(patches)):
         patch = patches[number]
-        y, x, height, width = patch[TOP], patch[LEFT], CELL << patch[TALL], CELL << patch[WIDE]
         start, factor = SCAN_START[4 * patch[TALL] + patch[WIDE]], COARSENESS_FACTOR[patch[COARSENESS]]
         first = levels[used : used + patch[COUNT]]
         for plane in range(len(planes)):
@@ -113,12 +112,31 @@ def _synthesise(
                     block, first, start, steps[0], factor * CHROMA_FROM_LUMA_UNIT * patch[CHROMA_FROM_LUMA + plane]
                 )
                 last_row, last_column = max(last_row, reach[0]), max(last_column, reach[1])
-            mean = predict_mean(edges[plane], patch, block) + factor * mean_step * patch[MEAN + plane]
-            note_edges(edges[plane], patch, block, mean)
-            block[0, 0] = mean
-            # Each product runs over the rows, then the columns, that are in use.
-            multiply(
-                halfway[: (last_column | (CELL - 1)) + 1, :height], block[: last_row + 1, :], bases[0, patch[TALL]]
-            )
-            multiply(planes[plane, y : y + height, x : x + width], halfway[: last_column + 1, :], bases[1, patch[WIDE]])
-            clear(block, last_row, last_column)
+            residual = factor * mean_step * patch[MEAN + plane]
+            rebuild_patch(planes[plane], patch, blocks, (last_row, last_column), residual, edges[plane], bases)
+
+
+@subroutine
+def rebuild_patch(
+    plane: np.ndarray,
+    patch: np.ndarray,
+    blocks: np.ndarray,
+    reach: tuple[int, int],
+    residual: float,
+    edges: np.ndarray,
+    bases: np.ndarray,
+) -> None:
+    """Give the coefficients in `blocks[0]` their mean, turn them into the patch's samples, and clear them.
+
+    `reach` is their last row and last column, and `residual` is what the mean's prediction misses.
+    """
+    block, halfway = blocks[0], blocks[1]
+    last_row, last_column = reach
+    y, x, height, width = patch[TOP], patch[LEFT], CELL << patch[TALL], CELL << patch[WIDE]
+    mean = predict_mean(edges, patch, block) + residual
+    note_edges(edges, patch, block, mean)
+    block[0, 0] = mean
+    # Each product runs over the rows, then the columns, that are in use.
+    multiply(halfway[: (last_column | (CELL - 1)) + 1, :height], block[: last_row + 1, :], bases[0, patch[TALL]])
+    multiply(plane[y : y + height, x : x + width], halfway[: last_column + 1, :], bases[1, patch[WIDE]])
+    clear(block, last_row, last_column)

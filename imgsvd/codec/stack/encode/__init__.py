@@ -1,0 +1,1 @@
+"""The choices that only the encoder of a stack makes. They may change without changing the format."""

@@ -1,0 +1,65 @@
+"""A sample of some frames, from which the encoder learns how to mix them: the same few blocks of each, in cosines."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from imgsvd.codec.cosine import cosine_basis
+from imgsvd.codec.patch.encode.source import scattered
+from imgsvd.codec.stack.matrix import working_type
+
+_BLOCK = 16
+_FEWEST_VALUES, _MOST_VALUES, _SHARE = 2_000_000, 6_000_000, 1 / 3
+_MOST_COLUMNS = 2**16
+
+
+@dataclass(frozen=True)
+class Sample:
+    frames: np.ndarray  # all of what was sampled: N×H×W×C
+    means: np.ndarray  # of each row
+    spectra: np.ndarray  # rows × frequencies down × across × blocks, less the means, in `unit`s
+    unit: float
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return self.spectra.reshape(len(self.spectra), -1)
+
+    @property
+    def pixels(self) -> int:
+        return int(self.frames.shape[1] * self.frames.shape[2])
+
+    @property
+    def scale(self) -> float:
+        """How many pixels of a frame each one in the sample stands for."""
+        return self.pixels / self.matrix.shape[1]
+
+    def in_unit(self, unit: float) -> "Sample":
+        return replace(self, spectra=self.spectra * np.float32(self.unit / unit), unit=unit)
+
+    def part(self, first: int, stop: int) -> "Sample":
+        """The sample of some of the frames."""
+        rows = slice(first * self.frames.shape[3], stop * self.frames.shape[3])
+        return Sample(self.frames[first:stop], self.means[rows], self.spectra[rows], self.unit)
+
+    def projected(self, vectors: np.ndarray) -> np.ndarray:
+        """The spectra of the components that have these orthonormal vectors, a column each."""
+        return (vectors.T.astype(np.float32) @ self.matrix).reshape(vectors.shape[1], *self.spectra.shape[1:])
+
+
+def take_sample(frames: np.ndarray, unit: float) -> Sample:
+    count, height, width, channels = frames.shape
+    rows, block_height, block_width = count * channels, min(_BLOCK, height), min(_BLOCK, width)
+    down, across = round(height / block_height), round(width / block_width)
+    columns = min(np.clip(_SHARE * frames.size, _FEWEST_VALUES, _MOST_VALUES) // rows, _MOST_COLUMNS)
+    chosen = scattered(max(int(columns) // (block_height * block_width), 1), down * across)
+    tops = np.minimum(chosen // across * block_height, height - block_height)
+    lefts = np.minimum(chosen % across * block_width, width - block_width)
+    places = zip(tops.tolist(), lefts.tolist(), strict=True)
+    blocks = np.stack([frames[:, top : top + block_height, left : left + block_width] for top, left in places])
+    values = blocks.transpose(1, 4, 2, 3, 0).astype(working_type(frames.dtype), order="C").reshape(rows, -1)
+    means = values.mean(axis=1, dtype=np.float64)
+    values -= means[:, None].astype(values.dtype)
+    values *= 1 / unit
+    spectra = cosine_basis(block_height).astype(np.float32) @ values.astype(np.float32).reshape(rows, block_height, -1)
+    spectra = cosine_basis(block_width).astype(np.float32) @ spectra.reshape(-1, block_width, len(chosen))
+    return Sample(frames, means, spectra.reshape(rows, block_height, block_width, -1), unit)

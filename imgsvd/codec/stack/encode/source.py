@@ -1,0 +1,121 @@
+"""A stack as the encoder sees it: its range, what a step would roughly give, and a plan for any step."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from imgsvd.codec.patch.encode.source import is_drawn, scattered
+from imgsvd.codec.patch.encode.value_range import range_in_use
+from imgsvd.codec.stack.encode.basis import Basis, choose_guides, singular_vectors
+from imgsvd.codec.stack.encode.grouping import find_bases, spans
+from imgsvd.codec.stack.encode.model import bits, errors, local_mean
+from imgsvd.codec.stack.encode.plan import Plan
+from imgsvd.codec.stack.encode.rounding import round_vectors
+from imgsvd.codec.stack.encode.sample import Sample, take_sample
+from imgsvd.codec.stack.groups import Group
+from imgsvd.codec.stack.mixing import Mixing
+from imgsvd.codec.stack.progress import Meter
+from imgsvd.codec.threads import ParallelMap, in_turn
+
+_SAMPLED_SPANS, _SAMPLED_FRAMES, _SAMPLED_PLACES, _SAMPLED_VARIANCES = 3, 16, 5000, 30_000
+_FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a few bits to spare
+
+
+class Source:
+    def __init__(self, frames: np.ndarray, transform: str, parallel_map: ParallelMap, meter: Meter) -> None:
+        """`frames` is N×H×W×C. `transform` is "best", or else one that `find_bases` can be held to."""
+        self.frames, self.lowest, self.highest = frames, float(frames.min()), float(frames.max())
+        self.span = self.highest - self.lowest or 1.0
+        self._transform, self._parallel_map, self._meter = transform, parallel_map, meter
+        self._spans = spans(frames)
+
+    def finest_unit(self, size: float, rows: int | None = None) -> float:
+        """The finest step that suits components of rows whose samples are up to this size."""
+        rows = rows or (self._spans[0].stop + 1) * self.frames.shape[3]
+        return max(size * math.sqrt(rows), abs(self.lowest) / 4, abs(self.highest) / 4) * _FLOAT_PRECISION
+
+    def estimate_mse(self, unit: float) -> float:
+        return float(errors(self._variances * (self.span / unit) ** 2).mean()) * unit**2
+
+    def estimate_bytes(self, unit: float) -> float:
+        return float(bits(self._variances * (self.span / unit) ** 2).mean()) * self.frames.size / 8
+
+    def plan(self, unit: float) -> Plan:
+        """A plan for steps near `unit`, in the samples' own units."""
+        unit = stored_unit(unit)
+
+        def span_groups(span: slice) -> list[tuple[Group, np.ndarray]]:
+            known = self._samples.get(span.start)
+            sample = known.in_unit(unit) if known else take_sample(self.frames[span], unit)
+            found, first_frame = [], span.start
+            for basis in find_bases(sample, self._transform):
+                found.append(as_group(basis, first_frame))
+                first_frame += len(basis.sample.frames)
+            return found
+
+        # One span at a time: its matrix products have threads of their own, and its sample is large.
+        found = self._meter.watching(in_turn, 0.2)(span_groups, self._spans)
+        return self.plan_of([pair for pairs in found for pair in pairs], unit, (self.lowest, self.highest))
+
+    def plan_of(self, groups: list[tuple[Group, np.ndarray]], unit: float, limits: tuple[float, float]) -> Plan:
+        mixing = Mixing(*limits, float(np.float32(math.log2(unit))), 1.0, self._lapped, [g for g, _ in groups], [])
+        return Plan(
+            self.frames, mixing, [shares for _, shares in groups], self._meter.watching(self._parallel_map, 0.5)
+        )
+
+    def level(self) -> float:
+        """What one level of 8 bits stands for: in a middling frame, a 255th of the range in use, outliers aside."""
+        if self.frames.dtype == np.uint8:
+            return 1.0
+        ranges = [own for own in map(_range_in_use, self._squares) if own]
+        return (float(np.quantile(ranges, 0.5, method="lower")) if ranges else self.span) / 255
+
+    @cached_property
+    def _lapped(self) -> bool:
+        detail = (self._squares[:, :, 0] - self._squares[:, :, 3]).reshape(-1, self.frames.shape[3])
+        return not is_drawn(detail * (255 / self.span))
+
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        """Squares of 2×2 pixels from all over a few frames: frames × places × 4 × channels."""
+        count, height, width, _ = self.frames.shape
+        rows, columns = divmod(scattered(_SAMPLED_PLACES, height * width), width)
+        rows, columns = (rows[:, None] - [0, 0, 1, 1]).clip(0), (columns[:, None] - [0, 1, 0, 1]).clip(0)
+        return self.frames[scattered(_SAMPLED_FRAMES, count)[:, None, None], rows, columns].astype(np.float64)
+
+    @cached_property
+    def _samples(self) -> dict[int, Sample]:
+        """Those of a few spans, by their first frames."""
+        chosen = [self._spans[index] for index in scattered(_SAMPLED_SPANS, len(self._spans))]
+        return {span.start: take_sample(self.frames[span], self.span) for span in chosen}
+
+    @cached_property
+    def _variances(self) -> np.ndarray:
+        """Some of the variances in the samples' plain SVD, with the span of the stack's values as their unit."""
+        found = [local_mean(np.square(own.projected(singular_vectors(own)))).ravel() for own in self._samples.values()]
+        return np.concatenate([own[scattered(_SAMPLED_VARIANCES, len(own))] for own in found]).astype(np.float64)
+
+
+def stored_unit(unit: float) -> float:
+    """The nearest unit that a file can state."""
+    return float(2.0 ** float(np.float32(math.log2(unit))))
+
+
+def as_group(basis: Basis, first_frame: int) -> tuple[Group, np.ndarray]:
+    """The group that has this basis, and about how many bits each of its components will take."""
+    sample = basis.sample
+    wanted = np.vstack([sample.means / sample.unit, basis.vectors.T])
+    vectors, _ = round_vectors(wanted, np.append(sample.pixels, basis.stakes), sample.frames.shape[3])
+    group = Group(first_frame, vectors, choose_guides(basis), np.zeros(len(basis.stakes), np.int64))
+    return group, bits(basis.variances).sum(axis=(1, 2, 3))
+
+
+def _range_in_use(squares: np.ndarray) -> float:
+    """`range_in_use` gives whole numbers, so the values are scaled until their usual distance is thousands."""
+    deviations = squares - np.median(squares)
+    if not deviations.any():
+        return 0.0
+    scale = float(np.median(np.abs(deviations[deviations != 0]))) / 4096
+    lowest, highest = range_in_use((deviations / scale).clip(-1e15, 1e15))
+    return (highest - lowest) * scale

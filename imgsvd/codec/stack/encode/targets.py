@@ -1,0 +1,172 @@
+"""What a quality, a size, a PSNR and a rank each ask of the stack encoder."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from imgsvd.codec.search import Goal, find_step
+from imgsvd.codec.stack.encode.basis import Basis
+from imgsvd.codec.stack.encode.model import local_mean
+from imgsvd.codec.stack.encode.plan import Outcome, Plan, Sections
+from imgsvd.codec.stack.encode.sample import take_sample
+from imgsvd.codec.stack.encode.source import Source, as_group, stored_unit
+from imgsvd.codec.stack.matrix import rows_of, strips
+from imgsvd.metrics import psnr_from_mse
+from imgsvd.stack import stack_peak
+
+# Steps for 8-bit gray, at which the tuning photos come out with the PSNR that a picture has at the same quality.
+_QUALITY_STEPS = {1: 120, 10: 52, 25: 27, 50: 16.5, 75: 11, 85: 8.3, 90: 6.5, 95: 2.6, 100: 0.55}
+_FINEST_FOR_INTEGERS = 0.2  # finer than this, the exact layout is smaller
+_COARSEST = 2**12  # times the span of the values
+_PLAN_REACH = 0.4  # octaves: how far from its own step a plan is still good
+_STEPS = 1 / 4, 4  # how far it is ever stretched
+_ROUNDING_ERROR = 1 / 12
+# What coding may add to a rank's error: at most 0.098 dB, and never so much as to be under 42 dB from the exact stack.
+_MOST_ADDED, _LEAST_ADDED, _NEAREST_PSNR = 0.0228, 0.019, 42
+_USUAL_ERROR, _WORST_ERROR, _WORST_VECTOR_ERROR = 0.3, 0.8, 0.5  # of a coefficient and of an entry, in squared steps
+
+
+def unit_for_quality(source: Source, quality: float) -> float:
+    octave = np.interp(quality, list(_QUALITY_STEPS), np.log2(list(_QUALITY_STEPS.values())))
+    # Brightness is √3 times as large in a component of three colours as it is in each of them.
+    return source.level() * math.sqrt(source.frames.shape[3]) * 2 ** float(octave)
+
+
+def meet_quality(source: Source, quality: float) -> Sections | None:
+    """None if the step is too fine for this layout."""
+    unit = max(unit_for_quality(source, quality), 0 if source.frames.dtype.kind == "f" else _FINEST_FOR_INTEGERS)
+    if unit < source.finest_unit(source.span):
+        return None
+    plan = source.plan(unit)
+    plan.run(1, learn=True)
+    return plan.run(1, write=True).sections
+
+
+def meet_psnr(source: Source, psnr: float) -> Sections | None:
+    """None if that is out of this layout's reach."""
+    frames = source.frames
+    peak = source.span if frames.dtype.kind != "u" else stack_peak(frames)
+    rounding = 0 if frames.dtype.kind == "f" else _ROUNDING_ERROR
+
+    def estimated(unit: float) -> float:
+        mse = source.estimate_mse(unit)
+        return psnr_from_mse(mse + min(mse, rounding) + 1e-4 * unit**2, peak)
+
+    # The margin covers the last bits of the arithmetic, which another machine may round otherwise.
+    goal, start = _aimed(estimated, Goal(psnr + 0.001, 0.09, slope=-4.5), source)
+    search = _Search(source.plan, lambda outcome: psnr_from_mse(outcome.squared_error / frames.size, peak), goal)
+    return search.find(start, _bounds(source))
+
+
+def meet_size(source: Source, room: int) -> tuple[Sections, float]:
+    """Sections of at most `room` bytes, or else the smallest, and their step in the samples' units."""
+    goal = Goal(math.log2(max(room, 1)), math.log2(0.975), slope=-0.9)
+    goal, start = _aimed(lambda unit: math.log2(source.estimate_bytes(unit) + room / 50 + 1), goal, source)
+    search = _Search(source.plan, lambda outcome: math.log2(sum(map(len, outcome.sections.values()))), goal)
+    sections = search.find(start, _bounds(source))
+    return sections or source.plan(_bounds(source)[1]).run(1, write=True).sections, search.unit
+
+
+def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
+    """The components that have these vectors, coded just finely enough to add next to nothing to their error."""
+    frames, (rows, rank) = source.frames, vectors.shape
+    is_float, pixels = frames.dtype.kind == "f", frames.size // rows
+    kind = np.finfo(frames.dtype) if is_float else np.iinfo(frames.dtype)
+    limits = float(kind.min), float(kind.max)
+    energies, exact = _exact_rank(frames, vectors, limits)
+    sample = take_sample(frames, source.span)
+
+    def plan(unit: float) -> Plan:
+        own = replace(sample.in_unit(stored_unit(unit)), means=np.zeros(rows))
+        basis = Basis(own, vectors, energies / own.unit**2, local_mean(np.square(own.projected(vectors))), 0)
+        return source.plan_of([as_group(basis, 0)], own.unit, limits)
+
+    farthest = stack_peak(frames) ** 2 * 10 ** (-_NEAREST_PSNR / 10)
+    farthest = farthest if is_float else max(farthest - 2 * _ROUNDING_ERROR, 0.01)
+    finest = source.finest_unit(max(abs(source.lowest), abs(source.highest)) or 1, rows)
+    coarsest = max(
+        math.sqrt(farthest * frames.size / rank / (_WORST_ERROR * pixels + _WORST_VECTOR_ERROR * rows)), finest
+    )
+    allowed = max(_MOST_ADDED * exact, (finest**2 if is_float else 0.5))
+
+    def closeness(outcome: Outcome) -> float:
+        # Where the exact stack is all but the original, adding nothing is just what is wanted.
+        return -math.log2(max(outcome.squared_error - exact, allowed * (0.01 if allowed > 1 or is_float else 0.9)))
+
+    start = math.sqrt(max(allowed / frames.size, 0 if is_float else 0.004) * rows / rank / _USUAL_ERROR)
+    search = _Search(plan, closeness, Goal(-math.log2(allowed), math.log2(_MOST_ADDED / _LEAST_ADDED), slope=-1.8))
+    return search.find(start, (finest, coarsest)) or plan(finest).run(1, write=True).sections
+
+
+def _exact_rank(frames: np.ndarray, vectors: np.ndarray, limits: tuple[float, float]) -> tuple[np.ndarray, float]:
+    """Each component's energy, and the squared error of the exact stack that they make, as samples of its type."""
+    energies, error = np.zeros(vectors.shape[1]), 0.0
+    for strip in strips(frames):
+        rows = rows_of(frames[:, *strip.area], np.float64)
+        components = vectors.T @ rows
+        energies += np.square(components).sum(axis=1)
+        exact = (vectors @ components).clip(*limits)
+        rows -= exact if frames.dtype.kind == "f" else np.rint(exact, out=exact)
+        error += float(np.einsum("ij,ij", rows, rows))
+    return energies, error
+
+
+def _bounds(source: Source) -> tuple[float, float]:
+    least = 0 if source.frames.dtype.kind == "f" else _FINEST_FOR_INTEGERS
+    finest = max(source.finest_unit(source.span), least)
+    return finest, max(source.span * _COARSEST, finest)
+
+
+def _aimed(estimated: Callable[[float], float], goal: Goal, source: Source) -> tuple[Goal, float]:
+    """The goal with the slope that the model gives it, and the step at which the model meets it."""
+    unit = find_step(estimated, goal, source.span / 100, _bounds(source))
+    slope = 2 * (estimated(unit * 2**0.25) - estimated(unit * 2**-0.25))
+    return replace(goal, slope=min(slope, goal.slope / 5)), unit
+
+
+class _Search:
+    """First for a plan whose own step comes near the goal, and then for the step on that plan which meets it."""
+
+    def __init__(self, make_plan: Callable[[float], Plan], value: Callable[[Outcome], float], goal: Goal) -> None:
+        self._make_plan, self._value, self._goal = make_plan, value, goal
+        self._is_size = goal.slack < 0
+        self.unit = math.nan  # of the last plan
+
+    def find(self, start: float, bounds: tuple[float, float]) -> Sections | None:
+        """None if no step within the bounds keeps the promise."""
+
+        @cache
+        def surveyed(unit: float) -> tuple[Plan, float]:
+            plan = self._make_plan(unit)
+            return plan, self._value(plan.run(1, measure=not self._is_size, write=self._is_size, learn=True))
+
+        goal = self._goal
+        window = math.copysign(2 * _PLAN_REACH * goal.slope, goal.slack)
+        self.unit = find_step(
+            lambda unit: surveyed(unit)[1], Goal(goal.aim - window / 2, window, goal.slope), start, bounds
+        )
+        while True:
+            if sections := self._find_on(*surveyed(self.unit), bounds):
+                return sections
+            # What a plan has left out, or spent on vectors, no step can change.
+            safer = min(2 * self.unit, bounds[1]) if self._is_size else max(self.unit / 2, bounds[0])
+            if math.isclose(safer, self.unit):
+                return None
+            self.unit = safer
+
+    def _find_on(self, plan: Plan, surveyed: float, bounds: tuple[float, float]) -> Sections | None:
+        goal = self._goal
+        kept: dict[float, Sections] = {}
+
+        def measured(step: float) -> float:
+            outcome = plan.run(step, measure=not self._is_size, write=True)
+            if goal.margin(value := self._value(outcome)) >= 0:
+                kept[step] = outcome.sections
+            return value
+
+        start = 2 ** min(max((goal.aim - surveyed) / goal.slope, -1), 1)
+        steps = max(_STEPS[0], bounds[0] / self.unit), min(_STEPS[1], bounds[1] / self.unit)
+        return kept.get(find_step(measured, goal, start, steps))

@@ -1,0 +1,194 @@
+"""Each target's promise, on real bytes through the real decoder."""
+
+import numpy as np
+import pytest
+from made_stacks import as_type, cube, picture, psnr, relit, unrelated
+
+import imgsvd
+from imgsvd.codec.container import read_header
+from imgsvd.codec.search import TargetError
+from imgsvd.codec.stack.decoder import decode_stack, describe_components
+from imgsvd.codec.stack.encoder import encode_stack, encode_stack_factors, encode_with_transform
+from imgsvd.codec.stack.rank import decompose_stack
+
+TYPES = ["uint8", "uint16", "int16", "float32"]
+
+
+def round_trip(stack, **target):
+    copy = decode_stack(encode_stack(stack, **target))
+    assert (copy.shape, copy.dtype) == (stack.shape, stack.dtype)
+    return copy
+
+
+def exact_rank(stack, rank):
+    planes = np.moveaxis(stack.reshape(*stack.shape[:3], -1), 3, 1)
+    u, s, vt = np.linalg.svd(planes.reshape(-1, stack.shape[1] * stack.shape[2]).astype(float), full_matrices=False)
+    exact = np.moveaxis(((u[:, :rank] * s[:rank]) @ vt[:rank]).reshape(planes.shape), 1, 3).reshape(stack.shape)
+    if stack.dtype.kind != "f":
+        exact = np.rint(exact).clip(np.iinfo(stack.dtype).min, np.iinfo(stack.dtype).max)
+    return exact.astype(stack.dtype)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("target", [30, 42, 52])
+def test_a_psnr_is_met_narrowly(dtype, target):
+    stack = as_type(cube(), dtype)
+    assert target <= psnr(stack, round_trip(stack, psnr=target)) < target + 0.12
+
+
+@pytest.mark.parametrize("target", [32, 47])
+def test_a_psnr_is_met_in_colour(target):
+    assert target <= psnr(relit(), round_trip(relit(), psnr=target)) < target + 0.12
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-40, 0), (1e-12, 0), (3e38, 0), (1, 3000), (1e20, -1e22)])
+def test_floats_of_any_scale_take_the_same_bytes(scale, offset):
+    stack = (cube() * scale + offset).astype(np.float32)
+    data = encode_stack(stack, psnr=40)
+    assert 40 <= psnr(stack, decode_stack(data)) < 40.12
+    assert len(data) == pytest.approx(len(encode_stack(cube().astype(np.float32), psnr=40)), rel=0.06)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_a_psnr_past_the_layouts_reach_gives_back_every_sample(dtype):
+    stack = as_type(cube(4, 20, 20), dtype)
+    assert psnr(stack, round_trip(stack, psnr=140 if dtype == "float32" else 200)) >= (
+        140 if dtype == "float32" else np.inf
+    )
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (1, 40, 33), (700, 1, 1), (9, 1, 50), (5, 3, 2, 3), (600, 9, 9), (2, 530, 9)]
+)
+def test_any_shape_keeps_its_promises(shape):
+    stack = np.random.default_rng(0).normal(120, 20, shape).cumsum(axis=0).astype(np.uint16)
+    assert psnr(stack, round_trip(stack, psnr=80)) >= 80
+    assert len(encode_stack(stack, size=100 + stack.size // 4)) <= 100 + stack.size // 4
+    assert psnr(stack, round_trip(stack, rank=1)) >= psnr(stack, exact_rank(stack, 1)) - 0.1
+    assert np.abs(round_trip(stack, quality=90) - stack.astype(float)).mean() < 2 + np.ptp(stack) / 50
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("uint8", 0), ("uint16", 65535), ("int16", -7), ("float32", 1e-3), ("float32", 3e38)]
+)
+@pytest.mark.parametrize("target", [{"psnr": 50}, {"quality": 50}, {"size": 500}, {"rank": 1}])
+def test_a_constant_stack_is_tiny_and_right(dtype, value, target):
+    stack = np.full((5, 30, 30), value, dtype)
+    data = encode_stack(stack, **target)
+    assert len(data) < 250
+    np.testing.assert_allclose(decode_stack(data), stack, rtol=2e-6 if "rank" in target else 0)
+
+
+@pytest.mark.parametrize("size", [400, 3000, 15_000])
+def test_a_size_is_nearly_filled(size):
+    assert 0.95 * size < len(encode_stack(as_type(cube(), "uint16"), size=size)) <= size
+
+
+def test_a_size_with_room_for_every_sample_keeps_them_all():
+    np.testing.assert_array_equal(round_trip(relit(), size=10**7), relit())
+
+
+def test_a_size_out_of_reach_says_what_can_be_met():
+    with pytest.raises(TargetError, match="too few") as caught:
+        encode_stack(relit(), size=40)
+    assert len(encode_stack(relit(), size=caught.value.reachable)) <= caught.value.reachable
+
+
+@pytest.mark.parametrize("quality", [30, 75, 95])
+def test_a_quality_gives_about_a_pictures_error(quality):
+    photo = picture("astronaut.png", "RGB")[:256, 100:356]
+    as_picture = psnr(photo, imgsvd.decode(imgsvd.encode(photo, quality=quality)))
+    assert psnr(photo, round_trip(photo[None], quality=quality)[0]) == pytest.approx(as_picture, abs=2)
+
+
+@pytest.mark.parametrize(("dtype", "outlier"), [("uint16", 65535), ("int16", -32768), ("float32", -9999)])
+def test_outliers_do_not_cost_a_dim_stack_its_detail(dtype, outlier):
+    stack = (100 + 600 * cube()).astype(dtype)
+    clean = round_trip(stack, quality=75) - stack.astype(float)
+    spoilt = stack.copy()
+    spoilt[:, :9, :30] = spoilt[3, 40, 40] = outlier
+    errors = round_trip(spoilt, quality=75) - spoilt.astype(float)
+    assert errors[spoilt != outlier].std() < 1.6 * clean.std()
+
+
+def test_a_fill_value_too_far_for_any_step_is_named():
+    stack = cube().astype(np.float32)
+    stack[:, :9, :30] = -3e38
+    with pytest.raises(imgsvd.Error, match="fill values"):
+        encode_stack(stack, quality=75)
+
+
+def test_what_the_sample_misses_still_gets_a_component():
+    stack = np.stack([np.tile(picture("camera.png"), (1, 2))] * 6)
+    stack[4, 301:305, 601:605] ^= 0x80
+    assert (
+        np.abs(round_trip(stack, quality=90)[4, 301:305, 601:605] - stack[4, 301:305, 601:605].astype(int)).max() < 30
+    )
+
+
+@pytest.mark.parametrize("rank", [1, 2, 5, 11])
+@pytest.mark.parametrize("kind", [*TYPES, "colour", "unrelated"])
+def test_a_rank_is_next_to_the_exact_one(kind, rank):
+    stack = relit() if kind == "colour" else unrelated(64, "RGB") if kind == "unrelated" else as_type(cube(), kind)
+    copy, exact = round_trip(stack, rank=rank), exact_rank(stack, rank)
+    assert psnr(stack, copy) >= psnr(stack, exact) - 0.1
+    assert psnr(exact, copy) >= 42
+
+
+def test_the_full_rank_gives_back_every_sample_and_a_higher_one_warns():
+    stack = as_type(cube(5, 30, 30), "uint8")
+    with pytest.warns(UserWarning, match="full rank, 5"):
+        np.testing.assert_array_equal(round_trip(stack, rank=9), stack)
+
+
+def test_a_lower_rank_comes_from_the_same_file():
+    stack = as_type(cube(), "uint16")
+    data = encode_stack_factors(stack, decompose_stack(stack, 8)[0], 4)
+    assert [len(group.component_bytes) for group in describe_components(data)] == [4]
+    for rank in (1, 2, 3):
+        assert psnr(stack, decode_stack(data, rank)) == pytest.approx(psnr(stack, exact_rank(stack, rank)), abs=0.1)
+    with pytest.raises(imgsvd.Error, match="ranks up to 4, not 5"):
+        decode_stack(data, 5)
+
+
+@pytest.mark.parametrize("frames", [12, 1100])
+def test_the_decomposition_is_lapacks(frames):
+    stack = as_type(cube(frames, 20, 20), "uint16")
+    u, s = decompose_stack(stack, 3)
+    expected_u, expected_s, _ = np.linalg.svd(stack.reshape(frames, -1).astype(float), full_matrices=False)
+    np.testing.assert_allclose(s[:3], expected_s[:3], rtol=1e-5)
+    np.testing.assert_allclose(np.abs(u.T @ expected_u[:, :3]), np.eye(3), atol=1e-3)
+
+
+@pytest.mark.parametrize("target", [{}, {"lossless": True}, {"max_error": 0.9}])
+def test_whole_numbers_are_exact_without_a_lossy_target(target):
+    stack = as_type(cube(4, 20, 20), "int16")
+    assert read_header(encode_stack(stack, **target)).layout == "exact"
+    np.testing.assert_array_equal(round_trip(stack, **target), stack)
+
+
+@pytest.mark.parametrize(("dtype", "bound"), [("uint16", 40), ("float32", 0.01)])
+def test_a_bound_is_kept(dtype, bound):
+    stack = as_type(cube(4, 20, 20), dtype)
+    assert bound / 2 < np.abs(round_trip(stack, max_error=bound) - stack.astype(float)).max() <= bound
+
+
+@pytest.mark.parametrize("target", [{}, {"lossless": True}, {"max_error": 0}])
+def test_floats_need_a_lossy_target(target):
+    with pytest.raises(imgsvd.Error, match="floats cannot be stored exactly"):
+        encode_stack(cube().astype(np.float32), **target)
+
+
+def test_the_svd_beats_cosines_which_beat_no_mixing():
+    stack = as_type(cube(40), "uint16")[np.random.default_rng(0).permutation(40).reshape(10, 4).T.ravel()]
+    svd, cosine, none = (len(encode_with_transform(stack, name, psnr=40)) for name in ("svd", "cosine", "none"))
+    assert 2 * svd < cosine < none
+
+
+@pytest.mark.parametrize("mode", ["L"])
+@pytest.mark.parametrize("target", [32, 42])
+def test_unrelated_frames_take_no_more_than_pictures(mode, target):
+    stack = unrelated(200, mode)
+    files = [imgsvd.encode(frame, psnr=target) for frame in stack]
+    reached = psnr(stack, np.stack([imgsvd.decode(file) for file in files]))
+    assert len(encode_stack(stack, psnr=reached)) < 1.03 * sum(map(len, files))
