@@ -1,6 +1,7 @@
 """The decoder under decoder/ as one script, with the network's weights in it."""
 
 import base64
+import re
 import zlib
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from imgsvd.web.page import join_modules
 FOLDER = Path(__file__).parent
 _NETWORK = FOLDER.parent / "codec" / "patch" / "network.npz"
 _NO_WEIGHTS = 'const PACKED_NETWORK = "";'
+_JSDOC = re.compile(r"^ */\*\*.*?\*/\n", re.DOTALL | re.MULTILINE)  # only the type checker reads these
 
 
 def module_text() -> str:
@@ -20,7 +22,7 @@ def module_text() -> str:
 
 def joined_with_weights(entry: Path) -> str:
     """Join `entry`, which imports the decoder, and all that it needs."""
-    before, after = join_modules(entry).split(_NO_WEIGHTS)
+    before, after = _JSDOC.sub("", join_modules(entry)).split(_NO_WEIGHTS)
     return f'{before}const PACKED_NETWORK = "{base64.b64encode(_packed_network()).decode()}";{after}'
 
 

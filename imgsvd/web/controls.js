@@ -63,6 +63,12 @@ export class Slider {
     this.track.addEventListener("input", () => {
       this.choose(first + this.scale.value(this.track.valueAsNumber / SLIDER_POSITIONS));
     });
+    // A finger that lands on the track moves it, even if it then turns out to be scrolling.
+    let beforeTouch = first;
+    this.track.addEventListener("pointerdown", () => {
+      beforeTouch = this.value;
+    });
+    this.track.addEventListener("pointercancel", () => this.choose(beforeTouch));
     this.track.addEventListener("keydown", (event) => {
       if (!(event.key in SLIDER_STEPS)) return;
       event.preventDefault();

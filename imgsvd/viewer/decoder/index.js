@@ -4,9 +4,10 @@
 /** @import { Runner } from "./tiles.js" */
 import { readContainer, readMetadata } from "./container.js";
 import { IsvdError } from "./errors.js";
-import { decodePatchLayout } from "./patch/layout.js";
+import { decodePatchLayout, finishTile } from "./patch/layout.js";
+import { rebuildTile } from "./patch/synthesis.js";
 import { toPng } from "./png.js";
-import { decodeRankLayout } from "./rank.js";
+import { decodeRankLayout, readFactors, sumLayers } from "./rank.js";
 import { ON_THIS_THREAD } from "./tiles.js";
 
 /**
@@ -14,6 +15,9 @@ import { ON_THIS_THREAD } from "./tiles.js";
  * @property {number} [rank] use only this many components
  * @property {number} [frame] give only this frame of a stack, counted from 1
  */
+
+/** All that a runner may be asked to run. */
+export const DECODING_JOBS = { rebuildTile, finishTile, readFactors, sumLayers };
 
 /** A checked file, which remembers what one decoding can lend to the next. */
 export class IsvdFile {

@@ -4,6 +4,7 @@
 /** @import { Metadata, Samples } from "./container.js" */
 import { crc32 } from "./bytes.js";
 import { IsvdError } from "./errors.js";
+import { readResolution } from "./exif.js";
 
 /** @typedef {{ width: number, height: number, channels: number, pixels: Samples, metadata?: Partial<Metadata> }} Picture */
 
@@ -26,6 +27,11 @@ export async function toPng({ width, height, channels, pixels, metadata = {} }, 
   if (icc) parts.push(pngChunk("iCCP", ascii("ICC profile\0\0"), await deflate(icc)));
   else if (srgb) parts.push(pngChunk("sRGB", Uint8Array.of(0)));
   if (gamma) parts.push(pngChunk("gAMA", bigEndian(Math.round(gamma * 100_000))));
+  const resolution = readResolution(exif);
+  if (resolution) {
+    const counts = [resolution.across, resolution.down].map((count) => bigEndian(Math.round(count)));
+    parts.push(pngChunk("pHYs", ...counts, Uint8Array.of(Number(resolution.inMetres))));
+  }
   if (exif) parts.push(pngChunk("eXIf", exif));
   if (xmp) parts.push(pngChunk("iTXt", ascii("XML:com.adobe.xmp\0\0\0\0\0"), xmp));
   const lines = scanLines(pixels, height, width * channels);

@@ -49,7 +49,7 @@ export class RangeDecoder {
 }
 
 /** @type {(value: number, low: number, high: number) => number} */
-export const clip = (value, low, high) => (value < low ? low : value > high ? high : value);
+export const clip = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** @param {number} value up to 2⁵³ */
 export const bitLength = (value) => (value < 2 ** 32 ? 32 - Math.clz32(value) : 64 - Math.clz32(value / 2 ** 32));

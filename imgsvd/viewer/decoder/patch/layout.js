@@ -26,19 +26,13 @@ export async function decodePatchLayout(header, sections, runner) {
   const alphas = sections.A && splitChunks(sections.A, tiles.length);
   const pixels = new SAMPLE_ARRAYS[header.type](header.height * header.width * header.channels);
 
-  const across = Math.ceil(header.width / TILE_SIDE);
-  /** @param {number} index */
-  const neighboursOf = (index) =>
-    [-1, 0, 1]
-      .flatMap((step) => (index % across + step + 1) % (across + 1) === 0 ? [] : [-across, 0, across].map((row) => index + row + step))
-      .filter((other) => other !== index && other in tiles);
   /** @type {Map<number, { view: TileWindow, missing: number }>} the tiles that still lack some of their margin */
   const waiting = new Map();
 
   await inLanes(runner, tiles.length, async (index) => {
     const tile = { ...tiles[index], height: roundUp(tiles[index].height, 8), width: roundUp(tiles[index].width, 8) };
     const view = await runner.run(rebuildTile, { bytes: streams[index], tile, settings, bases });
-    const neighbours = neighboursOf(index);
+    const neighbours = neighboursOf(tiles, index, Math.ceil(header.width / TILE_SIDE));
     const arrived = { view, missing: neighbours.length };
     waiting.set(index, arrived);
     for (const neighbour of neighbours.map((other) => waiting.get(other))) {
@@ -60,9 +54,17 @@ export async function decodePatchLayout(header, sections, runner) {
   return pixels;
 }
 
+/** @type {(tiles: Tile[], index: number, across: number) => number[]} the up to eight tiles round one */
+function neighboursOf(tiles, index, across) {
+  const column = index % across;
+  const steps = [-1, 0, 1].filter((step) => column + step >= 0 && column + step < across);
+  const around = steps.flatMap((step) => [index + step - across, index + step, index + step + across]);
+  return around.filter((other) => other !== index && other in tiles);
+}
+
 /**
  * A tile's pixels.
- * @param {{ view: TileWindow, tile: Tile, header: Header, settings: Settings, weights: Float64Array[], alpha?: Bytes }} input
+ * @param {{ view: TileWindow, tile: Tile, header: Header, settings: Settings, weights: Float64Array, alpha?: Bytes }} input
  */
 export function finishTile({ view, tile, header, settings, weights, alpha }) {
   if (settings.lapped) unlapWindow(view);
@@ -89,14 +91,19 @@ export function finishTile({ view, tile, header, settings, weights, alpha }) {
  */
 function mixColours(planes, first, apart, colours, row, { channels, colours: count, depth }) {
   const peak = (1 << depth) - 1;
-  const middle = (1 << (depth - 1)) + 0.5; // the array drops the fraction, so this rounds too
-  for (let channel = 0; channel < count; channel++) {
-    const a = colours[count * channel];
-    const b = count > 1 ? colours[3 * channel + 1] : 0, c = count > 1 ? colours[3 * channel + 2] : 0;
-    for (let to = channel, at = first; to < row.length; to += channels, at++) {
-      let value = middle + a * planes[at];
-      if (count > 1) value += b * planes[at + apart] + c * planes[at + 2 * apart];
-      row[to] = value < 0 ? 0 : value > peak ? peak : value;
-    }
+  const middle = (1 << (depth - 1)) + 0.5; // the fraction is dropped, so this rounds too
+  if (count === 1) {
+    for (let to = 0, at = first; to < row.length; to += channels, at++) row[to] = clipSample(middle + colours[0] * planes[at], peak);
+    return;
+  }
+  const [ry, ru, rv, gy, gu, gv, by, bu, bv] = colours;
+  for (let to = 0, at = first; to < row.length; to += channels, at++) {
+    const y = planes[at], u = planes[at + apart], v = planes[at + 2 * apart];
+    row[to] = clipSample(middle + ry * y + ru * u + rv * v, peak);
+    row[to + 1] = clipSample(middle + gy * y + gu * u + gv * v, peak);
+    row[to + 2] = clipSample(middle + by * y + bu * u + bv * v, peak);
   }
 }
+
+/** @type {(value: number, peak: number) => number} */
+const clipSample = (value, peak) => (value >= 0 && value <= peak ? value | 0 : value > 0 ? peak : 0);

@@ -4,7 +4,7 @@
 import { COARSENESS_FACTORS } from "./synthesis.js";
 import { COARSENESS_BITS, cellAt, sampleAt } from "./window.js";
 
-const squareGates = new Float64Array(9);
+const termOffsets = new Int32Array(6);
 const termWeights = new Float64Array(3 * 12); // the current square's, for each plane
 
 /**
@@ -12,7 +12,7 @@ const termWeights = new Float64Array(3 * 12); // the current square's, for each 
  * @param {TileWindow} view
  * @param {number} top
  * @param {number} step
- * @param {Float64Array[]} weights
+ * @param {Float64Array} weights
  * @param {Float32Array} out
  */
 export function restoreBand(view, top, step, weights, out) {
@@ -23,11 +23,11 @@ export function restoreBand(view, top, step, weights, out) {
     const at = sampleAt(view, top, left);
     weighTerms(samples, at, stride, t, weights);
     restoreLuma(samples, at, stride, t, out, left, width);
-    if (weights.length > 1) restoreChroma(samples, at, stride, area, t, out, left, width);
+    if (samples.length > area) restoreChroma(samples, at, stride, area, t, out, left, width);
   }
 }
 
-/** @type {(P: Float32Array, corner: number, stride: number, t: number, weights: Float64Array[]) => void} */
+/** @type {(P: Float32Array, corner: number, stride: number, t: number, weights: Float64Array) => void} */
 function weighTerms(P, corner, stride, t, weights) {
   let xx = 0, yy = 0, xy = 0;
   for (let n = 0; n < 16; n++) {
@@ -39,47 +39,44 @@ function weighTerms(P, corner, stride, t, weights) {
   }
   const scale = 1 / (16 * t * t);
   const energy = (xx + yy) * scale + 0.05;
-  const activity = Math.min(Math.max(Math.log2(energy) / 2, -1), 3);
-  for (let a = 0; a < 3; a++) {
-    const near = Math.max(1 - Math.abs(activity - (2 * a - 1)) / 2, 0);
-    squareGates[3 * a] = near;
-    squareGates[3 * a + 1] = (near * (xx - yy) * scale) / energy;
-    squareGates[3 * a + 2] = (near * 2 * xy * scale) / energy;
-  }
-  for (let p = 0; p < weights.length; p++) {
-    const plane = weights[p];
-    for (let term = 0; term < 12; term++) {
-      let sum = 0;
-      for (let gate = 0; gate < 9; gate++) sum += plane[9 * term + gate] * squareGates[gate];
-      termWeights[12 * p + term] = sum;
-    }
+  const activity = energy <= 1 / 4 ? -1 : energy >= 64 ? 3 : Math.log2(energy) / 2;
+  // Of the three levels of activity, only the two on either side of this one have open gates.
+  const lower = activity < 1 ? 0 : 1;
+  const above = (activity + 1) / 2 - lower, below = 1 - above;
+  const straight = ((xx - yy) * scale) / energy, slanted = (2 * xy * scale) / energy;
+  for (let term = 0, at = 3 * lower; at < weights.length; term++, at += 9) {
+    let weight = below * (weights[at] + weights[at + 1] * straight + weights[at + 2] * slanted);
+    if (above > 0) weight += above * (weights[at + 3] + weights[at + 4] * straight + weights[at + 5] * slanted);
+    termWeights[term] = weight;
   }
 }
 
-/** @type {(difference: number, rate: number) => number} max(1 − rate |difference|, 0), with no branch to guess */
-function fade(difference, rate) {
-  const half = 0.5 - 0.5 * rate * Math.abs(difference);
+/** @type {(difference: number, halfRate: number) => number} max(1 − rate |difference|, 0), with no branch to guess */
+function fade(difference, halfRate) {
+  const half = 0.5 - halfRate * Math.abs(difference);
   return half + Math.abs(half);
 }
 
 /** @type {(change: number, t: number) => number} */
-const limited = (change, t) => (change > 2 * t ? 2 * t : change < -2 * t ? -2 * t : change);
+const limited = (change, t) => (Math.abs(change) > 2 * t ? Math.sign(change) * 2 * t : change);
 
-const termOffsets = new Int32Array(6);
+/** @type {(ahead: number, behind: number, plain: number, faded: number, halfRate: number) => number} */
+const lumaTerms = (ahead, behind, plain, faded, halfRate) =>
+  plain * (ahead + behind) + faded * (ahead * fade(ahead, halfRate) + behind * fade(behind, halfRate));
 
 /** @type {(P: Float32Array, corner: number, stride: number, t: number, out: Float32Array, left: number, width: number) => void} */
 function restoreLuma(P, corner, stride, t, out, left, width) {
-  const w = termWeights, offsets = termOffsets, rate = 0.375 / t;
-  offsets[0] = 1; offsets[1] = stride; offsets[2] = stride + 1; offsets[3] = stride - 1; offsets[4] = 2; offsets[5] = 2 * stride;
+  const w = termWeights, rate = 0.375 / t / 2;
   for (let n = 0; n < 16; n++) {
-    const at = corner + (n >> 2) * stride + (n & 3);
-    const centre = P[at];
-    let change = 0;
-    for (let k = 0; k < 6; k++) {
-      const ahead = P[at + offsets[k]] - centre, behind = P[at - offsets[k]] - centre;
-      change += w[k] * (ahead + behind) + w[6 + k] * (ahead * fade(ahead, rate) + behind * fade(behind, rate));
-    }
-    out[(n >> 2) * width + left + (n & 3)] = centre + limited(change, t);
+    const at = corner + (n >> 2) * stride + (n & 3), y = P[at];
+    const change =
+      lumaTerms(P[at + 1] - y, P[at - 1] - y, w[0], w[6], rate) +
+      lumaTerms(P[at + stride] - y, P[at - stride] - y, w[1], w[7], rate) +
+      lumaTerms(P[at + stride + 1] - y, P[at - stride - 1] - y, w[2], w[8], rate) +
+      lumaTerms(P[at + stride - 1] - y, P[at - stride + 1] - y, w[3], w[9], rate) +
+      lumaTerms(P[at + 2] - y, P[at - 2] - y, w[4], w[10], rate) +
+      lumaTerms(P[at + 2 * stride] - y, P[at - 2 * stride] - y, w[5], w[11], rate);
+    out[(n >> 2) * width + left + (n & 3)] = y + limited(change, t);
   }
 }
 
@@ -88,7 +85,7 @@ function restoreLuma(P, corner, stride, t, out, left, width) {
  * @type {(P: Float32Array, corner: number, stride: number, area: number, t: number, out: Float32Array, left: number, width: number) => void}
  */
 function restoreChroma(P, corner, stride, area, t, out, left, width) {
-  const w = termWeights, offsets = termOffsets, ownRate = 0.375 / t, lumaRate = 0.5 / t;
+  const w = termWeights, offsets = termOffsets, ownRate = 0.375 / t / 2, lumaRate = 0.5 / t / 2;
   offsets[0] = stride + 1; offsets[1] = stride - 1; offsets[2] = 2; offsets[3] = 2 * stride;
   offsets[4] = 3 * stride + 3; offsets[5] = 3 * stride - 3;
   for (let n = 0; n < 16; n++) {

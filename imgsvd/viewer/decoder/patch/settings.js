@@ -65,19 +65,20 @@ function reflect(matrix, normal, n) {
 }
 
 /**
- * For each plane, 12 terms × 9 gates. There are none if the picture is not filtered.
+ * The weights, by plane, term and gate. There are none if the picture is not filtered.
  * @param {Bytes} payload
  * @param {number} planes
  */
 export function readRestoration(payload, planes) {
-  if (payload.length === 0) return [];
+  const weights = new Float64Array(payload.length ? 108 * planes : 0);
+  if (weights.length === 0) return weights;
   const values = integerList(payload, 109 * planes);
-  return Array.from({ length: planes }, (_, plane) => {
-    const precision = values[109 * plane];
-    const weights = values.subarray(109 * plane + 1, 109 * (plane + 1));
-    if (precision < 0 || precision > 24 || weights.some((weight) => Math.abs(weight) > 32767)) {
+  for (let plane = 0; plane < planes; plane++) {
+    const [precision, ...integers] = values.subarray(109 * plane, 109 * (plane + 1));
+    if (precision < 0 || precision > 24 || integers.some((integer) => Math.abs(integer) > 32767)) {
       throw damaged("its restoration filter is out of range");
     }
-    return weights.map((weight) => weight * 2 ** (-precision / 2));
-  });
+    weights.set(integers.map((integer) => integer * 2 ** (-precision / 2)), 108 * plane);
+  }
+  return weights;
 }
