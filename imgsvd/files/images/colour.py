@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgsvd.files.images.profiles import transform_to_srgb
+from imgsvd.files.images.profiles import is_screen_gamma, profile_of_tones, transform_to_srgb
 from imgsvd.picture import Picture, join_alpha, peak, split_alpha
 
 _STRIP_PIXELS = 1 << 19
@@ -28,7 +28,7 @@ def by_strips(change: Callable[[np.ndarray], np.ndarray], pixels: np.ndarray) ->
 
 
 def to_gray(picture: Picture) -> Picture:
-    """The luma of Pillow's `convert("L")`, at the picture's own depth, with its alpha and without an RGB profile."""
+    """The luma of Pillow's `convert("L")`, at the picture's own depth, with its alpha and its profile's tone curve."""
 
     def luma(strip: np.ndarray) -> np.ndarray:
         colour, alpha = split_alpha(strip)
@@ -36,7 +36,7 @@ def to_gray(picture: Picture) -> Picture:
 
     if split_alpha(picture.pixels)[0].shape[2] == 1:
         return picture
-    metadata = replace(picture.metadata, icc=None, srgb=False)
+    metadata = replace(picture.metadata, icc=profile_of_tones(picture.metadata.icc, 1), srgb=False)
     return replace(picture, pixels=by_strips(luma, picture.pixels), metadata=metadata)
 
 
@@ -81,11 +81,6 @@ def to_srgb8(picture: Picture) -> np.ndarray:
     else:
         return to_8_bits(picture.pixels)
     return by_strips(convert, picture.pixels)
-
-
-def is_screen_gamma(gamma: float) -> bool:
-    """Whether a PNG gamma is what viewers assume when a file states none."""
-    return abs(2.2 * gamma - 1) < 0.02
 
 
 def reduced(picture: Picture, long_side: int) -> Picture:

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, BinaryIO, NamedTuple
 
 from imgsvd.errors import Error, UsageError
-from imgsvd.files.images.colour import is_screen_gamma, over_white, to_8_bits
+from imgsvd.files.images.colour import over_white, to_8_bits
 from imgsvd.files.images.lossless import write_png, write_tiff
 from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata import jpeg_xmp
@@ -64,13 +64,9 @@ def format_notices(picture: Picture, format: str) -> list[str]:
     colour, alpha = split_alpha(picture.pixels)
     notices = []
     if colour.itemsize > 1 and not limits.deep:
-        notices.append(f"{limits.title} holds 8 bits a sample, so the 16 bits are scaled down; png keeps them")
+        notices.append(f"the 16 bits are scaled down to 8 for {limits.title}; png keeps them")
     if format == "jpg" and alpha is not None:
         notices.append("JPEG has no alpha, so the picture is laid over white; png keeps transparency")
-    if format == "webp" and colour.shape[2] == 1 and metadata.icc:
-        notices.append("WebP has no gray mode, so the gray profile is dropped; png keeps it")
-    if format != "png" and metadata.gamma and not (metadata.icc or metadata.srgb or is_screen_gamma(metadata.gamma)):
-        notices.append(f"{limits.title} cannot state the picture's gamma, so its tones may shift; png keeps it")
     if format == "jpg" and len(metadata.exif or b"") > _JPEG_EXIF_BYTES:
         notices.append("the EXIF is too long for JPEG, and is dropped; png keeps it")
     if format == "jpg" and metadata.xmp and not jpeg_xmp.segments(metadata.xmp):
@@ -100,19 +96,18 @@ def write_image(
 
     JPEG, WebP and AVIF take a `quality` from 1 to 100 on their own scale, or a `size`, the most bytes that the file
     may take. With neither they lose as little as is sensible: WebP nothing, and the others keep full chroma.
-    `quick` packs the lossless formats with the least effort, as is always done for a large picture.
+    `quick` gives the same pixels with the least effort at packing them.
     """
     height, width = picture.pixels.shape[:2]
     check_target(format, quality, size)
     check_format(width, height, format)
-    large = width * height > _LARGE_PIXELS
-    level = 1 if quick or large else 6
+    level = 1 if quick or width * height > _LARGE_PIXELS else 6
     if format == "png":
         write_png(file, picture, level, runs_only=quick)
     elif format == "tiff":
         write_tiff(file, picture, level)
     else:
-        file.write(_from_pillow(picture, format, quality, size, quick or large))
+        file.write(_from_pillow(picture, format, quality, size, quick))
 
 
 def _from_pillow(picture: Picture, format: str, quality: float | None, size: int | None, quick: bool) -> bytes:
@@ -124,12 +119,15 @@ def _from_pillow(picture: Picture, format: str, quality: float | None, size: int
     else:
         pixels = picture.pixels if lossless else fill_hidden(picture.pixels)
     image = Image.fromarray(to_8_bits(pixels))
-    blocks = _blocks(picture.metadata, split_alpha(pixels)[0].shape[2], format)
+    colours = split_alpha(pixels)[0].shape[2]
+    always = _blocks(picture.metadata, colours, format)
+    if format == "avif" and colours == 1:
+        always["subsampling"] = "4:0:0"  # no chroma at all
     segments = jpeg_xmp.segments(picture.metadata.xmp) if format == "jpg" and picture.metadata.xmp else b""
 
     def packed(**options: Any) -> bytes:
         memory = io.BytesIO()  # given a real file, Pillow writes to its descriptor and can miss a full disk
-        image.save(memory, _FORMATS[format].title, **options, **blocks)
+        image.save(memory, _FORMATS[format].title, **(options | always))
         return jpeg_xmp.inserted(memory.getvalue(), segments) if segments else memory.getvalue()
 
     @cache
@@ -137,14 +135,15 @@ def _from_pillow(picture: Picture, format: str, quality: float | None, size: int
         data = packed(quality=quality)
         # To fit the Huffman tables, Pillow needs the whole JPEG in a buffer of a byte a pixel, which noise overflows.
         fits = len(data) < image.width * image.height
-        return packed(quality=quality, optimize=True) if format == "jpg" and fits else data
+        return packed(quality=quality, optimize=True) if format == "jpg" and fits and not quick else data
 
     if size is not None:
         return _best_within(size, at_quality, _FORMATS[format].title)
     if quality is not None:
         return at_quality(round(quality))
     if lossless:
-        return packed(lossless=True, exact=True, method=0 if quick else 4, quality=25 if quick else 75)
+        hurried = quick or image.width * image.height > _LARGE_PIXELS
+        return packed(lossless=True, exact=True, method=0 if hurried else 4, quality=25 if hurried else 75)
     return packed(quality=95, subsampling="4:4:4")
 
 
@@ -160,8 +159,7 @@ def _best_within(size: int, at_quality: Callable[[int], bytes], title: str) -> b
 def _blocks(metadata: Metadata, colours: int, format: str) -> dict[str, object]:
     """The metadata that fits, as Pillow's options."""
     blocks: dict[str, object] = {"exif": metadata.exif and PREFIX + metadata.exif}
-    if colours == 3 or format != "webp":
-        blocks["icc_profile"] = embedded_profile(metadata, colours)
+    blocks["icc_profile"] = embedded_profile(metadata, 3 if format == "webp" else colours)  # WebP has no gray mode
     if format != "jpg":
         blocks["xmp"] = metadata.xmp
     elif len(metadata.exif or b"") > _JPEG_EXIF_BYTES:

@@ -58,13 +58,20 @@ def rgb_to_xyz(chromaticities: Chromaticities, *, adapted: bool = True) -> np.nd
 def rgb_profile(name: str, chromaticities: Chromaticities, light: np.ndarray) -> bytes:
     """A version 2 display profile, with one tone curve for the three channels."""
     red, green, blue = rgb_to_xyz(chromaticities).T
-    colours = {b"wtpt": _D50, b"rXYZ": red, b"gXYZ": green, b"bXYZ": blue}
-    curve = struct.pack(">4s4xI", b"curv", len(light)) + np.rint(light * 65535).astype(">u2").tobytes()
+    primaries = {b"rXYZ": _xyz(red), b"gXYZ": _xyz(green), b"bXYZ": _xyz(blue)}
+    return _profile(name, b"RGB ", primaries | dict.fromkeys((b"rTRC", b"gTRC", b"bTRC"), _curve(light)))
+
+
+def gray_profile(name: str, light: np.ndarray) -> bytes:
+    return _profile(name, b"GRAY", {b"kTRC": _curve(light)})
+
+
+def _profile(name: str, space: bytes, own_tags: dict[bytes, bytes]) -> bytes:
     tags = {
         b"desc": struct.pack(f">4s4xI{len(name)}s79x", b"desc", len(name) + 1, name.encode()),
         b"cprt": b"text\0\0\0\0No copyright\0",
-        **{tag: b"XYZ \0\0\0\0" + _fixed(xyz) for tag, xyz in colours.items()},
-        **dict.fromkeys((b"rTRC", b"gTRC", b"bTRC"), curve),
+        b"wtpt": _xyz(_D50),
+        **own_tags,
     }
     start = 128 + 4 + 12 * len(tags)
     table, body = struct.pack(">I", len(tags)), b""
@@ -73,8 +80,16 @@ def rgb_profile(name: str, chromaticities: Chromaticities, light: np.ndarray) ->
             body += data + bytes(-len(data) % 4)
         table += struct.pack(">4sII", tag, start + body.index(data), len(data))
     version, date = 0x02100000, (2000, 1, 1)
-    header = struct.pack(">I4xI12s3H6x4s28x", start + len(body), version, b"mntrRGB XYZ ", *date, b"acsp")
+    header = struct.pack(">I4xI12s3H6x4s28x", start + len(body), version, b"mntr" + space + b"XYZ ", *date, b"acsp")
     return (header + _fixed(_D50)).ljust(128, b"\0") + table + body
+
+
+def _curve(light: np.ndarray) -> bytes:
+    return struct.pack(">4s4xI", b"curv", len(light)) + np.rint(light * 65535).astype(">u2").tobytes()
+
+
+def _xyz(values: np.ndarray) -> bytes:
+    return b"XYZ \0\0\0\0" + _fixed(values)
 
 
 def _fixed(values: np.ndarray) -> bytes:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
 _COLOUR_SPACES = {b"GRAY": 1, b"RGB ": 3, b"CMYK": 4, b"Lab ": 0}  # and the colour channels that each suits
+_GAMMA_22_FROM_SRGB = 9  # the most levels by which the two curves differ, and viewers treat them as one
 
 
 @cache
@@ -24,8 +25,40 @@ def srgb_profile() -> bytes:
 
 
 def embedded_profile(metadata: Metadata, colours: int) -> bytes | None:
-    """The profile to put in a file that has no flag for sRGB."""
-    return metadata.icc or (srgb_profile() if metadata.srgb and colours == 3 else None)
+    """The profile for 1 or 3 colour channels in a file that has no other way to state sRGB or a gamma."""
+    if metadata.icc:
+        is_widened = colours == 3 and metadata.icc[16:20] == b"GRAY"
+        return profile_of_tones(metadata.icc, colours) if is_widened else metadata.icc
+    if metadata.srgb:
+        return srgb_profile() if colours == 3 else None
+    if metadata.gamma and not is_screen_gamma(metadata.gamma):
+        return _profile_of_curve(f"Gamma {1 / metadata.gamma:.3g}", icc.LEVELS ** (1 / metadata.gamma), colours)
+    return None
+
+
+def is_screen_gamma(gamma: float) -> bool:
+    """Whether a PNG gamma is what viewers assume when a file states none."""
+    return abs(2.2 * gamma - 1) < 0.02
+
+
+def profile_of_tones(profile: bytes | None, colours: int) -> bytes | None:
+    """A profile for 1 or 3 colour channels that shows grays as this one does. None if sRGB does nearly that."""
+    mode = "L" if profile and profile[16:20] == b"GRAY" else "RGB"
+    if (transform := transform_to_srgb(profile, mode)) is None:
+        return None
+    from PIL import Image
+
+    grays = np.arange(256, dtype=np.uint8)
+    shown = np.asarray(transform.apply(Image.fromarray(grays[None]).convert(mode)))[0, :, 1]
+    if np.abs(shown.astype(int) - grays).max() <= _GAMMA_22_FROM_SRGB:
+        return None
+    return _profile_of_curve("Tones of another profile", icc.tone_curve(icc.SRGB_CURVE)[shown], colours)
+
+
+def _profile_of_curve(name: str, light: np.ndarray, colours: int) -> bytes:
+    if colours == 1:
+        return icc.gray_profile(name, light)
+    return icc.rgb_profile(name, icc.PRIMARIES[icc.SRGB_PRIMARIES], light)
 
 
 def fitted_profile(metadata: Metadata, colours: int) -> Metadata:

@@ -22,6 +22,11 @@ def test_gray_is_pillows_luma_with_the_alpha_and_without_the_rgb_profile():
     assert gray.metadata == Metadata(xmp=b"<x/>")
 
 
+def test_gray_keeps_the_tones_of_a_linear_profile():
+    linear = Metadata(icc=icc.rgb_profile("Linear", icc.PRIMARIES[9], icc.LEVELS))
+    assert to_srgb8(to_gray(Picture(np.full((1, 1, 3), 64, np.uint8), linear))).tolist() == [[137]]
+
+
 def test_gray_keeps_16_bits():
     pixels = np.array([[[65535] * 3, [301] * 3, [65535, 0, 0]]], np.uint16)
     assert to_gray(Picture(pixels)).pixels.tolist() == [[65535, 301, 19595]]

@@ -13,6 +13,7 @@ from imgsvd.files.images.export import LOSSY_FORMATS, check_format, format_notic
 from imgsvd.files.images.reading import read_image
 
 DEEP = np.random.default_rng(0).integers(0, 65536, (9, 7, 4), np.uint16)
+PHOTO = Picture(read_image(Path(__file__).parents[3] / "sample_images/chelsea.png").pixels[100:164, 150:246])
 PROFILE = icc.rgb_profile("Display P3", icc.PRIMARIES[12], icc.tone_curve(icc.SRGB_CURVE))
 
 
@@ -54,11 +55,42 @@ def test_the_srgb_flag_survives(format):
 
 
 @pytest.mark.parametrize("kind", [np.uint8, np.uint16])
-def test_gamma_goes_into_png_and_its_loss_elsewhere_is_told(kind):
+def test_gamma_goes_into_png(kind):
     picture = Picture(DEEP.astype(kind), Metadata(gamma=1.0))
     assert reopened(picture, "png").info["gamma"] == 1.0
     assert format_notices(picture, "png") == []
-    assert "gamma" in format_notices(picture, "tiff")[0]
+
+
+@pytest.mark.parametrize("format", ["jpg", "webp", "avif", "tiff"])
+@pytest.mark.parametrize(
+    ("shape", "metadata"),
+    [
+        ((8, 8), Metadata(gamma=1.0)),
+        ((8, 8, 3), Metadata(gamma=1.0)),
+        ((8, 8), Metadata(icc.gray_profile("a", icc.LEVELS))),
+    ],
+    ids=["gray with a gamma", "colour with a gamma", "gray with a profile"],
+)
+def test_linear_light_looks_the_same_in_every_format(shape, metadata, format):
+    picture = Picture(np.full(shape, 64, np.uint8), metadata)
+    np.testing.assert_allclose(colour.to_srgb8(read_image(image_bytes(picture, format))), 137, atol=1)
+    assert format_notices(picture, format) == []
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+@pytest.mark.parametrize("shape", [(1, 1), (3000, 1), (200, 300, 4)])
+def test_a_quick_png_holds_even_noise_exactly(shape, kind):
+    noise = np.random.default_rng(0).integers(0, np.iinfo(kind).max, shape, kind)[::-1]
+    for quick in (False, True):
+        data = image_bytes(Picture(noise), "png", quick=quick)
+        np.testing.assert_array_equal(read_image(data).pixels, noise, strict=True)
+
+
+def test_a_quick_jpeg_is_pillows_plain_one():
+    plain = io.BytesIO()
+    Image.fromarray(PHOTO.pixels).save(plain, "JPEG", quality=75)
+    assert image_bytes(PHOTO, "jpg", quality=75, quick=True) == plain.getvalue()
+    assert len(image_bytes(PHOTO, "jpg", quality=75)) < len(plain.getvalue())
 
 
 def test_16_bits_are_scaled_for_webp_with_a_notice():
@@ -86,9 +118,6 @@ def test_the_limits_are_the_formats_own(format, side):
         check_format(1, side + 1, format)
 
 
-PHOTO = Picture(read_image(Path(__file__).parents[3] / "sample_images/chelsea.png").pixels[100:164, 150:246])
-
-
 @pytest.mark.parametrize("format", LOSSY_FORMATS)
 def test_a_size_gets_the_highest_quality_that_fits(format):
     at_60 = image_bytes(PHOTO, format, quality=60)
@@ -103,6 +132,7 @@ def test_avif_holds_gray_colour_and_alpha(channels):
     pixels = np.dstack([PHOTO.pixels, PHOTO.pixels[..., 0] | 128])[..., -channels:].squeeze()
     back = reopened(Picture(pixels), "avif").convert(Image.fromarray(pixels).mode)
     assert np.abs(np.asarray(back, int) - pixels).mean() < 2
+    assert read_image(image_bytes(Picture(pixels), "avif")).pixels.shape == pixels.shape
 
 
 @pytest.mark.parametrize("format", LOSSY_FORMATS)

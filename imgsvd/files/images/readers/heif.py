@@ -14,7 +14,7 @@ from imgsvd.files.images.readers.samples import unpremultiply, widened
 from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.policy import parse_exif
 
-_HIGH_DEPTH, _TWELVE_BITS = 0x40, 0x20  # flags in AV1's configuration
+_HIGH_DEPTH, _TWELVE_BITS, _MONOCHROME = 0x40, 0x20, 0x10  # flags in AV1's configuration
 
 
 def read_avif(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
@@ -34,6 +34,8 @@ def read_avif(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
         raster = Raster(samples, pillow.metadata_in(image.info))
     else:
         raster = pillow.read_frame(image, frame, admit)
+        if flags & _MONOCHROME and raster.samples.ndim == 3 and raster.samples.shape[2] > 2:
+            raster.samples = raster.samples[..., 2:]  # one of three equal colours, and any alpha
         if flags & _HIGH_DEPTH:
             raster.alter(raster.samples, "the frames of a deep animation are read at 8 bits")
     if aperture := properties.find(b"clap", own=True):

@@ -15,7 +15,7 @@ from imgsvd.files.images.readers.samples import convert_cmyk, convert_lab, make_
 from imgsvd.files.metadata.tiff_tags import TagError, TagReader
 from imgsvd.files.source import length, peek
 from imgsvd.picture import peak, split_alpha
-from imgsvd.stack import check_stack_size
+from imgsvd.stack import MAX_SAMPLES, check_stack_size
 
 _WIDTH, _PHOTOMETRIC, _SUB_DIRECTORIES, _DNG_VERSION = 256, 262, 330, 50706
 _COLOURS: dict[int, int] = {
@@ -116,6 +116,8 @@ def _check_whole(page: Any, file_bytes: int) -> None:
     is_cut = page.keyframe.compression != COMPRESSION.NONE and ends.max() > file_bytes
     if is_cut or len(ends) < prod(page.keyframe.chunked):
         raise ValueError("some of its strips or tiles are missing")
+    if prod(page.keyframe.chunks) > MAX_SAMPLES:
+        raise ValueError("its tiles are far larger than its picture")
 
 
 def _needs_libtiff(page: TiffPage) -> bool:
