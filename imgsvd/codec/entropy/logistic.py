@@ -10,18 +10,23 @@ from imgsvd.codec.jit.kernels import inner, widen
 
 _LOG_ODDS = (np.arange(1024) - 511.5) / 32  # in bits
 _PROBABILITIES = np.rint(65536 / (1 + 2**-_LOG_ODDS)).clip(1, 65535).astype(np.uint16)
-_RATES = (4800 // (np.arange(256) + 6) + 10).astype(np.uint16)
 _MOST_SURPRISE = 255 << PROBABILITY_BITS
 
 
-def new_weights(contexts: int) -> np.ndarray:
-    """For each context, its weight and the sum of the errors made in it."""
-    return np.zeros((contexts, 2), np.int32)
+Regression = tuple[np.ndarray, np.ndarray]  # by context, a weight and the sum of its errors; by that sum, a rate
+
+
+def new_regression(contexts: int, is_quick: bool) -> Regression:
+    """A quick one suits odds that are steep and change from place to place, as a drawing's do."""
+    surprise = np.arange(256)
+    rates = 14000 // (surprise + 8) + 20 if is_quick else 4000 // (surprise + 6) + 10
+    return np.zeros((contexts, 2), np.int32), rates.astype(np.uint16)
 
 
 @inner
-def code_logistic(coder: Coder, weights: np.ndarray, contexts: tuple[int, ...], offset: int, bit: int) -> int:
+def code_logistic(coder: Coder, regression: Regression, contexts: tuple[int, ...], offset: int, bit: int) -> int:
     """Code a bit under the weights at `offset` from each context. The first context sets the rate of learning."""
+    weights, rates = regression
     total = 0
     for context in contexts:
         total += widen(weights[np.uint64(context + offset), 0])
@@ -33,7 +38,7 @@ def code_logistic(coder: Coder, weights: np.ndarray, contexts: tuple[int, ...], 
     first = np.uint64(contexts[0] + offset)
     surprise = widen(weights[first, 1])
     weights[first, 1] = min(surprise + abs(error), _MOST_SURPRISE)
-    change = (error * widen(_RATES[np.uint64(surprise >> PROBABILITY_BITS)]) + 2048) >> 12
+    change = (error * widen(rates[np.uint64(surprise >> PROBABILITY_BITS)]) + 2048) >> 12
     for context in contexts:
         weights[np.uint64(context + offset), 0] += change
     return bit

@@ -8,11 +8,9 @@ import numpy as np
 
 from imgsvd.codec.chunks import join_chunks, split_chunks
 from imgsvd.codec.container import Header
-from imgsvd.codec.entropy.range_coder import Coder, read_stream, write_stream
-from imgsvd.codec.exact.block import Block, interior, new_block
 from imgsvd.codec.exact.plan import choose_settings
 from imgsvd.codec.exact.settings import Settings, read_bound, read_settings, write_settings
-from imgsvd.codec.exact.traversal import code_block
+from imgsvd.codec.exact.streams import read_block, write_block
 from imgsvd.codec.threads import ParallelMap
 
 Region = tuple[slice, ...]  # frames, rows and columns
@@ -40,19 +38,8 @@ def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap)
         ([12, 13, 14, 15], 0.0)
     """
     settings = choose_settings(frames, max_error, parallel_map)
-
-    def write_block(region: Region) -> bytes:
-        samples = frames[region]
-
-        def traverse(coder: Coder) -> None:
-            block = _new_block(samples.shape, settings)
-            for channel, levels in enumerate(settings.levels):
-                interior(block)[..., channel] = levels.to_levels(samples[..., channel])
-            code_block(coder, block, settings.has_repeats)
-
-        return write_stream(traverse, 2 * samples.nbytes + 64)
-
-    return write_settings(settings) + join_chunks(parallel_map(write_block, _regions(frames.shape, settings)))
+    streams = parallel_map(lambda region: write_block(frames[region], settings), _regions(frames.shape, settings))
+    return write_settings(settings) + join_chunks(streams)
 
 
 def read_exact(
@@ -65,10 +52,10 @@ def read_exact(
     def fill(job: tuple[Region, memoryview]) -> None:
         (group, *area), stream = job
         if frame is None:
-            frames[group, *area] = _read_block(stream, (group, *area), header, settings)
+            frames[group, *area] = _read_region(stream, (group, *area), header, settings)
         elif group.start <= frame < group.stop:
             start = slice(group.start, frame + 1), *area
-            frames[0, *area] = _read_block(stream, start, header, settings, whole=frame + 1 == group.stop)[-1]
+            frames[0, *area] = _read_region(stream, start, header, settings, whole=frame + 1 == group.stop)[-1]
 
     parallel_map(fill, streams)
     return frames
@@ -81,7 +68,7 @@ def exact_pieces(
     settings, streams = _read_streams(payload, header)
     for first in range(0, len(streams), _BLOCKS_AT_ONCE):
         batch = streams[first : first + _BLOCKS_AT_ONCE]
-        yield from parallel_map(lambda job: (job[0], _read_block(job[1], job[0], header, settings)), batch)
+        yield from parallel_map(lambda job: (job[0], _read_region(job[1], job[0], header, settings)), batch)
 
 
 def stated_bound(payload: bytes | memoryview) -> float:
@@ -109,18 +96,8 @@ def _read_streams(payload: bytes | memoryview, header: Header) -> tuple[Settings
     return settings, list(zip(_regions(_shape(header), settings), streams, strict=True))
 
 
-def _read_block(
+def _read_region(
     stream: memoryview, region: Region, header: Header, settings: Settings, whole: bool = True
 ) -> np.ndarray:
     shape = *(cut.stop - cut.start for cut in region), header.channels
-    block = _new_block(shape, settings)
-    read_stream(lambda coder: code_block(coder, block, settings.has_repeats), stream, whole)
-    samples = np.empty(shape, header.dtype)
-    for channel, levels in enumerate(settings.levels):
-        samples[..., channel] = levels.to_samples(interior(block)[..., channel])
-    return samples
-
-
-def _new_block(shape: tuple[int, ...], settings: Settings) -> Block:
-    channels = settings.levels
-    return new_block(shape, [levels.top for levels in channels], [levels.tolerance for levels in channels])
+    return read_block(stream, shape, header.dtype, settings, whole)

@@ -59,24 +59,33 @@ class Grid:
 Levels = Table | Grid
 
 
-def choose_table(channel: np.ndarray, bound: int, has_repeats: bool) -> Table:
-    """Levels that keep an N×H×W channel of integers within `bound`."""
+def choose_levels(channel: np.ndarray, bound: float, repeat_choices: list[bool]) -> list[Levels]:
+    """Levels that keep an N×H×W channel within `bound`, for each choice of whether the file has repeats.
+
+    A repeat is exact, so with repeats the levels have no tolerance, and are coarser instead.
+    """
+    if channel.dtype.kind == "f":
+        lowest, highest = float(channel.min()), float(channel.max())
+        return [_grid(lowest, highest, bound, has_repeats) for has_repeats in repeat_choices]
     values, counts = _histogram(channel)
+    bound = int(min(bound, values[-1] - values[0]))
+    return [_table(values, counts, channel.dtype, bound, has_repeats) for has_repeats in repeat_choices]
+
+
+def _table(values: np.ndarray, counts: np.ndarray, dtype: np.dtype, bound: int, has_repeats: bool) -> Table:
     if has_repeats and bound:
-        return Table(_merged(values, counts, bound).astype(channel.dtype))
-    if len(values) > 1:
+        return Table(_merged(values, counts, bound).astype(dtype))
+    if len(values) > 1:  # listing only the values in use pays if the gaps are wider than a step
         gaps = np.diff(values)
         spare_bits = np.log2(np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]))
         saving = counts @ spare_bits - counts.sum() * (math.log2(2 * bound + 1) + _LEAST_SAVING)
         if saving > np.sum(spare_bits + _LEVEL_BITS):
-            return Table(values.astype(channel.dtype))
-    return Table(np.arange(values[0], values[-1] + 1).astype(channel.dtype), min(bound, int(values[-1] - values[0])))
+            return Table(values.astype(dtype))
+    return Table(np.arange(values[0], values[-1] + 1).astype(dtype), bound)
 
 
-def choose_grid(channel: np.ndarray, bound: float, has_repeats: bool) -> Grid:
-    """Levels that keep a channel of floats within `bound`, even once they are rounded to float32."""
-    lowest, highest = float(channel.min()), float(channel.max())
-    # That rounding adds half a gap between floats at most. It also at most doubles an error, as the sample is a float.
+def _grid(lowest: float, highest: float, bound: float, has_repeats: bool) -> Grid:
+    # Rounding to float32 adds at most half a gap between floats. It also at most doubles the error of a float32 sample.
     half_gap = math.ulp(max(-lowest, highest) + bound) * 2**28
     reach = min(max(bound - max(half_gap, 2**-150), bound / 2) * (1 - 2**-16), highest - lowest or 1.0)
     # With several levels to a step, steps are taken from the prediction and not from a fixed grid, which costs less.

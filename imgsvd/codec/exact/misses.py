@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.codec.entropy.adaptive import bit_length, code_excess
-from imgsvd.codec.entropy.logistic import code_logistic, new_weights
+from imgsvd.codec.entropy.logistic import Regression, code_logistic, new_regression
 from imgsvd.codec.entropy.range_coder import Coder, code_raw
 from imgsvd.codec.exact.block import Block, at, plane_distance
 from imgsvd.codec.jit.kernels import inner
@@ -17,13 +17,14 @@ _TABLES, _TABLE, _DECISIONS = 6, 256, 16
 
 
 class MissModel(NamedTuple):
-    weights: np.ndarray
+    regression: Regression
     distances: np.ndarray  # by channel, back to the two planes before
 
 
-def new_miss_model(block: Block) -> MissModel:
+def new_miss_model(block: Block, has_repeats: bool) -> MissModel:
     distances = [[plane_distance(block, channel, planes) for planes in (1, 2)] for channel in range(block.channels)]
-    return MissModel(new_weights(block.channels * _TABLES * _TABLE * _DECISIONS), np.array(distances, np.int64))
+    regression = new_regression(block.channels * _TABLES * _TABLE * _DECISIONS, is_quick=has_repeats)
+    return MissModel(regression, np.array(distances, np.int64))
 
 
 @inner
@@ -116,16 +117,16 @@ def code_sample(
     steps = at(samples, place) - centre
     if tolerance:
         steps = (steps + tolerance) // step
-    steps = side * _code_steps(coder, model.weights, contexts, shift, side * steps)
+    steps = side * _code_steps(coder, model.regression, contexts, shift, side * steps)
     return min(max(centre + steps * step, 0), top)
 
 
 @inner
-def _code_steps(coder: Coder, weights: np.ndarray, contexts: tuple[int, ...], shift: int, steps: int) -> int:
+def _code_steps(coder: Coder, regression: Regression, contexts: tuple[int, ...], shift: int, steps: int) -> int:
     """Code a signed number by its place in 0, 1, −1, 2, −2, …: the high part in unary, and the low bits as they are."""
     number = 2 * steps - 1 if steps > 0 else -2 * steps
     high = 0
-    while high < _UNARY and code_logistic(coder, weights, contexts, high, 1 if (number >> shift) > high else 0):
+    while high < _UNARY and code_logistic(coder, regression, contexts, high, 1 if (number >> shift) > high else 0):
         high += 1
     if high == _UNARY:
         high += code_excess(coder, _LONGEST - shift, (number >> shift) - _UNARY)

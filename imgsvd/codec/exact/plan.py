@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from imgsvd.codec.exact.block import padded_samples
-from imgsvd.codec.exact.levels import Levels, choose_grid, choose_table
+from imgsvd.codec.exact.levels import Levels, choose_levels
 from imgsvd.codec.exact.settings import Settings
+from imgsvd.codec.exact.streams import write_block
 from imgsvd.codec.exact.survey import flat_share, repeats_pay, sample_cells
 from imgsvd.codec.threads import ParallelMap
 
@@ -16,20 +17,35 @@ _BLOCK_WORK = 2**21  # samples that are not flat
 _WORK_TO_SHARE = 2**18  # less than this is not worth a second block
 _GROUP_FRAMES, _GROUP_SAMPLES = 64, 2**19  # a group has up to this many frames, or more while it is this small
 
+_SURELY_DRAWN = 0.8  # the share of flat pixels above which repeats need no trial
+_TRIAL_SIDE, _TRIAL_CELLS, _TRIAL_FRAMES = 48, 16, 4
+_TRIAL_MARGIN = 0.95  # repeats gain more on the whole than on a sample
+
 
 def choose_settings(frames: np.ndarray, max_error: float, parallel_map: ParallelMap) -> Settings:
     cells, channels = sample_cells(frames), frames.shape[3]
-    has_repeats = repeats_pay(cells)
+    flat = flat_share(cells)
+    choices = [True] if flat > _SURELY_DRAWN else [True, False] if repeats_pay(cells) else [False]
     bound = float(max_error) if frames.dtype.kind == "f" else math.floor(max_error)
 
-    def choose_levels(channel: int) -> Levels:
-        if frames.dtype.kind == "f":
-            return choose_grid(frames[..., channel], bound, has_repeats)
+    def channel_levels(channel: int) -> list[Levels]:
         is_alpha = channels in (2, 4) and channel == channels - 1
-        return choose_table(frames[..., channel], 0 if is_alpha else int(min(bound, 2**16)), has_repeats)
+        return choose_levels(frames[..., channel], 0 if is_alpha else bound, choices)
 
-    block_shape = _block_shape(frames.shape, 1 - flat_share(cells) if has_repeats else 1)
-    return Settings(bound, has_repeats, block_shape, parallel_map(choose_levels, range(channels)))
+    candidates = [
+        Settings(bound, has_repeats, _block_shape(frames.shape, 1 - flat if has_repeats else 1), levels)
+        for has_repeats, *levels in zip(choices, *parallel_map(channel_levels, range(channels)), strict=True)
+    ]
+    return candidates[0] if len(candidates) == 1 else _try_both(frames, candidates, parallel_map)
+
+
+def _try_both(frames: np.ndarray, candidates: list[Settings], parallel_map: ParallelMap) -> Settings:
+    """Code a mosaic of cells with repeats and without."""
+    depth = min(len(frames), _TRIAL_FRAMES)
+    cells = sample_cells(frames, _TRIAL_SIDE, _TRIAL_CELLS, depth)
+    mosaic = np.concatenate(cells.reshape(-1, depth, *cells.shape[1:]), axis=1)
+    repeating, plain = parallel_map(lambda settings: len(write_block(mosaic, settings)), candidates)
+    return candidates[1] if plain < _TRIAL_MARGIN * repeating else candidates[0]
 
 
 def _block_shape(shape: tuple[int, ...], busy_share: float) -> tuple[int, int, int]:

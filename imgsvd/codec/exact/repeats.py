@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.codec.entropy.adaptive import bit_length
-from imgsvd.codec.entropy.logistic import code_logistic, new_weights
+from imgsvd.codec.entropy.logistic import Regression, code_logistic, new_regression
 from imgsvd.codec.entropy.range_coder import Coder
 from imgsvd.codec.exact.block import Block, at, copy_pixels, pixels_match
 from imgsvd.codec.jit.kernels import inner, widen
@@ -23,7 +23,7 @@ _MULTIPLIER, _HASH_BITS = 0x2F0B4C47, 16
 _SLOTS = 1 << _HASH_BITS
 
 # Where the proposals for a pixel come from, in the order that they are tried. Between the first two are the memories.
-_FOLLOWING, _LEFT, _ABOVE, _FRAME_BEFORE, _SOURCES = 0, 5, 6, 7, 8
+_FOLLOWING, _LEFT, _ABOVE, _FRAME_BEFORE, _SOURCES = 0, 5, 6, 7, 8  # a first frame has the upper right pixel
 _LONG_MEMORIES = 0b110
 # A pixel's outcome is 1 more than the first source that was right, or one of these.
 _NEW, _RECALLED, _COPIED, _OUTCOMES = 0, 9, 10, 11
@@ -35,7 +35,7 @@ _AGREEMENT, _PATTERN, _HISTORY, _STREAKS, _SHORT, _LONG, _STILL, _SPAN_ABOVE, _C
 
 
 class Repeats(NamedTuple):
-    weights: np.ndarray
+    regression: Regression
     neighbours: np.ndarray  # the distance to each
     keys: np.ndarray  # by pixel
     outcomes: np.ndarray  # by pixel
@@ -53,7 +53,7 @@ class Repeats(NamedTuple):
 def new_repeats(block: Block) -> Repeats:
     pixels = block.frames * block.frame_pixels
     return Repeats(
-        new_weights(_WEIGHTS),
+        new_regression(_WEIGHTS, is_quick=True),
         np.array(_NEIGHBOURS, np.int64) @ np.array([block.row_pixels, 1], np.int64),
         np.zeros(pixels, np.uint32),
         np.zeros(pixels, np.uint8),
@@ -87,7 +87,7 @@ def code_span(coder: Coder, repeats: Repeats, block: Block, span: int, pixel: in
     context = 16 * still[span] + 4 * min(still[span - 1], 3) + 2 * min(still[span + 1], 1)
     context += 1 if keys[pixel - 1] == keys[above - 1] else 0
     contexts = _STILL + context, _SPAN_ABOVE + (hashed >> 20)
-    if not code_logistic(coder, repeats.weights, contexts, 0, pixels_match(block, pixel, above, count)):
+    if not code_logistic(coder, repeats.regression, contexts, 0, pixels_match(block, pixel, above, count)):
         return 0
     copy_pixels(block, above, pixel, count)
     for index in range(count):
@@ -139,7 +139,7 @@ def code_repeat(coder: Coder, repeats: Repeats, block: Block, pixel: int) -> tup
             _LONG + _slot(mix(repeats.hashes[2] + again, key)),
         )
         first = first or proposal
-        if code_logistic(coder, repeats.weights, contexts, 0, pixels_match(block, pixel, proposal, 1)):
+        if code_logistic(coder, repeats.regression, contexts, 0, pixels_match(block, pixel, proposal, 1)):
             copy_pixels(block, proposal, pixel, 1)
             return True, first
     return False, first
@@ -163,7 +163,7 @@ def _propose(repeats: Repeats, block: Block, pixel: int) -> int:
         repeats.streaks[source] = entry[2] if is_known else 0
         memories += 1 if is_known else 0
     proposals[_LEFT], proposals[_ABOVE] = pixel - 1, pixel - block.row_pixels
-    proposals[_FRAME_BEFORE] = max(pixel - block.frame_pixels, 0)
+    proposals[_FRAME_BEFORE] = pixel - block.frame_pixels if pixel > block.frame_pixels else proposals[_ABOVE] + 1
     for source in range(_SOURCES):
         repeats.proposed_keys[source] = at(repeats.keys, proposals[source]) if proposals[source] else -1
     return memories
@@ -203,7 +203,7 @@ def code_recalled(
         _COLOUR + 16 * distance + 2 * streak + (1 if recalled == refused else 0),
         _COLOUR_MISS + 16 * distance + min(bit_length(expected), 15),
     )
-    return recalled if code_logistic(coder, repeats.weights, contexts, 0, 1 if level == recalled else 0) else -1
+    return recalled if code_logistic(coder, repeats.regression, contexts, 0, 1 if level == recalled else 0) else -1
 
 
 @inner

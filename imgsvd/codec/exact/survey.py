@@ -1,26 +1,28 @@
 """What a few small cells from all over the frames say about the whole."""
 
+import math
+
 import numpy as np
 
-_SIDE = 16
-_MOST_CELLS = 512
 _GOLDEN = (5**0.5 - 1) / 2
 
-_FLAT_SHARE = 0.25  # of the pixels, above which repeats pay
-_PIXELS_A_COLOUR = 100  # likewise
+_FLAT_SHARE = 0.25  # of the pixels, above which repeats may pay
+_PALETTE = 256
+_FEW_GRAYS = 32
 
 
-def sample_cells(frames: np.ndarray) -> np.ndarray:
-    """Square cells spread evenly over N×H×W×C frames, M×h×w×C."""
-    count, height, width, _ = frames.shape
-    rows, columns = min(_SIDE, height), min(_SIDE, width)
-    grid = count, height // rows, width // columns
-    total = int(np.prod(grid))
+def sample_cells(frames: np.ndarray, side: int = 16, most: int = 512, depth: int = 1) -> np.ndarray:
+    """Square cells spread evenly over N×H×W×C frames, M×h×w×C. Each place gives a cell from `depth` frames in a row."""
+    count, height, width, channels = frames.shape
+    rows, columns = min(side, height), min(side, width)
+    grid = count // depth, height // rows, width // columns
+    total = math.prod(grid)
     # One from each run of cells, at a place that moves by the golden ratio so that no column is favoured.
-    runs = np.arange(min(_MOST_CELLS, total))
-    chosen = ((runs + runs * _GOLDEN % 1) * total / len(runs)).astype(np.int64)
-    frame, top, left = (index[:, None, None] for index in np.unravel_index(chosen, grid))
-    return frames[frame, top * rows + np.arange(rows)[:, None], left * columns + np.arange(columns)]
+    starts = np.linspace(0, total, min(most, total) + 1).astype(np.int64)
+    chosen = starts[:-1] + (np.arange(1, len(starts)) * _GOLDEN % 1 * np.diff(starts)).astype(np.int64)
+    cut = frames[: grid[0] * depth, : grid[1] * rows, : grid[2] * columns]
+    cells = cut.reshape(grid[0], depth, grid[1], rows, grid[2], columns, channels).transpose(0, 2, 4, 1, 3, 5, 6)
+    return cells[np.unravel_index(chosen, grid)].reshape(-1, rows, columns, channels)
 
 
 def flat_share(cells: np.ndarray) -> float:
@@ -35,14 +37,12 @@ def count_colours(cells: np.ndarray) -> int:
     keys = np.zeros(cells.shape[:3], np.int64)
     for plane in np.moveaxis(cells, 3, 0):
         keys = keys * 65537 + plane.view(f"u{plane.itemsize}")
-    return 1 + np.count_nonzero(np.diff(np.sort(keys, axis=None)))
+    return 1 + int(np.count_nonzero(np.diff(np.sort(keys, axis=None))))
 
 
 def repeats_pay(cells: np.ndarray) -> bool:
-    """Whether the frames are flat in large part, or have their colours from a small palette."""
-    if flat_share(cells) > _FLAT_SHARE:
-        return True
-    return cells.shape[3] >= 3 and count_colours(cells) * _PIXELS_A_COLOUR < cells[..., 0].size
+    """Whether repeats may pay, because the frames are flat in large part or have few colours."""
+    return flat_share(cells) > _FLAT_SHARE or count_colours(cells) <= (_PALETTE if cells.shape[3] >= 3 else _FEW_GRAYS)
 
 
 def rough_bits(cells: np.ndarray) -> float:

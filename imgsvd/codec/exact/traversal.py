@@ -21,7 +21,8 @@ from imgsvd.codec.jit.kernels import inner, kernel
 
 def code_block(coder: Coder, block: Block, has_repeats: bool) -> None:
     """Write a block's samples or read them. Either way, it is left holding what a reader finds."""
-    _code_block(coder, block, new_predictor(block), new_miss_model(block), new_repeats(block), has_repeats)
+    models = new_predictor(block), new_miss_model(block, has_repeats), new_repeats(block)
+    _code_block(coder, block, *models, has_repeats)
 
 
 @kernel
