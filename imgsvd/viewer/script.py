@@ -12,7 +12,7 @@ from imgsvd.web.page import join_modules
 FOLDER = Path(__file__).parent
 _NETWORK = FOLDER.parent / "codec" / "patch" / "network.npz"
 _NO_WEIGHTS = 'const PACKED_NETWORK = "";'
-_JSDOC = re.compile(r"^ */\*\*.*?\*/\n", re.DOTALL | re.MULTILINE)  # only the type checker reads these
+_JSDOC = re.compile(r"^ *(/\*\*.*?\*/|// biome-ignore[^\n]*)\n", re.DOTALL | re.MULTILINE)  # notes for the checkers
 
 
 def module_text() -> str:

@@ -29,7 +29,9 @@ class JavaScript:
         finally:
             watchdog.cancel()
         assert line, "the decoder hung or crashed"
-        answer = json.loads(line, object_hook=lambda item: base64.b64decode(item["base64"]) if "base64" in item else item)
+        answer = json.loads(
+            line, object_hook=lambda item: base64.b64decode(item["base64"]) if "base64" in item else item
+        )
         assert "fault" not in answer, answer["fault"]
         if "refused" in answer:
             raise imgsvd.Error(answer["refused"])

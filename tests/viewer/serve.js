@@ -13,7 +13,9 @@ const calls = {
 };
 
 const arraysAsText = (_, value) =>
-  ArrayBuffer.isView(value) ? { base64: Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64") } : value;
+  ArrayBuffer.isView(value)
+    ? { base64: Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64") }
+    : value;
 
 for await (const line of createInterface({ input: process.stdin })) {
   const { call, data, options } = JSON.parse(line);

@@ -67,7 +67,12 @@ def test_an_unknown_optional_section_is_skipped(javascript):
 
 @pytest.mark.parametrize(
     ("name", "choice"),
-    [("patch-rgb-8", {"rank": 1}), ("rank-rgb-8", {"rank": 0}), ("rank-rgb-8", {"rank": 99}), ("rank-rgb-8", {"frame": 2})],
+    [
+        ("patch-rgb-8", {"rank": 1}),
+        ("rank-rgb-8", {"rank": 0}),
+        ("rank-rgb-8", {"rank": 99}),
+        ("rank-rgb-8", {"frame": 2}),
+    ],
 )
 def test_a_rank_or_frame_that_is_not_there_is_refused(javascript, name, choice):
     with pytest.raises(imgsvd.Error, match=next(iter(choice))):

@@ -9,9 +9,11 @@ import pytest
 from PIL import Image
 
 import imgsvd
+from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import read_file, read_metadata, read_origin, write_file
+from imgsvd.codec.entropy.adaptive import write_integers
 from imgsvd.picture import split_alpha
-from imgsvd.viewer.script import FOLDER, module_text
+from imgsvd.viewer.script import module_text
 
 ROOT = Path(__file__).parents[2]
 GOLDEN = ROOT / "tests" / "golden"
@@ -70,7 +72,7 @@ def test_a_picture_of_any_shape_decodes_alike(javascript, seed):
     height, width = chance.permutation([chance.choice([1, 7, 40, 65]), chance.choice([2, 31, 512, 513, 1030])])
     channels = [[1], [1, 0], [0, 1, 2], [0, 1, 2, 1]][seed % 4]
     pixels = np.tile(sample("coffee.png"), (3, 2, 1))[90 : 90 + height, 99 : 99 + width, channels]
-    pixels = (pixels.astype(np.uint16) * 257 if chance.random() < 0.3 else pixels)
+    pixels = pixels.astype(np.uint16) * 257 if chance.random() < 0.3 else pixels
     pixels = pixels[..., 0] if len(channels) == 1 else pixels
     target = {"rank": min(height, width, 5)} if seed % 3 == 0 else {"quality": int(chance.integers(1, 100))}
     data = imgsvd.encode(pixels, **target)
@@ -87,11 +89,16 @@ def test_a_rank_file_of_cosines_decodes_alike(javascript):
 def test_nine_tiles_with_bases_and_restoration_decode_alike(javascript):
     data = imgsvd.encode(np.tile(sample("coffee.png"), (3, 2, 1))[:1035, :1053], quality=30)
     header, sections = read_file(data)
-    pixels = imgsvd.decode(data)
     assert sections["restoration"]
-    in_cosines = {name: bytes(payload) for name, payload in sections.items() if name != "bases"}
-    assert not np.array_equal(pixels, imgsvd.decode(write_file(replace(header, basis="cosine"), in_cosines)))
-    assert_alike(javascript.decode(data), pixels)
+    # Every row of every basis is turned, whatever the encoder would have chosen.
+    chance = np.random.default_rng(0)
+    slopes = sum(n - 1 - row for n in (8, 16, 32, 64) for row in range(1, n - 1))
+    bases = join_chunks(
+        [write_integers(chance.integers(12, 25, 224)), write_integers(chance.integers(-9, 9, 2 * slopes))]
+    )
+    turned = write_file(replace(header, basis="svd"), {**sections, "bases": bases})
+    assert not np.array_equal(imgsvd.decode(turned), imgsvd.decode(data))
+    assert_alike(javascript.decode(turned), imgsvd.decode(turned))
 
 
 @pytest.mark.parametrize("compress", [True, False])
@@ -107,6 +114,5 @@ def test_a_png_holds_the_pixels_and_the_metadata(javascript, name, compress):
     assert back.metadata == expected.metadata
 
 
-def test_the_joined_module_is_small_and_is_the_only_one_with_weights():
+def test_the_joined_module_is_small():
     assert len(module_text().encode()) < 150_000
-    assert max(len(line) for file in FOLDER.rglob("*.js") for line in file.read_text("utf-8").splitlines()) <= 120

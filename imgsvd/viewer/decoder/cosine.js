@@ -12,7 +12,8 @@ export function cosineMatrix(n) {
   if (!matrix) {
     matrix = new Float64Array(n * n);
     for (let i = 0; i < n; i++) {
-      for (let j = 0; j < n; j++) matrix[i * n + j] = Math.sqrt((i ? 2 : 1) / n) * Math.cos((Math.PI * i * (j + 0.5)) / n);
+      for (let j = 0; j < n; j++)
+        matrix[i * n + j] = Math.sqrt((i ? 2 : 1) / n) * Math.cos((Math.PI * i * (j + 0.5)) / n);
     }
     cosineMatrices.set(n, matrix);
   }

@@ -2,7 +2,9 @@
 
 /** @import { Bytes } from "./bytes.js" */
 
-const X_RESOLUTION = 282, Y_RESOLUTION = 283, RESOLUTION_UNIT = 296;
+const X_RESOLUTION = 282,
+  Y_RESOLUTION = 283,
+  RESOLUTION_UNIT = 296;
 
 /**
  * Pixels across and down for each metre, or for each of some unit if `inMetres` is false.

@@ -23,7 +23,9 @@ export const DECODING_JOBS = { rebuildTile, finishTile, readFactors, sumLayers }
 export class IsvdFile {
   /** @param {ArrayBuffer | Bytes} bytes */
   constructor(bytes) {
-    const plain = ArrayBuffer.isView(bytes) ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength) : new Uint8Array(bytes);
+    const plain = ArrayBuffer.isView(bytes)
+      ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength)
+      : new Uint8Array(bytes);
     const { header, sections } = readContainer(plain);
     this.header = header;
     this.sections = sections;
@@ -46,7 +48,8 @@ export class IsvdFile {
     checkChoice("rank", rank, this.rank);
     checkChoice("frame", frame, Math.max(header.frames, 1));
     try {
-      if (header.layout === "rank") return await decodeRankLayout(header, sections, rank ?? this.rank, runner, this.kept);
+      if (header.layout === "rank")
+        return await decodeRankLayout(header, sections, rank ?? this.rank, runner, this.kept);
       return await decodePatchLayout(header, sections, runner);
     } catch (error) {
       throw error instanceof RangeError ? new IsvdError("there is not enough memory for it", { cause: error }) : error;
@@ -57,7 +60,9 @@ export class IsvdFile {
 /** @type {(name: string, value: number | undefined, last: number) => void} */
 function checkChoice(name, value, last) {
   if (value === undefined || (Number.isInteger(value) && value >= 1 && value <= last)) return;
-  throw new IsvdError(last ? `the ${name} must be from 1 to ${last}, not ${value}` : `this file has no ${name} to choose`);
+  throw new IsvdError(
+    last ? `the ${name} must be from 1 to ${last}, not ${value}` : `this file has no ${name} to choose`,
+  );
 }
 
 /**

@@ -6,7 +6,14 @@ import { crc32 } from "./bytes.js";
 import { IsvdError } from "./errors.js";
 import { readResolution } from "./exif.js";
 
-/** @typedef {{ width: number, height: number, channels: number, pixels: Samples, metadata?: Partial<Metadata> }} Picture */
+/**
+ * @typedef {object} Picture
+ * @property {number} width
+ * @property {number} height
+ * @property {number} channels
+ * @property {Samples} pixels
+ * @property {Partial<Metadata>} [metadata]
+ */
 
 const PNG_SIGNATURE = Uint8Array.of(137, 80, 78, 71, 13, 10, 26, 10);
 const PNG_COLOUR_TYPES = [0, 4, 2, 6]; // by the number of channels
@@ -93,14 +100,18 @@ function storedStream(bytes) {
   for (let at = 0; at < bytes.length; at += STORED_BLOCK) {
     const block = bytes.subarray(at, at + STORED_BLOCK);
     const isLast = at + STORED_BLOCK >= bytes.length;
-    pieces.push(Uint8Array.of(Number(isLast), block.length, block.length >> 8, ~block.length, ~block.length >> 8), block);
+    pieces.push(
+      Uint8Array.of(Number(isLast), block.length, block.length >> 8, ~block.length, ~block.length >> 8),
+      block,
+    );
   }
   return [...pieces, bigEndian(adler32(bytes))];
 }
 
 /** @param {Bytes} bytes */
 function adler32(bytes) {
-  let low = 1, high = 0;
+  let low = 1,
+    high = 0;
   for (let at = 0; at < bytes.length; low %= 65521, high %= 65521) {
     // So few bytes at a time cannot take the sums past 31 bits.
     for (const end = Math.min(at + 2048, bytes.length); at < end; at++) {

@@ -3,7 +3,7 @@
 /**
  * Set `out[at + y * stride + x]` to the sum over k below `count` of `left[k * height + y] * right[k * width + x]`.
  *
- * Both sides are multiples of 4. Eight sums at a time stay in registers, so that each load is used more than once.
+ * The height is even and the width a multiple of 4. Eight sums at a time stay in registers and share their loads.
  * @param {Float32Array} left
  * @param {Float32Array} right
  * @param {number} count
@@ -14,6 +14,7 @@
  * @param {number} stride
  */
 export function sumOuterProducts(left, right, count, height, width, out, at, stride) {
+  // biome-ignore format: the sums are laid out as they lie in the result
   for (let y = 0; y < height; y += 2) {
     for (let x = 0; x < width; x += 4) {
       let a0 = 0, a1 = 0, a2 = 0, a3 = 0, b0 = 0, b1 = 0, b2 = 0, b3 = 0;

@@ -58,7 +58,12 @@ export async function decodeRankLayout(header, sections, rank, runner, kept) {
 
 /**
  * For each channel, `length` entries from `start` of its first `rank` vectors, padded for `sumOuterProducts`.
- * @type {(vectors: Float32Array, colours: number, side: number, rank: number, start: number, length: number) => Float32Array[]}
+ * @param {Float32Array} vectors
+ * @param {number} colours
+ * @param {number} side
+ * @param {number} rank
+ * @param {number} start
+ * @param {number} length
  */
 function cutVectors(vectors, colours, side, rank, start, length) {
   const padded = roundUp(length, 4);
@@ -104,7 +109,10 @@ export function readFactors({ header, payload, rank }) {
       const [left, right] = pair.map((vector) => Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0)));
       const scale = left * right > 0 ? Math.sqrt(step / Math.sqrt(left * right)) : 0;
       for (const [side, { length, vectors }] of sides.entries()) {
-        vectors.set(pair[side].map((value) => scale * value), (channel * rank + k) * length);
+        vectors.set(
+          pair[side].map((value) => scale * value),
+          (channel * rank + k) * length,
+        );
       }
     }
   }
@@ -136,7 +144,13 @@ function runningSum(vector) {
 
 /**
  * A tile's pixels.
- * @param {{ header: Header, tile: Tile, rank: number, lefts: Float32Array[], rights: Float32Array[], alpha?: Bytes }} input
+ * @param {object} input
+ * @param {Header} input.header
+ * @param {Tile} input.tile
+ * @param {number} input.rank
+ * @param {Float32Array[]} input.lefts
+ * @param {Float32Array[]} input.rights
+ * @param {Bytes} [input.alpha]
  */
 export function sumLayers({ header, tile, rank, lefts, rights, alpha }) {
   const { channels } = header;

@@ -5,7 +5,9 @@ import { choices } from "../../web/controls.js";
 import { byId } from "../../web/dom.js";
 import { automaticLevels, isUnsigned, startsStretched } from "./contrast.js";
 
-const AS_STORED = "As stored", STRETCHED = "Stretched", FIXED = "Fixed";
+const AS_STORED = "As stored",
+  STRETCHED = "Stretched",
+  FIXED = "Fixed";
 
 export class ContrastControls {
   /** @param {() => void} onChange */

@@ -18,9 +18,13 @@ export const isUnsigned = ({ pixels }) => pixels instanceof Uint8Array || pixels
 export function automaticLevels({ width, height, channels, pixels }) {
   const colours = channels < 3 ? 1 : 3;
   const count = Math.min(width * height, LEVEL_SAMPLES);
-  // Steps of the golden ratio fall in with no row or pattern.
-  const pixelOf = (/** @type {number} */ n) => (count < LEVEL_SAMPLES ? n : Math.floor(((n * 0.6180339887) % 1) * width * height));
-  const sample = new Float32Array(count * colours).map((_, n) => pixels[pixelOf(n % count) * channels + Math.floor(n / count)]);
+  const sample = new Float32Array(count * colours);
+  for (let n = 0; n < count; n++) {
+    // Steps of the golden ratio fall in with no row or pattern.
+    const pixel = count < LEVEL_SAMPLES ? n : Math.floor(((n * 0.6180339887) % 1) * width * height);
+    for (let channel = 0; channel < colours; channel++)
+      sample[n * colours + channel] = pixels[pixel * channels + channel];
+  }
   sample.sort();
   const clipped = Math.floor(CLIPPED_SHARE * sample.length);
   const [black, white] = [sample[clipped], sample[sample.length - 1 - clipped]];

@@ -152,7 +152,9 @@ export class Detail {
     const parts = [frameName(this.opened)];
     if (pixel) {
       const at = (pixel.y * width + pixel.x) * channels;
-      parts.push(`row ${pixel.y}, column ${pixel.x}: ${Array.from(pixels.subarray(at, at + channels), shortened).join(", ")}`);
+      parts.push(
+        `row ${pixel.y}, column ${pixel.x}: ${Array.from(pixels.subarray(at, at + channels), shortened).join(", ")}`,
+      );
     }
     setText("reading", parts.filter(Boolean).join(" · "));
   }

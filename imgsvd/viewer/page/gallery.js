@@ -31,7 +31,10 @@ export class Gallery {
   /** @param {Entry} entry */
   add(entry) {
     const box = html("div", { class: "thumbnail" });
-    const caption = [html("span", { class: "name" }, entry.name), html("span", {}, formatBytes(entry.size))];
+    const folders = entry.name.split("/");
+    const name = html("span", { class: "name" }, ...folders.splice(-1));
+    const place = folders.length ? ` · ${folders.join("/")}` : "";
+    const caption = [name, html("span", {}, formatBytes(entry.size) + place)];
     const link = html("a", { href: `#${this.element.children.length + 1}`, title: entry.name }, box, ...caption);
     this.element.append(html("li", {}, link));
     this.empty.set(box, entry);
@@ -58,7 +61,8 @@ export class Gallery {
 
   startMore() {
     for (const [box, entry] of this.empty) {
-      if (this.running.size < THUMBNAILS_AT_ONCE && this.inSight.has(box) && !this.running.has(box)) this.fill(box, entry);
+      if (this.running.size < THUMBNAILS_AT_ONCE && this.inSight.has(box) && !this.running.has(box))
+        this.fill(box, entry);
     }
   }
 
@@ -77,7 +81,7 @@ export class Gallery {
       const levels = startsStretched(picture, file.header.frames > 0) ? automaticLevels(picture) : undefined;
       const thumbnail = await runner.run(makeThumbnail, { picture, levels }, [picture.pixels]);
       box.append(html("img", { src: URL.createObjectURL(thumbnail), alt: "", draggable: false }));
-      if (facts.frames > 1) box.parentElement?.lastElementChild?.append(` · ${facts.frames} frames`);
+      if (facts.frames > 1) box.parentElement?.lastElementChild?.prepend(`${facts.frames} frames · `);
     } catch (error) {
       if (!controller.signal.aborted) box.append(sentence(error));
     }

@@ -89,7 +89,14 @@ function startControls(stage, turn, leave) {
   const zoomIn = () => stage.zoomTo(stage.zoom * ZOOM_STEP);
   const zoomOut = () => stage.zoomTo(stage.zoom / ZOOM_STEP);
   const [previous, next] = [-1, 1].map((step) => () => turn(step));
-  const buttons = { back: leave, previous, next, "zoom-in": zoomIn, "zoom-out": zoomOut, zoom: () => stage.toggleZoom() };
+  const buttons = {
+    back: leave,
+    previous,
+    next,
+    "zoom-in": zoomIn,
+    "zoom-out": zoomOut,
+    zoom: () => stage.toggleZoom(),
+  };
   for (const [id, action] of Object.entries(buttons)) byId(id).addEventListener("click", action);
 
   /** @param {number} step */

@@ -35,7 +35,9 @@ function imageData({ width, height, channels, pixels }) {
   if (bytes !== pixels) for (let at = 0; at < bytes.length; at++) bytes[at] = pixels[at] / 257 + 0.5;
   const image = new ImageData(width, height);
   const view = new DataView(image.data.buffer);
-  const green = channels < 3 ? 0 : 1, blue = 2 * green, hasAlpha = channels % 2 === 0;
+  const green = channels < 3 ? 0 : 1,
+    blue = 2 * green,
+    hasAlpha = channels % 2 === 0;
   for (let at = 0, to = 0; at < bytes.length; at += channels, to += 4) {
     const alpha = hasAlpha ? bytes[at + channels - 1] : 255;
     view.setInt32(to, bytes[at] | (bytes[at + green] << 8) | (bytes[at + blue] << 16) | (alpha << 24), true);

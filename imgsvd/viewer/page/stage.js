@@ -92,9 +92,12 @@ export class Stage {
     const [width, height] = [this.size.x * this.zoom, this.size.y * this.zoom];
     /** @type {(start: number, spare: number) => number} centred where it fits, and otherwise leaving no gap */
     const placed = (start, spare) => (spare >= 0 ? spare / 2 : clamp(start, spare, 0));
-    this.corner = { x: placed(this.corner.x, canvas.clientWidth - width), y: placed(this.corner.y, canvas.clientHeight - height) };
-    const [left, top, across, down] = [this.corner.x, this.corner.y, Math.max(width, 1), Math.max(height, 1)].map((length) =>
-      Math.round(length * devicePixelRatio),
+    this.corner = {
+      x: placed(this.corner.x, canvas.clientWidth - width),
+      y: placed(this.corner.y, canvas.clientHeight - height),
+    };
+    const [left, top, across, down] = [this.corner.x, this.corner.y, Math.max(width, 1), Math.max(height, 1)].map(
+      (length) => Math.round(length * devicePixelRatio),
     );
     context.fillStyle = this.checks;
     context.fillRect(left, top, across, down);
@@ -108,7 +111,8 @@ export class Stage {
   /** @param {Point} point */
   pixelAt(point) {
     if (!this.bitmap) return null;
-    const x = (point.x - this.corner.x) / (this.size.x * this.zoom), y = (point.y - this.corner.y) / (this.size.y * this.zoom);
+    const x = (point.x - this.corner.x) / (this.size.x * this.zoom),
+      y = (point.y - this.corner.y) / (this.size.y * this.zoom);
     if (x < 0 || x >= 1 || y < 0 || y >= 1) return null;
     return { x: Math.floor(x * this.bitmap.width), y: Math.floor(y * this.bitmap.height) };
   }
@@ -131,7 +135,8 @@ export class Stage {
       listeners.onPoint(this.pixelAt(pointOf(event)));
     });
     canvas.addEventListener("pointermove", (event) => {
-      const now = pointOf(event), before = pressed.get(event.pointerId);
+      const now = pointOf(event),
+        before = pressed.get(event.pointerId);
       if (!before) return listeners.onPoint(this.pixelAt(now));
       const other = [...pressed.values()].find((point) => point !== before);
       pressed.set(event.pointerId, now);
@@ -147,12 +152,16 @@ export class Stage {
     });
     canvas.addEventListener("pointercancel", (event) => pressed.delete(event.pointerId));
     canvas.addEventListener("dblclick", (event) => this.toggleZoom(pointOf(event)));
-    canvas.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      // A pinch on a touchpad comes as small turns of the wheel with Ctrl.
-      const turn = clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150);
-      this.zoomTo(this.zoom * 2 ** (-turn / 300), pointOf(event));
-    }, { passive: false });
+    canvas.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        // A pinch on a touchpad comes as small turns of the wheel with Ctrl.
+        const turn = clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150);
+        this.zoomTo(this.zoom * 2 ** (-turn / 300), pointOf(event));
+      },
+      { passive: false },
+    );
   }
 }
 

@@ -30,8 +30,12 @@ export class WorkerPool {
           signal.throwIfAborted();
           const { result, error } = await new Promise((resolve, reject) => {
             worker.onmessage = (event) => resolve(event.data);
-            worker.onerror = worker.onmessageerror = () => reject(new IsvdError("the browser could not run the decoder"));
-            worker.postMessage({ name: job.name, input }, moved.map((array) => array.buffer));
+            worker.onerror = worker.onmessageerror = () =>
+              reject(new IsvdError("the browser could not run the decoder"));
+            worker.postMessage(
+              { name: job.name, input },
+              moved.map((array) => array.buffer),
+            );
           });
           signal.throwIfAborted();
           if (error) throw error;

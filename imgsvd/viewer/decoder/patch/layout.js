@@ -64,7 +64,13 @@ function neighboursOf(tiles, index, across) {
 
 /**
  * A tile's pixels.
- * @param {{ view: TileWindow, tile: Tile, header: Header, settings: Settings, weights: Float64Array, alpha?: Bytes }} input
+ * @param {object} input
+ * @param {TileWindow} input.view
+ * @param {Tile} input.tile
+ * @param {Header} input.header
+ * @param {Settings} input.settings
+ * @param {Float64Array} input.weights
+ * @param {Bytes} [input.alpha]
  */
 export function finishTile({ view, tile, header, settings, weights, alpha }) {
   if (settings.lapped) unlapWindow(view);
@@ -87,18 +93,26 @@ export function finishTile({ view, tile, header, settings, weights, alpha }) {
 
 /**
  * Fill a row of pixels from the planes that start at `first` and are `apart` from each other.
- * @type {(planes: Float32Array, first: number, apart: number, colours: Float64Array, row: Samples, header: Header) => void}
+ * @param {Float32Array} planes
+ * @param {number} first
+ * @param {number} apart
+ * @param {Float64Array} colours
+ * @param {Samples} row
+ * @param {Header} header
  */
 function mixColours(planes, first, apart, colours, row, { channels, colours: count, depth }) {
   const peak = (1 << depth) - 1;
   const middle = (1 << (depth - 1)) + 0.5; // the fraction is dropped, so this rounds too
   if (count === 1) {
-    for (let to = 0, at = first; to < row.length; to += channels, at++) row[to] = clipSample(middle + colours[0] * planes[at], peak);
+    for (let to = 0, at = first; to < row.length; to += channels, at++)
+      row[to] = clipSample(middle + colours[0] * planes[at], peak);
     return;
   }
   const [ry, ru, rv, gy, gu, gv, by, bu, bv] = colours;
   for (let to = 0, at = first; to < row.length; to += channels, at++) {
-    const y = planes[at], u = planes[at + apart], v = planes[at + 2 * apart];
+    const y = planes[at],
+      u = planes[at + apart],
+      v = planes[at + 2 * apart];
     row[to] = clipSample(middle + ry * y + ru * u + rv * v, peak);
     row[to + 1] = clipSample(middle + gy * y + gu * u + gv * v, peak);
     row[to + 2] = clipSample(middle + by * y + bu * u + bv * v, peak);

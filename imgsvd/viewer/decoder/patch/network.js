@@ -9,8 +9,11 @@ const PACKED_NETWORK = "";
 const HIDDEN = 16;
 const PAIRS = HIDDEN / 2;
 const SLOT = 32 * PAIRS;
-const CLASS_START = Int32Array.of(0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, ...Array.from({ length: 18 }, (_, i) => 64 << i));
-const GRADE_START = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 19, 23, 27, 32, 38, 45, 54, 64, 80, 100, 128, 160, 200, 256, 360, 512, 720, 1024, 2047];
+const CLASS_START = new Int32Array(31).map((_, c) => [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48][c] ?? 2 ** (c - 7));
+const GRADE_START = [
+  1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 19, 23, 27, 32, 38, 45, 54, 64, 80, 100, 128, 160, 200, 256, 360, 512, 720,
+  1024, 2047,
+];
 const GRADES = new Uint8Array(2048).map((_, value) => GRADE_START.findLastIndex((start) => start <= value) + 1);
 
 // Each entry is a + 65536 b for two neighbouring embeddings a and b, so that one addition adds both.
@@ -33,7 +36,10 @@ export function loadNetwork() {
 
 async function unpackNetwork() {
   const text = atob(PACKED_NETWORK);
-  const bytes = await inflate(new Uint8Array(text.length).map((_, i) => text.charCodeAt(i)), "network");
+  const bytes = await inflate(
+    new Uint8Array(text.length).map((_, i) => text.charCodeAt(i)),
+    "network",
+  );
   const count = bytes.length / 4;
   const values = new Int32Array(count);
   for (let i = 0; i < count; i++) {
@@ -51,7 +57,10 @@ export function resetNetwork() {
 }
 
 /** Set the hidden layer. The slots that a kind does not use hold zeros, so their features may be left out. */
-export function features(kind = 0, a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0, h = 0, i = 0, j = 0, k = 0, l = 0) {
+// biome-ignore format: twelve slots, in rows
+export function features(
+  kind = 0, a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0, h = 0, i = 0, j = 0, k = 0, l = 0,
+) {
   const table = embeddingPairs;
   const first = 12 * SLOT * kind;
   currentKind = kind;

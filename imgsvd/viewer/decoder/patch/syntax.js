@@ -7,7 +7,13 @@ import { RangeDecoder } from "../range-decoder.js";
 import { decide, features, grade, readNumber, readSigned, resetNetwork, signedGrade } from "./network.js";
 import { scanOf } from "./scan.js";
 
-const SHAPE = 0, COARSENESS_CHANGE = 1, CODED = 2, CHROMA_FROM_LUMA_WEIGHT = 3, MEAN_RESIDUAL = 4, MAGNITUDE = 5, MORE = 7;
+const SHAPE = 0,
+  COARSENESS_CHANGE = 1,
+  CODED = 2,
+  CHROMA_FROM_LUMA_WEIGHT = 3,
+  MEAN_RESIDUAL = 4,
+  MAGNITUDE = 5,
+  MORE = 7;
 
 /** What later patches use of a patch. The arrays have an entry a plane. */
 export class Patch {
@@ -43,7 +49,8 @@ const spectrumGrades = new Uint8Array(3 * 64 * (64 * 64 + 1)); // the blank patc
  */
 export function readPatches(bytes, tile, settings, rebuild) {
   const stream = new RangeDecoder(bytes);
-  const rows = tile.height >> 3, columns = tile.width >> 3;
+  const rows = tile.height >> 3,
+    columns = tile.width >> 3;
   const blank = new Patch();
   /** @type {Patch[]} */
   const cover = Array.from({ length: rows * columns }, () => blank);
@@ -67,7 +74,8 @@ export function readPatches(bytes, tile, settings, rebuild) {
       patch.x = x;
       patch.spectrumAt = 3 * 64 * (cell + 1);
       patch.shape = readShape(stream, largestSide(y, rows - y), largestSide(x, free), neighbours(y, x, 0, 0));
-      const high = 1 << (patch.shape >> 2), wide = 1 << (patch.shape & 3);
+      const high = 1 << (patch.shape >> 2),
+        wide = 1 << (patch.shape & 3);
       readPlanes(stream, patch, neighbours(y, x, high >> 1, wide >> 1), settings);
       for (let i = 0; i < high; i++) for (let j = 0; j < wide; j++) cover[cell + i * columns + j] = patch;
       rebuild(patch);
@@ -85,8 +93,10 @@ function largestSide(start, room) {
 
 /** @type {(stream: RangeDecoder, tallest: number, widest: number, neighbours: Patch[]) => number} */
 function readShape(stream, tallest, widest, neighbours) {
-  const A = neighbours[0], L = neighbours[1];
-  let tall = 0, wide = 0;
+  const A = neighbours[0],
+    L = neighbours[1];
+  let tall = 0,
+    wide = 0;
   features(SHAPE, 4 * tallest + widest, A.shape, L.shape, A.activity[0], L.activity[0], 0);
   while (tall < tallest && decide(stream, 4 * tallest + tall)) tall++;
   features(SHAPE, 4 * tallest + widest, A.shape, L.shape, A.activity[0], L.activity[0], 4 + tall);
@@ -96,11 +106,21 @@ function readShape(stream, tallest, widest, neighbours) {
 
 /** @type {(stream: RangeDecoder, patch: Patch, neighbours: Patch[], settings: Settings) => void} */
 function readPlanes(stream, patch, neighbours, settings) {
-  const A = neighbours[0], L = neighbours[1];
+  const A = neighbours[0],
+    L = neighbours[1];
   const { shape, activity, chromaFromLuma, meanGrade, residual } = patch;
   if (settings.adaptive) {
     const expected = (A.coarseness + L.coarseness + 1) >> 1;
-    features(COARSENESS_CHANGE, shape, expected, 16 + A.coarseness - L.coarseness, A.shape, L.shape, A.activity[0], L.activity[0]);
+    features(
+      COARSENESS_CHANGE,
+      shape,
+      expected,
+      16 + A.coarseness - L.coarseness,
+      A.shape,
+      L.shape,
+      A.activity[0],
+      L.activity[0],
+    );
     patch.coarseness = Math.min(Math.max(expected + readSigned(stream, 0), 0), 15);
   }
   const around = (A.activity[0] + L.activity[0]) >> 1;
@@ -111,8 +131,14 @@ function readPlanes(stream, patch, neighbours, settings) {
     const coded = decide(stream, p);
     if (p > 0 && patch.counts[0] > 0) {
       features(
-        CHROMA_FROM_LUMA_WEIGHT, shape + 16 * q, signedGrade(2 * A.chromaFromLuma[p]), signedGrade(2 * L.chromaFromLuma[p]),
-        signedGrade(2 * chromaFromLuma[1]), activity[0], around, coded + 2 * Math.min(activity[1], 15),
+        CHROMA_FROM_LUMA_WEIGHT,
+        shape + 16 * q,
+        signedGrade(2 * A.chromaFromLuma[p]),
+        signedGrade(2 * L.chromaFromLuma[p]),
+        signedGrade(2 * chromaFromLuma[1]),
+        activity[0],
+        around,
+        coded + 2 * Math.min(activity[1], 15),
       );
       chromaFromLuma[p] = Math.min(Math.max(readSigned(stream, q), -31), 31);
     }
@@ -120,12 +146,21 @@ function readPlanes(stream, patch, neighbours, settings) {
     bandTotals.fill(0);
     if (coded) readLevels(stream, patch, A, L, p);
     const area = (shape >> 2) + (shape & 3);
-    for (let band = 0; band < 64; band++) spectrumGrades[patch.spectrumAt + 64 * p + band] = grade((8 * bandTotals[band]) >> area);
+    for (let band = 0; band < 64; band++)
+      spectrumGrades[patch.spectrumAt + 64 * p + band] = grade((8 * bandTotals[band]) >> area);
     const lumaResidual = p > 0 ? Math.min(Math.max(residual[0], -2047), 2047) : 0;
     features(
-      MEAN_RESIDUAL, shape, isFirst ? p + 4 : p, activity[p], A.meanGrade[p], L.meanGrade[p],
-      (A.activity[p] + L.activity[p]) >> 1, meanGrade[q], signedGrade(lumaResidual),
-      signedGrade((chromaFromLuma[p] * lumaResidual) >> 2), patch.coarseness,
+      MEAN_RESIDUAL,
+      shape,
+      isFirst ? p + 4 : p,
+      activity[p],
+      A.meanGrade[p],
+      L.meanGrade[p],
+      (A.activity[p] + L.activity[p]) >> 1,
+      meanGrade[q],
+      signedGrade(lumaResidual),
+      signedGrade((chromaFromLuma[p] * lumaResidual) >> 2),
+      patch.coarseness,
     );
     residual[p] = readSigned(stream, Math.min(p, 1));
     meanGrade[p] = grade(Math.abs(residual[p]));
@@ -134,29 +169,53 @@ function readPlanes(stream, patch, neighbours, settings) {
 
 /** @param {number} at */
 const colocated = (at) =>
-  2 * levelSizes[at] + levelSizes[at - SIZES_ROW] + levelSizes[at + SIZES_ROW] + levelSizes[at - 1] + levelSizes[at + 1];
+  2 * levelSizes[at] +
+  levelSizes[at - SIZES_ROW] +
+  levelSizes[at + SIZES_ROW] +
+  levelSizes[at - 1] +
+  levelSizes[at + 1];
 
 /** @type {(stream: RangeDecoder, patch: Patch, A: Patch, L: Patch, p: number) => void} */
 function readLevels(stream, patch, A, L, p) {
   const { rows, columns, diagonals, bands } = scanOf(patch.shape);
   const { lastDiagonal } = patch;
-  const s = levelSizes, levels = patchLevels[p];
+  const s = levelSizes,
+    levels = patchLevels[p];
   const chroma = Math.min(p, 1);
   const shape = p === 2 ? patch.shape + 16 : patch.shape;
-  const spectrumAbove = A.spectrumAt + 64 * p, spectrumLeft = L.spectrumAt + 64 * p;
-  let state = 0, total = 0, recent = 0, onDiagonal = 0, onPrevious = 0, empty = 0, n = 0;
+  const spectrumAbove = A.spectrumAt + 64 * p,
+    spectrumLeft = L.spectrumAt + 64 * p;
+  let state = 0,
+    total = 0,
+    recent = 0,
+    onDiagonal = 0,
+    onPrevious = 0,
+    empty = 0,
+    n = 0;
   while (n < rows.length) {
-    const i = rows[n], j = columns[n], diagonal = diagonals[n], band = bands[n];
+    const i = rows[n],
+      j = columns[n],
+      diagonal = diagonals[n],
+      band = bands[n];
     const inLuma = (i + 2) * SIZES_ROW + j + 2;
-    const at = p * SIZES_PLANE + inLuma, up = at - SIZES_ROW, twoUp = up - SIZES_ROW, down = at + SIZES_ROW;
+    const at = p * SIZES_PLANE + inLuma,
+      up = at - SIZES_ROW,
+      twoUp = up - SIZES_ROW,
+      down = at + SIZES_ROW;
     features(
-      MAGNITUDE + chroma, 5 * Math.min(i, 4) + Math.min(j, 4), diagonal >> 2, shape,
+      MAGNITUDE + chroma,
+      5 * Math.min(i, 4) + Math.min(j, 4),
+      diagonal >> 2,
+      shape,
       Math.min(empty, 7) + (onDiagonal > 0 ? 8 : 0) + (total > 0 ? 16 : 0),
       grade(2 * s[up] + 2 * s[at - 1] + s[up - 1] + s[up + 1] + s[down - 1]),
       grade(s[twoUp] + s[at - 2]),
       grade(s[twoUp - 1] + s[up - 2] + s[twoUp + 1] + s[down - 2]),
-      grade(recent >> 4), spectrumGrades[spectrumAbove + band], spectrumGrades[spectrumLeft + band],
-      p > 0 ? grade(colocated(inLuma)) : 0, p === 2 ? grade(colocated(inLuma + SIZES_PLANE)) : 0,
+      grade(recent >> 4),
+      spectrumGrades[spectrumAbove + band],
+      spectrumGrades[spectrumLeft + band],
+      p > 0 ? grade(colocated(inLuma)) : 0,
+      p === 2 ? grade(colocated(inLuma + SIZES_PLANE)) : 0,
     );
     const odd = state & 1;
     const index = readNumber(stream, odd);
@@ -173,10 +232,18 @@ function readLevels(stream, patch, A, L, p) {
 
     if (onDiagonal > 0) {
       features(
-        MORE + chroma, shape, diagonal >> 2, grade(onDiagonal), grade(onPrevious),
-        state + 8 * Math.min(empty, 3), grade(total), grade(recent >> 4),
-        signedGrade(A.lastDiagonal[p] - diagonal), signedGrade(L.lastDiagonal[p] - diagonal),
-        p > 0 ? signedGrade(lastDiagonal[0] - diagonal) : 0, p === 2 ? signedGrade(lastDiagonal[1] - diagonal) : 0,
+        MORE + chroma,
+        shape,
+        diagonal >> 2,
+        grade(onDiagonal),
+        grade(onPrevious),
+        state + 8 * Math.min(empty, 3),
+        grade(total),
+        grade(recent >> 4),
+        signedGrade(A.lastDiagonal[p] - diagonal),
+        signedGrade(L.lastDiagonal[p] - diagonal),
+        p > 0 ? signedGrade(lastDiagonal[0] - diagonal) : 0,
+        p === 2 ? signedGrade(lastDiagonal[1] - diagonal) : 0,
         p > 0 ? patch.activity[0] : 0,
       );
       if (!decide(stream, 0)) break;

@@ -55,20 +55,28 @@ class Synthesis {
    */
   rebuild(patch, p) {
     const { settings, view } = this;
-    const tall = patch.shape >> 2, wide = patch.shape & 3;
+    const tall = patch.shape >> 2,
+      wide = patch.shape & 3;
     const { height, width, rows, columns, radii } = scanOf(patch.shape);
-    const down = this.bases[2 * tall], across = this.bases[2 * wide + 1];
+    const down = this.bases[2 * tall],
+      across = this.bases[2 * wide + 1];
     const rowScales = settings.lapped ? INVERSE_LENGTHS[tall] : UNIT_LENGTHS;
     const columnScales = settings.lapped ? INVERSE_LENGTHS[wide] : UNIT_LENGTHS;
     const step = settings.step * COARSENESS_FACTORS[patch.coarseness];
-    const tilt = settings.tilts[p] / 16, fromLuma = patch.chromaFromLuma[p] / 16;
-    const levels = patchLevels[p], ownCount = patch.counts[p], lumaCount = fromLuma ? patch.counts[0] : 0;
+    const tilt = settings.tilts[p] / 16,
+      fromLuma = patch.chromaFromLuma[p] / 16;
+    const levels = patchLevels[p],
+      ownCount = patch.counts[p],
+      lumaCount = fromLuma ? patch.counts[0] : 0;
 
     placeOfRow.fill(-1);
-    let usedRows = 0, slopeDown = 0, slopeAcross = 0;
+    let usedRows = 0,
+      slopeDown = 0,
+      slopeAcross = 0;
     startRow(0, usedRows++, down, height, width);
     for (let n = 0; n < ownCount || n < lumaCount; n++) {
-      const i = rows[n], j = columns[n];
+      const i = rows[n],
+        j = columns[n];
       let value = n < lumaCount ? fromLuma * lumaCoefficients[n] : 0;
       if (n < ownCount) value += levels[n] * step * (1 + tilt * radii[n]) * rowScales[i] * columnScales[j];
       if (p === 0) lumaCoefficients[n] = value;
@@ -76,7 +84,8 @@ class Synthesis {
       if (i === 1 && j === 0) slopeDown = SLOPE_TO_EDGE * value;
       if (i === 0 && j === 1) slopeAcross = SLOPE_TO_EDGE * value;
       if (placeOfRow[i] < 0) startRow(i, usedRows++, down, height, width);
-      const to = placeOfRow[i] * width, from = j * width;
+      const to = placeOfRow[i] * width,
+        from = j * width;
       for (let x = 0; x < width; x++) acrossRows[to + x] += value * across[from + x];
     }
     const mean = this.mean(patch, p, (patch.residual[p] * step * settings.meanRatio) / 16, slopeDown, slopeAcross);
@@ -91,9 +100,11 @@ class Synthesis {
    */
   mean({ y, x, shape }, p, residual, slopeDown, slopeAcross) {
     const { bottoms, rights, ends } = this;
-    const high = 1 << (shape >> 2), wide = 1 << (shape & 3);
+    const high = 1 << (shape >> 2),
+      wide = 1 << (shape & 3);
     const root = 8 * Math.sqrt(high * wide);
-    let sum = 0, count = 0;
+    let sum = 0,
+      count = 0;
     for (let j = x; y > 0 && j < x + wide; j++, count++) sum += root * bottoms[64 * p + j] - slopeDown;
     for (let i = y; i < y + high; i++) {
       if (ends[i] !== x) continue;
@@ -112,11 +123,14 @@ class Synthesis {
    */
   mark({ y, x, shape, coarseness }) {
     const { view } = this;
-    const high = 1 << (shape >> 2), wide = 1 << (shape & 3);
-    const top = view.tile.top + y > 0 ? TOP_BORDER : 0, left = view.tile.left + x > 0 ? LEFT_BORDER : 0;
+    const high = 1 << (shape >> 2),
+      wide = 1 << (shape & 3);
+    const top = view.tile.top + y > 0 ? TOP_BORDER : 0,
+      left = view.tile.left + x > 0 ? LEFT_BORDER : 0;
     for (let i = 0; i < high; i++) {
       this.ends[y + i] = x + wide;
-      for (let j = 0; j < wide; j++) view.cells[cellAt(view, y + i, x + j)] = coarseness | (i ? 0 : top) | (j ? 0 : left);
+      for (let j = 0; j < wide; j++)
+        view.cells[cellAt(view, y + i, x + j)] = coarseness | (i ? 0 : top) | (j ? 0 : left);
     }
   }
 }

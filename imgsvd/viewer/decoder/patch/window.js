@@ -12,7 +12,9 @@
  */
 
 export const MARGIN = 4;
-export const COARSENESS_BITS = 15, TOP_BORDER = 16, LEFT_BORDER = 32;
+export const COARSENESS_BITS = 15,
+  TOP_BORDER = 16,
+  LEFT_BORDER = 32;
 
 /** @type {(tile: Tile, planes: number) => TileWindow} */
 export function emptyWindow(tile, planes) {
@@ -30,9 +32,12 @@ export const cellAt = (view, y, x) => (y + 1) * ((view.tile.width >> 3) + 2) + x
 
 /** @type {(view: TileWindow, neighbour: TileWindow) => void} */
 export function fillMargin(view, neighbour) {
-  const down = neighbour.tile.top - view.tile.top, across = neighbour.tile.left - view.tile.left;
-  const top = Math.max(down, -MARGIN), bottom = Math.min(down + neighbour.tile.height, view.tile.height + MARGIN);
-  const left = Math.max(across, -MARGIN), right = Math.min(across + neighbour.tile.width, view.tile.width + MARGIN);
+  const down = neighbour.tile.top - view.tile.top,
+    across = neighbour.tile.left - view.tile.left;
+  const top = Math.max(down, -MARGIN),
+    bottom = Math.min(down + neighbour.tile.height, view.tile.height + MARGIN);
+  const left = Math.max(across, -MARGIN),
+    right = Math.min(across + neighbour.tile.width, view.tile.width + MARGIN);
   for (let y = top; y < bottom; y++) {
     for (let x = left; x < right; x += 8) {
       view.cells[cellAt(view, y >> 3, x >> 3)] = neighbour.cells[cellAt(neighbour, (y - down) >> 3, (x - across) >> 3)];
@@ -55,7 +60,8 @@ export function repeatEdges({ tile, stride, area, samples }, picture) {
     if (tile.left + tile.width >= picture.width) samples.fill(samples[end - 1], end, end + MARGIN);
   }
   for (let plane = 0; plane < samples.length; plane += area) {
-    const first = plane + MARGIN * stride, last = first + (tile.height - 1) * stride;
+    const first = plane + MARGIN * stride,
+      last = first + (tile.height - 1) * stride;
     for (let step = stride; step <= MARGIN * stride; step += stride) {
       if (tile.top === 0) samples.copyWithin(first - step, first, first + stride);
       if (tile.top + tile.height >= picture.height) samples.copyWithin(last + step, last, last + stride);
