@@ -1,9 +1,12 @@
 """Importing this module teaches Pillow's `Image.open` and `Image.save` the .isvd format.
 
-`save` takes one of `quality=`, `size=`, `psnr=` and `rank=`, as `imgsvd.encode` does, and `icc_profile=`, `exif=`,
-`xmp=` and `keep_location=`. Pillow has no mode for 16-bit colour, so such a file opens at 8 bits, with a warning.
+`save` takes the targets of `imgsvd.encode`, and `icc_profile=`, `dpi=`, `exif=`, `xmp=` and `keep_location=`. A stack
+opens with its frames, which `seek` reaches. Pillow has no 16-bit colour, so that opens at 8 bits, with a warning.
+
+This is the one module that uses Pillow's private names: those by which a plugin describes its image.
 """
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,9 +15,8 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, ImageFile
 
-from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, describe, read_header
-from imgsvd.errors import Error
-from imgsvd.exchange import from_pillow
+from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, Header, describe, read_header
+from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import to_8_bits
 from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata.exif import PREFIX
@@ -22,6 +24,9 @@ from imgsvd.files.metadata.policy import resolution
 
 FORMAT = "ISVD"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+_GRAY_MODES = {"uint8": "L", "uint16": "I;16", "int16": "I", "float32": "F"}
+_SAMPLE_TYPES = {"I;16": "<u2", "I": "i4", "F": "f4"}  # of the modes that are deeper than 8 bits
+_ENCODE_OPTIONS = ("quality", "size", "psnr", "rank", "max_error", "lossless", "keep_location", "threads")
 
 
 class PluginError(Error, OSError):
@@ -34,16 +39,33 @@ class IsvdImageFile(ImageFile.ImageFile):
 
     _info: dict[Any, Any]
     _metadata_unread = False
+    _stack_bytes = b""
 
     def _open(self) -> None:
         assert self.fp is not None
         self._start = self.fp.tell()
         with _as_os_error():
             header = read_header(self.fp.read(HEADER_BYTES))
-        self._size = header.width, header.height
-        self._mode = "I;16" if (header.depth, header.channels) == (16, 1) else _MODES[header.channels]
-        self.tile = [ImageFile._Tile(FORMAT, (0, 0, *self.size), self._start, None)]
+            self._size, self._mode = (header.width, header.height), _mode_of(header)
+        self.n_frames = header.frames or 1
+        self.is_animated = self.n_frames > 1
+        self._choose(0)
         self._metadata_unread = True
+
+    def seek(self, frame: int) -> None:
+        if not 0 <= frame < self.n_frames:
+            raise EOFError(f"the file holds frames 0 to {self.n_frames - 1}")
+        if frame != self._frame:
+            if self.fp is None:
+                self.fp, self._start = io.BytesIO(self._stack_bytes), 0
+            self._choose(frame)
+
+    def tell(self) -> int:
+        return self._frame
+
+    def _choose(self, frame: int) -> None:
+        self._frame = frame
+        self.tile = [ImageFile._Tile(FORMAT, (0, 0, *self.size), self._start, (frame,))]
 
     @property
     def info(self) -> dict[Any, Any]:
@@ -56,7 +78,12 @@ class IsvdImageFile(ImageFile.ImageFile):
         self._info, self._metadata_unread = info, False
 
     def load_prepare(self) -> None:
-        self._read_metadata()  # loading closes the file
+        """Loading closes the file, so whatever may be needed later is read first."""
+        self._read_metadata()
+        assert self.fp is not None
+        if self.is_animated and not self._stack_bytes:
+            self.fp.seek(self._start)
+            self._stack_bytes = self.fp.read()
         super().load_prepare()
 
     def _read_metadata(self) -> None:
@@ -70,16 +97,33 @@ class _Decoder(ImageFile.PyDecoder):
     _pulls_fd = True
 
     def decode(self, buffer: Any) -> tuple[int, int]:
-        from imgsvd.codec.decoder import decode  # here, so that opening a file does not load Numba
-
         assert self.fd is not None
         with _as_os_error():
-            pixels = decode(self.fd.read())
-        if pixels.dtype == np.uint16 and pixels.ndim == 3:
+            pixels = _decoded(self.fd.read(), self.args[0])
+        if pixels.dtype != np.uint8 and pixels.ndim == 3:
             warnings.warn("Pillow holds this 16-bit picture at 8 bits; imgsvd.load keeps all 16", stacklevel=1)
             pixels = to_8_bits(pixels)
-        self.set_as_raw(pixels.tobytes())
+        self.set_as_raw(pixels.astype(_SAMPLE_TYPES.get(self.mode, "u1"), copy=False).tobytes())
         return -1, 0  # finished, without an error
+
+
+def _decoded(data: bytes, frame: int) -> np.ndarray:
+    """The codec is imported only here, so that opening a file need not wait for it."""
+    if read_header(data).frames:
+        from imgsvd.codec.stack.decoder import decode_stack
+
+        return decode_stack(data, frame=frame + 1)
+    from imgsvd.codec.decoder import decode
+
+    return decode(data)
+
+
+def _mode_of(header: Header) -> str:
+    if header.channels == 1:
+        return _GRAY_MODES[header.dtype.name]
+    if header.dtype.kind != "u":
+        raise Error(f"Pillow has no mode for colour of the type {header.dtype}; imgsvd.decode_stack reads this file")
+    return _MODES[header.channels]
 
 
 def _info(description: Description) -> dict[str, object]:
@@ -97,6 +141,7 @@ def _info(description: Description) -> dict[str, object]:
 
 def _save(image: Image.Image, file: IO[bytes], _name: str | bytes) -> None:
     from imgsvd.codec.encoder import encode
+    from imgsvd.exchange import from_pillow
 
     options = image.encoderinfo
     # What the colours and the size on paper depend on goes along unasked. As with PNG, EXIF and XMP must be given.
@@ -111,8 +156,13 @@ def _save(image: Image.Image, file: IO[bytes], _name: str | bytes) -> None:
         picture = from_pillow(image, info)
         for notice in picture.notices:
             warnings.warn(notice, stacklevel=3)
-        names = ("quality", "size", "psnr", "rank", "keep_location")
-        file.write(encode(picture, **{name: options[name] for name in names if name in options}))
+        file.write(encode(picture, **{name: options[name] for name in _ENCODE_OPTIONS if name in options}))
+
+
+def _save_all(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
+    if getattr(image, "n_frames", 1) > 1 or image.encoderinfo.get("append_images"):
+        raise UsageError("Pillow saves one frame as .isvd; imgsvd.encode_stack stores several together")
+    _save(image, file, name)
 
 
 @contextmanager
@@ -128,5 +178,6 @@ def _as_os_error() -> Iterator[None]:
 Image.register_open(FORMAT, IsvdImageFile, lambda start: start.startswith(MAGIC))
 Image.register_decoder(FORMAT, _Decoder)
 Image.register_save(FORMAT, _save)
+Image.register_save_all(FORMAT, _save_all)
 Image.register_extension(FORMAT, ".isvd")
 Image.register_mime(FORMAT, "image/x-isvd")

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import imgsvd
+from imgsvd.codec.stack.encoder import encode_stack
 
 PIXELS = np.arange(48, dtype=np.uint8).reshape(6, 8)
 
@@ -33,3 +34,13 @@ def test_isvd_comes_with_its_metadata(tmp_path):
 def test_what_is_not_a_binary_file_is_an_error(source):
     with pytest.raises(imgsvd.Error, match="a path, bytes or a binary file"):
         imgsvd.load(source)
+
+
+def test_a_stack_in_an_isvd_file_gives_any_frame_that_a_picture_can_hold():
+    frames = np.array([PIXELS, PIXELS * 2, -PIXELS.astype(np.int16)])
+    data = encode_stack(frames, lossless=True)
+    assert imgsvd.load(data).frames == 3
+    np.testing.assert_array_equal(imgsvd.load(data, 2).pixels, frames[1])
+    for frame, cause in ((3, "one is -47"), (4, "frames 1 to 3")):
+        with pytest.raises(imgsvd.Error, match=cause):
+            imgsvd.load(data, frame)

@@ -24,7 +24,7 @@ def write_png(file: BinaryIO, picture: Picture, level: int, *, runs_only: bool =
 
     options = {"strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.PAETH} if runs_only else {}
     pixels = np.ascontiguousarray(picture.pixels)
-    room = np.empty((pixels.nbytes + len(pixels)) * 9 // 8 + 1024, np.uint8)  # the encoder's own guess can be too small
+    room = (pixels.nbytes + len(pixels)) * 9 // 8 + 1024  # the encoder's own guess can be too small
     data = memoryview(png_encode(pixels, level, out=room, **options))
     file.write(data[:_PNG_HEADER_BYTES])
     for name, content in _png_chunks(picture.metadata):

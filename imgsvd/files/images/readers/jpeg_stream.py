@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
-import simplejpeg  # type: ignore[import-untyped]
+import simplejpeg
 
 APP0, ADOBE, COMMENT = 0xE0, 0xEE, 0xFE
 _SCAN, _START, _END = 0xDA, 0xD8, 0xD9

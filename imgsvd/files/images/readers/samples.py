@@ -13,7 +13,7 @@ from imgsvd.picture import peak, split_alpha
 _WHITE = 65535
 _SLACK = 0.4 / _WHITE  # under half a level, since filters leave values such as 1.0000001
 _FEWEST_LEVELS, _FEWEST_CENTRAL_LEVELS = 255, 16  # that all of a picture's floats must span, and their central 98%
-_AS_A_STACK = "read it as a stack of one (imgsvd.load_stack, or --stack), or rescale it"
+_AS_A_STACK = "read it as a stack (imgsvd.load_stack, or sweep --stack), or rescale it"
 
 
 def widened(samples: np.ndarray, top: int) -> np.ndarray:
