@@ -33,7 +33,6 @@ _PROPERTIES = {keyword.lower(): name for keyword, name in PNG_KEYWORDS.items()} 
     "country": "photoshop:Country",
 }
 _TAGS = {"software": SOFTWARE, "source": MODEL}  # often a PNG's only text, and far shorter in EXIF than in XMP
-_FILE_DATES = ("date:create", "date:modify", "date:timestamp")  # ImageMagick's notes on the file that it read
 _MOST_NAMED = 6
 
 
@@ -64,9 +63,10 @@ def with_notes(metadata: Metadata, notes: Notes) -> tuple[Metadata, list[str]]:
 
     properties, unknown = iptc.as_xmp(notes.iptc)
     dropped += [f"IPTC field 2:{number}" for number in unknown]
+    # ImageMagick writes as text the old file's dates, and what the profile and the EXIF say already.
+    repeated = ("date:", "icc:", "exif:") if found_exif else ("date:", "icc:")
     for keyword, text in notes.texts:
-        repeats_exif = found_exif and keyword.startswith("exif:")  # as ImageMagick does
-        if not text.strip() or keyword in _FILE_DATES or repeats_exif:
+        if not text.strip() or keyword.startswith(repeated):
             continue
         if keyword.lower() in _TAGS:
             exif.add_text(_TAGS[keyword.lower()], text)

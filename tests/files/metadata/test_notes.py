@@ -131,6 +131,8 @@ def test_png_text_is_kept_and_written_again_as_text():
     info.add_itxt("Title", "夏", "ja", zip=True)
     for key, text in {"Keywords": "cat, pet", "Software": "Brush", "Location": "SECRET", "seed\x1b": "SECRET"}.items():
         info.add_text(key, text)
+    info.add_text("date:create", "2020-01-02")
+    info.add_text("icc:model", "sRGB")
     picture = imgsvd.load(saved(RGB, "PNG", pnginfo=info))
     assert picture.notices == (r"some metadata is dropped: the text 'seed\x1b'",)
     result = passed_on(picture, "png")
