@@ -40,6 +40,7 @@ class Plan:
     force: bool
     recursive: bool
     jobs: list[Job] = field(default_factory=list)
+    copy_rest: bool = False
     destination: Path | None = None  # the file or folder that -o names
     passed_over: int = 0  # files in the folders that are not of the kind wanted, and are not copied
     inputs: set[Hashable] = field(default_factory=set)
@@ -102,7 +103,7 @@ def make_plan(
         raise UsageError(f"-o {output} names one file, but there may be several; give a folder")
     if copy_rest and (not output or one_file or PIPE in inputs):
         raise UsageError("--copy-rest copies into a folder of outputs; name one with -o, as in -o small/")
-    plan = Plan(force, recursive, destination=Path(output) if output and output != PIPE else None)
+    plan = Plan(force, recursive, copy_rest=copy_rest, destination=Path(output) if output and output != PIPE else None)
 
     def output_for(found: _Input) -> Path | BinaryIO:
         if one_file:
@@ -155,17 +156,24 @@ def _inputs_at(
         found.append(_Input(Path(error.filename), own_name, refusal=f"the folder cannot be read ({error.strerror})"))
 
     top = own_name if keeps_name else Path()  # as with cp, so that the files of several folders cannot mix
-    for folder, group in groupby(files_under(path, unreadable, without=plan.destination), lambda file: file.parent):
+    for folder, group in groupby(files_under(path, unreadable), lambda file: file.parent):
         files, relative = list(group), folder.relative_to(path)
+        if plan.destination and _is_in(folder, plan.destination) and not _is_in(path, plan.destination):
+            # The mirror lies inside its tree, and what an earlier run put there is no input.
+            files = [] if plan.copy_rest else list(filter(wanted, files))
         mirror = plan.destination / top if plan.destination else path
         plan.mirrored |= {mirror / each: path / each for each in (relative, *relative.parents)}
-        if frames_of:
+        if frames_of and files:
             stack = _as_stack(folder, top / relative if relative.name else own_name, frames_of)
             if stack.frame_files:
                 found.append(stack)
                 files = sorted(set(files) - set(stack.frame_files), key=natural_key)
         found += [_Input(file, top / relative / file.name, wanted(file)) for file in files]
     return found
+
+
+def _is_in(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
 def _as_stack(folder: Path, relative: Path, frames_of: Callable[[Path], Sequence[Path]]) -> _Input:

@@ -42,7 +42,7 @@ class Cores:
 class Lease:
     """One job's hold on the cores, from when its size is known. A long job tells `progress(done, total)`."""
 
-    def __init__(self, cores: Cores, progress: Callable[[int, int], object]) -> None:
+    def __init__(self, cores: Cores, progress: Callable[[int, int], None]) -> None:
         self._cores, self._share, self.progress = cores, 0, progress
 
     def admit(self, width: int, height: int) -> None:
@@ -64,7 +64,7 @@ Task = Callable[[Job, Plan, Lease], Outcome]
 
 
 def run(
-    plan: Plan, task: Task, cores: int | None = None, progress: Callable[[Job, int, int], object] = lambda *_: None
+    plan: Plan, task: Task, cores: int | None = None, progress: Callable[[Job, int, int], None] = lambda *_: None
 ) -> Generator[Outcome, None, None]:
     """Do the task for each job on `cores` cores in all, and give the outcomes in the plan's order."""
     cores = cores or usable_cores()

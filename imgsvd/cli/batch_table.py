@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from imgsvd.batch.outcome import Outcome, Written
@@ -50,7 +50,8 @@ class Table:
         for written in outcome.outputs:
             self._row(name, _sizes(outcome.input_bytes, written.length) | _errors(written))
             if outcome.frames and written.rmse is not None:
-                self._sentence(_about_stack(outcome.frames, written), indent="    ")
+                for line in _about_stack(outcome.frames, written):
+                    self._sentence(line, indent="    ")
             self._places.append(written.path)
         self._whole_files &= outcome.input_bytes is not None
         if outcome.kind:
@@ -67,14 +68,17 @@ class Table:
         if any(kind == "measurement" for kind, _ in self._choices):
             self._sentence("A target, such as --max-error or --psnr, makes a measurement far smaller.")
         if plan.recursive and plan.destination and total["missing"]:
-            advice = "" if any(job.copy for job in plan.jobs) else "; --copy-rest copies what gives no output"
+            advice = "" if plan.copy_rest else "; --copy-rest copies what gives no output"
             self._sentence(f"{_some(total['missing'], 'file')} missing from {plan.destination}{advice}.")
         if len(plan.jobs) > 1 or plan.recursive or total["copied"]:
             self._sentence(", ".join(f"{total[key]} {words}" for key, words in _STATUS_WORDS.items() if total[key]))
 
     def _where(self) -> str:
-        if len(self._places) == 1:
-            return str(self._places[0] or "to standard output")
+        first, *others = self._places
+        if not others:
+            return f"the folder {first}" if first and first.is_dir() else str(first or "to standard output")
+        if len(self._plan.jobs) == 1:
+            return f"{len(self._places)} files, {first} to {others[-1]}"
         destination = self._plan.destination
         return f"{len(self._places)} outputs " + (f"in {destination}" if destination else "beside their inputs")
 
@@ -126,15 +130,15 @@ def _way(written: Written) -> str:
     return "stored exactly" if written.exact else "stored with no further loss"
 
 
-def _about_stack(frames: int, written: Written) -> str:
+def _about_stack(frames: int, written: Written) -> Iterator[str]:
     facts = [_some(frames, "frame")]
     if written.components is not None:
         facts.append(f"{_some(written.components, 'component')} kept")
     if written.rmse:
         facts.append(f"RMSE {_figure(written.rmse)}")
+    yield ", ".join(facts)
     if written.worst_frame_rmse and frames > 1:
-        return f"{', '.join(facts)}; the worst frame is {written.worst_frame}, at {_figure(written.worst_frame_rmse)}"
-    return ", ".join(facts)
+        yield f"the worst frame is {written.worst_frame}, with RMSE {_figure(written.worst_frame_rmse)}"
 
 
 def _figure(value: float) -> str:

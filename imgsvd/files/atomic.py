@@ -127,14 +127,11 @@ def fill(file: BinaryIO, content: Content) -> None:
 
 
 def write_stream(stream: BinaryIO, content: Content) -> int:
-    """Write to standard output or the like, and give the length."""
+    """Write to standard output, and give the length. A failure is left to the program, which reports it once."""
     whole = io.BytesIO()  # a writer may seek, and if it fails nothing must have gone out
     fill(whole, content)
-    try:
-        stream.write(whole.getbuffer())
-        stream.flush()
-    except OSError as error:
-        raise Error(f"the output cannot be written ({error.strerror or error})") from error
+    stream.write(whole.getbuffer())
+    stream.flush()
     return len(whole.getbuffer())
 
 

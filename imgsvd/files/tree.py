@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from imgsvd.errors import Error
-from imgsvd.files.atomic import identities
 from imgsvd.files.source import opened, peek
 
 IMAGE_SUFFIXES = {
@@ -27,15 +26,10 @@ def natural_key(name: str | os.PathLike[str]) -> tuple[list[str | int], str]:
     return [int(piece) if piece.isdecimal() else piece for piece in pieces], text
 
 
-def files_under(
-    folder: Path, unreadable: Callable[[OSError], object], *, without: Path | None = None
-) -> Iterator[Path]:
-    """Every regular file below a folder, in natural order. Links to folders are not followed, nor is `without`."""
-    left_out = identities([without] if without else [])
+def files_under(folder: Path, unreadable: Callable[[OSError], object]) -> Iterator[Path]:
+    """Every regular file below a folder, in natural order. Links to folders are not followed."""
     for parent, folders, names in os.walk(folder, onerror=unreadable):
-        folders[:] = sorted(
-            (name for name in folders if not identities([Path(parent, name)]) & left_out), key=natural_key
-        )
+        folders.sort(key=natural_key)
         # macOS leaves a "._name" beside each file on a foreign disk. It has the file's suffix but no picture.
         paths = (Path(parent, name) for name in sorted(names, key=natural_key) if not name.startswith("._"))
         yield from filter(os.path.isfile, paths)

@@ -68,13 +68,13 @@ def test_several_ranks_give_a_file_each_and_a_lower_rank_can_be_read(cli):
 
 
 def test_the_default_never_writes_a_larger_file(cli):
-    save("dot.png", np.random.default_rng(0).integers(0, 2, (64, 64)).astype(bool))
-    assert_one_line(cli("compress dot.png"), 3, "dot.png", "skipped", "-q 75")
-    assert cli("compress dot.png photo.png").status == 3
-    assert cli("compress dot.png absent.png").status == 1
+    save("dot.pbm", np.random.default_rng(0).integers(0, 2, (64, 64)).astype(bool))
+    assert_one_line(cli("compress dot.pbm"), 3, "dot.pbm", "skipped", "-q 75")
+    assert cli("compress dot.pbm photo.png").status == 3
+    assert cli("compress dot.pbm absent.png").status == 1
     assert not Path("dot.isvd").exists()
-    assert len(cli("compress dot.png -o -").out) > Path("dot.png").stat().st_size
-    assert cli("compress dot.png -q 75").status == 0
+    assert len(cli("compress dot.pbm -o -").out) > Path("dot.pbm").stat().st_size
+    assert cli("compress dot.pbm -q 75").status == 0
 
 
 @pytest.mark.parametrize(

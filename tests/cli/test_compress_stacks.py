@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import tifffile
 from command_line import PHOTO, assert_one_line, files, save
-from imgsvd.codec.stack.encoder import encode_stack
 from PIL import Image
 
 import imgsvd
+from imgsvd.codec.stack.encoder import encode_stack
 from imgsvd.files.stacks.reading import load_stack
 
 _RANDOM = np.random.default_rng(0)

@@ -152,6 +152,9 @@ def test_a_mirror_inside_its_tree_is_not_mirrored_again(cli):
     for _ in range(2):
         assert cli("compress -r . -o small --copy-rest").status == 0
     assert files() == ["photo.png", "small/photo.isvd"]
+    save("small/own.png")
+    result = cli("compress -r . -o small --json")
+    assert (len(result.statuses), result.json["total"]["missing"]) == (2, 0)
 
 
 def test_outputs_and_copies_keep_their_inputs_date(cli, mixed_tree):
