@@ -6,13 +6,16 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import imgsvd
+from imgsvd.codec.chunks import prefixed, read_prefixed
 from imgsvd.codec.container import MAX_METADATA_BYTES, read_file, write_file
+from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 
 TESTS = Path(__file__).parents[1]
-FILES = ["patch-rgb-alpha-8", "patch-metadata", "rank-gray-alpha-8", "rank-srgb"]
+FILES = ["patch-rgb-alpha-8", "patch-metadata", "rank-gray-alpha-8", "rank-srgb", "exact/bounded-16"]
 
 
 def golden(name):
@@ -70,8 +73,44 @@ def test_metadata_that_inflates_past_the_limit_is_refused():
         imgsvd.decode(rewritten("patch-rgb-8", {"xmp": bomb}))
 
 
+def with_numbers(name, **changes):
+    """An exact file of one channel, with some of the numbers in its settings changed."""
+    payload = read_file(golden(name))[1]["samples"]
+    chunk, end = read_prefixed(payload, 8)
+    names = "repeats", "frames", "height", "width", "top", "tolerance"
+    numbers = dict(zip(names, read_integers(chunk, len(names)), strict=True)) | changes
+    changed = prefixed(write_integers(np.array(list(numbers.values()))))
+    return rewritten(name, {"samples": bytes(payload[:8]) + changed + bytes(payload[end:])})
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"repeats": 2}, "choice of repeats"),
+        ({"frames": 2}, "block size"),
+        ({"width": 0}, "block size"),
+        ({"width": 1}, "cut short"),
+        ({"top": 256}, "number of levels"),
+        ({"top": -1}, "number of levels"),
+        ({"tolerance": 255}, "tolerance"),
+        ({"repeats": 1, "tolerance": 1}, "tolerance"),
+    ],
+)
+def test_exact_settings_out_of_range_are_named_in_one_line(changes, cause):
+    assert with_numbers("exact/gray-8") == golden("exact/gray-8")
+    with pytest.raises(imgsvd.Error, match=f"^the .isvd file is damaged .*{cause}.*source$"):
+        imgsvd.decode(with_numbers("exact/gray-8", **changes))
+
+
+def test_an_exact_payload_cut_behind_its_checksum_is_an_error():
+    payload = bytes(read_file(golden("exact/bounded-16"))[1]["samples"])
+    for length in range(len(payload)):
+        with pytest.raises(imgsvd.Error, match="damaged"):
+            imgsvd.decode(rewritten("exact/bounded-16", {"samples": payload[:length]}))
+
+
 def test_damage_behind_the_checksums_stays_in_bounds():
-    command = [sys.executable, TESTS / "fuzzing.py", "1500"]
+    command = [sys.executable, TESTS / "fuzzing.py", "2500"]
     run = subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     outcomes = ast.literal_eval(run.stdout)
