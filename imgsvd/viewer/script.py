@@ -7,22 +7,24 @@ from pathlib import Path
 
 import numpy as np
 
+from imgsvd import __version__
 from imgsvd.web.page import join_modules
 
 FOLDER = Path(__file__).parent
 _NETWORK = FOLDER.parent / "codec" / "patch" / "network.npz"
 _NO_WEIGHTS = 'const PACKED_NETWORK = "";'
-_JSDOC = re.compile(r"^ *(/\*\*.*?\*/|// biome-ignore[^\n]*)\n", re.DOTALL | re.MULTILINE)  # notes for the checkers
+_COMMENT_OR_INDENT = re.compile(r"^ *(/\*\*.*?\*/\n|//[^\n]*\n)?", re.DOTALL | re.MULTILINE)
 
 
 def module_text() -> str:
     """The ES module that `view --script` writes."""
-    return joined_with_weights(FOLDER / "decoder" / "index.js") + "\nexport { decode, describe, show, toPng };\n"
+    title = f"// The .isvd decoder of imgsvd {__version__}, MIT licence. Its source is in imgsvd/viewer/decoder.\n"
+    return f"{title}{joined_with_weights(FOLDER / 'decoder' / 'index.js')}export {{ decode, describe, show, toPng }};\n"
 
 
 def joined_with_weights(entry: Path) -> str:
-    """Join `entry`, which imports the decoder, and all that it needs."""
-    before, after = _JSDOC.sub("", join_modules(entry)).split(_NO_WEIGHTS)
+    """Join `entry`, which imports the decoder, and all that it needs. Comments and indents stay behind."""
+    before, after = _COMMENT_OR_INDENT.sub("", join_modules(entry)).split(_NO_WEIGHTS)
     return f'{before}const PACKED_NETWORK = "{base64.b64encode(_packed_network()).decode()}";{after}'
 
 

@@ -17,7 +17,12 @@ from imgsvd.viewer.script import module_text
 
 ROOT = Path(__file__).parents[2]
 GOLDEN = ROOT / "tests" / "golden"
-each_golden_file = pytest.mark.parametrize("file", sorted(GOLDEN.rglob("*.isvd")), ids=lambda file: file.stem)
+
+
+def each_file_in(folder):
+    files = sorted(GOLDEN.glob(f"{folder}/*.isvd"))
+    assert files
+    return pytest.mark.parametrize("file", files, ids=lambda file: file.stem)
 
 
 def sample(name):
@@ -34,13 +39,26 @@ def assert_alike(frames, expected):
     np.testing.assert_array_equal(alpha, expected_alpha)
 
 
-@each_golden_file
+def golden_pixels(file):
+    with np.load(file.with_name("pixels.npz")) as expected:
+        return expected[file.stem]
+
+
+@each_file_in(".")
 def test_a_golden_file_gives_its_pixels(javascript, file):
-    with np.load(GOLDEN / "pixels.npz") as expected:
-        assert_alike(javascript.decode(file.read_bytes()), expected[file.stem])
+    assert_alike(javascript.decode(file.read_bytes()), golden_pixels(file))
 
 
-@each_golden_file
+@each_file_in("exact")
+def test_a_golden_exact_file_gives_its_samples_bit_for_bit(javascript, file):
+    frames, expected = javascript.decode(file.read_bytes()), golden_pixels(file)
+    assert frames.dtype == expected.dtype
+    np.testing.assert_array_equal(frames.squeeze(), expected.squeeze(), strict=True)
+    for index in {0, len(frames) // 2, len(frames) - 1}:
+        np.testing.assert_array_equal(javascript.decode(file.read_bytes(), frame=index + 1), frames[[index]])
+
+
+@each_file_in("**")
 def test_a_golden_file_gives_its_metadata(javascript, file):
     metadata = javascript.call("describe", file.read_bytes())["metadata"]
     sections = read_file(file.read_bytes())[1]

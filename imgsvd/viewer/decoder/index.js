@@ -4,6 +4,8 @@
 /** @import { Runner } from "./tiles.js" */
 import { readContainer, readMetadata } from "./container.js";
 import { IsvdError } from "./errors.js";
+import { decodeExactLayout, readBlock } from "./exact/layout.js";
+import { Memo } from "./memo.js";
 import { decodePatchLayout, finishTile } from "./patch/layout.js";
 import { rebuildTile } from "./patch/synthesis.js";
 import { toPng } from "./png.js";
@@ -17,7 +19,7 @@ import { ON_THIS_THREAD } from "./tiles.js";
  */
 
 /** All that a runner may be asked to run. */
-export const DECODING_JOBS = { rebuildTile, finishTile, readFactors, sumLayers };
+export const DECODING_JOBS = { rebuildTile, finishTile, readFactors, sumLayers, readBlock };
 
 /** A checked file, which remembers what one decoding can lend to the next. */
 export class IsvdFile {
@@ -30,7 +32,7 @@ export class IsvdFile {
     this.header = header;
     this.sections = sections;
     this.rank = header.rank;
-    this.kept = {};
+    this.memo = new Memo();
   }
 
   async describe() {
@@ -44,12 +46,14 @@ export class IsvdFile {
    * @param {Runner} runner
    */
   async pixels({ rank, frame }, runner) {
-    const { header, sections } = this;
+    const { header, sections, memo } = this;
     checkChoice("rank", rank, this.rank);
     checkChoice("frame", frame, Math.max(header.frames, 1));
+    const index = frame && frame - 1;
+    rank ??= this.rank;
     try {
-      if (header.layout === "rank")
-        return await decodeRankLayout(header, sections, rank ?? this.rank, runner, this.kept);
+      if (header.layout === "rank") return await decodeRankLayout(header, sections, rank, runner, memo);
+      if (header.layout === "exact") return await decodeExactLayout(header, sections, index, runner, memo);
       return await decodePatchLayout(header, sections, runner);
     } catch (error) {
       throw error instanceof RangeError ? new IsvdError("there is not enough memory for it", { cause: error }) : error;

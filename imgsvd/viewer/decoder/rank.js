@@ -2,12 +2,13 @@
 
 /** @import { Bytes } from "./bytes.js" */
 /** @import { Header, Sections } from "./container.js" */
+/** @import { Memo } from "./memo.js" */
 /** @import { Runner, Tile } from "./tiles.js" */
 import { readAlpha } from "./alpha.js";
 import { Reader, splitChunks } from "./bytes.js";
 import { SAMPLE_ARRAYS } from "./container.js";
 import { inverseCosineTransform } from "./cosine.js";
-import { damaged, IsvdError } from "./errors.js";
+import { damaged, IsvdError, tooMuchWork } from "./errors.js";
 import { roundUp, sumOuterProducts } from "./product.js";
 import { bitLength, clip, IntegerDecoder } from "./range-decoder.js";
 import { allTiles, inLanes, paste } from "./tiles.js";
@@ -19,7 +20,6 @@ const MAX_RANK_SIDE = 1_000_000;
 
 /**
  * @typedef {object} Factors
- * @property {number} rank
  * @property {Float32Array} lefts channel, component, row
  * @property {Float32Array} rights channel, component, column
  */
@@ -29,22 +29,20 @@ const MAX_RANK_SIDE = 1_000_000;
  * @param {Sections} sections
  * @param {number} rank
  * @param {Runner} runner
- * @param {{ factors?: Factors }} kept what an earlier call has read of the same file
+ * @param {Memo} memo
  */
-export async function decodeRankLayout(header, sections, rank, runner, kept) {
+export async function decodeRankLayout(header, sections, rank, runner, memo) {
   const { width, height, colours, channels } = header;
   if (header.rank * (height + width + 1) * colours > MAX_FACTOR_VALUES) {
     throw new IsvdError("its factors are over the limit of 300,000,000 numbers");
   }
   if (rank * height * width * colours > MAX_PRODUCTS || Math.max(height, width) > MAX_RANK_SIDE) {
-    throw new IsvdError(`${width}×${height} at rank ${rank} is too much work here; use imgsvd decompress`);
+    throw tooMuchWork(`${width}×${height} at rank ${rank}`);
   }
   const tiles = allTiles(height, width);
   const alphas = sections.A && splitChunks(sections.A, tiles.length);
-  if (!kept.factors || kept.factors.rank < rank) {
-    kept.factors = await runner.run(readFactors, { header, payload: sections.F.slice(), rank });
-  }
-  const { factors } = kept;
+  // All the factors are read, whatever the rank, since a slider will ask for others next.
+  const factors = await memo.get("factors", 0, () => runner.run(readFactors, { header, payload: sections.F.slice() }));
   const pixels = new SAMPLE_ARRAYS[header.type](width * height * channels);
   await inLanes(runner, tiles.length, async (index) => {
     const tile = tiles[index];
@@ -77,11 +75,12 @@ function cutVectors(vectors, colours, side, rank, start, length) {
 }
 
 /**
- * The first `rank` components, scaled so that a layer is just left × right.
- * @param {{ header: Header, payload: Bytes, rank: number }} input
+ * The components, scaled so that a layer is just left × right.
+ * @param {{ header: Header, payload: Bytes }} input
  * @returns {Factors}
  */
-export function readFactors({ header, payload, rank }) {
+export function readFactors({ header, payload }) {
+  const { rank } = header;
   const reader = new Reader(payload);
   const step = reader.float(8);
   const deltas = reader.unsigned();
@@ -116,8 +115,8 @@ export function readFactors({ header, payload, rank }) {
       }
     }
   }
-  if (rank === header.rank) decoder.stream.finish();
-  return { rank, lefts: sides[0].vectors, rights: sides[1].vectors };
+  decoder.stream.finish();
+  return { lefts: sides[0].vectors, rights: sides[1].vectors };
 }
 
 /** @type {(decoder: IntegerDecoder, n: number, neighbours: Float64Array[], deltas: number) => Float64Array} */

@@ -21,11 +21,11 @@ export const ON_THIS_THREAD = { lanes: 1, run: (job, input) => Promise.resolve(j
  * @param {number} width
  * @returns {Tile[]}
  */
-export function allTiles(height, width) {
+export function allTiles(height, width, tall = TILE_SIDE, wide = TILE_SIDE) {
   const tiles = [];
-  for (let top = 0; top < height; top += TILE_SIDE) {
-    for (let left = 0; left < width; left += TILE_SIDE) {
-      tiles.push({ top, left, height: Math.min(TILE_SIDE, height - top), width: Math.min(TILE_SIDE, width - left) });
+  for (let top = 0; top < height; top += tall) {
+    for (let left = 0; left < width; left += wide) {
+      tiles.push({ top, left, height: Math.min(tall, height - top), width: Math.min(wide, width - left) });
     }
   }
   return tiles;

@@ -77,7 +77,7 @@ export class Gallery {
     try {
       const file = new IsvdFile(await entry.read());
       const facts = await file.describe();
-      const picture = { ...facts, pixels: await file.pixels({ frame: Math.ceil(facts.frames / 2) }, runner) };
+      const picture = { ...facts, pixels: await file.pixels({ frame: 1 }, runner) };
       const levels = startsStretched(picture, file.header.frames > 0) ? automaticLevels(picture) : undefined;
       const thumbnail = await runner.run(makeThumbnail, { picture, levels }, [picture.pixels]);
       box.append(html("img", { src: URL.createObjectURL(thumbnail), alt: "", draggable: false }));

@@ -1,0 +1,137 @@
+// The exact layout: blocks of levels, each of which stands for a sample value.
+
+/** @import { Bytes } from "../bytes.js" */
+/** @import { Header, Samples, Sections } from "../container.js" */
+/** @import { Memo } from "../memo.js" */
+/** @import { Runner, Tile } from "../tiles.js" */
+import { Reader, splitChunks } from "../bytes.js";
+import { SAMPLE_ARRAYS } from "../container.js";
+import { damaged, tooMuchWork } from "../errors.js";
+import { integerList } from "../range-decoder.js";
+import { allTiles, inLanes, paste } from "../tiles.js";
+import { Block } from "./block.js";
+
+/** @typedef {ReturnType<typeof readExactSettings>} ExactSettings */
+
+const LARGEST_FLOAT = (2 - 2 ** -23) * 2 ** 127;
+
+/**
+ * @param {Reader} reader
+ * @param {Header} header
+ */
+function readExactSettings(reader, header) {
+  const bound = reader.float(8);
+  const [repeats, ...numbers] = integerList(reader.chunk(), 4 + 2 * header.channels);
+  const [frames, height, width] = numbers;
+  const fits = [
+    bound >= 0 && bound < Infinity,
+    repeats === 0 || repeats === 1,
+    [Math.max(header.frames, 1), header.height, header.width].every((side, i) => numbers[i] >= 1 && numbers[i] <= side),
+    frames * (height + 6) * (width + 6) * header.channels <= 2 ** 24,
+  ];
+  if (fits.includes(false)) throw damaged("its settings are out of range");
+  const channels = Array.from({ length: header.channels }, (_, channel) => {
+    const [top, tolerance] = numbers.slice(3 + 2 * channel);
+    const fits =
+      top < 2 ** Math.min(header.depth, 26) && tolerance >= 0 && tolerance <= Math.min(top, repeats ? 0 : 65535);
+    if (!fits) throw damaged("its settings are out of range");
+    return { top: top | 0, tolerance: tolerance | 0, values: readValues(reader.chunk(), top, header.type) };
+  });
+  return { repeats, frames, height, width, channels };
+}
+
+/**
+ * What each level stands for; or for floats, the origin and the spacing.
+ * @type {(bytes: Bytes, top: number, type: string) => Float64Array}
+ */
+function readValues(bytes, top, type) {
+  if (type === "float32") {
+    const reader = new Reader(bytes);
+    const [origin, spacing] = [reader.float(8), reader.float(8)];
+    reader.finish();
+    if (Math.abs(origin) < 2 ** 128 && spacing > 0 && spacing < 2 ** 130) return Float64Array.of(origin, spacing);
+  } else {
+    const values = integerList(bytes, top + 1);
+    for (let i = 1, gap = 1; i <= top; i++) {
+      gap += values[i];
+      values[i] = values[i - 1] + gap;
+    }
+    const stored = new SAMPLE_ARRAYS[type](values.length);
+    stored.set(values);
+    if (values.every((value, i) => value === stored[i] && (i === 0 || value > values[i - 1]))) return values;
+  }
+  throw damaged("its levels are out of range");
+}
+
+/**
+ * @param {Header} header
+ * @param {Sections} sections
+ * @param {number | undefined} frame from 0, or none for all
+ * @param {Runner} runner
+ * @param {Memo} memo
+ */
+export async function decodeExactLayout(header, sections, frame, runner, memo) {
+  const reader = new Reader(sections.X);
+  const settings = readExactSettings(reader, header);
+  const total = Math.max(header.frames, 1);
+  const frameSize = header.height * header.width * header.channels;
+  const perGroup = Math.ceil(header.height / settings.height) * Math.ceil(header.width / settings.width);
+  const streams = splitChunks(reader.rest(), Math.ceil(total / settings.frames) * perGroup);
+  // Each block sets up megabytes of tables, however small it is.
+  if (streams.length > 1000 + (total * frameSize) / 1000) throw tooMuchWork("a file of such small blocks");
+  const tiles = allTiles(header.height, header.width, settings.height, settings.width);
+
+  /** @type {(first: number, end: number) => Promise<Samples>} the frames from the start of a block up to `end` */
+  async function readFrames(first, end) {
+    const pixels = new SAMPLE_ARRAYS[header.type]((end - first) * frameSize);
+    await inLanes(runner, Math.ceil((end - first) / settings.frames) * perGroup, async (index) => {
+      const start = first + Math.floor(index / perGroup) * settings.frames;
+      const tile = tiles[index % perGroup];
+      const frames = Math.min(settings.frames, end - start);
+      const isWhole = frames === Math.min(settings.frames, total - start);
+      const bytes = streams[(first / settings.frames) * perGroup + index];
+      const block = await runner.run(readBlock, { bytes, settings, type: header.type, tile, frames, isWhole });
+      for (let f = 0; f < frames; f++) {
+        paste(
+          block.subarray((f * block.length) / frames),
+          tile,
+          pixels.subarray((start - first + f) * frameSize),
+          header,
+        );
+      }
+    });
+    return pixels;
+  }
+
+  if (frame === undefined) return readFrames(0, total);
+  const first = frame - (frame % settings.frames);
+  if (frame === 0) return readFrames(0, 1); // what a page shows first, so it should not wait for the frames after it
+  const end = Math.min(first + settings.frames, total);
+  const group = await memo.get(`frames ${first}`, ((end - first) * frameSize * header.depth) / 8, () =>
+    readFrames(first, end),
+  );
+  return group.slice((frame - first) * frameSize, (frame - first + 1) * frameSize);
+}
+
+/**
+ * The samples of a block's first frames.
+ * @param {{ bytes: Bytes, settings: ExactSettings, type: string, tile: Tile, frames: number, isWhole: boolean }} input
+ */
+export function readBlock({ bytes, settings, type, tile: { height, width }, frames, isWhole }) {
+  const block = new Block(bytes, settings, frames, height, width);
+  for (let frame = 0; frame < frames; frame++) block.readFrame(frame);
+  if (isWhole) block.decoder.stream.finish();
+
+  const { levels, channels } = block;
+  const samples = new SAMPLE_ARRAYS[type](frames * height * width * channels);
+  for (const [channel, { values }] of settings.channels.entries()) {
+    for (let row = 0, to = channel; row < frames * height; row++) {
+      let at = block.rowStart(Math.floor(row / height), row % height) * channels + channel;
+      for (let x = 0; x < width; x++, at += channels, to += channels) {
+        if (type !== "float32") samples[to] = values[levels[at]];
+        else samples[to] = Math.min(Math.max(values[0] + levels[at] * values[1], -LARGEST_FLOAT), LARGEST_FLOAT);
+      }
+    }
+  }
+  return samples;
+}
