@@ -9,7 +9,7 @@ from imgsvd.web.page import assemble_page, bytes_element, join_modules, json_ele
 
 _PAGE = Path(__file__).with_name("page")
 _TITLE = "Low-rank approximation"  # never the picture's name: the tab is in sight during the quiz
-_SECTIONS = ("rank", "layers", "spectrum", "gallery", "denoising", "pca", "codec")
+_SECTIONS = ("rank", "layers", "spectrum", "gallery", "denoising", "pca", "codec", "stack")
 _STYLES = ("text", "widgets", "parts")
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from imgsvd.lesson.cloud import Cloud, cloud_of
 from imgsvd.lesson.contest import Contest, hold_contest
+from imgsvd.lesson.cube import Cube, study_cube
 from imgsvd.lesson.denoising import Denoising, denoise
 from imgsvd.lesson.gallery import Gallery, make_gallery
 from imgsvd.lesson.patch_bases import PatchBases, bases_of
@@ -29,6 +30,7 @@ class Lesson:
     cloud: Cloud
     bases: list[PatchBases]
     contest: Contest
+    cube: Cube  # the same in every lesson
 
 
 def make_lesson(original: Picture, name: str) -> Lesson:
@@ -47,4 +49,5 @@ def make_lesson(original: Picture, name: str) -> Lesson:
         cloud=cloud_of(picture),
         bases=bases_of(picture),
         contest=hold_contest(picture, channels, ladder),
+        cube=study_cube(),
     )

@@ -36,6 +36,8 @@ def _plain(value: object, block: bytearray) -> object:
             return {"u": _vectors(u.T, s, block), "s": s.tolist(), "v": _vectors(vt, s, block)}
         case np.ndarray() if value.dtype == np.uint8:
             return {"packed": "matrix", "start": _append(value.tobytes(), block), "shape": value.shape}
+        case np.ndarray() if value.dtype == np.uint16:
+            return {"packed": "deep matrix", "start": _append_16_bits(value, block), "shape": value.shape}
         case np.ndarray():
             return value.tolist()
         case list() | tuple():
@@ -53,10 +55,14 @@ def _vectors(rows: np.ndarray, sigmas: np.ndarray, block: bytearray) -> object:
     with np.errstate(divide="ignore"):
         steps = np.clip(_STEP / sigmas, peaks / 32767, peaks / 127)
     multiples = np.rint(rows / np.where(peaks > 0, steps, 1)[:, None]).astype(np.int32)
-    # With the sign in the lowest bit, and the high bytes apart, most of those are zero and deflate away.
-    folded = 2 * abs(multiples) + (multiples < 0)
-    start = _append(np.stack([folded % 256, folded // 256]).astype(np.uint8).tobytes(), block)
+    # With the sign in the lowest bit, most high bytes are zero.
+    start = _append_16_bits(2 * abs(multiples) + (multiples < 0), block)
     return {"packed": "vectors", "start": start, "length": rows.shape[1], "steps": steps.tolist()}
+
+
+def _append_16_bits(values: np.ndarray, block: bytearray) -> int:
+    """The low bytes and then the high ones, which change slowly and so deflate well on their own."""
+    return _append(np.stack([values % 256, values // 256]).astype(np.uint8).tobytes(), block)
 
 
 def _append(data: bytes, block: bytearray) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from imgsvd.files.spreadsheet import csv_bytes
 from imgsvd.lesson.content import Lesson
 from imgsvd.lesson.figures import charts, pictures
+from imgsvd.lesson.figures.cube import learnt_and_fixed
 from imgsvd.lesson.figures.panels import Figure, slide_bytes
 from imgsvd.lesson.spectrum import all_factors, layer_sum
 from imgsvd.linalg.approximation import rebuild
@@ -174,6 +175,16 @@ def _same_bytes(lesson: Lesson) -> Slide:
     )
 
 
+def _stack(lesson: Lesson) -> Slide:
+    cube = lesson.cube
+    rows: list[tuple[object, ...]] = []
+    for one in cube.comparisons:
+        rows += [("file", file.title, None, file.error, file.file_bytes) for file in one.files]
+    for basis in cube.bases:
+        rows += [("basis", basis.title, count, error, None) for count, error in enumerate(basis.errors.tolist())]
+    return Slide(learnt_and_fixed(cube), ["kind", "method", "components", "rms_error", "bytes"], rows)
+
+
 # Numbered as the parts of the page are.
 _SLIDES: dict[str, Callable[[Lesson], Slide]] = {
     "2-layers": _layers,
@@ -186,4 +197,5 @@ _SLIDES: dict[str, Callable[[Lesson], Slide]] = {
     "6-rows-and-columns": _rows_and_columns,
     "7-patch-bases": _patch_bases,
     "7-same-bytes": _same_bytes,
+    "8-stack": _stack,
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgsvd.codec.encoder import encode_factors
+from imgsvd.cores import usable_cores
 from imgsvd.linalg.svd import Factors, truncated_svd
 from imgsvd.picture import Picture, split_alpha
 
@@ -62,7 +63,7 @@ def measure_ladder(picture: Picture, channels: Sequence[Factors]) -> list[Rung]:
         file = encode_factors(picture, channels, rank)
         return Rung(rank, len(file), float(np.linalg.norm(residual) / size))
 
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(measure, [*(rank for rank in _LADDER if rank < full), full]))
 
 

@@ -118,11 +118,14 @@ def read_outsider(path: Path, images: ImageSet) -> tuple[np.ndarray, list[str]]:
         if (height, width) != like.shape[:2]:
             raise Error(f"it is {width}×{height}, but the images of the set are {_size(like)}; crop or resize it")
 
+    def admit_frames(frames: int, width: int, height: int, channels: int = 1) -> None:
+        admit(width, height)
+
     if like.dtype.kind == "u":
         picture = load(path, admit=admit)
         pixels = _at_depth(_plain_pixels(picture, gray=like.ndim == 2), like.dtype)
     else:  # signed values and floats have no common scale, so only the same type will do
-        stack = load_stack(path, admit=lambda frames, width, height, channels=1: admit(width, height))
+        stack = load_stack(path, admit=admit_frames)
         if stack.pixels.dtype != like.dtype:
             raise Error(f"{path}: its samples are {stack.pixels.dtype}, but those of the set are {like.dtype}")
         picture = Picture(stack.pixels[0], frames=len(stack.pixels), notices=stack.notices)

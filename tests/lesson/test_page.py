@@ -92,7 +92,7 @@ def test_the_first_digit_of_a_rank_can_be_typed_over(visit, lesson_file):
     assert chosen(page) == chosen(page, "spectrum") == 200
 
 
-@pytest.mark.parametrize("target", ["#sigma-chart svg"])
+@pytest.mark.parametrize("target", ["#sigma-chart svg", "#spectrum-slider [type=range]"])
 def test_a_swipe_up_scrolls_and_only_a_tap_or_a_slide_picks_a_rank(visit, browser, lesson_file, target):
     if browser.browser_type.name != "chromium":
         pytest.skip("only Chromium can be sent a finger's movements")
@@ -227,6 +227,36 @@ def test_the_cloud_turns_and_the_codec_part_switches(visit, lesson_file, lesson)
     for entry in lesson.contest.rounds[-1].entries:
         expect(page.locator("#contest")).to_contain_text(f"{entry.title}{entry.file_bytes:,} bytes")
     assert page.locator("img").evaluate_all("images => Promise.all(images.map(image => image.decode()))")
+
+
+def test_the_stack_is_rebuilt_from_its_components_and_shows_its_real_bytes(visit, lesson_file, lesson):
+    page = visit(lesson_file)
+    matrix = np.reshape(lesson.cube.bands, (40, -1)).astype(float)
+    matrix -= matrix.mean(axis=1, keepdims=True)
+    u, s, vt = np.linalg.svd(matrix, full_matrices=False)
+
+    def likeness(selector, image):
+        shown = canvas(page, selector)[..., 0].ravel()
+        unclipped = (shown > 0) & (shown < 255)
+        return np.corrcoef(shown[unclipped], image[unclipped])[0, 1]
+
+    assert abs(likeness("#components canvas >> nth=2", vt[2])) > 0.9999
+    choose(page, "band", 9)
+    for count in (1, 6):
+        choose(page, "components", count)
+        rebuilt = u[:, :count] * s[:count] @ vt[:count]
+        assert likeness("#band-original", matrix[8]) > 0.9999
+        assert likeness("#band-learnt", rebuilt[8]) > 0.999
+        assert number(page, "#band-learnt-caption") == pytest.approx(np.std(matrix - rebuilt), rel=0.005)
+        assert number(page, "#band-fixed-caption") > number(page, "#band-learnt-caption")
+    choose(page, "components", 40)
+    assert abs(canvas(page, "#band-fixed") - canvas(page, "#band-original")).max() <= 1
+
+    for comparison in lesson.cube.comparisons:
+        page.click(f"#stack-error >> text=RMS error {comparison.error}")
+        for file in comparison.files:
+            expect(page.locator("#stack-files")).to_contain_text(f"{file.title}{file.file_bytes:,} bytes")
+    expect(page.locator("#stack")).to_contain_text("Baumgardner, Biehl and Landgrebe")
 
 
 @pytest.mark.parametrize(("width", "height"), [(360, 740), (1920, 1080)])

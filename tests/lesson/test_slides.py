@@ -23,9 +23,9 @@ def table(files, stem):
     return list(csv.DictReader(io.StringIO(files[f"{stem}.csv"].decode("utf-8-sig"))))
 
 
-def test_parts_2_to_7_come_in_every_format(files):
+def test_parts_2_to_8_come_in_every_format(files):
     assert list(files) == slides.slide_names()
-    assert {name[0] for name in files} == set("234567")
+    assert {name[0] for name in files} == set("2345678")
     for stem in {name.split(".")[0] for name in files}:
         assert Image.open(io.BytesIO(files[f"{stem}.png"])).size == (1920, 1080)
         assert ElementTree.fromstring(files[f"{stem}.svg"]).tag.endswith("svg")

@@ -48,7 +48,7 @@ def place_labels(axes: Axes, labels: Sequence[Label], avoid: np.ndarray) -> None
     taken: list[_Place] = []
     for index, (label, anchor) in enumerate(zip(labels, anchors, strict=True)):
         note = _note(axes, label)
-        size = note.get_window_extent().transformed(from_pixels).size
+        size = np.array(note.get_window_extent().transformed(from_pixels).size)
         rivals = np.delete(anchors, index, axis=0)
         places = [_place(anchor, size, label.direction, gap, turn) for gap, turn in product(_GAPS, _TURNS)]
         costs = [

@@ -130,7 +130,7 @@ class Scatter:
 
     def star(self, point: np.ndarray, text: str, meaning: str) -> None:
         """A point that is not one of the rows."""
-        self.legend[meaning] = self.axes.scatter(*point, 260, marker="*", color=INK, linewidths=0, zorder=6)
+        self.legend[meaning] = self.axes.scatter(point[0], point[1], 260, marker="*", color=INK, linewidths=0, zorder=6)
         self.labels.append(Label(text, point, bold=True))
 
     def thin_lines(self, segments: list[np.ndarray]) -> None:

@@ -14,6 +14,7 @@ import { PictureModel } from "./model.js";
 import { guardCover, startQuiz } from "./quiz.js";
 import { startRank } from "./rank.js";
 import { startSpectrum } from "./spectrum.js";
+import { startStack } from "./stack.js";
 import { startStrips } from "./strips.js";
 import { unpackLesson } from "./unpack.js";
 
@@ -36,6 +37,7 @@ try {
   startCloud(lesson.cloud);
   startStrips(model);
   startCodec(lesson);
+  startStack(lesson.cube);
   model.setRank(Math.min(10, model.fullRank));
   startQuiz(lesson, model);
 

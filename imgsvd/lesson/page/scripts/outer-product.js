@@ -27,7 +27,7 @@ export class OuterProduct {
   }
 }
 
-function vectorOutline(vector, point) {
+export function vectorOutline(vector, point) {
   const count = vector.length;
   // A short vector is drawn as steps, one for each pixel; a long one as a curve.
   const offsets = count < 100 ? [0, 1] : [0.5];

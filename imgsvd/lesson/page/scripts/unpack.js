@@ -9,6 +9,7 @@ export async function unpackLesson() {
   return JSON.parse(byId("facts").textContent, (_, value) => {
     if (value?.packed === "infinity") return Infinity;
     if (value?.packed === "matrix") return unpackMatrix(bytes, value);
+    if (value?.packed === "deep matrix") return unpackDeepMatrix(bytes, value);
     if (value?.packed === "vectors") return unpackVectors(bytes, value);
     return value;
   });
@@ -18,14 +19,23 @@ function unpackMatrix(bytes, { start, shape: [height, width] }) {
   return { width, height, values: bytes.subarray(start, start + width * height) };
 }
 
+function unpackDeepMatrix(bytes, { start, shape: [height, width] }) {
+  return { width, height, values: unpack16Bits(bytes, start, width * height) };
+}
+
 function unpackVectors(bytes, { start, length, steps }) {
-  const toHighByte = steps.length * length;
+  const folded = unpack16Bits(bytes, start, steps.length * length);
   return steps.map((step, index) => {
     const vector = new Float32Array(length);
-    for (let i = 0, at = start + index * length; i < length; i++, at++) {
-      const folded = bytes[at] + 256 * bytes[at + toHighByte];
-      vector[i] = Math.floor(folded / 2) * (folded % 2 ? -step : step);
+    for (let i = 0, at = index * length; i < length; i++, at++) {
+      vector[i] = Math.floor(folded[at] / 2) * (folded[at] % 2 ? -step : step);
     }
     return vector;
   });
+}
+
+function unpack16Bits(bytes, start, count) {
+  const values = new Uint16Array(count);
+  for (let i = 0; i < count; i++) values[i] = bytes[start + i] + 256 * bytes[start + count + i];
+  return values;
 }
