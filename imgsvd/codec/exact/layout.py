@@ -37,7 +37,7 @@ def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap)
         >>> read_exact(payload, header, in_turn, frame=1)[0, 0, :, 0].tolist(), stated_bound(payload)
         ([12, 13, 14, 15], 0.0)
     """
-    settings = choose_settings(frames, max_error, parallel_map)
+    settings = choose_settings(frames, max_error)
     streams = parallel_map(lambda region: write_block(frames[region], settings), _regions(frames.shape, settings))
     return write_settings(settings) + join_chunks(streams)
 

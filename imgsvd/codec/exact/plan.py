@@ -9,7 +9,6 @@ from imgsvd.codec.exact.levels import Levels, choose_levels
 from imgsvd.codec.exact.settings import Settings
 from imgsvd.codec.exact.streams import write_block
 from imgsvd.codec.exact.survey import flat_share, repeats_pay, sample_cells
-from imgsvd.codec.threads import ParallelMap
 
 # Each block learns from nothing, so larger ones make smaller files, and smaller ones share out better.
 _BLOCK_SAMPLES = 2**23  # bounds the memory
@@ -22,7 +21,7 @@ _TRIAL_SIDE, _TRIAL_CELLS, _TRIAL_FRAMES = 48, 16, 4
 _TRIAL_MARGIN = 0.95  # repeats gain more on the whole than on a sample
 
 
-def choose_settings(frames: np.ndarray, max_error: float, parallel_map: ParallelMap) -> Settings:
+def choose_settings(frames: np.ndarray, max_error: float) -> Settings:
     cells, channels = sample_cells(frames), frames.shape[3]
     flat = flat_share(cells)
     choices = [True] if flat > _SURELY_DRAWN else [True, False] if repeats_pay(cells) else [False]
@@ -34,17 +33,17 @@ def choose_settings(frames: np.ndarray, max_error: float, parallel_map: Parallel
 
     candidates = [
         Settings(bound, has_repeats, _block_shape(frames.shape, 1 - flat if has_repeats else 1), levels)
-        for has_repeats, *levels in zip(choices, *parallel_map(channel_levels, range(channels)), strict=True)
+        for has_repeats, *levels in zip(choices, *map(channel_levels, range(channels)), strict=True)
     ]
-    return candidates[0] if len(candidates) == 1 else _try_both(frames, candidates, parallel_map)
+    return candidates[0] if len(candidates) == 1 else _try_both(frames, candidates)
 
 
-def _try_both(frames: np.ndarray, candidates: list[Settings], parallel_map: ParallelMap) -> Settings:
+def _try_both(frames: np.ndarray, candidates: list[Settings]) -> Settings:
     """Code a mosaic of cells with repeats and without."""
     depth = min(len(frames), _TRIAL_FRAMES)
     cells = sample_cells(frames, _TRIAL_SIDE, _TRIAL_CELLS, depth)
     mosaic = np.concatenate(cells.reshape(-1, depth, *cells.shape[1:]), axis=1)
-    repeating, plain = parallel_map(lambda settings: len(write_block(mosaic, settings)), candidates)
+    repeating, plain = (len(write_block(mosaic, settings)) for settings in candidates)
     return candidates[1] if plain < _TRIAL_MARGIN * repeating else candidates[0]
 
 
