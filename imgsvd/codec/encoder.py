@@ -28,8 +28,8 @@ from imgsvd.linalg.svd import Factors, rank_that_fits
 from imgsvd.metrics import psnr_from_mse
 from imgsvd.picture import Picture, as_picture, peak, split_alpha
 
-# An exact file can take this little of its rough estimate, and no less, unless it has repeats.
-_BEST_EXACT_SHARE = 0.5
+# A photo's exact file seldom takes less than this share of its rough estimate.
+_BEST_SHARE, _BEST_SHARE_WITH_REPEATS = 0.5, 0.2
 
 
 def encode(
@@ -163,10 +163,19 @@ def _encode_to_psnr(picture: Picture, psnr: float, keep_location: bool, threads:
     if psnr < psnr_from_mse(1 / pixels.size, peak(pixels)):  # or else one sample off by one is too much
         with suppress(TargetError):
             files.append(_encode_patches(picture, keep_location, threads, psnr=psnr))
-    cells = sample_cells(np.atleast_3d(pixels)[None])
-    if not files or repeats_pay(cells) or 8 * len(files[0]) > _BEST_EXACT_SHARE * rough_bits(cells) * pixels.size:
+    if not files or len(files[0]) > _fewest_exact_bytes(pixels):
         files.append(_encode_exact(_blank_hidden(picture), 0, keep_location, threads))
     return min(files, key=len)
+
+
+def _fewest_exact_bytes(pixels: np.ndarray) -> float:
+    """A low guess at an exact file's size, from a sample."""
+    cells = sample_cells(np.atleast_3d(pixels)[None])
+    if not repeats_pay(cells):
+        return _BEST_SHARE * rough_bits(cells) * pixels.size / 8
+    if choose_default(pixels).is_exact:
+        return 0  # no sample shows how much a drawing repeats, and it is quick to code
+    return _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * pixels.size / 8
 
 
 def _blank_hidden(picture: Picture) -> Picture:

@@ -13,32 +13,55 @@ _PROBABILITIES = np.rint(65536 / (1 + 2**-_LOG_ODDS)).clip(1, 65535).astype(np.u
 _MOST_SURPRISE = 255 << PROBABILITY_BITS
 
 
-Regression = tuple[np.ndarray, np.ndarray]  # by context, a weight and the sum of its errors; by that sum, a rate
+Regression = tuple[np.ndarray, np.ndarray, np.ndarray]  # by context, a weight and a sum of errors; by that, a rate
 
 
 def new_regression(contexts: int, is_quick: bool) -> Regression:
     """A quick one suits odds that are steep and change from place to place, as a drawing's do."""
     surprise = np.arange(256)
     rates = 14000 // (surprise + 8) + 20 if is_quick else 4000 // (surprise + 6) + 10
-    return np.zeros((contexts, 2), np.int32), rates.astype(np.uint16)
+    return np.zeros(contexts, np.int32), np.zeros(contexts, np.int32), rates.astype(np.uint16)
 
 
 @inner
-def code_logistic(coder: Coder, regression: Regression, contexts: tuple[int, ...], offset: int, bit: int) -> int:
-    """Code a bit under the weights at `offset` from each context. The first context sets the rate of learning."""
-    weights, rates = regression
+def code_logistic(coder: Coder, regression: Regression, contexts: tuple[int, ...], bit: int) -> int:
+    """Code a bit under some contexts, the first of which sets the rate of learning."""
+    return _code_and_learn(coder, regression, contexts, 0, _probability(regression, contexts, 0), bit)
+
+
+@inner
+def code_unary(coder: Coder, regression: Regression, contexts: tuple[int, ...], longest: int, number: int) -> int:
+    """Code `min(number, longest)` as that many ones and a zero. Each context has `longest` + 1 weights in a row."""
+    count, probability = 0, _probability(regression, contexts, 0)
+    while count < longest:
+        # The processor often guesses a reader's bit wrongly, and recovers sooner if the next odds are at hand.
+        following = _probability(regression, contexts, count + 1)
+        if not _code_and_learn(coder, regression, contexts, count, probability, 1 if number > count else 0):
+            break
+        count, probability = count + 1, following
+    return count
+
+
+@inner
+def _probability(regression: Regression, contexts: tuple[int, ...], offset: int) -> int:
     total = 0
     for context in contexts:
-        total += widen(weights[np.uint64(context + offset), 0])
-    probability = widen(_PROBABILITIES[min(max((total >> 11) + 512, 0), 1023)])
-    bit = code_bit(coder, probability, bit)
+        total += widen(regression[0][np.uint64(context + offset)])
+    return widen(_PROBABILITIES[min(max((total >> 11) + 512, 0), 1023)])
 
+
+@inner
+def _code_and_learn(
+    coder: Coder, regression: Regression, contexts: tuple[int, ...], offset: int, probability: int, bit: int
+) -> int:
+    weights, surprises, rates = regression
+    bit = code_bit(coder, probability, bit)
     # A context that has seldom been wrong is either new or very sure, and both call for long steps.
     error = (bit << PROBABILITY_BITS) - probability
     first = np.uint64(contexts[0] + offset)
-    surprise = widen(weights[first, 1])
-    weights[first, 1] = min(surprise + abs(error), _MOST_SURPRISE)
+    surprise = widen(surprises[first])
+    surprises[first] = min(surprise + abs(error), _MOST_SURPRISE)
     change = (error * widen(rates[np.uint64(surprise >> PROBABILITY_BITS)]) + 2048) >> 12
     for context in contexts:
-        weights[np.uint64(context + offset), 0] += change
+        weights[np.uint64(context + offset)] += change
     return bit

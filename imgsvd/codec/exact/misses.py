@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.codec.entropy.adaptive import bit_length, code_excess
-from imgsvd.codec.entropy.logistic import Regression, code_logistic, new_regression
+from imgsvd.codec.entropy.logistic import Regression, code_unary, new_regression
 from imgsvd.codec.entropy.range_coder import Coder, code_raw
 from imgsvd.codec.exact.block import Block, at, plane_distance
 from imgsvd.codec.jit.kernels import inner
@@ -125,9 +125,7 @@ def code_sample(
 def _code_steps(coder: Coder, regression: Regression, contexts: tuple[int, ...], shift: int, steps: int) -> int:
     """Code a signed number by its place in 0, 1, −1, 2, −2, …: the high part in unary, and the low bits as they are."""
     number = 2 * steps - 1 if steps > 0 else -2 * steps
-    high = 0
-    while high < _UNARY and code_logistic(coder, regression, contexts, high, 1 if (number >> shift) > high else 0):
-        high += 1
+    high = code_unary(coder, regression, contexts, _UNARY, number >> shift)
     if high == _UNARY:
         high += code_excess(coder, _LONGEST - shift, (number >> shift) - _UNARY)
     number = (high << shift) + code_raw(coder, shift, number)

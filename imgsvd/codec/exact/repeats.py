@@ -87,7 +87,7 @@ def code_span(coder: Coder, repeats: Repeats, block: Block, span: int, pixel: in
     context = 16 * still[span] + 4 * min(still[span - 1], 3) + 2 * min(still[span + 1], 1)
     context += 1 if keys[pixel - 1] == keys[above - 1] else 0
     contexts = _STILL + context, _SPAN_ABOVE + (hashed >> 20)
-    if not code_logistic(coder, repeats.regression, contexts, 0, pixels_match(block, pixel, above, count)):
+    if not code_logistic(coder, repeats.regression, contexts, pixels_match(block, pixel, above, count)):
         return 0
     copy_pixels(block, above, pixel, count)
     for index in range(count):
@@ -139,7 +139,7 @@ def code_repeat(coder: Coder, repeats: Repeats, block: Block, pixel: int) -> tup
             _LONG + _slot(mix(repeats.hashes[2] + again, key)),
         )
         first = first or proposal
-        if code_logistic(coder, repeats.regression, contexts, 0, pixels_match(block, pixel, proposal, 1)):
+        if code_logistic(coder, repeats.regression, contexts, pixels_match(block, pixel, proposal, 1)):
             copy_pixels(block, proposal, pixel, 1)
             return True, first
     return False, first
@@ -203,7 +203,7 @@ def code_recalled(
         _COLOUR + 16 * distance + 2 * streak + (1 if recalled == refused else 0),
         _COLOUR_MISS + 16 * distance + min(bit_length(expected), 15),
     )
-    return recalled if code_logistic(coder, repeats.regression, contexts, 0, 1 if level == recalled else 0) else -1
+    return recalled if code_logistic(coder, repeats.regression, contexts, 1 if level == recalled else 0) else -1
 
 
 @inner

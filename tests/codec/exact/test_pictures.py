@@ -144,9 +144,10 @@ def test_a_psnr_gets_an_exact_file_where_that_is_smaller_or_the_only_way(make, p
     assert imgsvd.encode(make(), psnr=psnr) == imgsvd.encode(make(), lossless=True)
 
 
-def test_an_ordinary_psnr_does_not_pay_for_an_exact_file(monkeypatch):
+@pytest.mark.parametrize("name", ["colour", "gray", "on white"])
+def test_an_ordinary_psnr_does_not_pay_for_an_exact_file(name, monkeypatch):
     monkeypatch.setattr(encoder, "write_exact", None)
-    assert read_header(imgsvd.encode(photo(), psnr=40)).layout == "patch"
+    assert read_header(imgsvd.encode(PHOTOS[name](), psnr=38)).layout == "patch"
 
 
 def test_the_file_does_not_depend_on_threads_or_strides():
