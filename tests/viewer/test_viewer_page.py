@@ -1,0 +1,299 @@
+"""The page in a real browser. `visit` also fails a test on any console message or request."""
+
+import base64
+import io
+import re
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+import imgsvd
+from imgsvd.codec.stack.decoder import decode_stack
+from imgsvd.files.images.export import image_bytes
+from imgsvd.viewer.builder import page_bytes
+from imgsvd.viewer.script import module_text
+
+ROOT = Path(__file__).parents[2]
+expect.set_options(timeout=30_000)
+
+# The pixels that the browser makes of a PNG.
+DRAW_PNG = """async ([text, width, height]) => {
+    const image = new Image();
+    image.src = `data:image/png;base64,${text}`;
+    await image.decode();
+    const canvas = Object.assign(document.createElement("canvas"), { width, height });
+    canvas.getContext("2d").drawImage(image, 0, 0);
+    return canvas.toDataURL();
+}"""
+
+
+def golden(name):
+    return (ROOT / "tests" / "golden" / f"{name}.isvd").read_bytes()
+
+
+def from_address(address):
+    return Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))).convert("RGBA")
+
+
+def settle(page):
+    expect(page.locator("#stage")).to_have_attribute("aria-busy", "false")
+
+
+def drawn(page):
+    """The part of the stage that the picture covers."""
+    settle(page)
+    image = from_address(page.locator("#picture").evaluate("canvas => canvas.toDataURL()"))
+    return np.asarray(image.crop(image.getbbox()))[..., :3].astype(int)
+
+
+def at_full_size(page):
+    settle(page)
+    page.press("#picture", "1")
+    return drawn(page)
+
+
+def saved(page, button="#save-png"):
+    with page.expect_download() as download:
+        page.click(button)
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def drop(page, files):
+    page.evaluate(
+        """files => {
+            const dataTransfer = new DataTransfer();
+            for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+        }""",
+        [[name, list(data)] for name, data in files],
+    )
+
+
+@pytest.fixture
+def view(visit, tmp_path):
+    def open_page(*files, fragment="", **options):
+        named = [file if isinstance(file, tuple) else (f"{file}.isvd", golden(file)) for file in files]
+        (tmp_path / "view.html").write_bytes(page_bytes(named))
+        return visit(tmp_path / "view.html", fragment, **options)
+
+    return open_page
+
+
+def test_one_file_opens_at_once_and_is_decoded_in_workers(view):
+    page = view("patch-four-tiles", viewport={"width": 800, "height": 800})
+    pixels = imgsvd.decode(golden("patch-four-tiles"))
+    assert abs(at_full_size(page) - np.atleast_3d(pixels)).max() <= 1
+    assert page.title() == "patch-four-tiles.isvd"
+    expect(page.locator("#back")).to_be_hidden()
+    page.add_init_script("Worker.prototype.postMessage = () => { window.asked = true; }")
+    page.reload()
+    page.wait_for_function("() => window.asked")
+    assert page.get_attribute("#stage", "aria-busy") == "true"
+
+
+@pytest.mark.parametrize("kind", ["profile", "gamma", "deep profile", "deep"])
+def test_colours_are_those_of_the_png_that_decompress_writes(view, kind):
+    pixels = imgsvd.load(ROOT / "sample_images" / "coffee.png").pixels[100:160, 200:290]
+    icc = imgsvd.load(golden("patch-metadata")).metadata.icc
+    metadata = imgsvd.Metadata(icc=icc if "profile" in kind else None, gamma=1.0 if kind == "gamma" else None)
+    deep = pixels.astype(np.uint16) * 257
+    data = imgsvd.encode(imgsvd.Picture(deep if "deep" in kind else pixels, metadata), lossless=True)
+    page = view(("a.isvd", data))
+    png = base64.b64encode(image_bytes(imgsvd.load(data), "png")).decode()
+    expected = np.asarray(from_address(page.evaluate(DRAW_PNG, [png, 90, 60])))[..., :3]
+    assert abs(at_full_size(page) - expected).max() <= 1
+    if "profile" in kind:
+        assert abs(expected.astype(int) - pixels).max() > 10  # so the profile does matter
+
+
+def test_a_saved_png_keeps_16_bits_alpha_and_the_profile_and_the_isvd_comes_back(view):
+    metadata = imgsvd.load(golden("patch-metadata")).metadata
+    pixels = np.random.default_rng(0).integers(1, 65536, (9, 11, 4), np.uint16)
+    data = imgsvd.encode(imgsvd.Picture(pixels, metadata), lossless=True)
+    page = view(("trip/deep.isvd", data))
+    settle(page)
+    page.click("text=Stretched")
+    settle(page)
+    name, png = saved(page)
+    assert name == "deep.png"
+    np.testing.assert_array_equal(imgsvd.load(png).pixels, pixels, strict=True)
+    assert imgsvd.load(png).metadata == imgsvd.load(data).metadata
+    assert saved(page, "#save-isvd") == ("deep.isvd", data)
+
+
+def test_pixels_that_are_not_square_keep_their_shape(view):
+    file = io.BytesIO()
+    Image.new("L", (60, 20), 99).save(file, "TIFF", dpi=(200, 100))
+    page = view(("fax.isvd", imgsvd.encode(imgsvd.load(file.getvalue()), quality=90)))
+    assert at_full_size(page).shape == (40, 60, 3)
+    assert Image.open(io.BytesIO(saved(page)[1])).info["dpi"] == pytest.approx((200, 100), abs=0.02)
+
+
+def test_the_rank_slider_shows_and_saves_lower_ranks(view):
+    page = view("rank-rgb-8")
+    for rank in (1, 3, 2):
+        page.fill("#rank-slider [type=number]", str(rank))
+        assert abs(at_full_size(page) - imgsvd.decode(golden("rank-rgb-8"), rank=rank)).max() <= 1
+    assert saved(page)[0] == "rank-rgb-8-rank-2.png"
+
+
+def test_dim_deep_gray_is_stretched_and_its_levels_can_be_typed(view):
+    ramp = np.tile(np.arange(1000, 3000, 20, dtype=np.uint16), (5, 1))
+    page = view(("dim.isvd", imgsvd.encode(ramp, lossless=True)))
+    assert abs(at_full_size(page)[..., 0] - (ramp - 1000) / 1980 * 255).max() <= 1
+    page.fill("#white", "2000")
+    expect(page.locator("[aria-pressed=true]")).to_have_text("Fixed")
+    assert abs(drawn(page)[..., 0] - np.clip((ramp - 1000) / 1000, 0, 1) * 255).max() <= 1
+    page.click("text=As stored")
+    assert abs(drawn(page)[..., 0] - ramp / 257).max() <= 1
+
+
+@pytest.mark.parametrize("name", ["stack-signed", "stack-float"])
+def test_a_stack_of_signed_or_float_samples_shows_each_frame_stretched(view, name):
+    frames = decode_stack(golden(f"exact/{name}"))
+    page = view(f"exact/{name}")
+    for index in (len(frames) - 1, 1):
+        page.fill("#frame-slider [type=number]", str(index + 1))
+        shown = at_full_size(page)
+        black, white = (float(page.input_value(box)) for box in ("#black", "#white"))
+        frame = np.atleast_3d(frames[index]).astype(float)
+        assert np.mean((frame >= black - 1e-3) & (frame <= white + 1e-3)) > 0.99
+        expected = np.clip((frame - black) / (white - black), 0, 1)
+        assert abs(shown - 255 * expected).max() <= 1
+    file_name, png = saved(page)
+    assert file_name == f"{name}-frame-2.png"
+    assert abs(np.atleast_3d(imgsvd.load(png).pixels) - 65535 * expected).max() <= 1
+
+
+def test_zoom_keeps_the_pixel_under_the_pointer_and_dragging_moves_the_picture(view):
+    page = view("patch-four-tiles", viewport={"width": 500, "height": 500})
+    settle(page)
+
+    def pixel_at(x, y):
+        page.mouse.move(x, y)
+        return np.array(re.findall(r"\d+", page.inner_text("#reading")), int)
+
+    before = pixel_at(230, 200)
+    samples = np.atleast_3d(imgsvd.decode(golden("patch-four-tiles")))[before[0], before[1]]
+    assert abs(before[2:] - samples).max() <= 1
+    page.press("#picture", "1")
+    before = pixel_at(230, 200)
+    page.mouse.wheel(0, -150)
+    expect(page.locator("#zoom")).to_have_text("141%")
+    assert abs(pixel_at(231, 200) - before)[:2].max() <= 1
+    page.keyboard.press("+")
+    expect(page.locator("#zoom")).to_have_text("200%")
+    before = pixel_at(230, 200)
+    page.mouse.down()
+    page.mouse.move(190, 180)
+    page.mouse.up()
+    assert (pixel_at(230, 200) - before)[:2].tolist() == [10, 20]
+    page.keyboard.press("ArrowRight")
+    assert (pixel_at(230, 201) - before)[1] == 60
+    page.keyboard.press("0")
+    assert drawn(page).shape[0] == round(page.locator("#picture").bounding_box()["height"])
+
+
+def test_fingers_pinch_and_swipe(view, browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("touches are sent through Chromium's own protocol")
+    page = view("patch-photo", "rank-rgb-8", fragment="#1", viewport={"width": 360, "height": 700}, has_touch=True)
+    settle(page)
+    session = page.context.new_cdp_session(page)
+
+    def touch(*moments):
+        for kind, xs in zip(
+            ["touchStart", *["touchMove"] * (len(moments) - 1), "touchEnd"], [*moments, []], strict=True
+        ):
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": 300} for x in xs]})
+
+    fitted = int(page.inner_text("#zoom")[:-1])
+    touch([150, 210], [140, 220], [120, 240])
+    expect(page.locator("#zoom")).to_have_text(f"{2 * fitted}%")
+    touch([300], [200], [100])
+    page.click("#zoom")
+    assert page.title() == "patch-photo.isvd"
+    touch([300], [200], [100])
+    expect(page).to_have_title("rank-rgb-8.isvd")
+
+
+def test_a_long_gallery_decodes_only_what_is_in_sight_and_works_by_keyboard(view):
+    page = view(*[(f"{n}.isvd", golden("rank-rgb-8")) for n in range(1, 201)], viewport={"width": 800, "height": 500})
+    expect(page.locator("#gallery li:nth-child(4) img")).to_be_visible()
+    page.locator("#gallery a").nth(198).focus()
+    expect(page.locator("#gallery li:nth-child(200) img")).to_be_visible()
+    assert page.locator("#gallery img").count() < 40
+    page.keyboard.press("Enter")
+    for key, title in [("ArrowRight", "200"), ("PageDown", "200"), ("PageUp", "199"), ("ArrowLeft", "198")]:
+        settle(page)
+        page.keyboard.press(key)
+        expect(page).to_have_title(f"{title}.isvd")
+    page.keyboard.press("Escape")
+    expect(page.locator("#gallery a").nth(197)).to_be_focused()
+    expect(page.locator("#gallery a").nth(197)).to_be_in_viewport()
+    page.go_back()
+    expect(page).to_have_title("198.isvd")
+
+
+def test_files_can_be_chosen_or_dropped_and_a_bad_one_says_so(view):
+    page = view()
+    expect(page.locator("#welcome")).to_be_visible()
+    page.set_input_files("#chooser", ROOT / "tests" / "golden" / "rank-rgb-8.isvd")
+    assert abs(at_full_size(page) - imgsvd.decode(golden("rank-rgb-8"))).max() <= 1
+    drop(page, [("b10.isvd", golden("patch-photo")[:-9]), ("b9.isvd", golden("patch-gray-8")), ("c.jpg", b"JFIF")])
+    expect(page.locator(".name")).to_have_text(["rank-rgb-8.isvd", "b9.isvd", "b10.isvd", "c.jpg"])
+    expect(page.locator(".thumbnail")).to_have_text(
+        ["", "", "The file is damaged: it is cut short.", "This is not an .isvd file."]
+    )
+    page.click("text=c.jpg")
+    expect(page.locator("#status")).to_have_text("This is not an .isvd file.")
+    expect(page.locator("#save-png")).to_be_disabled()
+
+
+@pytest.mark.parametrize("name", ["<img src=x onerror=alert(1)>$a$.isvd", "<!--<script> $script 照片 &amp;.isvd"])
+def test_names_stay_text(view, name):
+    page = view((name, golden("rank-rgb-8")), (f"</script>/{name}", golden("rank-rgb-8")))
+    assert page.locator(".name").all_text_contents() == [name, name]
+    page.click("#gallery a >> nth=1")
+    expect(page.locator("#title")).to_have_text(f"</script>/{name}")
+
+
+@pytest.mark.parametrize(("width", "height"), [(320, 640), (740, 360), (1280, 720)])
+def test_nothing_overflows_and_the_picture_has_room(view, width, height):
+    long_name = ("long " * 40 + ".isvd", golden("exact/stack-gray-16"))
+    page = view(long_name, "patch-photo", viewport={"width": width, "height": height})
+    widest = "Math.max(...[...document.querySelectorAll('body, main > *')].map(item => item.scrollWidth))"
+    assert page.evaluate(widest) == width
+    page.click("#gallery a")
+    settle(page)
+    assert page.evaluate(widest) == width
+    assert page.locator("#picture").bounding_box()["height"] > 0.35 * height
+    expect(page.locator("#save-png")).to_be_in_viewport()
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+def test_the_three_lines_in_the_docs_show_a_picture(browser, tmp_path):
+    (lines,) = re.findall(r"```html\n(.*?)```", (ROOT / "docs" / "view.md").read_text("utf-8"), re.DOTALL)
+    assert len(lines.splitlines()) == 3
+    (tmp_path / "index.html").write_text(lines)
+    (tmp_path / "imgsvd.mjs").write_text(module_text(), "utf-8")
+    (tmp_path / "photo.isvd").write_bytes(golden("patch-photo"))
+    pixels = imgsvd.decode(golden("patch-photo"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with browser.new_page() as page:
+            page.goto(f"http://127.0.0.1:{server.server_port}/")
+            expect(page.locator("img")).to_have_js_property("naturalWidth", pixels.shape[1])
+            shown = Image.open(io.BytesIO(page.locator("img").screenshot())).convert("RGB")
+        server.shutdown()
+    assert abs(np.asarray(shown).astype(int) - pixels).max() <= 1
