@@ -38,6 +38,16 @@ def mse_of_pieces(original: np.ndarray, pieces: Iterable[Piece]) -> float:
     return total / count if count else 0.0
 
 
+def largest_error(original: np.ndarray, copy: np.ndarray) -> int:
+    """The largest difference between visible colour values of an unsigned type."""
+    first, second, alpha = _colours(original, copy)
+    largest = 0
+    for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
+        error = np.maximum(first[tile], second[tile]) - np.minimum(first[tile], second[tile])
+        largest = max(largest, int((error if alpha is None else error[alpha[tile] > 0]).max(initial=0)))
+    return largest
+
+
 def psnr(original: np.ndarray, copy: np.ndarray) -> float:
     """Peak signal-to-noise ratio in dB, against the full range of the original's type; infinite for an exact copy."""
     return psnr_from_mse(mse(original, copy), peak(original))
@@ -48,27 +58,30 @@ def psnr_from_mse(mse: float, peak: float) -> float:
     return 10 * math.log10(peak**2 / mse) if mse > 0 else math.inf
 
 
-def ssim(original: np.ndarray, copy: np.ndarray) -> float:
-    """Mean structural similarity (Wang et al., 2004): an 11×11 Gaussian window, σ = 1.5, the type's full range.
+def ssim(original: np.ndarray, copy: np.ndarray, data_range: float | None = None) -> float:
+    """Mean structural similarity (Wang et al., 2004): an 11×11 Gaussian window, σ = 1.5.
 
+    `data_range` is the type's full range unless it is given, as it must be for floats and signed numbers.
     Along a side shorter than 11 the window is cut to fit. Hidden pixels have no weight in any window.
     """
     first, second, alpha = _colours(original, copy)
     down, across = (_blur_matrix(min(_WINDOW, side)) for side in first.shape[:2])
     overlap = (down.shape[1] - _BAND, across.shape[1] - _BAND)
+    unit = data_range or peak(original)
+    middle = unit / 2 if data_range is None else (float(first.min()) + float(first.max())) / 2
     total = weight = 0.0
     for tile in _tiles(first.shape, _BAND, overlap):
         visible = None if alpha is None else (alpha[tile] > 0).astype(np.float32)
         coverage = None if visible is None else _blur(visible[None], down, across)[0]
         for channel in range(first.shape[2]):
-            moments = _moments(first[tile][..., channel], second[tile][..., channel], peak(original))
+            moments = _moments(first[tile][..., channel], second[tile][..., channel], middle, unit)
             if coverage is None:
-                similarity = _similarity(_blur(moments, down, across), peak(original))
+                similarity = _similarity(_blur(moments, down, across), middle / unit)
                 total += float(similarity.sum())
                 weight += similarity.size
             else:
                 local = _blur(moments * visible, down, across) / np.maximum(coverage, 1e-12)
-                total += float((_similarity(local, peak(original)) * coverage).sum())
+                total += float((_similarity(local, middle / unit) * coverage).sum())
                 weight += float(coverage.sum())
     return total / weight if weight else 1.0
 
@@ -87,23 +100,25 @@ def _tiles(shape: tuple[int, ...], rows: int, overlap: tuple[int, int] = (0, 0))
             yield slice(top, top + rows + overlap[0]), slice(left, left + columns + overlap[1])
 
 
-def _moments(first: np.ndarray, second: np.ndarray, peak: int) -> np.ndarray:
+def _moments(first: np.ndarray, second: np.ndarray, middle: float, unit: float) -> np.ndarray:
     """The pair's centred sum and its difference, then their squares: all that SSIM needs, and safe in float32."""
     x, y = first.astype(np.float32), second.astype(np.float32)
     moments = np.empty((4, *x.shape), np.float32)
-    np.subtract(x + y, peak, out=moments[0])
     np.subtract(x, y, out=moments[1])
+    x += y
+    np.subtract(x, 2 * middle, out=moments[0])
+    moments[:2] *= 1 / unit
     np.square(moments[:2], out=moments[2:])
     return moments
 
 
-def _similarity(local: np.ndarray, peak: int) -> np.ndarray:
+def _similarity(local: np.ndarray, middle: float) -> np.ndarray:
     """Wang's formula with 2xy written as x² + y² − (x − y)², so that equal pictures give exactly 1."""
     mean_sum, mean_difference, square_sum, square_difference = local
     shift = mean_difference**2
     noise = square_difference - shift
-    luminance = 1 - 2 * shift / ((mean_sum + peak) ** 2 + shift + 2 * (_K1 * peak) ** 2)
-    structure = 1 - 2 * noise / (square_sum - mean_sum**2 + noise + 2 * (_K2 * peak) ** 2)
+    luminance = 1 - 2 * shift / ((mean_sum + 2 * middle) ** 2 + shift + 2 * _K1**2)
+    structure = 1 - 2 * noise / (square_sum - mean_sum**2 + noise + 2 * _K2**2)
     return luminance * structure
 
 

@@ -8,7 +8,7 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import imgsvd
-from imgsvd.metrics import mse, psnr, ssim
+from imgsvd.metrics import largest_error, mse, psnr, ssim
 
 WANG = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
 CAT = data.chelsea()
@@ -69,3 +69,17 @@ def test_nothing_visible_is_nothing_lost():
 def test_pictures_of_different_shapes_are_refused():
     with pytest.raises(imgsvd.Error, match="shapes"):
         psnr(CAT, CAT[:1])
+
+
+@pytest.mark.parametrize(("dtype", "offset", "unit"), [("u2", 30_000, 1), ("i2", -100, 1), ("f4", 0, 1e-30)])
+def test_ssim_takes_a_data_range_for_any_type(dtype, offset, unit):
+    noise = np.random.default_rng(0).integers(0, 100, (2, 30, 40))
+    first, second = (((levels + offset) * unit).astype(dtype) for levels in (noise[0], noise.sum(axis=0) // 2))
+    plain = (first.astype(float) / unit, second.astype(float) / unit)
+    expected = structural_similarity(*plain, data_range=100, gaussian_weights=True, use_sample_covariance=False)
+    assert ssim(first, second, 100 * unit) == pytest.approx(expected, abs=1e-5)
+
+
+def test_largest_error_is_over_the_visible_pixels():
+    original = np.array([[[10, 255], [200, 1], [0, 0]]], np.uint8)
+    assert largest_error(original, np.array([[[17, 255], [191, 1], [255, 0]]], np.uint8)) == 9

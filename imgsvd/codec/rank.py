@@ -10,24 +10,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsvd.codec.container import Header
+from imgsvd.codec.container import Header, write_file
 from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import GUESS_UNIT, bit_length, code_integer, new_model
 from imgsvd.codec.entropy.range_coder import Coder, code_raw, has_run_out, read_stream, write_stream
 from imgsvd.codec.jit.kernels import kernel
 from imgsvd.errors import DamagedFileError, Error
-from imgsvd.linalg.approximation import rebuild_pieces
+from imgsvd.linalg.approximation import rebuild, rebuild_pieces
 from imgsvd.linalg.rank import count_numbers
 from imgsvd.linalg.svd import Factors
-from imgsvd.metrics import mse_of_pieces
-from imgsvd.picture import Piece
+from imgsvd.metrics import mse
+from imgsvd.picture import Piece, join_alpha, peak, split_alpha
 
 MAX_NUMBERS = 300_000_000
 FINEST_STEP, COARSEST_STEP = 1e-4, 1e9
 _PREFIX = struct.Struct("<dB")  # the step, and whether the vectors are deltas
-# The error that quantising may add, as a share of the exact picture's: at most 0.098 dB, and if possible 0.085.
-_MOST_ADDED, _AIM, _LEAST_ADDED = 0.0228, 0.0215, 0.0198
+_MOST_ADDED = 0.0228  # the error that quantising may add, as a share of the exact picture's: 0.098 dB
+_LEAST_LIKENESS = 42.01  # dB against the exact picture. At a low rank, 0.1 dB of a large error would be a plaid
+_AIM, _ENOUGH = 0.93, 0.84  # of what those two allow
 _REFINEMENTS = 3
+_ROUNDING_NOISE = 1 / 6  # the mean squared difference that rounding two pictures adds
 _INVISIBLE_NOISE = 0.07  # in levels: seldom changes a rounded pixel
 
 
@@ -47,13 +49,28 @@ def check_numbers(shape: tuple[int, ...], rank: int) -> None:
 
 
 def write_factors(pixels: np.ndarray, factors: Sequence[Factors], rank: int) -> bytes:
+    """The payload of a rank file's factors."""
     check_numbers(pixels.shape, rank)
+    exact = join_alpha(rebuild(factors, rank, pixels.dtype), split_alpha(pixels)[1])
+    return code_factors(pixels, exact, mse(pixels, exact), factors, rank)[0]
+
+
+def code_factors(
+    pixels: np.ndarray, exact: np.ndarray, exact_mse: float, factors: Sequence[Factors], rank: int
+) -> tuple[bytes, float]:
+    """The same, given the exact rank-k pixels and their error; and the mean squared error of what it decodes to."""
     left = np.stack([(u[:, :rank] * s[:rank].astype(float)).T for u, s, _ in factors], axis=1)
     right = np.stack([vt[:rank] * s[:rank, None].astype(float) for _, s, vt in factors], axis=1)
-    exact = mse_of_pieces(pixels, rebuild_pieces(factors, rank, pixels.dtype))
-    levels = _coarsest_levels(pixels, exact, left, right)
+    levels, error = _coarsest_levels(pixels, exact, exact_mse, (left, right))
     stream = write_stream(lambda coder: _code_components(coder, levels), 2 * (left.size + right.size))
-    return _PREFIX.pack(levels.step, levels.deltas) + stream
+    return _PREFIX.pack(levels.step, levels.deltas) + stream, error
+
+
+def rank_file(pixels: np.ndarray, rank: int, payload: bytes, others: dict[str, bytes]) -> bytes:
+    """A whole file, from the factors' payload and the sections of alpha and metadata, which all ranks can share."""
+    height, width, channels = np.atleast_3d(pixels).shape
+    header = Header("rank", "svd", channels, 8 * pixels.itemsize, width, height, rank)
+    return write_file(header, {"factors": payload} | others)
 
 
 def read_factors(payload: memoryview, header: Header, rank: int) -> Iterator[Piece]:
@@ -68,33 +85,67 @@ def read_factors(payload: memoryview, header: Header, rank: int) -> Iterator[Pie
     return _pieces(levels, header.dtype)
 
 
-def _coarsest_levels(pixels: np.ndarray, exact: float, left: np.ndarray, right: np.ndarray) -> Levels:
-    """The levels at the step that spends the allowed loss and no more, found by measuring the pixels that they give."""
-    cosines = to_cosine(left), to_cosine(right)
+def _coarsest_levels(
+    pixels: np.ndarray, exact: np.ndarray, exact_mse: float, sides: Sequence[np.ndarray]
+) -> tuple[Levels, float]:
+    """The levels at the step that spends the allowed loss and no more, and the error of the pixels that they give."""
+    most_added, most_distance = _MOST_ADDED * exact_mse, _span(pixels) ** 2 / 10 ** (_LEAST_LIKENESS / 10)
+    coordinates = {True: sides, False: [to_cosine(side) for side in sides]}
+    samples = sides[0][0].size * sides[1].shape[2]
 
     def quantised(step: float, deltas: bool) -> Levels:
         step = min(max(step, FINEST_STEP), COARSEST_STEP)
-        sides = [np.rint(side / step).astype(np.int64, order="C") for side in ((left, right) if deltas else cosines)]
-        return Levels([np.diff(side, prepend=0) for side in sides] if deltas else sides, step, deltas)
+        rounded = [np.rint(side / step).astype(np.int64, order="C") for side in coordinates[deltas]]
+        return Levels([np.diff(side, prepend=0) for side in rounded] if deltas else rounded, step, deltas)
 
-    def added(levels: Levels) -> float:
-        error = mse_of_pieces(pixels, _pieces(levels, pixels.dtype))
-        return error / exact - 1 if exact else (math.inf if error else _AIM)
-
-    # Each number adds step² / 12 to the squared error.
-    noise = _AIM * exact if exact else _INVISIBLE_NOISE**2
-    step = math.sqrt(12 * noise * left[0].size * right.shape[2] / (left.size + right.size))
+    # Each number adds about step² / 12 to the squared error.
+    noise = _AIM * min(most_added, most_distance - _ROUNDING_NOISE) if exact_mse else _INVISIBLE_NOISE**2
+    step = math.sqrt(12 * noise * samples / sum(side.size for side in sides))
     levels = min((quantised(step, deltas) for deltas in (False, True)), key=_rough_bits)
+    if exact_mse:
+        levels = quantised(_step_for(noise * samples, coordinates[levels.deltas], step), levels.deltas)
+
     best, trials = None, 0
     while best is None or trials <= _REFINEMENTS:
-        loss = added(levels)
-        if loss <= _MOST_ADDED or levels.step == FINEST_STEP:
-            best = levels if best is None or levels.step > best.step else best
-            if loss >= _LEAST_ADDED:
+        error, distance = _errors(levels, pixels, exact)
+        if exact_mse:
+            spent = max((error - exact_mse) / most_added, distance / most_distance)
+        else:
+            spent = math.inf if error else _AIM
+        if spent <= 1 or levels.step == FINEST_STEP:
+            best = (levels, error) if best is None or levels.step > best[0].step else best
+            if spent >= _ENOUGH:
                 break
-        levels = quantised(levels.step * min(max(math.sqrt(_AIM / max(loss, 1e-9)), 0.5), 2), levels.deltas)
+        levels = quantised(levels.step * _stretch(_AIM, spent), levels.deltas)
         trials += 1
     return best
+
+
+def _span(pixels: np.ndarray) -> int:
+    """What likeness is measured against. 16-bit data often fills a sliver of its range, and is shown stretched."""
+    return peak(pixels) if pixels.dtype == np.uint8 else max(int(np.ptp(split_alpha(pixels)[0])), 255)
+
+
+def _step_for(squared_error: float, sides: Sequence[np.ndarray], step: float) -> float:
+    """Refine a step on the vectors alone. Their rounding error is the picture's, and takes no pass over it to find."""
+    for _ in range(_REFINEMENTS):
+        scaled = (side.ravel() / step for side in sides)
+        lost = step**2 * sum(float(np.square(values - np.rint(values)).sum()) for values in scaled)
+        step *= _stretch(squared_error, lost)
+    return step
+
+
+def _stretch(wanted: float, found: float) -> float:
+    """What to multiply a step by, if the squared error grows with its square."""
+    return min(max(math.sqrt(wanted / max(found, 1e-9)), 0.5), 2)
+
+
+def _errors(levels: Levels, *references: np.ndarray) -> list[float]:
+    """The mean squared error of the decoded pixels against each of some pictures."""
+    colour = np.empty_like(split_alpha(references[0])[0], order="C")
+    for area, piece in _pieces(levels, colour.dtype):
+        colour[area] = piece
+    return [mse(reference, colour) for reference in references]
 
 
 def _rough_bits(levels: Levels) -> float:

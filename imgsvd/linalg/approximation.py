@@ -5,22 +5,61 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from imgsvd.linalg.svd import Factors, rank_that_fits, solve
+from imgsvd.errors import Error
+from imgsvd.hidden import fill_hidden
+from imgsvd.linalg.krylov import is_worthwhile
+from imgsvd.linalg.svd import Factors, rank_that_fits, signed, solve
 from imgsvd.picture import Picture, Piece, as_picture, join_alpha, peak, split_alpha
 
-_STRIP_PIXELS = 2**19
-_FLOAT32_NOISE = 1e-5  # of σ₁
+_STRIP_PIXELS = 2**18
+_NOISE = 1e-5  # of σ₁: a weaker component is mostly rounding, in float32 or by way of AAᵀ
+_GRAM_ZERO = 1e-9  # of σ₁: by way of AAᵀ, what a singular value of 0 may come out as
 
 
 def approximate(image: Picture | ArrayLike, rank: int) -> np.ndarray:
-    """The best rank-k picture: each colour channel's truncated SVD, rounded and clipped.
+    """The best rank-k picture: the truncated SVD of each colour channel.
 
-    The result has the shape and type of the pixels, and their alpha untouched. A rank above the smaller side
-    gives the original, with a warning.
+    Args:
+        image: A picture, a Pillow image, or an array that is H×W or H×W×(2|3|4), of uint8, uint16 or floats.
+        rank: k. A rank above the smaller side gives the original, with a warning.
+
+    Returns:
+        An array of the pixels' shape and type, with their alpha untouched. Whole numbers are rounded and clipped.
+        Floats are neither, so they may overshoot the original's range.
+
+    Example:
+        >>> approximate(np.array([[255, 255], [255, 0]], np.uint8), 1).tolist()
+        [[255, 185], [185, 114]]
+        >>> approximate([[1.0, 1.0], [1.0, 0.0]], 1).round(3).tolist()
+        [[1.171, 0.724], [0.724, 0.447]]
     """
-    pixels = as_picture(image).pixels
+    floats = float_pixels(image)
+    pixels = as_picture(image).pixels if floats is None else _without_hidden(floats)
     rank = rank_that_fits(rank, pixels.shape)
     return join_alpha(rebuild(decompose(pixels, rank), rank, pixels.dtype), split_alpha(pixels)[1])
+
+
+def float_pixels(image: Picture | ArrayLike) -> np.ndarray | None:
+    """The checked pixels if the image is an array of floats, as Matplotlib's `imread` gives. Otherwise None."""
+    if isinstance(image, Picture) or hasattr(image, "getbands") or (pixels := np.asarray(image)).dtype.kind != "f":
+        return None
+    as_picture(np.broadcast_to(np.uint8(1), pixels.shape))  # the same shapes and limits hold
+    if not np.isfinite([pixels.min(), pixels.max()]).all():
+        raise Error("the pixels hold NaN or infinity; replace those with numbers first")
+    return pixels
+
+
+def _without_hidden(floats: np.ndarray) -> np.ndarray:
+    """What `as_picture` does to the colour under alpha 0, for floats of any range."""
+    colour, alpha = split_alpha(floats)
+    if alpha is None or alpha.all():
+        return floats
+    visible = alpha[..., None] != 0
+    seen = colour[visible[..., 0]] if visible.any() else np.zeros(1)
+    low, unit = float(seen.min()), (float(seen.max()) - float(seen.min())) / 65535 or 1
+    levels = (np.where(visible, colour, low).astype(np.float64) - low) / unit
+    filled = fill_hidden(np.dstack([np.rint(levels), visible]).astype(np.uint16))[..., :-1]
+    return join_alpha(np.where(visible, colour, filled * unit + low).astype(floats.dtype), alpha)
 
 
 def decompose(pixels: np.ndarray, rank: int) -> list[Factors]:
@@ -31,7 +70,7 @@ def decompose(pixels: np.ndarray, rank: int) -> list[Factors]:
 
 
 def rebuild(factors: Sequence[Factors], rank: int, dtype: DTypeLike) -> np.ndarray:
-    """The H×W×C colour that the first `rank` components give, rounded and then clipped to the integer type."""
+    """The H×W×C colour that the first `rank` components give, rounded and then clipped unless it is floats."""
     colour = np.empty((len(factors[0].u), factors[0].vt.shape[1], len(factors)), dtype)
     for area, piece in rebuild_pieces(factors, rank, dtype):
         colour[area] = piece
@@ -44,7 +83,9 @@ def rebuild_pieces(factors: Sequence[Factors], rank: int, dtype: DTypeLike) -> I
         rows, first = strips[0]
         piece = np.empty((*first.shape, len(strips)), dtype)
         for channel, (_, strip) in enumerate(strips):
-            piece[..., channel] = np.rint(strip, out=strip).clip(0, peak(piece), out=strip)
+            if piece.dtype.kind != "f":
+                np.rint(strip, out=strip).clip(0, peak(piece), out=strip)
+            piece[..., channel] = strip
         yield (rows, slice(None)), piece
 
 
@@ -57,10 +98,32 @@ def product_strips(factors: Factors, rank: int) -> Iterator[tuple[slice, np.ndar
         yield rows, (u[rows, :rank] * s[:rank]) @ vt[:rank]
 
 
+def dense_channel(channel: np.ndarray, rank: int) -> tuple[Factors, np.ndarray]:
+    """The first `rank` components of a channel of whole numbers, and all its singular values.
+
+    For such numbers AAᵀ is exact in float64, and its eigenvectors are U at less than half the cost of LAPACK's SVD.
+    The singular values are the lengths of the rows of UᵀA, which is far more accurate than the eigenvalues' roots.
+    """
+    is_tall = channel.shape[0] > channel.shape[1]
+    wide = (channel.T if is_tall else channel).astype(np.float64)
+    u = np.linalg.eigh(wide @ wide.T)[1]
+    scaled = u.T @ wide
+    values = np.sqrt(np.vecdot(scaled, scaled))
+    order = np.argsort(-values, kind="stable")
+    values, kept = values[order], order[:rank]
+    values[values <= _GRAM_ZERO * values[0]] = 0
+    if values[rank - 1] <= _NOISE * values[0]:
+        return solve(channel, rank, np.float64, exact_vectors=False), values
+    u, vt = u[:, kept], scaled[kept] / values[:rank, None]
+    return signed(vt.T, values[:rank], u.T) if is_tall else signed(u, values[:rank], vt), values
+
+
 def _decompose_channel(channel: np.ndarray, rank: int) -> Factors:
     """Float32 is twice as fast, and serves unless its rounding would show: in 16 bits, or where the rank runs out."""
-    if channel.dtype == np.uint8:
+    if channel.dtype.kind == "u" and not is_worthwhile(channel.shape, rank):
+        return dense_channel(channel, rank)[0]
+    if channel.dtype in (np.uint8, np.float32):
         factors = solve(channel, rank, np.float32, exact_vectors=False)
-        if factors.s.dtype == np.float64 or factors.s[-1] >= _FLOAT32_NOISE * factors.s[0]:
+        if factors.s.dtype == np.float64 or factors.s[-1] >= _NOISE * factors.s[0]:
             return factors
     return solve(channel, rank, np.float64, exact_vectors=False)

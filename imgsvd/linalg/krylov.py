@@ -8,6 +8,7 @@ Blocks and bases hold one vector a row.
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.random import Generator, default_rng
 
 Triplets = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -98,7 +99,7 @@ def _basis_limit(shape: tuple[int, ...]) -> int:
     return 2 * min(shape) // 3
 
 
-def _start(matrix: np.ndarray, width: int, random: np.random.Generator) -> np.ndarray:
+def _start(matrix: np.ndarray, width: int, random: Generator) -> np.ndarray:
     """The strongest directions of a sketch, whose rows are sums of the matrix's rows with random weights.
 
     One light pass over the matrix brings it as far as two products bring a random start. Plain sums would suit
@@ -116,7 +117,7 @@ def _start(matrix: np.ndarray, width: int, random: np.random.Generator) -> np.nd
 
 def _growing_bases(matrix: np.ndarray, width: int) -> Iterator[Triplets]:
     """U, UᵀAV and V after each product, until the bases reach their limit or a product is not finite."""
-    random = np.random.default_rng(0)
+    random = default_rng(0)
     start = _start(matrix, width, random)
     # This side's basis grows next. The sides swap after every step, and the matrix and the core turn with them.
     this = np.empty((0, len(matrix)), matrix.dtype)
@@ -135,7 +136,7 @@ def _growing_bases(matrix: np.ndarray, width: int) -> Iterator[Triplets]:
         this, other, core, matrix = other, this, core.T, matrix.T
 
 
-def _orthonormal_block(block: np.ndarray, basis: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _orthonormal_block(block: np.ndarray, basis: np.ndarray, random: Generator) -> np.ndarray:
     """As many orthonormal rows as the block has, orthogonal to the basis, and spanning what the block adds to it.
 
     This is Cholesky QR, twice. The first round needs float64 for its Gram matrix, and only the basis's newest block,

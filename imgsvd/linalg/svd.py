@@ -20,11 +20,20 @@ class Factors(NamedTuple):
 
 
 def truncated_svd(matrix: ArrayLike, rank: int) -> Factors:
-    """The `rank` strongest components of an m×n matrix: u (m×k), s (k) and vt (k×n).
+    """The strongest components of a matrix. The result is the same on every run.
 
-    A float32 matrix gives float32 factors, whose squared error is within about 0.05% of the least possible.
-    Any other real matrix gives float64 factors, to float64 accuracy. The result is the same on every run, and
-    each row of vt has its largest entry positive. A rank above min(m, n) becomes that, with a warning.
+    Args:
+        matrix: m×n real numbers. A float32 matrix gives float32 factors, whose squared error is within about 0.05%
+            of the least possible. Any other gives float64 factors, to float64 accuracy.
+        rank: k, how many components. A rank above min(m, n) becomes that, with a warning.
+
+    Returns:
+        u (m×k), s (k) and vt (k×n). Each row of vt has its largest entry positive.
+
+    Example:
+        >>> u, s, vt = truncated_svd([[3, 0], [0, 4], [0, 0]], 1)
+        >>> u.shape, s.tolist(), vt.shape
+        ((3, 1), [4.0], (1, 2))
     """
     values = _as_matrix(matrix)
     rank = rank_that_fits(rank, values.shape)
@@ -45,7 +54,11 @@ def solve(matrix: np.ndarray, rank: int, precision: type[np.floating], *, exact_
     found = None
     if is_worthwhile(matrix.shape, rank):
         found = block_krylov(matrix.astype(precision, copy=False), rank, exact_vectors=exact_vectors)
-    u, s, vt = found or _lapack(matrix, rank)
+    return signed(*(found or _lapack(matrix, rank)))
+
+
+def signed(u: np.ndarray, s: np.ndarray, vt: np.ndarray) -> Factors:
+    """The same factors, with the signs that `sign_rule` gives the rows of vt."""
     signs = sign_rule(vt)
     return Factors(u * signs, s, vt * signs[:, None])
 

@@ -37,6 +37,18 @@ def test_full_rank_is_exact(shape, dtype):
     np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(pixels, rank=min(shape[:2]))), pixels)
 
 
+@pytest.mark.parametrize(("name", "rank"), [("coffee.png", 1), ("coffee.png", 5), ("flag-scotland.png", 2)])
+def test_a_file_is_42_decibels_from_the_exact_picture(name, rank):
+    pixels = sample(name)
+    assert peak_signal_noise_ratio(lapack_picture(pixels, rank), imgsvd.decode(imgsvd.encode(pixels, rank=rank))) >= 42
+
+
+def test_a_dim_16_bit_file_is_as_close_against_its_own_range():
+    pixels = sample("camera.png").astype(np.uint16) * 4 + 3000
+    decoded = imgsvd.decode(imgsvd.encode(pixels, rank=1))
+    assert peak_signal_noise_ratio(imgsvd.approximate(pixels, 1), decoded, data_range=1020) >= 42
+
+
 def test_a_flag_is_exact_and_smaller_than_its_png():
     pixels = sample("flag-greece.png")
     data = imgsvd.encode(pixels, rank=3)

@@ -13,8 +13,9 @@ from skimage.metrics import peak_signal_noise_ratio
 import imgsvd
 from imgsvd.lesson.teaching_pictures import PICTURES, stripes_and_cross
 from imgsvd.linalg.approximation import decompose
-from imgsvd.linalg.energy import decompose_for_energy, residual_energy, tail_energies
 from imgsvd.linalg.krylov import is_worthwhile
+from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
+from imgsvd.picture import as_picture
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 
@@ -60,7 +61,7 @@ def test_large_photo_is_within_a_hundredth_of_a_decibel_of_numpy(large, rank):
 def test_full_rank_is_the_original(data, dtype, channels):
     shape = data.draw(st.tuples(st.integers(1, 12), st.integers(1, 12)))
     pixels = data.draw(arrays(dtype, shape + channels))
-    np.testing.assert_array_equal(imgsvd.approximate(pixels, min(shape)), pixels, strict=True)
+    np.testing.assert_array_equal(imgsvd.approximate(pixels, min(shape)), as_picture(pixels).pixels, strict=True)
 
 
 def test_full_rank_of_16_bit_noise_is_the_original():
@@ -80,25 +81,26 @@ def test_large_flag_is_exact_at_its_rank_and_shows_no_residual(scale):
     np.testing.assert_array_equal(imgsvd.approximate(pixels, 3), pixels)
     factors = decompose(pixels, 10)
     assert residual_energy(pixels, factors, 3) == 0 < residual_energy(pixels, factors, 2)
-    assert decompose_for_energy(pixels, 1, 10)[1] == 3
+    assert decompose_with_spectrum(pixels, 10)[1].rank_for(1) == 3
 
 
 def test_tail_energies_are_the_squared_singular_values_left_out(large):
     pixels, (_, s, _) = large
     expected = [(s[rank:] ** 2).sum() for rank in range(21)]
-    np.testing.assert_allclose(tail_energies(pixels, decompose(pixels, 20)), expected, rtol=1e-3)
+    np.testing.assert_allclose(decompose_with_spectrum(pixels, 20)[1].tails[:21], expected, rtol=1e-3)
 
 
 def test_energy_rank_is_found_beyond_the_first_decomposition(large):
     pixels, (_, s, _) = large
     shares = np.cumsum(s**2) / (s**2).sum()
-    assert decompose_for_energy(pixels, (shares[33] + shares[34]) / 2, 10)[1] == 35
+    assert decompose_with_spectrum(pixels, 10)[1].rank_for((shares[33] + shares[34]) / 2) == 35
 
 
 def test_energy_means_squares_pooled_over_the_channels():
     pixels = np.dstack([np.diag(values) for values in ([9, 4, 3], [1, 1, 1], [0, 0, 0])]).astype(np.uint8)
     # Σσ² reaches 82, 99 and 109. By Σσ, or for the second channel alone, 75% would take more than one component.
-    assert [decompose_for_energy(pixels, share, 1)[1] for share in (0.75, 0.76, 0.9, 0.91, 1)] == [1, 2, 2, 3, 3]
+    spectrum = decompose_with_spectrum(pixels, 1)[1]
+    assert [spectrum.rank_for(share) for share in (0.75, 0.76, 0.9, 0.91, 1)] == [1, 2, 2, 3, 3]
 
 
 @pytest.mark.parametrize(("name", "rank"), list(zip(PICTURES, (1, 2, 2, 3, 44, 120), strict=True)))
@@ -106,3 +108,45 @@ def test_teaching_picture_is_in_the_samples_with_its_stated_rank(name, rank):
     pixels = sample(f"{name}.png")
     np.testing.assert_array_equal(pixels, PICTURES[name]())
     assert np.linalg.matrix_rank(np.moveaxis(pixels, 2, 0).astype(float)).tolist() == [rank] * 3
+    assert decompose_with_spectrum(pixels, 1)[1].rank_for(1) == rank
+
+
+@pytest.mark.parametrize("pixels", [sample("camera.png"), sample("chelsea.png")[:, :99].astype(np.uint16) * 200])
+def test_every_singular_value_of_a_small_picture_agrees_with_lapack(pixels):
+    expected = np.linalg.svd(np.moveaxis(np.atleast_3d(pixels), 2, 0).astype(float), compute_uv=False)
+    factors, spectrum = decompose_with_spectrum(pixels, 60)
+    np.testing.assert_allclose(spectrum.values, expected, rtol=1e-6)
+    np.testing.assert_allclose(factors[0].vt @ factors[0].vt.T, np.eye(60), atol=1e-9)
+
+
+def test_first_300_singular_values_of_a_large_picture_agree_with_lapack():
+    smooth = np.asarray(Image.fromarray(sample("camera.png")).resize((1540, 1520)))
+    pixels = np.random.default_rng(0).normal(smooth, 1).clip(0, 255).astype(np.uint8)
+    energies = np.linalg.eigvalsh(pixels.astype(float) @ pixels.T.astype(float))[::-1]
+    spectrum = decompose_with_spectrum(pixels, 20)[1]
+    np.testing.assert_allclose(spectrum.values, [np.sqrt(energies[:300])], rtol=5e-4)
+    assert (spectrum.length, spectrum.beyond) == (1520, pytest.approx(energies[300:].sum(), rel=1e-3))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f2", 2e-3), ("f4", 1e-4), ("f8", 1e-12)])
+def test_floats_come_back_in_their_type_unrounded_and_unclipped(dtype, tolerance):
+    pixels = (sample("chelsea.png")[80:144, 130:226] / 128 - 1).astype(dtype)
+    u, s, vt = np.linalg.svd(np.moveaxis(pixels, 2, 0).astype(float), full_matrices=False)
+    found = imgsvd.approximate(pixels, 5)
+    assert found.dtype == dtype
+    np.testing.assert_allclose(np.moveaxis(found, 2, 0), (u[..., :5] * s[:, None, :5]) @ vt[:, :5], atol=tolerance)
+
+
+@pytest.mark.parametrize("pixels", [np.full((3, 3), np.nan), np.ones((3, 3, 5)), np.ones(3), np.ones((0, 3))])
+def test_floats_that_are_no_picture_are_refused(pixels):
+    with pytest.raises(imgsvd.Error):
+        imgsvd.approximate(pixels, 1)
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.float32(1 / 255)])
+def test_colour_under_alpha_0_has_no_effect(scale):
+    first = np.random.default_rng(0).integers(1, 200, (20, 30, 4), np.uint8)
+    first[5:15, 5:25, 3] = 0
+    second = first.copy()
+    second[5:15, 5:25, :3] = 255
+    np.testing.assert_array_equal(imgsvd.approximate(first * scale, 4), imgsvd.approximate(second * scale, 4))
