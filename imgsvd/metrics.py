@@ -17,6 +17,8 @@ _TILE_PIXELS = 2**15  # a tile's temporaries stay in the processor's cache
 _BAND = 16  # outputs of the Gaussian blur for each matrix product: more would mostly multiply by zero
 _WINDOW, _SIGMA = 11, 1.5
 _K1, _K2 = 0.01, 0.03
+_OUTLIERS = 0.005  # the share of the pixels at each end
+_SAMPLED_SIDE = 300
 
 
 def mse(original: np.ndarray, copy: np.ndarray) -> float:
@@ -38,13 +40,14 @@ def mse_of_pieces(original: np.ndarray, pieces: Iterable[Piece]) -> float:
     return total / count if count else 0.0
 
 
-def largest_error(original: np.ndarray, copy: np.ndarray) -> int:
-    """The largest difference between visible colour values of an unsigned type."""
+def largest_error(original: np.ndarray, copy: np.ndarray) -> float:
+    """The largest difference between visible colour values: a whole number, unless they are floats."""
     first, second, alpha = _colours(original, copy)
     largest = 0
     for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
-        error = np.maximum(first[tile], second[tile]) - np.minimum(first[tile], second[tile])
-        largest = max(largest, int((error if alpha is None else error[alpha[tile] > 0]).max(initial=0)))
+        high, low = np.maximum(first[tile], second[tile]), np.minimum(first[tile], second[tile])
+        error = np.subtract(high, low, dtype=np.int32 if first.dtype.kind == "i" else None)
+        largest = max(largest, (error if alpha is None else error[alpha[tile] > 0]).max(initial=0).item())
     return largest
 
 
@@ -84,6 +87,13 @@ def ssim(original: np.ndarray, copy: np.ndarray, data_range: float | None = None
                 total += float((_similarity(local, middle / unit) * coverage).sum())
                 weight += float(coverage.sum())
     return total / weight if weight else 1.0
+
+
+def bulk_levels(image: np.ndarray) -> tuple[float, float]:
+    """The darkest and lightest values of an image, but for a few dead or saturated pixels."""
+    step = max(1, min(image.shape[:2]) // _SAMPLED_SIDE)
+    low, high = np.quantile(image[::step, ::step].astype(np.float64), (_OUTLIERS, 1 - _OUTLIERS))
+    return (float(low), float(high)) if low < high else (float(image.min()), float(image.max()))
 
 
 def _colours(original: np.ndarray, copy: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

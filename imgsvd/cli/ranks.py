@@ -1,6 +1,7 @@
 """Ranks and shares, as people type them."""
 
 import re
+from collections.abc import Iterable
 
 from imgsvd.errors import UsageError
 from imgsvd.linalg.rank import Rank
@@ -21,13 +22,18 @@ def parse_ranks(*texts: str) -> list[Rank]:
     return ranks
 
 
+def parse_shares(texts: Iterable[str], option: str) -> list[float]:
+    """Read each use of an option that takes shares between commas."""
+    return [parse_share(word, option) for text in texts for word in text.split(",")]
+
+
 def parse_share(text: str, option: str) -> float:
     """Read 99%, or the same as 99 or 0.99, as a share above 0 and at most 1."""
     try:
         number = float(text.strip().removesuffix("%"))
     except ValueError:
         number = 0
-    share = number / 100 if "%" in text or number > 1 else number
+    share = round(number / 100, 15) if "%" in text or number > 1 else number
     if not 0 < share <= 1:
         raise UsageError(f"{option} takes a share above 0% and up to 100%, such as 99%, not {text!r}")
     return share

@@ -1,29 +1,33 @@
-"""imgsvd sweep: one picture at several ranks."""
+"""imgsvd sweep: pictures or stacks at several ranks."""
 
 import re
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from imgsvd.cli import terminal
-from imgsvd.cli.options import Force, Gray, Json
-from imgsvd.cli.ranks import parse_ranks, parse_share
+from imgsvd.cli.options import Force, Gray, Json, expand_wildcards
+from imgsvd.cli.ranks import parse_ranks, parse_shares
 from imgsvd.errors import UsageError
+from imgsvd.files.atomic import check_outputs
 from imgsvd.files.source import about
-from imgsvd.linalg.rank import DEFAULT_RANKS, resolve_ranks
-from imgsvd.rank_sweep import folder as sweep_folder
+from imgsvd.linalg.rank import DEFAULT_RANKS
+from imgsvd.rank_sweep.folder import Outputs, leftover_drawings, subfolder_names
 
 if TYPE_CHECKING:
-    from imgsvd.rank_sweep.result import Sweep, Zoom
+    from imgsvd.rank_sweep.findings import Findings
+    from imgsvd.rank_sweep.request import Zoom
 
 EXAMPLES = """
 imgsvd sweep photo.jpg --gray                 ranks 1, 20, 40 and 60, into photo-ranks/
 imgsvd sweep photo.jpg -k 10:100:10,full      every tenth rank, and the exact picture
-imgsvd sweep photo.jpg -k 5 --energy 99.9%    and the smallest rank that keeps that share
+imgsvd sweep photo.jpg --energy 99%,99.9%     and the smallest ranks that keep those shares
+imgsvd sweep a.png b.png --figure-format pdf  two images compared, for LaTeX, into ranks/
 imgsvd sweep photo.jpg --zoom 200,80,160,120  a detail in the grid
-imgsvd sweep photo.jpg --animate -o slides    with a GIF of the picture sharpening
+imgsvd sweep cube.tif --stack -k 1,2,5,10     the SVD across the frames of a stack
 """
 
 
@@ -34,7 +38,9 @@ class Format(StrEnum):
 
 
 def sweep(
-    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="The picture, in any format that imgsvd reads.")],
+    images: Annotated[
+        list[str], typer.Argument(metavar="IMAGE...", help="One or more pictures, in any format that imgsvd reads.")
+    ],
     ranks: Annotated[
         list[str] | None,
         typer.Option(
@@ -42,76 +48,101 @@ def sweep(
         ),
     ] = None,
     energy: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SHARE", help="Add the smallest rank that keeps this share of the squared singular values."
-        ),
+        list[str] | None,
+        typer.Option(metavar="SHARES", help="Add the smallest rank that keeps each share of Σσ², such as 90%,99%."),
     ] = None,
     gray: Gray = False,
+    frame: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Of a file with several pictures, use this one.")
+    ] = None,
+    stack: Annotated[
+        bool, typer.Option("--stack", help="Take the SVD across the frames of a TIFF, a .npy file or a folder.")
+    ] = False,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="DIR", help="The folder to fill.  [default: NAME-ranks]")
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="The folder to fill.  [default: NAME-ranks, or ranks]"),
     ] = None,
     format: Annotated[
         Format,
         typer.Option(case_sensitive=False, help="Of the rank-k pictures. jpg is at quality 75; webp is lossless."),
     ] = Format.png,
+    figure_format: Annotated[
+        list[str] | None, typer.Option(metavar="FORMATS", help="Any of png, pdf and svg.  [default: png]")
+    ] = None,
+    no_titles: Annotated[bool, typer.Option("--no-titles", help="Draw the figures without their headings.")] = False,
     zoom: Annotated[
         str | None, typer.Option(metavar="X,Y,W,H", help="Show this crop in the grid, in pixels from the top left.")
     ] = None,
+    residuals: Annotated[bool, typer.Option("--residuals", help="Add a figure of what each rank leaves out.")] = False,
+    codecs: Annotated[bool, typer.Option("--codecs", help="Add a comparison with JPEG and the photo codec.")] = False,
     animate: Annotated[bool, typer.Option("--animate", help="Add a GIF of the picture sharpening.")] = False,
+    data_range: Annotated[
+        float | None, typer.Option(metavar="N", help="The peak for PSNR and SSIM, such as 4095 for 12-bit data.")
+    ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Make rank-k pictures and files, a grid, a chart and a report."""
+    """Make rank-k pictures and files, their figures and a report."""
     wanted = parse_ranks(*ranks) if ranks else list(DEFAULT_RANKS)
-    share = None if energy is None else parse_share(energy, "--energy")
+    shares = parse_shares(energy or [], "--energy")
     crop = None if zoom is None else _parse_zoom(zoom)
-    folder = output or Path(f"{image.stem}-ranks")
-
-    from imgsvd.files.images.export import check_format, format_notices
-    from imgsvd.loading import load
-
-    with terminal.progress(f"Reading {image.name}"):
-        picture = load(image)
-    height, width = picture.pixels.shape[:2]
-    with about(image):
-        check_format(width, height, format)
-    known_ranks, _ = resolve_ranks(wanted, (height, width))
-    sweep_folder.check_folder(folder, known_ranks, format, animate=animate, force=force, inputs=[image])
+    formats = ",".join(figure_format or ["png"]).lower().replace(",", " ").split()
+    outputs = Outputs(str(format), formats, not no_titles, residuals, codecs, animate)
+    if stack and frame is not None:
+        raise UsageError("give only one of --frame and --stack")
+    if stack:
+        outputs.check_for_stack()
 
     from imgsvd.rank_sweep import experiment
+    from imgsvd.rank_sweep.subjects import files_of, names_of, planned_paths, read_subject
 
-    with terminal.progress("Decomposing") as update, about(image):
-        result = experiment.sweep(picture, wanted, energy=share, gray=gray, zoom=crop, name=image.name, progress=update)
-    for notice in (*result.notices, *format_notices(result.original, format)):
-        terminal.notice(f"{image}: {notice}")
-    with terminal.progress("Writing") as update:
-        paths = result.save(folder, format=format, animate=animate, force=force, inputs=[image], progress=update)
-    if not animate and (folder / sweep_folder.ANIMATION).exists():
-        terminal.notice(f"{folder / sweep_folder.ANIMATION} is not from this run; add --animate to replace it")
+    paths = [Path(name) for name in expand_wildcards(images)]
+    inputs = [file for path in paths for file in files_of(path, stack)]
+    several = len(paths) > 1
+    top = output or Path("ranks" if several else f"{paths[0].absolute().stem}-ranks")
+    folders = [top / name for name in subfolder_names(paths)] if several else [top]
 
+    # Every input is read and every output checked before the work begins. Only one input is held at a time.
+    planned = outputs.overview_paths(top) if several else []
+    for path, folder in zip(paths, folders, strict=True):
+        with terminal.progress(f"Reading {path.name}"), about(path):
+            subject = read_subject(path, frame, stack)
+            planned += planned_paths(subject, wanted, crop, outputs, folder)
+    check_outputs(planned, inputs=inputs, force=force)
+
+    overview, documents = None, []
+    if several:
+        from imgsvd.rank_sweep.overview import Overview
+
+        overview = Overview()
+    for path, name, folder in zip(paths, names_of(paths, frame), folders, strict=True):
+        with terminal.progress(f"Reading {path.name}") as update, about(path):
+            if several:
+                subject = read_subject(path, frame, stack)
+            options: dict[str, Any] = {"gray": gray, "zoom": crop, "data_range": data_range, "name": name}
+            result = experiment.sweep(subject, wanted, energy=shares, progress=update, **options)
+        for notice in (*result.notices, *result.format_notices(outputs.format)):
+            terminal.notice(f"{path}: {notice}")
+        with terminal.progress("Writing") as update:
+            written = result.save(folder, **asdict(outputs), force=force, inputs=inputs, progress=update)
+        _tell_of_leftovers(folder, written)
+        documents.append({"input": path, **result.summary(), "folder": folder, "files": written})
+        if overview:
+            overview.add(result)
+
+    if overview:
+        with terminal.progress("Drawing them together"):
+            written = overview.save(top, outputs, force=force, inputs=inputs)
+        _tell_of_leftovers(top, written)
     if as_json:
-        terminal.print_json(
-            {
-                "input": image,
-                "input_bytes": picture.file_bytes,
-                "width": width,
-                "height": height,
-                "channels": len(result.factors),
-                "energy_rank": result.energy_rank,
-                "rows": [row._asdict() for row in result.rows],
-                "folder": folder,
-                "files": paths,
-            }
-        )
-    else:
-        _print_rows(result)
-        if share is not None:
-            terminal.say(
-                f"Rank {result.energy_rank} is the smallest that keeps {100 * share:.10g}% of the energy, Σσ²."
-            )
-        extras = ", ".join(path.name for path in paths[2 * len(result.rows) :])
-        terminal.say(f"Wrote {folder}: a picture and an .isvd file for each rank, {extras}")
+        terminal.print_json({"images": documents, "folder": top, "files": written} if several else documents[0])
+        return
+    _print_report(overview.sweeps if overview else [result.findings])
+    extras = ", ".join(path.name for path in written if not path.name.startswith("rank-"))
+    each = (
+        "a folder for each image" if several else f"a {'stack' if stack else 'picture'} and an .isvd file for each rank"
+    )
+    terminal.say(f"Wrote {top}: {each}, {extras}")
 
 
 def _parse_zoom(text: str) -> "Zoom":
@@ -121,19 +152,19 @@ def _parse_zoom(text: str) -> "Zoom":
     return int(match[1]), int(match[2]), int(match[3]), int(match[4])
 
 
-def _print_rows(result: "Sweep") -> None:
-    lines = [
-        (
-            row.rank,
-            f"{row.numbers:,}",
-            terminal.size(row.isvd_bytes),
-            "-" if row.jpeg_bytes is None else terminal.size(row.jpeg_bytes),
-            terminal.decibels(row.psnr),
-            f"{row.ssim:.4f}",
-            f"{row.relative_error:.2%}",
-            f"{row.energy:.3%}",
-        )
-        for row in result.rows
-    ]
-    terminal.print_table(("rank", "numbers", ".isvd", "as JPEG", "PSNR", "SSIM", "error", "energy"), lines, left=0)
+def _tell_of_leftovers(folder: Path, written: list[Path]) -> None:
+    for path in leftover_drawings(folder, written):
+        terminal.notice(f"{path} is not from this run; remove it, or repeat the option that made it")
+
+
+def _print_report(sweeps: list["Findings"]) -> None:
+    from imgsvd.rank_sweep.findings import percent
+    from imgsvd.rank_sweep.tables import terminal_table
+
+    header, *lines = terminal_table(sweeps)
+    terminal.print_table(header, lines, left=1 if len(sweeps) > 1 else 0)
     terminal.say()
+    for findings in sweeps:
+        whose = f" of {findings.name}" if len(sweeps) > 1 else ""
+        for share, rank in findings.energy_ranks.items():
+            terminal.say(f"Rank {rank} is the smallest that keeps {percent(share)} of the energy{whose}, Σσ².")

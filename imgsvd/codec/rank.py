@@ -19,8 +19,8 @@ from imgsvd.errors import DamagedFileError, Error
 from imgsvd.linalg.approximation import rebuild, rebuild_pieces
 from imgsvd.linalg.rank import count_numbers
 from imgsvd.linalg.svd import Factors
-from imgsvd.metrics import mse
-from imgsvd.picture import Piece, join_alpha, peak, split_alpha
+from imgsvd.metrics import bulk_levels, mse
+from imgsvd.picture import Piece, join_alpha, split_alpha
 
 MAX_NUMBERS = 300_000_000
 FINEST_STEP, COARSEST_STEP = 1e-4, 1e9
@@ -121,9 +121,12 @@ def _coarsest_levels(
     return best
 
 
-def _span(pixels: np.ndarray) -> int:
+def _span(pixels: np.ndarray) -> float:
     """What likeness is measured against. 16-bit data often fills a sliver of its range, and is shown stretched."""
-    return peak(pixels) if pixels.dtype == np.uint8 else max(int(np.ptp(split_alpha(pixels)[0])), 255)
+    if pixels.dtype == np.uint8:
+        return 255
+    low, high = bulk_levels(split_alpha(pixels)[0])
+    return max(high - low, 255)
 
 
 def _step_for(squared_error: float, sides: Sequence[np.ndarray], step: float) -> float:

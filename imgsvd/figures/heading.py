@@ -1,12 +1,30 @@
 """A figure's title and the line under it, and text that has to fit a width."""
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from imgsvd.figures.style import MUTED, SMALL_SIZE, TITLE_SIZE, plain
+from imgsvd.figures.style import DPI, MUTED, SMALL_SIZE, TITLE_SIZE, new_figure, plain
 
 MARGIN = 0.25  # inches
 HEIGHT = 1.0  # inches that the heading takes from the top
+_BARE_TOP = 0.12
+
+
+def headed_figure(width: float, height: float, title: str | None, subtitle: str, dpi: int = DPI) -> Figure:
+    """A figure that has this many inches for its content, under the heading. With no title it has no heading."""
+    size = [round(inches * dpi) / dpi for inches in (width, height + (_BARE_TOP if title is None else HEIGHT))]
+    figure = new_figure((size[0], size[1]), layout=None)
+    figure.set_dpi(dpi)
+    if title is not None:
+        add_heading(figure, title, subtitle)
+    return figure
+
+
+def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """Axes at a place given in inches. Fixed places spare the second drawing that a layout engine needs."""
+    across, down = figure.get_size_inches()
+    return figure.add_axes((left / across, bottom / down, width / across, height / down))
 
 
 def add_heading(figure: Figure, title: str, subtitle: str) -> None:
@@ -16,12 +34,17 @@ def add_heading(figure: Figure, title: str, subtitle: str) -> None:
     first = figure.text(MARGIN / width, 1 - 0.47 / height, title.replace("\n", " "), size=TITLE_SIZE, weight="bold")
     second = figure.text(MARGIN / width, 1 - 0.78 / height, subtitle, size=SMALL_SIZE, color=MUTED)
     plain(first, second)
-    whole = first.get_text()
-    end = len(whole) // 2
-    while _width(figure, first) > room and end > 1:
-        end = min(end - 1, int(end * room / _width(figure, first)))
-        first.set_text(f"{whole[:end]}…{whole[len(whole) - end :]}")
+    shorten_to_fit(figure, first, room)
     shrink_to_fit(figure, [second], room)
+
+
+def shorten_to_fit(figure: Figure, text: Text, room: float) -> None:
+    """Take out the middle of a text that needs more than `room` inches."""
+    whole = text.get_text()
+    end = len(whole) // 2
+    while _width(figure, text) > room and end > 1:
+        end = min(end - 1, int(end * room / _width(figure, text)))
+        text.set_text(f"{whole[:end]}…{whole[len(whole) - end :]}")
 
 
 def shrink_to_fit(figure: Figure, texts: list[Text], room: float) -> None:

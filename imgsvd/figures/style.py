@@ -18,6 +18,7 @@ from functools import cache
 from typing import Any, Literal
 
 import matplotlib.style
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -25,6 +26,10 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter
+
+from imgsvd.files.images.export import image_bytes
+from imgsvd.files.metadata.exif import Exif, Resolution
+from imgsvd.picture import Metadata, Picture
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
@@ -95,6 +100,13 @@ def new_figure(
 @styled()
 def figure_bytes(figure: Figure, format: str = "png") -> bytes:
     """The figure as a PNG, SVG or PDF file, the same on every run."""
+    if format == "png":  # Matplotlib would take longer to pack it than to draw it
+        canvas = FigureCanvasAgg(figure) if not isinstance(figure.canvas, FigureCanvasAgg) else figure.canvas
+        canvas.draw()
+        exif = Exif()
+        exif.set_resolution(Resolution(figure.dpi, figure.dpi, per_inch=True))
+        picture = Picture(np.asarray(canvas.buffer_rgba()), Metadata(exif=exif.to_bytes()))
+        return image_bytes(picture, "png", quick=True)
     file = io.BytesIO()
     figure.savefig(file, format=format, metadata=_UNDATED.get(format))
     return file.getvalue()

@@ -1,7 +1,7 @@
 """Jobs of NumPy work on several threads, which share the cores among them."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -15,7 +15,9 @@ Result = TypeVar("Result")
 _PIXELS_AT_ONCE = 64_000_000  # each job holds a few copies of its pixels, so this bounds the memory
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item], pixels: int) -> Iterator[Result]:
+def side_by_side(
+    function: Callable[[Item], Result], items: Sequence[Item], pixels: int
+) -> Generator[Result, None, None]:
     """Like `map`, working only a little ahead of the reader. Each job handles about this many pixels."""
     cores = usable_cores()
     # A third job on two cores, such as a picture's last channel, would otherwise leave one of them idle.

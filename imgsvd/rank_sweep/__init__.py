@@ -1,1 +1,1 @@
-"""The rank experiment: `experiment` measures, `result` draws and saves, `folder` names the files."""
+"""The rank experiment. `experiment` is the way in, `pictures` and `stacks` measure, and `result` saves."""

@@ -1,26 +1,29 @@
-"""PSNR against bytes for the rank files, the patch codec and JPEG, on real files and their real decoders.
+"""PSNR against bytes for the rank files, the photo codec and JPEG, on real files and their real decoders.
 
 The pixels are opaque and 8 bits deep, since JPEG holds nothing else, and no file carries metadata.
 """
 
-import io
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from imgsvd.codec.decoder import decoded_psnr
+from imgsvd.codec.decoder import measure
 from imgsvd.codec.encoder import encode, encode_factors
+from imgsvd.figures.screen import Levels, for_screen
+from imgsvd.files.images.colour import over_white, reduced, to_8_bits
 from imgsvd.linalg.approximation import decompose
 from imgsvd.metrics import psnr
 from imgsvd.picture import Picture
+from imgsvd.rank_sweep.jpeg import optimised_jpeg
 
 _RANKS = (5, 10, 20, 40, 80, 160)
 _JPEG_QUALITIES = (3, 8, 15, 30, 50, 75, 90)
 _PATCH_POINTS = 5
 _HIGHEST_PSNR = 50.0
+_MOST_PIXELS = 400_000  # a Kodak photo is just within it
+_LONGEST_SIDE = 8192
 
 
 class Point(NamedTuple):
@@ -28,6 +31,7 @@ class Point(NamedTuple):
 
     size: int  # bytes
     psnr: float  # infinite if it is exact
+    setting: str  # what was asked of the codec
 
 
 class Comparison(NamedTuple):
@@ -38,11 +42,28 @@ class Comparison(NamedTuple):
     jpeg: list[Point]
 
 
+def copy_to_compare(original: Picture, levels: Levels | None) -> tuple[np.ndarray, str | None]:
+    """Pixels that JPEG holds and that are quick to encode many times, and a note if they are not the original."""
+    pixels = original.pixels
+    height, width = pixels.shape[:2]
+    scale = min(1, math.sqrt(_MOST_PIXELS / (height * width)))
+    long_side = min(round(max(height, width) * scale), _LONGEST_SIDE)
+    if levels:
+        copy = for_screen(original, long_side, levels)
+    else:
+        copy = over_white(to_8_bits(reduced(original, long_side).pixels))
+    if copy.shape[:2] != (height, width):
+        return copy, f"all on a copy reduced to {copy.shape[1]}×{copy.shape[0]}"
+    if copy.dtype != pixels.dtype:
+        return copy, "all on an 8-bit copy"
+    return copy, None if copy.shape == pixels.shape else "all on a copy laid over white"
+
+
 def compare_codecs(pixels: np.ndarray) -> Comparison:
     """The three curves over a like span of quality. It makes about twenty files, so reduce a large picture first."""
     jpeg = jpeg_curve(pixels, _JPEG_QUALITIES)
     lowest, highest = (min(pick(point.psnr for point in jpeg), _HIGHEST_PSNR) for pick in (min, max))
-    targets = np.linspace(lowest, highest, _PATCH_POINTS).tolist()
+    targets = np.linspace(lowest, highest, _PATCH_POINTS).round().clip(1).tolist()
     return Comparison(rank_curve(pixels, _RANKS), patch_curve(pixels, targets), jpeg)
 
 
@@ -52,7 +73,7 @@ def rank_curve(pixels: np.ndarray, ranks: Iterable[int]) -> list[Point]:
     factors = decompose(pixels, fitted[-1])
     points = []
     for rank in fitted:
-        points.append(_measure(pixels, encode_factors(Picture(pixels), factors, rank)))
+        points.append(_measure(pixels, encode_factors(Picture(pixels), factors, rank), f"k = {rank}"))
         if math.isinf(points[-1].psnr):
             break
     return points
@@ -60,18 +81,17 @@ def rank_curve(pixels: np.ndarray, ranks: Iterable[int]) -> list[Point]:
 
 def patch_curve(pixels: np.ndarray, targets: Iterable[float]) -> list[Point]:
     """A patch file for each PSNR."""
-    return [_measure(pixels, encode(pixels, psnr=target)) for target in sorted(set(targets))]
+    return [_measure(pixels, encode(pixels, psnr=target), f"--psnr {target:g}") for target in sorted(set(targets))]
 
 
 def jpeg_curve(pixels: np.ndarray, qualities: Iterable[int]) -> list[Point]:
     """A JPEG at each quality, with optimised Huffman tables so that it competes at its best."""
     points = []
     for quality in qualities:
-        file = io.BytesIO()
-        Image.fromarray(pixels).save(file, "JPEG", quality=quality, optimize=True)
-        points.append(Point(file.tell(), psnr(pixels, np.asarray(Image.open(file, formats=["JPEG"])))))
+        data, decoded = optimised_jpeg(pixels, quality)
+        points.append(Point(len(data), psnr(pixels, decoded), f"q {quality}"))
     return points
 
 
-def _measure(pixels: np.ndarray, data: bytes) -> Point:
-    return Point(len(data), decoded_psnr(pixels, data))
+def _measure(pixels: np.ndarray, data: bytes, setting: str) -> Point:
+    return Point(len(data), measure(pixels, data)[0], setting)

@@ -1,130 +1,104 @@
-"""The rank experiment: one picture at several ranks, each as a real file, and measured."""
+"""The rank experiment: a picture or a stack at several ranks, each as a real file, and measured."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsvd.codec.decoder import decoded_psnr
-from imgsvd.codec.encoder import encode_factors
 from imgsvd.codec.rank import check_numbers
-from imgsvd.errors import Error, UsageError
+from imgsvd.errors import Error
 from imgsvd.files.images.colour import to_gray
-from imgsvd.files.images.export import image_bytes
-from imgsvd.linalg.approximation import decompose
-from imgsvd.linalg.energy import decompose_for_energy, residual_energy
-from imgsvd.linalg.rank import DEFAULT_RANKS, Rank, count_numbers, resolve_ranks
-from imgsvd.linalg.svd import Factors
-from imgsvd.metrics import psnr, ssim
-from imgsvd.picture import Picture, as_picture
-from imgsvd.rank_sweep.folder import Row
-from imgsvd.rank_sweep.result import CURVE_RANKS, JPEG_QUALITY, Progress, Sweep, Zoom, rank_picture, silent
+from imgsvd.linalg.approximation import float_pixels
+from imgsvd.linalg.rank import DEFAULT_RANKS, Rank, resolve_ranks
+from imgsvd.linalg.spectrum import decompose_with_spectrum
+from imgsvd.picture import Picture, as_picture, peak
+from imgsvd.rank_sweep.request import Progress, Request, Zoom, check_zoom, silent
+from imgsvd.stack import Stack, as_stack
 
-_RANKS_AT_ONCE = 2  # each holds a few copies of the picture, so this bounds the memory
+if TYPE_CHECKING:
+    from imgsvd.rank_sweep.result import Sweep
+
+_FLOAT_ROUNDING = 1e-6  # as in the luma of white, which may come out just above 1
 
 
 def sweep(
-    image: Picture | ArrayLike,
+    image: Picture | Stack | ArrayLike,
     ranks: Iterable[Rank] | Rank = DEFAULT_RANKS,
     *,
-    energy: float | None = None,
+    energy: Iterable[float] | float | None = None,
     gray: bool = False,
     zoom: Zoom | None = None,
+    data_range: float | None = None,
     name: str | None = None,
     progress: Progress = silent,
-) -> Sweep:
-    """Approximate a picture at each rank, compress each approximation, and measure both.
+) -> "Sweep":
+    """Approximate a picture or a stack at each rank, compress each approximation, and measure both.
 
-    A rank is a whole number or "full". `energy`, from 0 to 1, adds the smallest rank that keeps that share of Σσ².
-    `zoom` is the x, y, width and height of a crop for the grid, and `name` goes in the figures' titles.
-    `progress(done, total, label)` is called before each step. Nothing is written until `Sweep.save`.
+    Args:
+        image: A picture, a Pillow image, a `Stack`, or an array that is H×W or H×W×(2|3|4). An array holds uint8,
+            uint16, or floats from 0 to 1, which are taken as 8 bits if they are 255ths and otherwise as 16.
+        ranks: Whole numbers or "full".
+        energy: One or more shares from 0 to 1. Each adds the smallest rank that keeps that share of Σσ².
+        gray: Work on the luma, not on the colours.
+        zoom: The x, y, width and height of a crop for the grid.
+        data_range: What PSNR and SSIM are measured against, such as 4095 for 12-bit data.
+        name: It goes in the titles of the figures and the tables.
+        progress: Called before each step with the steps done, the steps in all, and what comes next.
+
+    Returns:
+        The rows of the report, the figures and the files. Nothing is written until its `save` is called.
+
+    Example:
+        >>> import imgsvd
+        >>> result = imgsvd.sweep(imgsvd.load("sample_images/camera.png"), [5, 20], energy=0.99)
+        >>> [(row.rank, round(row.psnr, 1)) for row in result.rows]
+        [(5, 20.0), (20, 24.6), (21, 24.8)]
     """
-    source = as_picture(image)
-    shape = source.pixels.shape
-    if isinstance(ranks, str) or not isinstance(ranks, Iterable):
-        ranks = [ranks]
-    wanted, notices = resolve_ranks(ranks, shape)
-    if energy is not None and not 0 < energy <= 1:
-        raise UsageError(f"energy is a share above 0 and up to 1, such as 0.99, not {energy}")
-    if not wanted and energy is None:
-        raise UsageError("there is no rank to try; give at least one, or an energy")
-    check_numbers(shape[:2] if gray else shape, max(wanted, default=1))
-    if zoom is not None:
-        _check_zoom(zoom, shape)
-    if source.frames > 1:
-        notices.append(f"the file holds {source.frames} pictures; using only the first")
+    shares = [] if energy is None else _listed(energy)
+    request = partial(Request, shares=shares, zoom=zoom, data_range=data_range, name=name, progress=progress)
+    if isinstance(image, Stack):
+        from imgsvd.rank_sweep.stacks import fitted_ranks, gray_stack, sweep_stack
 
-    # The results are made to be handed round, so they keep only what the colours need.
-    original = to_gray(source) if gray else source
-    original = replace(original, metadata=replace(original.metadata, exif=None, xmp=None))
+        stack = gray_stack(as_stack(image)) if gray else as_stack(image)
+        wanted, notices = fitted_ranks(_listed(ranks), stack)
+        check_zoom(zoom, stack.pixels.shape[2], stack.pixels.shape[1])
+        return sweep_stack(replace(stack, notices=(*stack.notices, *notices)), request(wanted))
+
+    floats = float_pixels(image)
+    source = as_picture(image if floats is None else _from_floats(floats))
+    height, width = source.pixels.shape[:2]
+    wanted, notices = resolve_ranks(_listed(ranks), (height, width))
+    checked = request(wanted)
+    if floats is not None and data_range is not None:
+        checked = replace(checked, data_range=data_range * peak(source.pixels))
+    check_numbers((height, width) if gray else source.pixels.shape, max(wanted, default=1))
+    check_zoom(zoom, width, height)
+    if source.frames > 1:
+        notices.append(f"the file holds {source.frames} pictures, and this sweep is of one of them")
+    original = replace(to_gray(source) if gray else source, notices=(*source.notices, *notices))
 
     progress(0, len(wanted) + 1, "Decomposing")
-    least_rank, energy_rank = max([*wanted, CURVE_RANKS]), None
-    if energy is None:
-        factors = decompose(original.pixels, least_rank)
-    else:
-        factors, energy_rank = decompose_for_energy(original.pixels, energy, least_rank)
-        wanted = sorted({*wanted, energy_rank})
-
-    rows, files = [], {}
-    measure = partial(_measure, original, factors, residual_energy(original.pixels, factors, 0))
-    with ThreadPoolExecutor(_RANKS_AT_ONCE) as pool:
-        results = pool.map(measure, wanted)
-        for done, rank in enumerate(wanted, 1):
-            progress(done, len(wanted) + 1, f"Measuring rank {rank}")
-            row, files[rank] = next(results)
-            rows.append(row)
-    return Sweep(
-        rows=rows,
-        files=files,
-        factors=factors,
-        original=original,
-        made_gray=original.pixels.shape != shape,
-        energy_rank=energy_rank,
-        notices=(*source.notices, *notices),
-        name=name,
-        zoom=zoom,
-    )
+    with ThreadPoolExecutor(1) as pool:
+        decomposition = pool.submit(checked.decomposed, partial(decompose_with_spectrum, original.pixels))
+        from imgsvd.rank_sweep.pictures import sweep_picture  # Matplotlib loads while LAPACK has the other core
+    return sweep_picture(original, checked, *decomposition.result(), made_gray=original.pixels is not source.pixels)
 
 
-def _measure(original: Picture, factors: list[Factors], whole_energy: float, rank: int) -> tuple[Row, bytes]:
-    """One rank's row of the report, and its .isvd file."""
-    pixels = original.pixels
-    data = encode_factors(original, factors, rank)
-    isvd_psnr = decoded_psnr(pixels, data)
-    picture = rank_picture(original, factors, rank)
-    lost = residual_energy(pixels, factors, rank) / whole_energy if whole_energy else 0.0
-    row = Row(
-        rank=rank,
-        numbers=count_numbers(rank, pixels.shape[0], pixels.shape[1], len(factors)),
-        isvd_bytes=len(data),
-        isvd_psnr=isvd_psnr,
-        jpeg_bytes=_jpeg_bytes(picture),
-        psnr=psnr(pixels, picture.pixels),
-        ssim=ssim(pixels, picture.pixels),
-        relative_error=math.sqrt(lost),
-        energy=1 - lost,
-    )
-    return row, data
+def _listed(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def _jpeg_bytes(picture: Picture) -> int | None:
-    try:
-        return len(image_bytes(picture, "jpg", quality=JPEG_QUALITY))
-    except Error:  # a side longer than JPEG holds
-        return None
-
-
-def _check_zoom(zoom: Sequence[int], shape: tuple[int, ...]) -> None:
-    whole = len(zoom) == 4 and all(isinstance(number, Integral) for number in zoom)
-    if not whole or min(zoom[:2]) < 0 or min(zoom[2:]) < 1:
-        raise UsageError(f"the zoom is X,Y,W,H in whole pixels from the top left, with W and H above 0, not {zoom}")
-    x, y, width, height = zoom
-    if x + width > shape[1] or y + height > shape[0]:
-        raise Error(
-            f"the zoom {x},{y},{width},{height} reaches outside the {shape[1]}×{shape[0]} image; move or shrink it"
-        )
+def _from_floats(floats: np.ndarray) -> Picture:
+    """Files hold whole numbers. Matplotlib reads an 8-bit PNG as 255ths, and those become its own bytes again."""
+    low, high = float(floats.min()), float(floats.max())
+    if low < -_FLOAT_ROUNDING or high > 1 + _FLOAT_ROUNDING:
+        raise Error(f"floats must be from 0 to 1, and these are from {low:g} to {high:g}; scale or clip them first")
+    levels = np.multiply(floats, 255, dtype=np.float32)
+    if np.abs(levels - np.rint(levels)).max() <= 255 * max(float(np.finfo(floats.dtype).eps), _FLOAT_ROUNDING):
+        return Picture(np.rint(levels).astype(np.uint8))
+    notice = "the floats are taken as 16 bits, so errors are in levels from 0 to 65,535"
+    return Picture(np.rint(257 * levels).astype(np.uint16), notices=(notice,))

@@ -1,28 +1,67 @@
-"""The folder that a sweep fills: the names of its files, its report, and what an earlier run left in it."""
+"""The folder that a sweep fills: the names of its files, and what an earlier run left in it."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from imgsvd.files.atomic import check_outputs, identities
+from imgsvd.errors import UsageError
+from imgsvd.files.atomic import identities
+from imgsvd.rank_sweep.row import Row
 
-GRID, CHART, REPORT, ANIMATION = "grid.png", "chart.png", "report.csv", "animation.gif"
+REPORT, ANIMATION, SINGULAR_VALUES = "report.csv", "animation.gif", "singular_values.csv"
+TABLES = (REPORT, "report.tex", "report.md")
+USUAL_FIGURES = ("grid", "chart", "spectrum")
 PICTURE_FORMATS = ("png", "jpg", "webp")
+FIGURE_FORMATS = ("png", "pdf", "svg")
+STACK_SUFFIXES = {"tiff": "tif", "npy": "npy"}
+
+_EVERY_FIGURE = (*USUAL_FIGURES, "components", "residuals", "codecs")
+_EVERY_DRAWING = (ANIMATION, *(f"{name}.{format}" for name in _EVERY_FIGURE for format in FIGURE_FORMATS))
+_TELLING_COLUMNS = 9  # those that every release has written
 
 
-class Row(NamedTuple):
-    """One rank's line of the report."""
+@dataclass(frozen=True)
+class Outputs:
+    """Which files to write. `Sweep.save` explains the fields."""
 
-    rank: int
-    numbers: int  # k(m + n + 1) for each colour channel: the textbook's count
-    isvd_bytes: int
-    isvd_psnr: float  # of what the .isvd file decodes to
-    jpeg_bytes: int | None  # the rank-k picture as JPEG at quality 75, if JPEG holds a picture of its size
-    psnr: float  # of the rank-k picture, as is `ssim`
-    ssim: float
-    relative_error: float  # ‖A − A_k‖ / ‖A‖, before rounding
-    energy: float  # the share of Σσ² kept
+    format: str = "png"
+    figure_formats: Sequence[str] = ("png",)
+    titles: bool = True
+    residuals: bool = False
+    codecs: bool = False
+    animate: bool = False
+
+    def __post_init__(self) -> None:
+        if self.format not in PICTURE_FORMATS:
+            raise UsageError(f"the format is one of {', '.join(PICTURE_FORMATS)}, not {self.format!r}")
+        for format in self.figure_formats or [""]:
+            if format not in FIGURE_FORMATS:
+                raise UsageError(f"a figure format is one of {', '.join(FIGURE_FORMATS)}, not {format!r}")
+
+    def check_for_stack(self) -> None:
+        if self.codecs or self.animate or self.format != "png":
+            raise UsageError("--codecs, --animate and --format are for pictures; leave them out for a stack")
+
+    def figures(self, *, stack: bool) -> list[str]:
+        optional = {"components": stack, "residuals": self.residuals, "codecs": self.codecs}
+        return [name for name in _EVERY_FIGURE if optional.get(name, True)]
+
+    def paths(self, folder: Path, ranks: Iterable[int], stack_format: str | None = None) -> list[Path]:
+        """The files of one picture's sweep, or of a stack's that is written as "tiff" or "npy"."""
+        names = [*TABLES, SINGULAR_VALUES, *self._figure_files(self.figures(stack=stack_format is not None))]
+        if self.animate:
+            names.append(ANIMATION)
+        suffixes = STACK_SUFFIXES[stack_format] if stack_format else self.format, "isvd"
+        rank_paths = [rank_path(folder, rank, suffix) for rank in ranks for suffix in suffixes]
+        return [folder / name for name in names] + rank_paths
+
+    def overview_paths(self, folder: Path) -> list[Path]:
+        """The files that compare several sweeps."""
+        return [folder / name for name in (*TABLES, *self._figure_files(USUAL_FIGURES))]
+
+    def _figure_files(self, names: Iterable[str]) -> list[str]:
+        return [f"{name}.{format}" for name in names for format in self.figure_formats]
 
 
 def rank_path(folder: Path, rank: int, suffix: str) -> Path:
@@ -30,28 +69,42 @@ def rank_path(folder: Path, rank: int, suffix: str) -> Path:
     return folder / f"rank-{rank:03d}.{suffix}"
 
 
-def check_folder(
-    folder: Path, ranks: Iterable[int], format: str, *, animate: bool, force: bool, inputs: Iterable[Path]
-) -> None:
-    """Refuse a folder where any of the sweep's files may not be written."""
-    paths = [folder / name for name in (REPORT, GRID, CHART, *([ANIMATION] if animate else []))]
-    paths += [rank_path(folder, rank, suffix) for rank in ranks for suffix in (format, "isvd")]
-    check_outputs(paths, inputs=inputs, force=force)
+def subfolder_names(images: Iterable[Path]) -> list[str]:
+    """A folder's name for each image: its stem, numbered where that is taken, even by a name in another case."""
+    taken, names = {"", ".", "..", *TABLES, *_EVERY_DRAWING}, []
+    for image in images:
+        name, number = image.stem, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{image.stem}-{number}"
+        taken.add(name.casefold())
+        names.append(name)
+    return names
+
+
+def leftover_drawings(folder: Path, written: Iterable[Path]) -> list[Path]:
+    """The figures in a folder that this run did not make."""
+    return sorted(path for path in {folder / name for name in _EVERY_DRAWING} - set(written) if path.exists())
 
 
 def earlier_files(folder: Path, inputs: Iterable[Path]) -> list[Path]:
-    """The pictures and .isvd files of the ranks that the folder's report lists. An input is never among them."""
+    """The files of the ranks that the folder's report lists. An input is never among them."""
     protected = identities(inputs)
-    paths = [rank_path(folder, rank, suffix) for rank in _listed_ranks(folder) for suffix in (*PICTURE_FORMATS, "isvd")]
+    paths = []
+    for row in _earlier_rows(folder):
+        suffixes = [*PICTURE_FORMATS, "isvd"]
+        if row.get("jpeg_bytes") == "":  # as in the report of a stack
+            suffixes += STACK_SUFFIXES.values()
+        paths += [rank_path(folder, int(row["rank"]), suffix) for suffix in suffixes]
     return [path for path in paths if path.is_file() and not identities([path]) & protected]
 
 
-def _listed_ranks(folder: Path) -> list[int]:
+def _earlier_rows(folder: Path) -> list[dict[str, str]]:
     """None at all, unless the report reads as one that a sweep wrote."""
     try:
         header, *rows = csv.reader((folder / REPORT).read_text(encoding="utf-8-sig").splitlines())
     except (OSError, ValueError, csv.Error):
         return []
-    if tuple(header[: len(Row._fields)]) != Row._fields:
+    if tuple(header[:_TELLING_COLUMNS]) != Row._fields[:_TELLING_COLUMNS]:
         return []
-    return [int(row[0]) for row in rows if row and row[0].isdecimal() and len(row[0]) < 10]
+    return [dict(zip(header, row, strict=False)) for row in rows if row and row[0].isdecimal() and len(row[0]) < 10]

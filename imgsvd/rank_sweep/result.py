@@ -2,235 +2,279 @@
 
 import base64
 import html
-import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from imgsvd.errors import UsageError
-from imgsvd.figures.grid import Tile, draw_grid, plan_grid
-from imgsvd.figures.screen import Levels, for_screen, narrow_levels
+from imgsvd.figures.grid import Tile, plan_grid
 from imgsvd.figures.style import figure_bytes, printable, size_label
-from imgsvd.files.atomic import Content, write_files
-from imgsvd.files.images.colour import over_white, reduced, to_8_bits
-from imgsvd.files.images.export import check_format, image_bytes, write_image
-from imgsvd.files.spreadsheet import csv_bytes
-from imgsvd.linalg.approximation import rebuild
-from imgsvd.linalg.energy import tail_energies
-from imgsvd.linalg.svd import Factors
-from imgsvd.picture import Picture, join_alpha, split_alpha
-from imgsvd.rank_sweep.animation import animation_bytes
-from imgsvd.rank_sweep.chart import draw_chart
-from imgsvd.rank_sweep.comparison import compare_codecs
-from imgsvd.rank_sweep.folder import (
-    ANIMATION,
-    CHART,
-    GRID,
-    PICTURE_FORMATS,
-    REPORT,
-    Row,
-    check_folder,
-    earlier_files,
-    rank_path,
-)
+from imgsvd.files.atomic import Content, check_outputs, write_files
+from imgsvd.linalg.side_by_side import side_by_side
+from imgsvd.rank_sweep.figures.chart import draw_chart
+from imgsvd.rank_sweep.figures.residuals import draw_residuals, residual_map
+from imgsvd.rank_sweep.figures.spectrum import draw_spectrum
+from imgsvd.rank_sweep.findings import Findings, three_digits
+from imgsvd.rank_sweep.folder import ANIMATION, SINGULAR_VALUES, USUAL_FIGURES, Outputs, earlier_files, rank_path
+from imgsvd.rank_sweep.request import Progress, Zoom, silent
+from imgsvd.rank_sweep.row import Row
+from imgsvd.rank_sweep.tables import html_table, report_files, singular_values_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Progress = Callable[[int, int, str], object]  # steps done, steps in all, and what comes next
-Zoom = tuple[int, int, int, int]  # x, y, width, height
-
-JPEG_QUALITY = 75
-CURVE_RANKS = 10  # the chart's error curve goes at least this far, so that it is a curve even for k = 1
-_MOST_TILES = 46
-_MOST_COMPARED_PIXELS = 400_000  # a Kodak photo is just within it
-_LONGEST_COMPARED_SIDE = 8192
-
-
-def silent(done: int, total: int, label: str) -> None:
-    """Show no progress."""
-
-
-def rank_picture(original: Picture, factors: Sequence[Factors], rank: int) -> Picture:
-    """The rank-k picture, with the original's alpha and colour profile."""
-    colour = rebuild(factors, rank, original.pixels.dtype)
-    return Picture(join_alpha(colour, split_alpha(original.pixels)[1]), original.metadata)
+MOST_TILES = 46
+SUBJECTS = {
+    "grid": "Rank-k approximations",
+    "chart": "Size and error",
+    "spectrum": "Singular values",
+    "residuals": "Residuals",
+    "codecs": "Codec comparison",
+    "components": "First components",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
-    """The result of `imgsvd.sweep`. Pictures are rebuilt when needed, so many ranks take no more memory than one."""
+class Sweep(ABC):
+    """The result of `imgsvd.sweep`. Approximations are rebuilt when needed, so many ranks take little memory.
 
-    rows: list[Row]  # in rising order of rank
-    files: dict[int, bytes]  # each rank's .isvd file
-    factors: list[Factors]  # of each colour channel
-    original: Picture  # as it was approximated: gray if that was asked for, and without EXIF or XMP
-    made_gray: bool
-    energy_rank: int | None  # the rank that `energy` chose
+    Args:
+        findings: What was measured.
+        files: The bytes of each rank's .isvd file.
+        notices: What was changed or left out.
+        zoom: The crop that the grid and the residuals show.
+
+    Example:
+        >>> import imgsvd
+        >>> result = imgsvd.sweep(imgsvd.load("sample_images/tartan.png"), [1, 2])
+        >>> result.rows[1].psnr, result.singular_values[0, 2].item()
+        (inf, 0.0)
+    """
+
+    findings: Findings
+    files: dict[int, bytes]
     notices: tuple[str, ...]
-    name: str | None
     zoom: Zoom | None
+    _figures: dict[tuple[str, bool], "Figure"] = field(default_factory=dict, init=False)
 
-    def picture(self, rank: int) -> Picture:
-        """The rank-k picture, for any rank up to the sweep's highest."""
-        if rank not in range(1, self.rows[-1].rank + 1):
-            raise UsageError(f"this sweep has the ranks from 1 to {self.rows[-1].rank}, not {rank!r}")
-        return rank_picture(self.original, self.factors, rank)
+    @property
+    def rows(self) -> list[Row]:
+        """The report, in rising order of rank."""
+        return self.findings.rows
 
-    @cached_property
+    @property
+    def singular_values(self) -> np.ndarray:
+        """A row for each colour channel, or one row for a stack."""
+        return self.findings.spectrum.values
+
+    @property
+    def energy_ranks(self) -> dict[float, int]:
+        """The rank that each share of the energy chose."""
+        return self.findings.energy_ranks
+
+    @property
+    def energy_rank(self) -> int | None:
+        """The rank that the last share chose."""
+        return next(reversed(self.energy_ranks.values()), None)
+
+    @property
     def grid(self) -> "Figure":
-        """The original and each rank side by side, as a Matplotlib figure."""
-        height, width = self.original.pixels.shape[:2]
-        x, y, crop_width, crop_height = self.zoom or (0, 0, width, height)
-        picks = np.unique(np.linspace(0, len(self.rows) - 1, _MOST_TILES).round().astype(int))
-        layout = plan_grid(len(picks) + (2 if self.zoom else 1), crop_width, crop_height)
+        """The original and each rank side by side."""
+        return self.figure("grid")
 
-        def cropped(picture: Picture) -> np.ndarray:
-            crop = replace(picture, pixels=picture.pixels[y : y + crop_height, x : x + crop_width])
-            return for_screen(crop, layout.long_side, self._levels)
-
-        original_label, original_bytes = self._original_file
-        tiles = [Tile(cropped(self.original), "Original", f"{size_label(original_bytes)}{original_label}")]
-        for row in (self.rows[pick] for pick in picks):
-            quality = "exact" if math.isinf(row.psnr) else f"{row.psnr:.1f} dB"
-            detail = f"{size_label(row.isvd_bytes)} · {quality}"
-            tiles.append(Tile(cropped(self.picture(row.rank)), f"k = {row.rank}", detail))
-
-        remarks = [f"captions: .isvd file size and PSNR{' of the whole' if self.zoom else ''}"]
-        if self.zoom:
-            whole = for_screen(self.original, layout.long_side, self._levels)
-            mark = (x / width, y / height, crop_width / width, crop_height / height)
-            tiles.insert(0, Tile(whole, "Zoom", f"{crop_width}×{crop_height} at {x}, {y}", mark))
-        if self._levels:
-            remarks.append("shown from level {} to {}".format(*self._levels))
-        if len(picks) < len(self.rows):
-            remarks.append(f"{len(picks)} of the {len(self.rows)} ranks")
-        return draw_grid(tiles, layout, self._title("Rank-k approximations"), " · ".join([self._kind, *remarks]))
-
-    @cached_property
+    @property
     def chart(self) -> "Figure":
-        """Size and error against rank, and PSNR against bytes for three codecs, as a Matplotlib figure."""
-        tails = tail_energies(self.original.pixels, self.factors)
-        last = max(self.rows[-1].rank, CURVE_RANKS)
-        original_label, original_bytes = self._original_file
-        compared, note = self._copy_to_compare()
-        return draw_chart(
-            self.rows,
-            original=(f"Original{original_label}", original_bytes),
-            predicted_errors=np.sqrt(tails[1 : last + 1] / (tails[0] or 1)),
-            curves=compare_codecs(compared),
-            curves_note=note,
-            title=self._title("Size and error"),
-            subtitle=f"{self._kind} · every size is the length of a real file",
-        )
+        """Size and error against rank."""
+        return self.figure("chart")
 
-    def animation(self) -> bytes:
-        """A GIF of the picture sharpening, from rank 1 to the sweep's highest."""
-        return animation_bytes(self.original, self.factors, self.rows[-1].rank, self._levels)
+    @property
+    def spectrum(self) -> "Figure":
+        """The singular values, and the energy that each rank keeps."""
+        return self.figure("spectrum")
+
+    @property
+    def residuals(self) -> "Figure":
+        """What each rank leaves out, on one colour scale."""
+        return self.figure("residuals")
+
+    def figure(self, name: str, *, titles: bool = True) -> "Figure":
+        """A Matplotlib figure, by the name of its file. It is drawn once, so `save` writes any changes made to it."""
+        drawings = self._drawings()
+        if name not in drawings:
+            raise UsageError(f"this sweep's figures are {', '.join(drawings)}, not {name!r}")
+        if (name, titles) not in self._figures:
+            self._figures[name, titles] = drawings[name](self.findings.title(SUBJECTS[name]) if titles else None)
+        return self._figures[name, titles]
 
     def save(
         self,
         folder: str | PathLike[str],
         *,
         format: str = "png",
+        figure_formats: Sequence[str] | str = ("png",),
+        titles: bool = True,
+        residuals: bool = False,
+        codecs: bool = False,
         animate: bool = False,
         force: bool = False,
         inputs: Iterable[Path] = (),
         progress: Progress = silent,
     ) -> list[Path]:
-        """Write all of the sweep's files or none of them, and give their paths.
+        """Write all of the sweep's files or none of them.
 
-        `force` replaces files, and removes those of the ranks that an earlier report lists, but never `inputs`.
+        Args:
+            folder: It is made if need be.
+            format: Of the rank-k pictures: "png", "jpg" or "webp".
+            figure_formats: Any of "png", "pdf" and "svg".
+            titles: Whether the figures have their headings. A report that has captions needs none.
+            residuals: Add the figure of what each rank leaves out.
+            codecs: Add the comparison with JPEG and the photo codec.
+            animate: Add a GIF of the picture sharpening.
+            force: Replace files, and remove those of the ranks that an earlier report lists.
+            inputs: Files that are never replaced or removed. No output is more open than they are.
+            progress: Called with the steps done, the steps in all, and what comes next.
+
+        Returns:
+            The paths that were written.
         """
-        if format not in PICTURE_FORMATS:
-            raise UsageError(f"the format is one of {', '.join(PICTURE_FORMATS)}, not {format!r}")
+        formats = figure_formats.split(",") if isinstance(figure_formats, str) else figure_formats
+        outputs = Outputs(format, list(dict.fromkeys(formats)), titles, residuals, codecs, animate)
         folder, inputs = Path(folder), list(inputs)
-        height, width = self.original.pixels.shape[:2]
-        check_format(width, height, format)
-        check_folder(folder, self.files, format, animate=animate, force=force, inputs=inputs)
+        suffix = self._checked_suffix(outputs)
+        check_outputs(outputs.paths(folder, self.files, self._stack_format), inputs=inputs, force=force)
 
-        drawings = {GRID: lambda: figure_bytes(self.grid), CHART: lambda: figure_bytes(self.chart)}
+        drawings: dict[str, Callable[[], bytes]] = {
+            f"{name}.{figure_format}": partial(self._figure_bytes, name, titles, figure_format)
+            for name in outputs.figures(stack=self._stack_format is not None)
+            for figure_format in outputs.figure_formats
+        }
         if animate:
             drawings[ANIMATION] = self.animation
         done, total = count(), len(self.files) + len(drawings)
 
-        def write_drawing(name: str, drawing: Future[bytes], file: BinaryIO) -> None:
-            progress(next(done), total, f"Drawing {name}")
-            file.write(drawing.result())
+        def write(label: str, made: Callable[[], bytes], file: BinaryIO) -> None:
+            progress(next(done), total, label)
+            file.write(made())
 
-        def write_picture(rank: int, file: BinaryIO) -> None:
-            progress(next(done), total, f"Writing rank {rank}")
-            write_image(file, self.picture(rank), format, quality=JPEG_QUALITY if format == "jpg" else None)
-
-        contents: dict[Path, Content] = {}
-        for rank, data in self.files.items():
-            contents[rank_path(folder, rank, format)] = partial(write_picture, rank)
-            contents[rank_path(folder, rank, "isvd")] = data
-        stale = earlier_files(folder, inputs) if force else []
-        # The figures are drawn while the pictures are written, by one thread since Matplotlib's style is global.
-        with ThreadPoolExecutor(1) as pool:
+        pixels = self._facts["width"] * self._facts["height"] * self._facts.get("frames", 1)
+        # The figures are drawn while the ranks are packed, by one thread since Matplotlib's style is global.
+        packed = side_by_side(partial(self._rank_bytes, format=format), list(self.files), pixels)
+        with ThreadPoolExecutor(1) as pool, closing(packed):
+            contents: dict[Path, Content] = {}
+            for rank, data in self.files.items():
+                contents[rank_path(folder, rank, suffix)] = partial(write, f"Writing rank {rank}", packed.__next__)
+                contents[rank_path(folder, rank, "isvd")] = data
             for name, draw in drawings.items():
-                contents[folder / name] = partial(write_drawing, name, pool.submit(draw))
-            contents[folder / REPORT] = csv_bytes(Row._fields, self.rows)
-            return list(write_files(contents, remove=stale))
+                contents[folder / name] = partial(write, f"Drawing {name}", pool.submit(draw).result)
+            contents[folder / SINGULAR_VALUES] = singular_values_csv(self.findings)
+            contents |= {folder / name: table for name, table in report_files([self.findings]).items()}
+            stale = earlier_files(folder, inputs) if force else []
+            return list(write_files(contents, inputs=inputs, force=force, remove=stale))
+
+    def format_notices(self, format: str) -> list[str]:
+        """What saving the approximations in this format loses."""
+        return []
+
+    def summary(self) -> dict[str, Any]:
+        """The results as plain values, as `imgsvd sweep --json` prints them."""
+        return {
+            **self._facts,
+            "energy_rank": self.energy_rank,
+            "energy_ranks": [{"energy": share, "rank": rank} for share, rank in self.energy_ranks.items()],
+            "data_range": self.findings.peak,
+            "rows": [row._asdict() for row in self.rows],
+        }
 
     def __repr__(self) -> str:
-        return f"<Sweep of {self._kind} at ranks {', '.join(map(str, self.files))}>"
+        return f"<Sweep of {self.findings.kind} at ranks {', '.join(map(str, self.files))}>"
 
     def _repr_html_(self) -> str:
-        """What a notebook shows: the notices, both figures and the rows."""
+        """What a notebook shows: the notices, the figures and the rows."""
         parts = [f"<p>Note: {html.escape(printable(notice))}</p>" for notice in self.notices]
-        for description, figure in (("The picture at each rank", self.grid), ("Size and error", self.chart)):
-            source = f"data:image/png;base64,{base64.b64encode(figure_bytes(figure)).decode()}"
-            parts.append(f'<p><img alt="{description}" style="max-width: 100%" src="{source}"></p>')
-        parts.append(f"<table><tr>{''.join(f'<th>{column}</th>' for column in Row._fields)}</tr>")
-        for row in self.rows:
-            cells = (f"{cell:.5g}" if isinstance(cell, float) else cell or "" for cell in row)
-            parts.append(f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
-        return "\n".join([*parts, "</table>"])
+        for name in USUAL_FIGURES:
+            source = f"data:image/png;base64,{base64.b64encode(figure_bytes(self.figure(name))).decode()}"
+            parts.append(f'<p><img alt="{SUBJECTS[name]}" style="max-width: 100%" src="{source}"></p>')
+        return "\n".join([*parts, html_table(self.findings)])
 
-    def _title(self, subject: str) -> str:
-        return f"{subject} of {self.name}" if self.name else subject
+    def _drawings(self) -> dict[str, Callable[[str | None], "Figure"]]:
+        """What draws each figure, given its title."""
+        return {
+            "chart": partial(draw_chart, [self.findings]),
+            "spectrum": partial(draw_spectrum, [self.findings]),
+            "residuals": self._draw_residuals,
+        }
+
+    def _figure_bytes(self, name: str, titles: bool, format: str) -> bytes:
+        return figure_bytes(self.figure(name, titles=titles), format)
+
+    def _draw_residuals(self, title: str | None) -> "Figure":
+        rows = self.findings.chosen_rows(MOST_TILES)
+        layout = plan_grid(len(rows), *self._shown_size)
+        maps = [residual_map(self._squared_errors(row.rank), layout) for row in rows]
+        captions = [(self.findings.rank_label(row.rank), f"RMSE {three_digits(row.rmse)}") for row in rows]
+        subtitle = f"{self.findings.kind} · the original less each rank, root mean square over the samples of a pixel"
+        return draw_residuals(maps, captions, layout, title, subtitle)
+
+    def _check_rank(self, rank: int) -> None:
+        if rank not in range(1, self.rows[-1].rank + 1):
+            raise UsageError(f"this sweep has the ranks from 1 to {self.rows[-1].rank}, not {rank!r}")
 
     @property
-    def _kind(self) -> str:
-        colour, alpha = split_alpha(self.original.pixels)
-        height, width, channels = colour.shape
-        depth = "16-bit " if colour.dtype == np.uint16 else ""
-        return (
-            f"{width}×{height} {depth}{'gray' if channels == 1 else 'colour'}{'' if alpha is None else ' with alpha'}"
-        )
+    def _crop(self) -> tuple[slice, slice]:
+        """The rows and columns that figures show."""
+        if self.zoom is None:
+            return slice(None), slice(None)
+        x, y, width, height = self.zoom
+        return slice(y, y + height), slice(x, x + width)
 
-    @cached_property
-    def _levels(self) -> Levels | None:
-        return narrow_levels(self.original.pixels)
+    def _captioned(self, original: np.ndarray, ranks: Iterable[tuple[Row, np.ndarray]]) -> list[Tile]:
+        """The original and each rank's picture, with the size of its file and its quality."""
+        findings = self.findings
+        tiles = [Tile(original, "Original", f"{size_label(findings.original.size)}{findings.original.remark}")]
+        for row, pixels in ranks:
+            detail = f"{size_label(row.isvd_bytes)} · {findings.quality(row.rmse)}"
+            tiles.append(Tile(pixels, findings.rank_label(row.rank), detail))
+        return tiles
 
-    @cached_property
-    def _original_file(self) -> tuple[str, int]:
-        """What to say of the original's size, and that size. A bare array has no file, so it is given one."""
-        if self.original.file_bytes is None:
-            return " as PNG", len(image_bytes(self.original, "png"))
-        return " in colour" if self.made_gray else "", self.original.file_bytes
+    @abstractmethod
+    def tiles(self, most_ranks: int, long_side: int) -> list[Tile]:
+        """The original and some ranks, small and captioned, for a row of a grid."""
 
-    def _copy_to_compare(self) -> tuple[np.ndarray, str | None]:
-        """Pixels that JPEG holds and that are quick to encode many times, and a label if they are not the original."""
-        pixels = self.original.pixels
-        height, width = pixels.shape[:2]
-        scale = min(1, math.sqrt(_MOST_COMPARED_PIXELS / (height * width)))
-        long_side = min(round(max(height, width) * scale), _LONGEST_COMPARED_SIDE)
-        if self._levels:
-            copy = for_screen(self.original, long_side, self._levels)
-        else:
-            copy = over_white(to_8_bits(reduced(self.original, long_side).pixels))
-        if copy.shape[:2] != (height, width):
-            return copy, f"all on a copy reduced to {copy.shape[1]}×{copy.shape[0]}"
-        if copy.dtype != pixels.dtype:
-            return copy, "all on an 8-bit copy"
-        return copy, None if copy.shape == pixels.shape else "all on a copy laid over white"
+    @abstractmethod
+    def animation(self) -> bytes:
+        """A GIF of the picture sharpening, from rank 1 to the sweep's highest."""
+
+    @abstractmethod
+    def _rank_bytes(self, rank: int, format: str) -> bytes:
+        """The rank-k approximation as an ordinary file."""
+
+    @abstractmethod
+    def _checked_suffix(self, outputs: Outputs) -> str:
+        """The suffix of those files, unless the outputs do not suit this sweep."""
+
+    @abstractmethod
+    def _squared_errors(self, rank: int) -> np.ndarray:
+        """For each pixel of the crop, the mean of its samples' squared errors."""
+
+    @property
+    @abstractmethod
+    def _shown_size(self) -> tuple[int, int]:
+        """The crop's width and height, in square pixels."""
+
+    @property
+    @abstractmethod
+    def _facts(self) -> dict[str, Any]:
+        """The input's bytes, width, height and channels, and a stack's frames."""
+
+    @property
+    def _stack_format(self) -> str | None:
+        return None

@@ -5,21 +5,27 @@ import errno
 import io
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import ExifTags, Image, ImageCms
 
 import imgsvd
 from imgsvd.cli import run
 from imgsvd.files.images.export import image_bytes
-from imgsvd.rank_sweep.folder import Row, earlier_files
+from imgsvd.files.metadata.exif import Exif, Resolution
+from imgsvd.rank_sweep.folder import earlier_files
+from imgsvd.rank_sweep.row import Row
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 PHOTO = imgsvd.load(SAMPLES / "chelsea.png").pixels[80:144, 130:226]
 FOLDER = Path("photo-ranks")
-FIGURES = {"grid.png", "chart.png", "report.csv"}
+OVERVIEW = {"grid.png", "chart.png", "spectrum.png", "report.csv", "report.tex", "report.md"}
+FIGURES = OVERVIEW | {"singular_values.csv"}
 
 
 @pytest.fixture
@@ -44,11 +50,11 @@ def snapshot():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
-def report():
-    return list(csv.DictReader((FOLDER / "report.csv").read_text().splitlines()))
+def report(path=FOLDER / "report.csv"):
+    return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
 
 
-def write_report(*ranks, header=Row._fields):
+def write_report(*ranks, header=Row._fields[:9]):
     FOLDER.mkdir(exist_ok=True)
     (FOLDER / "report.csv").write_text("\n".join([",".join(header), *map(str, ranks)]))
 
@@ -57,13 +63,21 @@ def test_default_run_writes_every_file_and_reports_real_sizes(sweep):
     status, out, messages = sweep("photo.png --gray")
     assert (status, messages) == (0, [])
     assert names() == FIGURES | {f"rank-{k:03}.{suffix}" for k in (1, 20, 40, 60) for suffix in ("png", "isvd")}
-    assert ",".join(report()[0]) == "rank,numbers,isvd_bytes,isvd_psnr,jpeg_bytes,psnr,ssim,relative_error,energy"
+    columns = "rank,numbers,isvd_bytes,isvd_psnr,jpeg_bytes,psnr,ssim,relative_error,energy,ratio,rmse,max_error"
+    assert ",".join(report()[0]) == columns
     gray = np.asarray(Image.fromarray(PHOTO).convert("L"))
     for row in report():
         path = FOLDER / f"rank-{int(row['rank']):03}.png"
         np.testing.assert_array_equal(Image.open(path), imgsvd.approximate(gray, int(row["rank"])))
         assert path.with_suffix(".isvd").stat().st_size == int(row["isvd_bytes"])
         assert f"{float(row['psnr']):.2f} dB" in out
+        errors = np.asarray(Image.open(path), int) - gray
+        assert (float(row["rmse"]), int(row["max_error"])) == (
+            pytest.approx(np.sqrt(np.mean(errors**2))),
+            abs(errors).max(),
+        )
+    values = [(int(row["index"]), float(row["gray"])) for row in report(FOLDER / "singular_values.csv")]
+    np.testing.assert_allclose(values, list(enumerate(np.linalg.svd(gray.astype(float))[1], 1)), rtol=1e-8)
 
 
 def test_json_is_strict_and_all_options_work_together(sweep):
@@ -127,6 +141,90 @@ def test_first_frame_of_an_animation_is_used_with_a_notice_that_names_the_file_a
     np.testing.assert_array_equal(Image.open("[red]照片$a$-ranks/rank-016.png").convert("L"), first)
 
 
+def test_figures_come_in_each_format_asked_for(sweep):
+    assert sweep("photo.png -k 2 --figure-format pdf,SVG --no-titles --residuals")[::2] == (0, [])
+    assert not (FOLDER / "grid.png").exists()
+    for name in ("grid", "chart", "spectrum", "residuals"):
+        assert (FOLDER / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+        drawing = (FOLDER / f"{name}.svg").read_text()
+        assert ("<svg" in drawing, "photo.png" in drawing) == (True, False)
+
+
+def test_several_images_get_a_folder_each_and_one_overview(sweep):
+    Image.fromarray(PHOTO[:, :20, 0]).save("PHOTO.bmp")
+    status, out, _ = sweep("photo.png PHOTO.bmp -k 1,5 --energy 50% --energy 99.9% --json")
+    assert (status, names(Path("ranks"))) == (0, OVERVIEW | {"photo", "PHOTO-2"})
+    each = [
+        {"image": name, **row}
+        for name, folder in (("photo.png", "photo"), ("PHOTO.bmp", "PHOTO-2"))
+        for row in report(Path("ranks", folder, "report.csv"))
+    ]
+    assert (report(Path("ranks/report.csv")), next(iter(report(Path("ranks/report.csv"))[0]))) == (each, "image")
+    assert [[mark["energy"] for mark in image["energy_ranks"]] for image in json.loads(out)["images"]] == [
+        [0.5, 0.999]
+    ] * 2
+
+
+def test_one_frame_of_a_stack_is_not_captioned_with_the_size_of_the_whole_file(sweep):
+    frames = np.random.default_rng(0).integers(0, 256, (30, 12, 16), np.uint8)
+    tifffile.imwrite("photo.tif", frames)
+    (notice,) = sweep("photo.tif -k 1")[2]
+    assert all(words in notice for words in ("using only the first", "--frame", "--stack"))
+    assert sweep("photo.tif -k full --frame 3 --figure-format svg -o third")[::2] == (0, [])
+    np.testing.assert_array_equal(Image.open("third/rank-012.png"), frames[2])
+    assert f"{len(image_bytes(imgsvd.Picture(frames[2]), 'png'))} B as PNG" in Path("third/grid.svg").read_text()
+
+
+def test_stack_gets_its_rank_k_stacks_and_component_images(sweep):
+    frames = np.stack([np.roll(PHOTO[:24, :32, 0], shift, axis=1) for shift in range(6)]).astype(np.int16) - 100
+    np.save("photo.npy", frames)
+    assert "add --stack" in sweep("photo.npy")[2][0]
+    assert sweep("photo.npy --stack -k 2")[::2] == (0, [])
+    assert names() == FIGURES | {"components.png", "rank-002.npy", "rank-002.isvd"}
+    assert np.abs(np.load(FOLDER / "rank-002.npy") - frames).max() == int(report()[0]["max_error"])
+    assert earlier_files(FOLDER, []) == [FOLDER / "rank-002.isvd", FOLDER / "rank-002.npy"]
+
+
+def test_no_output_depends_on_colour_under_alpha_0(sweep):
+    alpha = np.pad(np.zeros((30, 40), np.uint8), ((17, 17), (28, 28)), constant_values=255)
+    outputs = []
+    for colour in (PHOTO, np.where(alpha[..., None], PHOTO, 7)):
+        Image.fromarray(np.dstack([colour, alpha])).save("photo.png")
+        assert sweep("photo.png -k 3 --residuals -f")[0] == 0
+        outputs.append({path: path.read_bytes() for path in FOLDER.iterdir()})
+    assert outputs[0] == outputs[1]
+
+
+def test_circle_on_a_fax_is_a_circle_in_the_figures():
+    y, x = np.mgrid[-1:1:100j, -1:1:200j]
+    exif = Exif()
+    exif.set_resolution(Resolution(200, 100))
+    fax = imgsvd.Picture(np.uint8(255) * (np.hypot(x, y) > 0.8), imgsvd.Metadata(exif=exif.to_bytes()))
+    result = imgsvd.sweep(fax, 5)
+    for figure in (result.grid, result.residuals):
+        box = figure.axes[0].get_window_extent()
+        assert box.width == pytest.approx(box.height, abs=1)
+    assert result.picture(5).pixel_aspect == 0.5
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_outputs_are_no_more_open_than_the_input(sweep):
+    Path("photo.png").chmod(0o600)
+    assert sweep("photo.png -k 1")[0] == 0
+    assert {path.stat().st_mode & 0o077 for path in FOLDER.iterdir()} == {0}
+
+
+def test_default_run_loads_no_coder_but_that_of_rank_files(sweep):
+    script = "import sys; from imgsvd.cli import run; run(['sweep', 'photo.png', '-k', '1']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "imgsvd.codec.rank" in loaded
+    assert not [
+        name
+        for name in loaded
+        if name.startswith(tuple(f"imgsvd.codec.{part}" for part in ("patch", "exact", "stack")))
+    ]
+
+
 @pytest.mark.parametrize(
     ("line", "status", "cause"),
     [
@@ -144,6 +242,14 @@ def test_first_frame_of_an_animation_is_used_with_a_notice_that_names_the_file_a
         ("photo.png --format bmp", 2, "png"),
         ("photo.png -o empty.png/ranks", 1, "not a folder"),
         ("long.png --format webp", 1, "16,383"),
+        ("photo.png --energy 90%,x", 2, "'x'"),
+        ("photo.png --figure-format png,eps", 2, "'eps'"),
+        ("photo.png --data-range 0", 2, "data range"),
+        ("photo.png --frame 2", 1, "no frame 2"),
+        ("photo.png --frame 1 --stack", 2, "only one"),
+        ("photo.png --stack --animate", 2, "for pictures"),
+        ("photo.png cut.png", 1, "cut.png"),
+        ("photo.png long.png --zoom 0,0,9,9", 1, "long.png"),
         ("photo.png -o .", 1, "--force"),
         ("grid.png -o . -f", 1, "inputs are never replaced"),
     ],
@@ -153,7 +259,8 @@ def test_failure_is_one_line_before_the_work_and_changes_nothing(sweep, monkeypa
     for name, content in {"empty": b"", "cut": png[: len(png) // 2], "foreign": b"words\n" * 9, "grid": png}.items():
         Path(f"{name}.png").write_bytes(content)
     Image.new("L", (16_384, 1)).save("long.png")
-    monkeypatch.setattr(np.linalg, "svd", lambda *_, **__: pytest.fail("the work began"))
+    for solver in ("svd", "eigh"):
+        monkeypatch.setattr(np.linalg, solver, lambda *_, **__: pytest.fail("the work began"))
     before = snapshot()
     found, out, (message,) = sweep(line)
     assert (found, out, snapshot()) == (status, "", before)

@@ -10,9 +10,11 @@ from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import imgsvd
+from imgsvd.figures.grid import plan_grid
 from imgsvd.figures.style import figure_bytes
 from imgsvd.lesson.teaching_pictures import cross
 from imgsvd.rank_sweep.comparison import compare_codecs
+from imgsvd.rank_sweep.figures.residuals import residual_map
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 CAT = imgsvd.load(SAMPLES / "chelsea.png").pixels
@@ -53,6 +55,9 @@ def test_every_column_agrees_with_an_independent_answer(result):
                 "ssim": ssim,
                 "relative_error": np.linalg.norm(FACE - exact) / np.linalg.norm(FACE),
                 "energy": (s[:, :k] ** 2).sum() / (s**2).sum(),
+                "ratio": 64 * 96 / (k * (64 + 96 + 1)),
+                "rmse": np.sqrt(np.mean((FACE - picture.astype(float)) ** 2)),
+                "max_error": np.abs(FACE - picture.astype(int)).max(),
             },
             rel=2e-5,
         )
@@ -82,12 +87,12 @@ def test_grid_shows_the_original_and_each_rank_with_its_size_and_psnr(result):
 
 
 def test_chart_has_real_sizes_and_errors_that_lie_on_the_predicted_curve(result):
-    sizes, errors, _ = result.chart.axes
+    sizes, errors = result.chart.axes
     _, jpeg, isvd = (list(line.get_ydata()) for line in sizes.lines)
     assert (jpeg, isvd) == ([row.jpeg_bytes for row in result.rows], [len(data) for data in result.files.values()])
     curve, points = errors.lines
     np.testing.assert_allclose(np.interp(points.get_xdata(), *curve.get_data()), points.get_ydata(), atol=1e-9)
-    assert not any("copy" in text for text in texts(result.chart))
+    assert not any("copy" in text for text in texts(result.codecs))
 
 
 def test_patches_beat_jpeg_and_jpeg_beats_rank_files():
@@ -97,13 +102,13 @@ def test_patches_beat_jpeg_and_jpeg_beats_rank_files():
 
 
 def test_large_picture_is_compared_on_a_reduced_copy_and_says_so():
-    chart = imgsvd.sweep(np.tile(CAT[..., 0], (2, 2)), 1).chart
+    chart = imgsvd.sweep(np.tile(CAT[..., 0], (2, 2)), 1).codecs
     assert "all on a copy reduced to 775×516" in texts(chart)
 
 
-def test_notebook_shows_both_figures_and_the_rows(result):
+def test_notebook_shows_the_figures_and_the_rows(result):
     page = result._repr_html_()
-    assert (page.count('src="data:image/png;base64,'), page.count("<tr>"), page.count("<b>")) == (2, 4, 0)
+    assert (page.count('src="data:image/png;base64,'), page.count("<tr>"), page.count("<b>")) == (3, 4, 0)
     assert result.grid._repr_png_().startswith(b"\x89PNG")
 
 
@@ -119,6 +124,90 @@ def test_energy_adds_a_rank():
     assert (result.energy_rank, list(result.files)) == (2, [2, 5])
 
 
+def test_each_of_several_energies_adds_a_rank_that_is_marked_in_the_figures():
+    energies = np.linalg.svd(FACE[..., 0].astype(float), compute_uv=False) ** 2
+    first, second = (int(np.searchsorted(energies.cumsum() / energies.sum(), share)) + 1 for share in (0.99, 0.999))
+    result = imgsvd.sweep(FACE[..., 0], 1, energy=[0.99, 0.999])
+    assert (result.energy_ranks, list(result.files)) == ({0.99: first, 0.999: second}, [1, first, second])
+    assert {f"k = {first} (99%)", f"k = {second} (99.9%)"} <= set(texts(result.grid))
+    for figure in (result.chart, result.spectrum):
+        assert {f"99%\nk = {first}", f"99.9%\nk = {second}"} <= {text.get_text() for text in figure.axes[1].texts}
+
+
+def test_spectrum_shows_every_singular_value_and_the_energy_kept(result):
+    expected = np.linalg.svd(np.moveaxis(FACE, 2, 0).astype(float), compute_uv=False)
+    values, energies = result.spectrum.axes
+    assert values.get_yscale() == "log"
+    np.testing.assert_allclose([line.get_ydata() for line in values.lines], expected, rtol=1e-8)
+    np.testing.assert_allclose(energies.lines[0].get_ydata(), (expected**2).sum(axis=0).cumsum() / (expected**2).sum())
+
+
+def test_original_that_dwarfs_the_files_does_not_squash_them():
+    result = imgsvd.sweep(imgsvd.Picture(FACE, file_bytes=10**6), [1, 20])
+    assert result.chart.axes[0].get_ylim()[1] < 1.1 * result.rows[-1].isvd_bytes
+    assert "Original, 1.0 MB, is above this scale" in texts(result.chart)
+
+
+def test_residuals_share_one_colour_scale():
+    result = imgsvd.sweep(FACE[..., 0], [1, 20])
+    errors = np.abs([FACE[..., 0] - result.picture(rank).pixels.astype(int) for rank in (1, 20)])
+    shown = np.array([axes.images[0].get_array() for axes in result.residuals.axes[:2]])
+    for size in range(5):
+        assert (errors == size).any(axis=(1, 2)).all()
+        assert len(np.unique(shown[errors == size], axis=0)) == 1
+    assert shown[0].mean() > shown[1].mean()
+
+
+def test_reduced_residual_keeps_errors_that_alternate():
+    layout = plan_grid(40, 1000, 1000)
+    errors = residual_map(np.tile([[0.0, 18.0], [18.0, 0.0]], (500, 500)), layout)
+    assert (errors.shape, errors.mean()) == ((layout.long_side,) * 2, pytest.approx(3, rel=0.01))
+
+
+def test_codec_chart_labels_its_points(result):
+    labels = {text.get_text() for text in result.codecs.axes[0].texts}
+    assert {"k = 20", "q 75"} <= labels
+    assert any(label.startswith("--psnr") for label in labels)
+
+
+def test_16_bits_lead_with_rmse_and_take_a_data_range():
+    pixels = FACE[..., 0].astype(np.uint16) * 16
+    result = imgsvd.sweep(pixels, 5, data_range=4095)
+    (row,), copy = result.rows, result.picture(5).pixels
+    ssim = structural_similarity(pixels, copy, data_range=4095, gaussian_weights=True, use_sample_covariance=False)
+    assert (row.psnr, row.ssim) == pytest.approx((peak_signal_noise_ratio(pixels, copy, data_range=4095), ssim), 1e-5)
+    assert row.isvd_psnr == pytest.approx(
+        peak_signal_noise_ratio(pixels, imgsvd.decode(result.files[5]), data_range=4095)
+    )
+    assert texts(result.grid)[-1].endswith(f"RMSE {row.rmse:.0f}")
+    page = result._repr_html_()
+    assert page.index("<th>RMSE") < page.index("<th>PSNR")
+
+
+def test_floats_as_matplotlib_reads_them_and_pillow_images_give_the_sweep_of_the_bytes(result):
+    for image in (FACE / np.float32(255), Image.fromarray(FACE)):
+        assert imgsvd.sweep(image, [1, 20]).rows == result.rows[:2]
+    assert imgsvd.sweep(FACE / 255, 1, data_range=1).rows[0].psnr == result.rows[0].psnr
+
+
+def test_other_floats_become_16_bits_and_must_lie_from_0_to_1():
+    gray = FACE.mean(axis=2) / 255
+    result = imgsvd.sweep(gray, 1)
+    np.testing.assert_allclose(result.original.pixels, 65535 * gray, atol=0.51)
+    assert "16 bits" in result.notices[0]
+    with pytest.raises(imgsvd.Error, match="from 0 to 1"):
+        imgsvd.sweep(FACE.astype(float))
+
+
+def test_figure_without_titles_has_no_heading_and_is_shorter(result):
+    for name in ("grid", "chart", "spectrum", "residuals"):
+        bare = result.figure(name, titles=False)
+        assert not any("cat" in text for text in texts(bare))
+        assert bare.get_figheight() < result.figure(name).get_figheight() - 0.8
+    with pytest.raises(imgsvd.Error, match="grid, chart"):
+        result.figure("components")
+
+
 def test_black_picture_has_no_error_and_all_its_energy():
     (row,) = imgsvd.sweep(np.zeros((9, 9), np.uint8), 1, energy=0.9).rows
     assert (row.relative_error, row.energy, row.psnr) == (0, 1, math.inf)
@@ -129,7 +218,7 @@ def test_tiny_and_blank_pictures_get_every_figure(pixels):
     result = imgsvd.sweep(pixels)
     assert result.rows[-1].psnr == math.inf
     assert "above the smaller side" in result.notices[0]
-    assert all(figure_bytes(figure) for figure in (result.grid, result.chart))
+    assert all(figure_bytes(figure) for figure in (result.grid, result.chart, result.spectrum, result.residuals))
     assert Image.open(io.BytesIO(result.animation())).n_frames >= 2
 
 
@@ -167,8 +256,17 @@ def test_progress_rises_to_its_total():
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"ranks": []}, {"ranks": [0]}, {"energy": 99}, {"zoom": (0, 0, 0, 5)}, {"zoom": (90, 0, 9, 9)}, {"zoom": (1, 2)}],
+    [
+        {"ranks": []},
+        {"ranks": [0]},
+        {"energy": 99},
+        {"energy": [0.9, "all"]},
+        {"data_range": 0},
+        {"zoom": (0, 0, 0, 5)},
+        {"zoom": (90, 0, 9, 9)},
+        {"zoom": (1, 2)},
+    ],
 )
 def test_bad_arguments_are_refused(arguments):
-    with pytest.raises(imgsvd.Error, match=next(iter(arguments)).removesuffix("s")):
+    with pytest.raises(imgsvd.Error, match=next(iter(arguments)).removesuffix("s").replace("_", " ")):
         imgsvd.sweep(FACE, **arguments)

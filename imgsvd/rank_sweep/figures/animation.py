@@ -2,16 +2,14 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from imgsvd.figures.screen import Levels, for_screen
-from imgsvd.files.images.colour import reduced
-from imgsvd.linalg.approximation import rebuild
+from imgsvd.figures.screen import Levels
 from imgsvd.linalg.svd import Factors
-from imgsvd.picture import Picture, join_alpha, split_alpha
+from imgsvd.picture import Picture
+from imgsvd.rank_sweep.preview import Preview
 
 _LONG_SIDE = 720
 _STEPS = 24
@@ -22,28 +20,16 @@ _STEP_MILLISECONDS, _PAUSE_MILLISECONDS = 250, 1200
 
 def animation_bytes(original: Picture, factors: Sequence[Factors], top_rank: int, levels: Levels | None) -> bytes:
     """Ranks from 1 to `top_rank`, closer together at the low end where each one shows, and then the original."""
-    small = reduced(original, _LONG_SIDE)
-    height, width = small.pixels.shape[:2]
-    # Reducing is linear, so reducing the vectors reduces every picture made from them, at a fraction of the work.
-    factors = [
-        Factors(_resized(u[:, :top_rank], height), s, _resized(vt[:top_rank].T, width).T) for u, s, vt in factors
-    ]
-    frames = []
-    for rank in np.unique(np.geomspace(1, top_rank, _STEPS).round().astype(int)):
-        pixels = join_alpha(rebuild(factors, rank, small.pixels.dtype), split_alpha(small.pixels)[1])
-        frames.append(_frame(for_screen(replace(small, pixels=pixels), _LONG_SIDE, levels), f"k = {rank}"))
-    frames.append(_frame(for_screen(small, _LONG_SIDE, levels), "Original"))
+    preview = Preview(original, factors, _LONG_SIDE, levels)
+    ranks = np.unique(np.geomspace(1, top_rank, _STEPS).round().astype(int))
+    frames = [_frame(preview.at_rank(rank), f"k = {rank}") for rank in ranks]
+    frames.append(_frame(preview.original(), "Original"))
 
     durations = [_STEP_MILLISECONDS] * len(frames)
     durations[0] = durations[-2] = durations[-1] = _PAUSE_MILLISECONDS
     file = io.BytesIO()
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
     return file.getvalue()
-
-
-def _resized(columns: np.ndarray, length: int) -> np.ndarray:
-    image = Image.fromarray(columns.astype(np.float32))
-    return np.asarray(image.resize((image.width, length), Image.Resampling.LANCZOS))
 
 
 def _frame(pixels: np.ndarray, caption: str) -> Image.Image:
