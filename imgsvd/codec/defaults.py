@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsvd.codec.exact.survey import count_colours, flat_share, sample_cells
+from imgsvd.codec.exact.survey import count_colours, sample_cells
 from imgsvd.picture import peak, split_alpha
 
 DEFAULT_QUALITY = 75
@@ -13,8 +13,8 @@ _GENTLE = 24  # a change between neighbours of up to this many 8-bit levels is s
 _GRAINY = 0.25  # the share of a cell's pixels that must have grain
 _PHOTO_AREA = 0.1  # the share of the picture that a photo must cover, unless it is most of what is not blank
 _NOISY = 0.9  # or that must be uneven by any amount
-_FEW_COLOURS = 64
-_LEAPS = 0.4  # the share of changes that skip a value, above which few colours are labels
+_FEWEST_SHADES, _MOST_LABELS = 9, 64
+_SKIPS = 0.6  # labels skip a value at least this share as often as random ones would
 
 
 class Default(NamedTuple):
@@ -50,22 +50,27 @@ def choose_default(pixels: np.ndarray) -> Default:
     cells = sample_cells(np.atleast_3d(pixels)[None])
     if split_alpha(pixels)[1] is not None:
         cells = cells[..., :-1] * (cells[..., -1:] > 0)
-    return PHOTO if _shows_photo(cells) else DRAWING
+    return PHOTO if not _are_labels(cells) and _have_grain(cells) else DRAWING
 
 
-def _shows_photo(cells: np.ndarray) -> bool:
-    """Whether enough of the M×h×w×C cells have grain: small changes that are not the same from row to row."""
+def _are_labels(cells: np.ndarray) -> bool:
+    """Whether the M×h×w×C cells have few colours, in no order. A dim photo has as few, but goes through them in turn."""
     colours = count_colours(cells)
-    if colours <= 2 or min(cells.shape[1:3]) < 2:
+    if not _FEWEST_SHADES <= colours <= _MOST_LABELS:
+        return colours < _FEWEST_SHADES
+    ranks = np.searchsorted(np.unique(cells), cells)
+    changes = np.abs(np.diff(ranks, axis=2)).max(axis=3)
+    skips_by_chance = np.count_nonzero(changes) * (1 - 2 / colours)
+    return bool(np.count_nonzero(changes > 1) > _SKIPS * skips_by_chance)
+
+
+def _have_grain(cells: np.ndarray) -> bool:
+    """Whether enough cells have grain: small changes that are not the same from row to row."""
+    if min(cells.shape[1:3]) < 2:
         return False
     levels = cells.astype(np.int32)
     across, down = np.diff(levels, axis=2), np.diff(levels, axis=1)
     change = np.maximum(np.abs(across[:, 1:]), np.abs(down[:, :, 1:])).max(axis=3)
-    if colours <= _FEW_COLOURS and flat_share(cells) > 1 / 2:
-        # A dim photo has as few values as a mask has labels, but it moves through them one by one.
-        least_gap = np.diff(np.unique(levels)).min()
-        if np.mean(change > least_gap) > _LEAPS * np.mean(change > 0):
-            return False
     is_uneven = np.diff(across, axis=1).any(axis=3)
     grain = np.mean(is_uneven & (change <= _GENTLE * (peak(cells) // 255)), axis=(1, 2))
     is_grainy = (grain > _GRAINY) | (is_uneven.mean(axis=(1, 2)) > _NOISY)

@@ -11,11 +11,9 @@ from imgsvd.codec.container import Header
 from imgsvd.codec.exact.plan import choose_settings
 from imgsvd.codec.exact.settings import Settings, read_bound, read_settings, write_settings
 from imgsvd.codec.exact.streams import read_block, write_block
-from imgsvd.codec.threads import ParallelMap
+from imgsvd.codec.threads import MOST_THREADS, ParallelMap
 
 Region = tuple[slice, ...]  # frames, rows and columns
-
-_BLOCKS_AT_ONCE = 16
 
 
 def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap) -> bytes:
@@ -50,12 +48,12 @@ def read_exact(
     frames = np.empty((1, *_shape(header)[1:]) if frame is not None else _shape(header), header.dtype)
 
     def fill(job: tuple[Region, memoryview]) -> None:
-        (group, *area), stream = job
+        (group, rows, columns), stream = job
         if frame is None:
-            frames[group, *area] = _read_region(stream, (group, *area), header, settings)
+            frames[group, rows, columns] = _read_region(stream, (group, rows, columns), header, settings)
         elif group.start <= frame < group.stop:
-            start = slice(group.start, frame + 1), *area
-            frames[0, *area] = _read_region(stream, start, header, settings, whole=frame + 1 == group.stop)[-1]
+            start = slice(group.start, frame + 1), rows, columns
+            frames[0, rows, columns] = _read_region(stream, start, header, settings, whole=frame + 1 == group.stop)[-1]
 
     parallel_map(fill, streams)
     return frames
@@ -66,8 +64,8 @@ def exact_pieces(
 ) -> Iterator[tuple[Region, np.ndarray]]:
     """Each block's place among the frames and its n×h×w×C samples, so that the whole need never be in memory."""
     settings, streams = _read_streams(payload, header)
-    for first in range(0, len(streams), _BLOCKS_AT_ONCE):
-        batch = streams[first : first + _BLOCKS_AT_ONCE]
+    for first in range(0, len(streams), MOST_THREADS):
+        batch = streams[first : first + MOST_THREADS]
         yield from parallel_map(lambda job: (job[0], _read_region(job[1], job[0], header, settings)), batch)
 
 

@@ -104,8 +104,8 @@ def _histogram(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The values in use, and how often each is."""
     lowest, size = np.iinfo(channel.dtype).min, 256**channel.itemsize
     counts = np.zeros(size, np.int64)
-    for chunk in np.nditer(channel, ["external_loop", "buffered"], op_dtypes=[np.intp], buffersize=_CHUNK):
-        counts += np.bincount(chunk - lowest if lowest else chunk, minlength=size)
+    for chunk in np.nditer(channel, ["external_loop", "buffered"], buffersize=_CHUNK):
+        counts += np.bincount(np.subtract(chunk, lowest, dtype=np.intp), minlength=size)
     used = np.flatnonzero(counts)
     return used + lowest, counts[used]
 

@@ -11,7 +11,7 @@ from imgsvd.codec.exact.streams import write_block
 from imgsvd.codec.exact.survey import flat_share, repeats_pay, sample_cells
 
 # Each block learns from nothing, so larger ones make smaller files, and smaller ones share out better.
-_BLOCK_SAMPLES = 2**23  # bounds the memory
+_BLOCK_SAMPLES = 6_500_000  # bounds the memory
 _BLOCK_WORK = 2**21  # samples that are not flat
 _WORK_TO_SHARE = 2**18  # less than this is not worth a second block
 _GROUP_FRAMES, _GROUP_SAMPLES = 64, 2**19  # a group has up to this many frames, or more while it is this small

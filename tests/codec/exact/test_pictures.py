@@ -64,6 +64,7 @@ DRAWINGS = {
     "mask": lambda: mask(6, 8),
     "three classes": lambda: mask(3, 5),
     "fine mask": lambda: mask(20, 3),
+    "speckled classes": lambda: mask(12, 0.7),
     "dithered scan": lambda: np.asarray(Image.fromarray(photo()).convert("1").convert("L")),
     "flag": lambda: sample("flag-japan.png"),
     "blank": lambda: np.zeros((30, 30, 3), np.uint8),
