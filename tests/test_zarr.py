@@ -1,0 +1,91 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zarr
+from skimage.metrics import peak_signal_noise_ratio
+
+import imgsvd
+from imgsvd.zarr import Codec
+
+CUBE = imgsvd.load_stack(Path(__file__).parents[1] / "sample_images/indian-pines.tif").pixels
+
+WRITE = """
+import sys, dask.array, distributed, numpy, zarr, imgsvd.zarr
+if __name__ == "__main__":
+    cube = numpy.load("cube.npy")
+    codec = imgsvd.zarr.Codec(max_error=20)
+    array = zarr.create_array(
+        "cube.zarr", shape=cube.shape, chunks=(20, 80, 80), dtype=cube.dtype, serializer=codec, compressors=None
+    )
+    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, distributed.Client(cluster):
+        dask.array.store(dask.array.from_array(cube, array.chunks), array, lock=False)
+"""
+READ = "import numpy, zarr; numpy.save('copy.npy', zarr.open_array('cube.zarr')[:])"
+
+
+def array_for(data, chunks, **target):
+    return zarr.create_array({}, shape=data.shape, chunks=chunks, dtype=data.dtype, serializer=Codec(**target))
+
+
+def largest_error(array, data):
+    return np.abs(array[...].astype(float) - data).max()
+
+
+def test_two_processes_write_and_a_fresh_one_reads_without_an_import(tmp_path):
+    np.save(tmp_path / "cube.npy", CUBE)
+    (tmp_path / "write.py").write_text(WRITE)
+    subprocess.run([sys.executable, "write.py"], cwd=tmp_path, check=True, timeout=300)
+    subprocess.run([sys.executable, "-c", READ], cwd=tmp_path, check=True, timeout=300)
+    assert largest_error(np.load(tmp_path / "copy.npy"), CUBE) == 20
+    chunks = [path for path in (tmp_path / "cube.zarr/c").rglob("*") if path.is_file()]
+    assert len(chunks) == 8
+    assert sum(path.stat().st_size for path in chunks) < CUBE.nbytes / 6
+
+
+@pytest.mark.parametrize("shape", [(50,), (20, 30), (2, 3, 10, 12), (10, 12, 3)])
+def test_any_shape_is_exact_by_default(shape):
+    data = np.random.default_rng(0).integers(-32768, 32768, shape).astype(np.int16)
+    array = array_for(data, tuple(min(side, 7) for side in shape))
+    array[...] = data
+    np.testing.assert_array_equal(array[...], data, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("data", "bound"), [(CUBE[:12, :30, :30], 9), (CUBE[:12, :30, :30].astype(np.float32) / 7 - 400, 0.3)]
+)
+def test_errors_do_not_add_up_when_a_chunk_is_written_a_frame_at_a_time(data, bound):
+    array = array_for(data, data.shape, max_error=bound)
+    for number, frame in enumerate(data):
+        array[number] = frame
+    assert bound / 2 < largest_error(array, data) <= bound
+
+
+def test_the_bound_holds_at_the_ends_of_the_range():
+    data = np.arange(256, dtype=np.uint8).reshape(1, 16, 16)
+    array = array_for(data, data.shape, max_error=6)
+    array[:] = data
+    assert largest_error(array, data) == 6
+
+
+def test_a_psnr_is_met():
+    array = array_for(CUBE, CUBE.shape, psnr=60)
+    array[:] = CUBE
+    assert 60 <= peak_signal_noise_ratio(CUBE, array[:]) < 60.2
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill_value", "target", "cause"),
+    [
+        ("float64", 0, {"psnr": 50}, "not float64"),
+        ("float32", 0, {}, "needs max_error"),
+        ("float32", np.nan, {"psnr": 50}, "fill_value"),
+        ("uint8", 0, {"psnr": 50, "max_error": 1}, "only one"),
+    ],
+)
+def test_what_no_chunk_could_store_is_refused_at_once(dtype, fill_value, target, cause):
+    with pytest.raises(imgsvd.Error, match=cause):
+        zarr.create_array({}, shape=(4, 4), dtype=dtype, fill_value=fill_value, serializer=Codec(**target))
