@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Sequence
+from enum import EnumType
 from importlib import import_module
 from typing import Annotated, Any, NoReturn, get_args, get_type_hints
 
@@ -11,78 +12,43 @@ import typer
 from imgsvd import __version__
 from imgsvd.cli import terminal
 from imgsvd.cli.process import run_as_program
+from imgsvd.cli.quick_start import spare_pydantic
 from imgsvd.errors import Error, UsageError
-from imgsvd.files.atomic import abandon_writes as abandon_writes
 
-# Each has a module of its name, with a function of that name, the `EXAMPLES` that end its help, and any `SETTINGS`.
-COMMANDS = ("sweep", "compress", "decompress", "info", "explain", "pca")
+# Each has a module of its name, with a function of that name and the `EXAMPLES` that end its help.
+COMMANDS = ("sweep", "compress", "decompress", "info", "view", "explain", "pca")
 
 EXAMPLES = """
 imgsvd sweep photo.jpg -k 1,20,40,60     rank-k pictures, a grid and a chart
 imgsvd compress photo.jpg --size 200kB   a small file, photo.isvd
+imgsvd compress cube.tif --psnr 60       a stack of bands, by its SVD
 imgsvd decompress photo.isvd             and back, as photo.decoded.png
+imgsvd view photo.isvd                   a page that shows it in any browser
 imgsvd explain photo.jpg                 a lesson made from this picture
 imgsvd pca table.csv --standardize       principal components
 """
 
-
-def _epilog(examples: str) -> str:
-    lines = [f"  {line}" for line in inspect.cleandoc(examples).splitlines() if line.strip()]
-    return "\n".join(["\b", "Examples:", *lines])  # \b keeps the lines from being wrapped
+# Click's UsageError, whether Typer depends on Click or holds a copy of it.
+_PARSE_ERROR: Any = typer.BadParameter.__base__
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"imgsvd {__version__}")
-        raise typer.Exit
-
-
-# Typer's own flags default to None, and to check that it imports Pydantic, which would double the time of `info`.
-_FLAGS_OFF = {"help": False, "install_completion": False, "show_completion": False, "info": {"help": False}}
-
-# Plain help, because Rich's takes longer to import than all the rest.
-app = typer.Typer(
-    rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "default_map": _FLAGS_OFF}
-)
-
-
-@app.callback(epilog=_epilog(EXAMPLES), invoke_without_command=True)
-def _top(
-    context: typer.Context,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Image compression by singular value decomposition."""
-    if context.invoked_subcommand is None:
-        print(context.get_help())
-        raise typer.Exit(terminal.WRONG_USAGE)
-
-
-def _register(name: str) -> None:
-    module = import_module(f"imgsvd.cli.{name}")
-    function, settings = getattr(module, name), getattr(module, "SETTINGS", {})
-    summary = (inspect.getdoc(function) or "").partition("\n")[0]  # whole, where Typer would cut it short
-    app.command(name, short_help=summary, epilog=_epilog(module.EXAMPLES), **settings)(function)
-
-
-for _name in COMMANDS:
-    _register(_name)
+def main() -> NoReturn:
+    run_as_program(run)
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and give its exit status. An expected failure becomes one line."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         # On Windows, Typer would take the brackets in an existing name for a wildcard.
-        status = typer.main.get_command(app).main(
-            arguments, prog_name="imgsvd", standalone_mode=False, windows_expand_args=False
-        )
-        sys.stdout.flush()
-    except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
-        command = context.command_path if context else "imgsvd"
+        program = _program(arguments)
+        status = program.main(arguments, prog_name="imgsvd", standalone_mode=False, windows_expand_args=False)
+        if status != terminal.FAILED:  # or else the failure may be that very stream's
+            sys.stdout.flush()
+    except _PARSE_ERROR as error:
+        command = error.ctx.command_path if error.ctx else "imgsvd"
         terminal.error(f"{_complaint(error)} (see '{command} --help')")
-        return error.exit_code
+        return terminal.WRONG_USAGE
     except Error as error:
         terminal.error(str(error))
         return terminal.WRONG_USAGE if isinstance(error, UsageError) else terminal.FAILED
@@ -95,20 +61,57 @@ def run(arguments: Sequence[str] | None = None) -> int:
     return status or 0
 
 
-def main() -> NoReturn:
-    run_as_program(run)
+def _program(arguments: Sequence[str]) -> Any:
+    """The program with the command that the arguments name, or with all of them."""
+    # Plain help, because Rich's takes longer to import than all the rest.
+    app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+    app.callback(epilog=_epilog(EXAMPLES), invoke_without_command=True)(_top)
+    for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
+        module = import_module(f"imgsvd.cli.{name}")
+        function = getattr(module, name)
+        summary = (inspect.getdoc(function) or "").partition("\n")[0]  # whole, where Typer would cut it short
+        app.command(name, short_help=summary, epilog=_epilog(module.EXAMPLES))(function)
+    program: Any = typer.main.get_command(app)
+    for command in (program, *program.commands.values()):
+        spare_pydantic(command)
+    return program
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"imgsvd {__version__}")
+        raise typer.Exit
+
+
+def _top(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Image compression by singular value decomposition."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(terminal.WRONG_USAGE)
+
+
+def _epilog(examples: str) -> str:
+    lines = [f"  {line}" for line in inspect.cleandoc(examples).splitlines() if line.strip()]
+    return "\n".join(["\b", "Examples:", *lines])  # \b keeps the lines from being wrapped
 
 
 def _complaint(error: Any) -> str:
-    """What is wrong with a command line. For a bad number, it says what the option takes."""
-    if type(error) is typer.BadParameter and error.param and error.ctx:
-        hint = get_type_hints(inspect.unwrap(error.ctx.command.callback), include_extras=True)[error.param.name]
-        kind, option = get_args(hint)
-        kinds = get_args(kind) or (kind,)
-        if int in kinds or float in kinds:
-            number = "a whole number" if int in kinds else "a number"
-            span = "".join(
-                f" {word} {end}" for word, end in (("from", option.min), ("up to", option.max)) if end is not None
-            )
-            return f"{max(error.param.opts, key=len)} takes {number}{span}"
-    return error.format_message().rstrip(".")
+    """What is wrong with a command line. For a bad value, it says what the option takes."""
+    if error.__class__ != typer.BadParameter or not error.param or not error.ctx:
+        return error.format_message().rstrip(".")
+    hints = get_type_hints(inspect.unwrap(error.ctx.command.callback), include_extras=True)
+    annotation, option = get_args(hints[error.param.name])
+    kind: Any = next(iter(get_args(annotation)), annotation)  # without its "| None"
+    if isinstance(kind, EnumType):
+        takes = "one of " + ", ".join(map(str, kind))
+    elif kind in (int, float):
+        ends = [f" {word} {end}" for word, end in (("from", option.min), ("up to", option.max)) if end is not None]
+        takes = ("a whole number" if kind is int else "a number") + "".join(ends)
+    else:
+        return error.format_message().rstrip(".")
+    return f"{max(error.param.opts, key=len)} takes {takes}"

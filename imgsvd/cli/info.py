@@ -6,7 +6,7 @@ import sys
 import textwrap
 from dataclasses import asdict
 from itertools import zip_longest
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -19,24 +19,22 @@ imgsvd info cube.isvd       for a stack, the bytes of each component too
 imgsvd info *.isvd --json   the same for a script
 """
 
-# The names come as extra arguments: to check a declared one Typer imports Pydantic, which is a third of the run.
-SETTINGS = {"context_settings": {"allow_extra_args": True}, "options_metavar": "[OPTIONS] FILE.isvd..."}
-
 _CHANNELS = {1: "gray", 2: "gray with alpha", 3: "RGB", 4: "RGB with alpha"}
 _SAMPLES = {"uint": "", "int": ", signed", "float": ", floating point"}
 _COMPONENTS_A_LINE = 3
 
 
-def info(context: typer.Context, as_json: options.Json = False) -> None:
+def info(
+    names: Annotated[list[str], typer.Argument(metavar="FILE.isvd", help="Files, or - for standard input.")],
+    as_json: options.Json = False,
+) -> None:
     """Show what .isvd files hold, and where their bytes went.
 
-    Every checksum is verified, and no pixel is decoded. A name of - is standard input.
+    Every checksum is verified, and no pixel is decoded.
     """
-    if not context.args:
-        context.fail("Missing argument 'FILE.isvd'")
     records: list[dict[str, Any]] = []
     shown = 0
-    for name in options.expand_wildcards(context.args):
+    for name in options.expand_wildcards(names):
         try:
             records.append(_examine(name))
         except Error as error:

@@ -1,6 +1,5 @@
-"""The program as a process: its streams, its signals, and what it does to start and end quickly."""
+"""The program as a process: its streams and its signals."""
 
-import gc
 import io
 import logging
 import os
@@ -11,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NoReturn
 
-from imgsvd.cli import terminal
+from imgsvd.cli import quick_start, terminal
 from imgsvd.files.atomic import abandon_writes
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -21,8 +20,7 @@ def run_as_program(command: Callable[[], int]) -> NoReturn:
     """Run a command and exit with its status. It runs in a thread, since only an idle main thread can answer Ctrl-C."""
     _prepare_streams()
     _route_messages()
-    # Importing and compiling make millions of small objects that stay, and collecting often only slows them.
-    gc.set_threshold(100_000)
+    quick_start.collect_seldom()
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves SIGHUP
             signal.signal(number, _stop)
@@ -33,13 +31,13 @@ def run_as_program(command: Callable[[], int]) -> NoReturn:
         sys.stdout.flush()
     except OSError:  # reported already, and Python would report it again as it exits
         os._exit(terminal.FAILED)
-    gc.freeze()  # or Python would go through them all once more as it exits
+    quick_start.skip_last_collection()
     sys.exit(running.result())
 
 
 def _prepare_streams() -> None:
     # Python gives None for a closed stream. One that is open the wrong way round fails like any other bad file.
-    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_WRONLY), "r")
+    sys.stdin = sys.stdin or os.fdopen(os.pipe()[1], "r")
     sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     for stream in (sys.stdout, sys.stderr):

@@ -55,6 +55,15 @@ def test_help_and_info_import_nothing_heavy(tmp_path):
     assert not packages_imported("info", tmp_path / "a.isvd") & heavy
 
 
+def test_a_warm_run_imports_neither_the_compiler_nor_pydantic(tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
+    compress = "compress", tmp_path / "a.png", "-fq", "80"
+    decompress = "decompress", tmp_path / "a.isvd", "-f"
+    for arguments in (compress, decompress):
+        packages_imported(*arguments)
+        assert packages_imported(*arguments) & {"llvmlite", "numba", "pydantic", "rich"} == {"llvmlite"}
+
+
 def test_a_refusal_does_not_wait_for_the_compiler(tmp_path):
     (tmp_path / "huge.ppm").write_bytes(b"P6 40000 40000 255\n")
     assert packages_imported("compress", tmp_path / "huge.ppm", status=1) & {"PIL", "numba"} == {"PIL"}
