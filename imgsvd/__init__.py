@@ -11,10 +11,11 @@ from imgsvd.errors import Error
 if TYPE_CHECKING:
     from imgsvd.codec.decoder import decode
     from imgsvd.codec.encoder import encode
-    from imgsvd.files.stacks.reading import load_stack
+    from imgsvd.codec.stack.decoder import decode_stack
+    from imgsvd.codec.stack.encoder import encode_stack
     from imgsvd.linalg.approximation import approximate
     from imgsvd.linalg.svd import truncated_svd
-    from imgsvd.loading import load
+    from imgsvd.loading import load, load_stack
     from imgsvd.pca_report.notebook import pca
     from imgsvd.picture import Metadata, Picture
     from imgsvd.rank_sweep.experiment import sweep
@@ -28,7 +29,9 @@ __all__ = [
     "Stack",
     "approximate",
     "decode",
+    "decode_stack",
     "encode",
+    "encode_stack",
     "load",
     "load_stack",
     "pca",
@@ -42,9 +45,11 @@ _HOMES = {
     "Stack": "stack",
     "approximate": "linalg.approximation",
     "decode": "codec.decoder",
+    "decode_stack": "codec.stack.decoder",
     "encode": "codec.encoder",
+    "encode_stack": "codec.stack.encoder",
     "load": "loading",
-    "load_stack": "files.stacks.reading",
+    "load_stack": "loading",
     "pca": "pca_report.notebook",
     "sweep": "rank_sweep.experiment",
     "truncated_svd": "linalg.svd",

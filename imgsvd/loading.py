@@ -1,5 +1,6 @@
-"""Reading any picture that the package knows, its own format included."""
+"""Reading any picture or stack that the package knows, its own format included."""
 
+import os
 from typing import BinaryIO
 
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_header
@@ -7,7 +8,10 @@ from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
 from imgsvd.files.images.readers.samples import make_unsigned
 from imgsvd.files.images.reading import read_image
 from imgsvd.files.source import Source, opened, peek
+from imgsvd.files.stacks import reading as stack_files
+from imgsvd.files.tree import is_folder
 from imgsvd.picture import Picture, check_size
+from imgsvd.stack import AdmitStack, Stack, check_stack_size
 
 
 def load(source: Source, frame: int | None = None, *, admit: Admit = check_size) -> Picture:
@@ -30,6 +34,43 @@ def load(source: Source, frame: int | None = None, *, admit: Admit = check_size)
         if peek(file, len(MAGIC)) != MAGIC:
             return read_image(file, frame, admit=admit)
         return _read_isvd(file, frame, admit)
+
+
+def load_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack:
+    """Read a TIFF's pages and bands, a .npy file, a folder of images in natural order, or a stack's .isvd file.
+
+    Args:
+        source: A path, or a file's bytes, or a binary file.
+        admit: Called with the frames, width, height and channels before they are read. It may raise `Error`.
+
+    Returns:
+        A `Stack`, whose `pixels` are N×H×W or N×H×W×3 and have the file's own values and type.
+
+    Example:
+        >>> import imgsvd
+        >>> imgsvd.load_stack("sample_images/indian-pines.tif").pixels.shape
+        (40, 145, 145)
+    """
+    if isinstance(source, str | os.PathLike) and is_folder(os.fspath(source)):
+        return stack_files.load_stack(source, admit=admit)
+    with opened(source) as file:
+        if not _is_isvd_stack(file):
+            return stack_files.load_stack(file, admit=admit)
+        from imgsvd.codec.stack.decoder import decode_whole_stack
+
+        header = read_header(peek(file, HEADER_BYTES))
+        admit(header.frames, header.width, header.height, header.channels)
+        return decode_whole_stack(file.read())
+
+
+def is_stack(source: Source) -> bool:
+    """Whether a file is for `load_stack` rather than `load`."""
+    with opened(source) as file:
+        return _is_isvd_stack(file) or stack_files.is_stack(file)
+
+
+def _is_isvd_stack(file: BinaryIO) -> bool:
+    return peek(file, len(MAGIC)) == MAGIC and read_header(peek(file, HEADER_BYTES)).frames > 0
 
 
 def _read_isvd(file: BinaryIO, frame: int | None, admit: Admit) -> Picture:

@@ -51,6 +51,7 @@ class Picture:
         file_bytes: The length of the file that it came from.
         notices: What reading it lost or changed.
         altered: Whether reading rounded, clipped or converted the samples, so that they are not the file's own.
+        rounding: If they were floats, the mean squared error and the largest error of rounding them, in levels.
 
     Example:
         >>> Picture(np.zeros((2, 3), np.uint8)).pixel_aspect
@@ -63,6 +64,7 @@ class Picture:
     file_bytes: int | None = None
     notices: tuple[str, ...] = ()
     altered: bool = False
+    rounding: tuple[float, float] = (0, 0)
 
     @property
     def pixel_aspect(self) -> float:

@@ -23,12 +23,17 @@ AdmitStack = Callable[[int, int, int, int], None]  # may refuse a number of fram
 class Stack:
     """Frames of one size and type.
 
-    Attributes:
+    Args:
         pixels: N×H×W or N×H×W×3, of uint8, uint16, int16 or finite float32.
         metadata: What the colours mean.
         origin: How the source arranged and described the frames, as plain JSON values. docs/format.md lists them.
         file_bytes: The length of the file or files that it came from.
         notices: What reading it lost or changed.
+        altered: Whether reading converted the samples, as from CMYK, so that they are not the files' own.
+
+    Example:
+        >>> Stack(np.zeros((2, 4, 4), np.uint16)).names
+        ['1', '2']
     """
 
     pixels: np.ndarray
@@ -36,6 +41,7 @@ class Stack:
     origin: dict[str, Any] = field(default_factory=dict)
     file_bytes: int | None = None
     notices: tuple[str, ...] = ()
+    altered: bool = False
 
     @property
     def names(self) -> list[str]:

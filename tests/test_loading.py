@@ -44,3 +44,10 @@ def test_a_stack_in_an_isvd_file_gives_any_frame_that_a_picture_can_hold():
     for frame, cause in ((3, "one is -47"), (4, "frames 1 to 3")):
         with pytest.raises(imgsvd.Error, match=cause):
             imgsvd.load(data, frame)
+
+
+def test_a_stacks_own_file_loads_with_its_origin():
+    frames = np.arange(2 * 3 * 4, dtype=np.int16).reshape(2, 3, 4) - 9
+    stack = imgsvd.load_stack(imgsvd.encode_stack(imgsvd.Stack(frames, origin={"names": ["a", "b"]})))
+    np.testing.assert_array_equal(stack.pixels, frames, strict=True)
+    assert stack.names == ["a", "b"]

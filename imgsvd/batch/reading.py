@@ -11,12 +11,13 @@ from imgsvd.errors import Error
 from imgsvd.files.images.readers.raster import SampleError, frame_index
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
 from imgsvd.files.source import Source, opened, peek
-from imgsvd.files.stacks.reading import is_stack, load_stack
-from imgsvd.loading import load
+from imgsvd.loading import is_stack, load, load_stack
 from imgsvd.picture import Picture
 from imgsvd.stack import Stack, check_stack_size
 
 Admit = Callable[[int, int, int], None]  # gets the frames, width and height before any pixel is read
+
+_NO_BOUND = "reading it converts its samples, so no bound on their error can be kept; use -q or --psnr"
 
 
 def read_input(job: Job, settings: Settings, admit: Admit) -> Picture | Stack:
@@ -24,7 +25,10 @@ def read_input(job: Job, settings: Settings, admit: Admit) -> Picture | Stack:
     if not job.frame_files:
         return _read_file(job.source, settings, admit)
     if settings.frame is None:
-        return _read_stack(job.source, None, admit)
+        stack = _read_stack(job.source, None, admit)
+        if stack.altered and settings.has_bound:
+            raise Error(_NO_BOUND)
+        return stack
     frame_file = job.frame_files[frame_index(settings.frame, len(job.frame_files))]
     return _read_file(frame_file, replace(settings, frame=None), admit)
 
@@ -46,7 +50,7 @@ def _read_file(source: Source, settings: Settings, admit: Admit) -> Picture | St
             # Floats are rounded to make a picture, and only a stack holds them as they are.
             if format == "TIFF" and isinstance(stack := _read_stack(_rewound(file), frame, admit), Stack):
                 return stack
-            raise Error("reading it converts its samples, so no bound on their error can be kept; use -q or --psnr")
+            raise Error(_NO_BOUND)
     return replace(picture, file_bytes=None) if picture.frames > 1 else picture
 
 

@@ -15,7 +15,8 @@ from imgsvd.errors import Error
 from imgsvd.files.images.colour import to_gray
 from imgsvd.files.metadata.policy import location_notice, stripped
 from imgsvd.files.stacks.origin import has_georeference, without_descriptions
-from imgsvd.picture import Picture, as_picture, split_alpha
+from imgsvd.metrics import psnr_from_mse
+from imgsvd.picture import Picture, as_picture, peak, split_alpha
 from imgsvd.stack import Stack
 
 _HIDDEN_COLOUR = "the colour under fully transparent pixels is replaced; --lossless keeps it"
@@ -63,13 +64,23 @@ class PictureSubject:
 
         pixels = self._picture.pixels
         psnr, max_error = measure(pixels, data, threads=lease.threads)
+        rounding_mse, largest_rounding = self._picture.rounding
+        if rounding_mse:  # the figures are against the file's own floats
+            psnr = psnr_from_mse(peak(pixels) ** 2 / 10 ** (psnr / 10) + rounding_mse, peak(pixels))
         exact = max_error == 0 and self._is_files_own
         alpha = split_alpha(pixels)[1]
         if exact and alpha is not None and not alpha.all():  # the measure left out what is hidden
             exact = np.array_equal(decode(data, threads=lease.threads), pixels)
             if not exact and _HIDDEN_COLOUR not in self.notices:
                 self.notices.append(_HIDDEN_COLOUR)
-        return Written(None, len(data), layout=read_header(data).layout, psnr=psnr, max_error=max_error, exact=exact)
+        return Written(
+            None,
+            len(data),
+            layout=read_header(data).layout,
+            psnr=psnr,
+            max_error=max_error + largest_rounding,
+            exact=exact,
+        )
 
 
 class StackSubject:
@@ -81,7 +92,7 @@ class StackSubject:
         if notice and not settings.keep_location:
             self.notices.append(notice)
         self._stack, self._settings = _gray_stack(stack) if settings.gray else stack, settings
-        self._is_files_own = self._stack is stack
+        self._is_files_own = self._stack is stack and not stack.altered
         self.frames, height, width = self._stack.pixels.shape[:3]
         self.matrix_shape, self.size = (self._stack.pixels.size // (height * width), height * width), (width, height)
 

@@ -87,7 +87,14 @@ def to_picture(raster: Raster) -> Picture:
     pixels = _upright(raster.samples, orientation)
     height, width, colours = split_alpha(pixels)[0].shape
     metadata = policy.for_upright(fitted_profile(metadata, colours), width, height, transposed=orientation >= 5)
-    return Picture(pixels, metadata, raster.frames, notices=(*raster.notices, *notices), altered=raster.altered)
+    return Picture(
+        pixels,
+        metadata,
+        raster.frames,
+        notices=(*raster.notices, *notices),
+        altered=raster.altered,
+        rounding=raster.rounding,
+    )
 
 
 def _upright(stored: np.ndarray, orientation: int) -> np.ndarray:

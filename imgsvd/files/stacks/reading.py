@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
 from typing import BinaryIO
@@ -22,20 +23,7 @@ from imgsvd.stack import AdmitStack, Stack, as_stack, check_sample_type, check_s
 
 
 def load_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack:
-    """Read frames of one size: a TIFF's pages and bands, a .npy file, or a folder of images in natural order.
-
-    Args:
-        source: A path, or a file's bytes, or a binary file.
-        admit: Called with the frames, width, height and channels before they are read. It may raise `Error`.
-
-    Returns:
-        A `Stack`, whose `pixels` are N×H×W or N×H×W×3 and have the file's own values and type.
-
-    Example:
-        >>> import imgsvd
-        >>> imgsvd.load_stack("sample_images/indian-pines.tif").pixels.shape
-        (40, 145, 145)
-    """
+    """A TIFF, a .npy file or a folder of images as a stack."""
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         with about(os.fspath(source)):
             return as_stack(_read_folder(Path(source), admit))
@@ -111,7 +99,7 @@ def _read_folder(folder: Path, admit: AdmitStack) -> Stack:
     check_stack_shape((len(paths), *first.pixels.shape[1:]), admit)
     pixels = np.empty((len(paths), *first.pixels.shape[1:]), first.pixels.dtype)
 
-    def place(number: int) -> tuple[str, ...]:
+    def place(number: int) -> tuple[tuple[str, ...], bool]:
         frame = _read_frame(paths[number]) if number else first
         if _kind(frame) != _kind(first):
             kinds = f"{paths[0].name} is {_kind(first)} and {paths[number].name} is {_kind(frame)}"
@@ -119,12 +107,13 @@ def _read_folder(folder: Path, admit: AdmitStack) -> Stack:
         if (frame.metadata.icc, frame.metadata.gamma) != (first.metadata.icc, first.metadata.gamma):
             raise Error(f"{paths[0].name} and {paths[number].name} have different colour profiles; give them one")
         pixels[number] = frame.pixels[0]
-        return frame.notices
+        return frame.notices, frame.altered
 
     with ThreadPoolExecutor(usable_cores()) as pool:
-        notices = dict.fromkeys(notice for own in pool.map(place, range(len(paths))) for notice in own)
+        notices, altered = zip(*pool.map(place, range(len(paths))), strict=True)
     origin = {"format": "folder", "names": [path.name for path in paths]}
-    return Stack(pixels, first.metadata, origin, sum(path.stat().st_size for path in paths), tuple(notices))
+    file_bytes = sum(path.stat().st_size for path in paths)
+    return Stack(pixels, first.metadata, origin, file_bytes, tuple(dict.fromkeys(chain(*notices))), any(altered))
 
 
 def _read_frame(path: Path) -> Stack:
@@ -134,7 +123,7 @@ def _read_frame(path: Path) -> Stack:
     metadata, notices = stripped(stack.metadata), stack.notices
     if metadata != stack.metadata or stack.origin.keys() - {"shape", "axes", "page"}:
         notices += ("a stack keeps its frames' names, colours and resolution, but not each one's own metadata",)
-    return Stack(stack.pixels, metadata, notices=notices)
+    return Stack(stack.pixels, metadata, notices=notices, altered=stack.altered)
 
 
 def _signed_frame(file: BinaryIO) -> Stack | None:
@@ -155,7 +144,7 @@ def _picture_frame(file: BinaryIO) -> Stack:
         raise Error(f"it holds {picture.frames} pictures, and each file of a stack must hold one")
     if alpha is not None and alpha.min() < peak(alpha):
         raise Error("it has transparency, which a stack cannot hold; compress the folder with -r instead")
-    return Stack(join_alpha(colour, None)[None], picture.metadata, notices=picture.notices)
+    return Stack(join_alpha(colour, None)[None], picture.metadata, notices=picture.notices, altered=picture.altered)
 
 
 def _kind(stack: Stack) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def frame_format(stack: Stack) -> str:
     return "tiff" if were_tiffs or stack.pixels.dtype.kind != "u" else "png"
 
 
-def frame_writers(stack: Stack, format: str, **options: int | None) -> dict[str, Callable[[BinaryIO], None]]:
+def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Callable[[BinaryIO], None]]:
     """For each frame, a safe file name and the function that writes it. `options` are those of `write_image`."""
     if stack.pixels.dtype.kind != "u" and format != "tiff":
         raise Error(f"{format} cannot hold {stack.pixels.dtype.name} samples; use tiff or npy")

@@ -34,6 +34,7 @@ class Raster:
     orientation: int | None = None  # as EXIF numbers it, where the reader knows better than the metadata
     notices: list[str] = field(default_factory=list)
     altered: bool = False
+    rounding: tuple[float, float] = (0, 0)
 
     def alter(self, samples: np.ndarray, notice: str) -> None:
         """Take samples from which the file's own cannot be had back, and say so."""

@@ -42,12 +42,23 @@ def make_unsigned(raster: Raster) -> None:
         _check_not_faint(split_alpha(samples)[0])
         rounded = by_strips(lambda strip: np.rint(_in_levels(strip)).astype(np.uint16), samples)
         raster.alter(rounded, "the floating-point samples are scaled and rounded to 16 bits")
+        raster.rounding = _rounding(split_alpha(samples)[0])
     else:
         raster.samples = samples.astype(np.uint8 if samples.itemsize == 1 else np.uint16)
 
 
 def _in_levels(floats: np.ndarray) -> np.ndarray:
     return floats.astype(np.float64) * _WHITE
+
+
+def _rounding(floats: np.ndarray) -> tuple[float, float]:
+    """The mean squared error and the largest error of rounding to whole levels."""
+    squares = largest = 0.0
+    for rows in strips(*floats.shape[:2]):
+        levels = _in_levels(floats[rows])
+        errors = np.abs(levels - np.rint(levels))
+        squares, largest = squares + float(np.square(errors).sum()), max(largest, float(errors.max()))
+    return squares / floats.size, largest
 
 
 def _check_not_faint(floats: np.ndarray) -> None:
