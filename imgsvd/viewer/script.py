@@ -1,36 +1,45 @@
-"""The decoder under decoder/ as one script, with the network's weights in it."""
+"""The decoder under decoder/ as one script, with the networks' weights in it."""
 
 import base64
+import json
 import re
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from imgsvd import __version__
+from imgsvd.codec.entropy.adaptive import write_integers
 from imgsvd.web.page import join_modules
 
 FOLDER = Path(__file__).parent
-_NETWORK = FOLDER.parent / "codec" / "patch" / "network.npz"
-_NO_WEIGHTS = 'const PACKED_NETWORK = "";'
-_COMMENT_OR_INDENT = re.compile(r"^ *(/\*\*.*?\*/\n|//[^\n]*\n)?", re.DOTALL | re.MULTILINE)
+_NO_WEIGHTS = "const PACKED_TABLES={};"
+_STRING = r""""[^"\n]*"|`[^`]*`"""
+_STRING_OR_COMMENT = re.compile(rf"({_STRING})|/\*.*?\*/|//[^\n]*", re.DOTALL)
+# A space is needed only between two words, and between two signs that would otherwise join into ++ or --.
+_STRING_OR_SPACE = re.compile(rf"({_STRING}|(?<=\w)\s(?=\s*\w)|(?<=[+-])\s(?=\s*[+-]))|\s")
 
 
 def module_text() -> str:
     """The ES module that `view --script` writes."""
-    title = f"// The .isvd decoder of imgsvd {__version__}, MIT licence. Its source is in imgsvd/viewer/decoder.\n"
-    return f"{title}{joined_with_weights(FOLDER / 'decoder' / 'index.js')}export {{ decode, describe, show, toPng }};\n"
+    title = f"// The .isvd decoder of imgsvd {__version__}, MIT licence. Its source is in imgsvd/viewer/decoder."
+    decoder = joined_with_weights(FOLDER / "decoder" / "index.js")
+    return f"{title}\n{decoder}\nexport {{ decode, describe, show, toPng }};\n"
 
 
 def joined_with_weights(entry: Path) -> str:
-    """Join `entry`, which imports the decoder, and all that it needs. Comments and indents stay behind."""
-    before, after = _COMMENT_OR_INDENT.sub("", join_modules(entry)).split(_NO_WEIGHTS)
-    return f'{before}const PACKED_NETWORK = "{base64.b64encode(_packed_network()).decode()}";{after}'
+    """Join `entry`, which imports the decoder, and all that it needs. Comments and spare spaces stay behind."""
+    code = _STRING_OR_SPACE.sub(r"\1", _STRING_OR_COMMENT.sub(r"\1", join_modules(entry)))
+    before, after = code.split(_NO_WEIGHTS)
+    return f"{before}const PACKED_TABLES={json.dumps(_packed_tables())};{after}"
 
 
-def _packed_network() -> bytes:
-    """All the arrays as one run of int32, with the first byte of each, then the second, and so on: it deflates best."""
-    with np.load(_NETWORK) as network:
-        values = np.concatenate([network[name].ravel() for name in ("embeddings", "outputs", "logistic")])
-    folded = np.where(values < 0, -2 * values - 1, 2 * values)  # the sign in the lowest bit leaves high bytes at 0
-    return zlib.compress(folded.astype("<u4").view(np.uint8).reshape(-1, 4).T.tobytes(), 9)
+def _packed_tables() -> dict[str, tuple[int, int, str]]:
+    with np.load(FOLDER.parent / "codec" / "patch" / "network.npz") as network:
+        return {name: _packed(table) for name, table in network.items()}
+
+
+def _packed(table: np.ndarray) -> tuple[int, int, str]:
+    """A unit, a row's length, and in that unit each entry less the one a row before, as an integer list in base64."""
+    unit = int(np.gcd.reduce(table, axis=None))
+    rows = table.reshape(-1, table.shape[-1] if table.ndim > 1 else 1).astype(np.int64) // unit
+    return unit, rows.shape[1], base64.b64encode(write_integers(np.diff(rows, axis=0, prepend=0).ravel())).decode()

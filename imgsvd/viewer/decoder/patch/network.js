@@ -1,10 +1,7 @@
 // The small network that gives the chance of every decision in a tile's stream, and learns as it goes.
 
 /** @import { RangeDecoder } from "../range-decoder.js" */
-import { inflate } from "../bytes.js";
-
-// `imgsvd view` fills this in from network.npz.
-const PACKED_NETWORK = "";
+import { unpackTable } from "../tables.js";
 
 const HIDDEN = 16;
 const PAIRS = HIDDEN / 2;
@@ -26,33 +23,20 @@ const outputWeights = new Int32Array(firstOutputs.length);
 const hidden = new Int32Array(HIDDEN);
 let currentKind = 0;
 
-/** @type {Promise<void> | undefined} */
-let networkLoading;
+let isNetworkLoaded = false;
 
 export function loadNetwork() {
-  networkLoading ??= unpackNetwork();
-  return networkLoading;
-}
-
-async function unpackNetwork() {
-  const text = atob(PACKED_NETWORK);
-  const bytes = await inflate(
-    new Uint8Array(text.length).map((_, i) => text.charCodeAt(i)),
-    "network",
-  );
-  const count = bytes.length / 4;
-  const values = new Int32Array(count);
-  for (let i = 0; i < count; i++) {
-    const folded = bytes[i] | (bytes[count + i] << 8) | (bytes[2 * count + i] << 16) | (bytes[3 * count + i] << 24);
-    values[i] = (folded >>> 1) ^ -(folded & 1);
-  }
-  for (let i = 0; i < embeddingPairs.length; i++) embeddingPairs[i] = values[2 * i] + (values[2 * i + 1] << 16);
-  firstOutputs.set(values.subarray(2 * embeddingPairs.length, -logistic.length));
-  logistic.set(values.subarray(-logistic.length));
+  if (isNetworkLoaded) return;
+  const embeddings = unpackTable("embeddings", 2 * embeddingPairs.length);
+  for (let i = 0; i < embeddingPairs.length; i++) embeddingPairs[i] = embeddings[2 * i] + (embeddings[2 * i + 1] << 16);
+  firstOutputs.set(unpackTable("outputs", firstOutputs.length));
+  logistic.set(unpackTable("logistic", logistic.length));
+  isNetworkLoaded = true;
 }
 
 /** Forget what was learnt, as each tile does. */
 export function resetNetwork() {
+  loadNetwork();
   outputWeights.set(firstOutputs);
 }
 
