@@ -54,7 +54,7 @@ def choose_default(pixels: np.ndarray) -> Default:
 
 
 def _are_labels(cells: np.ndarray) -> bool:
-    """Whether the M×h×w×C cells have few colours, in no order. A dim photo has as few, but goes through them in turn."""
+    """Whether M×h×w×C cells have few colours, in no order. A dim photo has as few, but goes through them in turn."""
     colours = count_colours(cells)
     if not _FEWEST_SHADES <= colours <= _MOST_LABELS:
         return colours < _FEWEST_SHADES

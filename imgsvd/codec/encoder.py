@@ -18,7 +18,7 @@ from imgsvd.codec.patch.encode.plan import Plan
 from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size, step_for_quality
 from imgsvd.codec.patch.geometry import SIDES
-from imgsvd.codec.rank import check_numbers, write_factors
+from imgsvd.codec.rank import check_numbers, rank_file, write_factors
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import UsageError
@@ -94,8 +94,7 @@ def encode_factors(
     """A rank file from a decomposition of each colour channel that has at least `rank` components."""
     with thread_pool(threads) as parallel_map:
         others = _alpha_and_metadata(picture, keep_location, parallel_map)
-    sections = {"factors": write_factors(picture.pixels, factors, rank)}
-    return write_file(_header(picture.pixels, "rank", "svd", rank), sections | others)
+    return rank_file(picture.pixels, rank, write_factors(picture.pixels, factors, rank), others)
 
 
 def patch_bases(image: Picture | ArrayLike) -> dict[int, tuple[np.ndarray, np.ndarray]]:
@@ -196,6 +195,6 @@ def _metadata(picture: Picture, keep_location: bool) -> dict[str, bytes]:
     return metadata_sections(picture.metadata if keep_location else without_location(picture.metadata))
 
 
-def _header(pixels: np.ndarray, layout: str, basis: str, rank: int = 0) -> Header:
+def _header(pixels: np.ndarray, layout: str, basis: str) -> Header:
     height, width, channels = np.atleast_3d(pixels).shape
-    return Header(layout, basis, channels, 8 * pixels.itemsize, width, height, rank)
+    return Header(layout, basis, channels, 8 * pixels.itemsize, width, height, rank=0)
