@@ -102,6 +102,11 @@ def test_exact_settings_out_of_range_are_named_in_one_line(changes, cause):
         imgsvd.decode(with_numbers("exact/gray-8", **changes))
 
 
+def test_a_file_of_tiny_blocks_is_refused_before_any_is_read():
+    with pytest.raises(imgsvd.Error, match="blocks are too small"):
+        imgsvd.decode(with_numbers("exact/wide", height=1, width=1))
+
+
 def test_an_exact_payload_cut_behind_its_checksum_is_an_error():
     payload = bytes(read_file(golden("exact/bounded-16"))[1]["samples"])
     for length in range(len(payload)):

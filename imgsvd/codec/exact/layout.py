@@ -12,8 +12,12 @@ from imgsvd.codec.exact.plan import choose_settings
 from imgsvd.codec.exact.settings import Settings, read_bound, read_settings, write_settings
 from imgsvd.codec.exact.streams import read_block, write_block
 from imgsvd.codec.threads import MOST_THREADS, ParallelMap
+from imgsvd.errors import DamagedFileError
 
 Region = tuple[slice, ...]  # frames, rows and columns
+
+# Each block sets up large tables, so a small file of tiny blocks could otherwise take minutes.
+_FREE_BLOCKS, _SAMPLES_A_BLOCK = 1000, 1000
 
 
 def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap) -> bytes:
@@ -89,8 +93,10 @@ def _regions(shape: tuple[int, ...], settings: Settings) -> list[Region]:
 def _read_streams(payload: bytes | memoryview, header: Header) -> tuple[Settings, list[tuple[Region, memoryview]]]:
     settings, rest = read_settings(memoryview(payload), header)
     sides = zip(_shape(header)[:3], settings.block_shape, strict=True)
-    # The streams come first, so that a damaged file cannot ask for more regions than it has bytes.
-    streams = split_chunks(rest, math.prod(math.ceil(length / side) for length, side in sides))
+    count = math.prod(math.ceil(length / side) for length, side in sides)
+    if count > _FREE_BLOCKS + math.prod(_shape(header)) // _SAMPLES_A_BLOCK:
+        raise DamagedFileError("its blocks are too small")
+    streams = split_chunks(rest, count)
     return settings, list(zip(_regions(_shape(header), settings), streams, strict=True))
 
 
