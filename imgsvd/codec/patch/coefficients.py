@@ -19,7 +19,7 @@ CONTEXT_SIZE = BANDS + 6
 
 _MARGIN = 2
 _STRIDE = BLOCK + 2 * _MARGIN
-LARGEST_SIZE = 255  # features see no magnitude beyond this
+_LARGEST = 255  # features see no magnitude beyond this
 
 
 def new_sizes(planes: int) -> np.ndarray:
@@ -80,7 +80,7 @@ def code_levels(
         index = code_number(coder, network, MAGNITUDE + colour, state & 1, (abs(level) + 1) >> 1)
         magnitude = max(2 * index - (state & 1), 0)
         levels[place - start] = magnitude * (1 - 2 * code_raw(coder, min(index, 1), 1 if level < 0 else 0))
-        size = min(magnitude, LARGEST_SIZE)
+        size = min(magnitude, _LARGEST)
         seen[at + _HERE] = size
         own[band] += size
         total += size
@@ -113,12 +113,12 @@ def code_levels(
     cells = (shape >> 2) + (shape & 3)  # as a power of two
     for band in range(BANDS):
         own[band] = (8 * own[band]) >> cells
-    own[LAST_DIAGONAL], own[ACTIVITY] = diagonal, activity(total, shape)
+    own[LAST_DIAGONAL], own[ACTIVITY] = diagonal, _activity(total, shape)
     return place - start
 
 
 @inner
-def activity(total: int, shape: int) -> int:
+def _activity(total: int, shape: int) -> int:
     """A grade for the mean magnitude in a patch, from their sum."""
     return grade(((8 * total - 1) >> ((shape >> 2) + (shape & 3))) + 1)
 
@@ -130,9 +130,15 @@ def _colocated(seen: np.ndarray, at: int) -> int:
 
 
 @inner
-def size_index(row: int, column: int) -> int:
-    """Where a coefficient's magnitude is in the flattened square."""
-    return row * _STRIDE + column + _HERE
+def recall_levels(own: np.ndarray, seen: np.ndarray, levels: np.ndarray) -> None:
+    """Leave the magnitudes, the last diagonal and the activity that coding these levels left."""
+    start, total = SCAN_START[own[CONTEXT_SHAPE]], 0
+    for index in range(len(levels)):
+        size = min(abs(widen(levels[index])), _LARGEST)
+        seen[_corner(start + index) + _HERE] = size
+        total += size
+    own[LAST_DIAGONAL] = SCAN[start + len(levels) - 1, DIAGONAL] if len(levels) else 0
+    own[ACTIVITY] = _activity(total, own[CONTEXT_SHAPE])
 
 
 @inner

@@ -40,14 +40,13 @@ Network = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # embeddings, h
 
 
 @cache
-def _tables(package: str) -> dict[str, np.ndarray]:
-    with files(package).joinpath("network.npz").open("rb") as file:
+def _tables() -> dict[str, np.ndarray]:
+    with files(__package__).joinpath("network.npz").open("rb") as file:
         return dict(np.load(file))
 
 
-def new_network(package: str = "imgsvd.codec.patch") -> Network:
-    """A network at the start of a stream, from the `network.npz` in a package."""
-    tables = _tables(package)
+def new_network() -> Network:
+    tables = _tables()
     return tables["embeddings"], np.zeros(UNITS, np.int32), tables["outputs"].copy(), tables["logistic"]
 
 

@@ -99,19 +99,33 @@ def _code_tile(
         if adaptive:
             _code_coarseness(coder, network, around, patch)
         for plane in range(len(own)):
-            coded = _code_coded_flag(coder, network, around, patch, plane)
-            if plane and patch[COUNT]:
-                _code_chroma_from_luma(coder, network, around, patch, plane, coded)
-            if coded:
-                count = code_levels(coder, network, around, sizes, plane, levels[used:], patch[COUNT + plane])
-                patch[COUNT + plane] = count
-                used += count
-            _code_mean(coder, network, around, patch, plane)
+            coded = code_coded_flag(coder, network, around, patch, plane)
+            code_plane(coder, network, around, sizes, patch, plane, coded, levels[used:])
+            used += patch[COUNT + plane]
         for plane in range(len(own)):
             forget_sizes(sizes[plane], 4 * tall + wide, patch[COUNT + plane])
         claim_cells(owners, patch, number)
         number += 1
     return number
+
+
+@inner
+def code_plane(
+    coder: Coder,
+    network: Network,
+    contexts: Contexts,
+    sizes: np.ndarray,
+    patch: np.ndarray,
+    plane: int,
+    coded: int,
+    levels: np.ndarray,
+) -> None:
+    """Code what follows a plane's flag in one patch: its chroma from luma, its levels and its mean."""
+    if plane and patch[COUNT]:
+        _code_chroma_from_luma(coder, network, contexts, patch, plane, coded)
+    if coded:
+        patch[COUNT + plane] = code_levels(coder, network, contexts, sizes, plane, levels, patch[COUNT + plane])
+    _code_mean(coder, network, contexts, patch, plane)
 
 
 @inner
@@ -189,7 +203,7 @@ def _code_coarseness(coder: Coder, network: Network, contexts: Contexts, patch: 
 
 
 @inner
-def _code_coded_flag(coder: Coder, network: Network, contexts: Contexts, patch: np.ndarray, plane: int) -> int:
+def code_coded_flag(coder: Coder, network: Network, contexts: Contexts, patch: np.ndarray, plane: int) -> int:
     own, above, left = contexts
     features = (
         own[0, CONTEXT_SHAPE],

@@ -157,7 +157,7 @@ def _mix_frames(
     header: Header, sections: dict[str, memoryview], rank: int | None, frame: int | None, parallel_map: ParallelMap
 ) -> np.ndarray:
     mixing, tiles = read_layout(header, sections)
-    if rank is not None and rank > (held := max(1, *(group.components for group in mixing.groups))):
+    if rank is not None and rank > (held := max(group.components for group in mixing.groups)):
         raise Error(f"this file holds ranks up to {held}, not {rank}")
     if frame is not None:
         tiles = [coded for coded in tiles if coded.group.frames.start <= frame < coded.group.frames.stop]

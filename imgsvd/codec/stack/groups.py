@@ -63,3 +63,7 @@ class Group:
     def tiles(self, height: int, width: int) -> list[Tile]:
         """The tiles of frames of this size, padded to whole cells."""
         return all_tiles(padded(height), padded(width), self.tile_side(height, width))
+
+    def count_tiles(self, height: int, width: int) -> int:
+        side = self.tile_side(height, width)
+        return (padded(height, side) // side) * (padded(width, side) // side)

@@ -1,6 +1,7 @@
 """From a stack file's sections to its samples, a tile of a group at a time."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +27,16 @@ class CodedTile(NamedTuple):
 def read_layout(header: Header, sections: dict[str, memoryview]) -> tuple[Mixing, list[CodedTile]]:
     """Check the sections, and find each stream."""
     mixing = read_mixing(sections["mixing"], header, len(sections["components"]))
-    places = [(group, tile) for group in mixing.groups for tile in group.tiles(header.height, header.width)]
-    streams = iter(split_chunks(sections["components"], sum(group.components for group, _ in places)))
-    tiles = [CodedTile(group, tile, [next(streams) for _ in range(group.components)]) for group, tile in places]
-    if any(not len(tile.streams[0]) and any(map(len, tile.streams)) for tile in tiles if tile.streams):
+    size = header.height, header.width
+    # The streams come first, so that a damaged file cannot ask for more tiles than it has bytes.
+    count = sum(group.components * group.count_tiles(*size) for group in mixing.groups)
+    streams = iter(split_chunks(sections["components"], count))
+    tiles = [
+        CodedTile(group, tile, list(islice(streams, group.components)))
+        for group in mixing.groups
+        for tile in group.tiles(*size)
+    ]
+    if any(not len(tile.streams[0]) and any(map(len, tile.streams)) for tile in tiles):
         raise DamagedFileError("a tile has components, but not the first")
     return mixing, tiles
 

@@ -75,7 +75,7 @@ def read_mixing(payload: memoryview, header: Header, most_components: int) -> Mi
     frames, components = read_integers(sizes, 2 * group_count).reshape(2, -1)
     _require(frames.min() >= 1 and frames.sum() == header.frames, "its groups do not match its frames")
     rows = frames * header.channels
-    _require(components.min() >= 0 and (components <= rows).all(), "a group has more components than rows")
+    _require(components.min() >= 1 and (components <= rows).all(), "its components do not match its frames")
     _require(components.sum() <= most_components, "it is cut short")
     _require(rows @ (components + 1) <= MOST_ENTRIES, "its vectors are over the limit")
     groups, gaps = _read_details(details, frames, components, header.channels, filter_count)
@@ -87,7 +87,7 @@ def _read_details(
     stream: memoryview, frames: np.ndarray, components: np.ndarray, channels: int, filter_count: int
 ) -> tuple[list[Group], list[np.ndarray]]:
     """The groups, with their levels still zero, and the gaps of each one's vectors."""
-    vectors, followers = components + 1, np.maximum(components - 1, 0)
+    vectors, followers = components + 1, components - 1
     lengths = [vectors.sum()] * 4 + [followers.sum(), components.sum()]
     precisions, forms, before, after, distances, filters = _split(read_integers(stream, sum(lengths)), lengths)
     precisions, filters, room = precisions.cumsum(), filters.cumsum(), frames.repeat(vectors)
@@ -101,7 +101,7 @@ def _read_details(
         frames.tolist(), *columns, _split(filters, components), strict=True
     ):
         _require(_within(back, np.arange(len(back))), "a component's guide is missing")
-        guides = np.append(0, np.arange(len(back)) - back)[: len(own_filters)]
+        guides = np.append(0, np.arange(len(back)) - back)
         levels = np.zeros((len(own_forms), channels, length), np.int64)
         groups.append(Group(first_frame, Vectors(levels, own_precisions, own_forms), guides, own_filters))
         first_frame += length

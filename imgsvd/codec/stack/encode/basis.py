@@ -15,8 +15,8 @@ from imgsvd.codec.stack.encode.rounding import round_vectors
 from imgsvd.codec.stack.encode.sample import Sample
 from imgsvd.codec.stack.matrix import gram_matrix, strongest_first
 
-ROUNDS = 8
-PULL = 30.0
+ROUNDS = 10
+PULL = 100.0
 DAMP = 2.0
 KEEP = 1.0
 

@@ -11,7 +11,7 @@ from imgsvd.codec.stack.matrix import strongest_first
 
 _MOST_ROWS = 512
 _LONE_PIXELS = 128 * 128  # smaller frames share a group even when they are not mixed, to spread its overhead
-DEBUG = False
+_GROUP_BITS = 80  # for a group's sizes and means, and for its network's fresh start
 FORCE = None
 
 
@@ -41,7 +41,7 @@ def _cheapest(sample: Sample) -> list[Basis]:
     if FORCE:
         return [_refined(sample.part(part.start, part.stop)) for part in _even_parts(count, FORCE)]
     best, length = [_refined(sample)], count
-    while (length := -(-length // 3)) > 1:
+    while (length := -(-length // 3)) > 1 and length * sample.pixels >= _LONE_PIXELS:
         shorter = [_refined(sample.part(part.start, part.stop)) for part in _even_parts(count, length)]
         if _cost(shorter) > _cost(best):
             break
@@ -56,7 +56,7 @@ def _refined(sample: Sample) -> Basis:
 
 def _unmixed(sample: Sample) -> list[Basis]:
     """Each frame on its own, with only its colours mixed."""
-    length = 1 if sample.pixels >= _LONE_PIXELS else min(16 * _LONE_PIXELS // sample.pixels, 64)
+    length = 1 if sample.pixels >= _LONE_PIXELS else 16 * _LONE_PIXELS // sample.pixels
     parts = [sample.part(part.start, part.stop) for part in _even_parts(len(sample.frames), length)]
     return [assess(part, np.kron(np.eye(len(part.frames)), _colour_axes(part))) for part in parts]
 
@@ -70,7 +70,7 @@ def _colour_axes(sample: Sample) -> np.ndarray:
 
 
 def _cost(bases: list[Basis]) -> float:
-    return sum(basis.cost for basis in bases)
+    return sum(basis.cost + _GROUP_BITS for basis in bases)
 
 
 def _even_parts(count: int, longest: int) -> list[slice]:

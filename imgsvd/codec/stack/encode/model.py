@@ -13,8 +13,8 @@ from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 
 _THRESHOLD = 0.6
 _CODED_ERROR = 0.3
-SOFTNESS = 1.0  # the variance at which `sensitivities` has halved
-SPREAD = 0.25
+SOFTNESS = 0.5  # the variance at which `sensitivities` has halved
+SPREAD = 0.3
 
 
 def local_mean(values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from imgsvd.codec.cosine import cosine_basis, to_cosine
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 from imgsvd.codec.stack.groups import COSINES, DELTAS, MOST_COSINE_FRAMES, MOST_PRECISION, PLAIN, Vectors
 
-COARSENESS = 1.0
+COARSENESS = 1.25
 _ROUNDING = 0.4  # under a half, since a smaller level takes fewer bits
 _LEAST_STAKE = 4  # for each row: keeps the vectors near enough to orthonormal
 _LARGEST_LEVEL = 2.0**40

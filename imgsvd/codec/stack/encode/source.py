@@ -105,6 +105,10 @@ def stored_unit(unit: float) -> float:
 def as_group(basis: Basis, first_frame: int) -> tuple[Group, np.ndarray]:
     """The group that has this basis, and about how many bits each of its components will take."""
     sample = basis.sample
+    if not basis.vectors.size:  # a group has at least one component, and the first frame's brightness costs least
+        rows, channels = len(sample.means), sample.frames.shape[3]
+        vector = (np.arange(rows)[:, None] < channels) / math.sqrt(channels)
+        basis = Basis(sample, vector, np.zeros(1), np.zeros_like(sample.spectra[:1]), basis.cost)
     wanted = np.vstack([sample.means / sample.unit, basis.vectors.T])
     vectors, _ = round_vectors(wanted, np.append(sample.pixels, basis.stakes), sample.frames.shape[3])
     group = Group(first_frame, vectors, choose_guides(basis), np.zeros(len(basis.stakes), np.int64))
