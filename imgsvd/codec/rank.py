@@ -62,8 +62,7 @@ def code_factors(
     left = np.stack([(u[:, :rank] * s[:rank].astype(float)).T for u, s, _ in factors], axis=1)
     right = np.stack([vt[:rank] * s[:rank, None].astype(float) for _, s, vt in factors], axis=1)
     levels, error = _coarsest_levels(pixels, exact, exact_mse, (left, right))
-    stream = write_stream(lambda coder: _code_components(coder, levels), 2 * (left.size + right.size))
-    return _PREFIX.pack(levels.step, levels.deltas) + stream, error
+    return _payload(levels), error
 
 
 def rank_file(pixels: np.ndarray, rank: int, payload: bytes, others: dict[str, bytes]) -> bytes:
@@ -101,9 +100,10 @@ def _coarsest_levels(
     # Each number adds about step² / 12 to the squared error.
     noise = _AIM * min(most_added, most_distance - _ROUNDING_NOISE) if exact_mse else _INVISIBLE_NOISE**2
     step = math.sqrt(12 * noise * samples / sum(side.size for side in sides))
-    levels = min((quantised(step, deltas) for deltas in (False, True)), key=_rough_bits)
-    if exact_mse:
-        levels = quantised(_step_for(noise * samples, coordinates[levels.deltas], step), levels.deltas)
+    steps = {
+        deltas: _step_for(noise * samples, each, step) if exact_mse else step for deltas, each in coordinates.items()
+    }
+    levels = min((quantised(steps[deltas], deltas) for deltas in (False, True)), key=lambda each: len(_payload(each)))
 
     best, trials = None, 0
     while best is None or trials <= _REFINEMENTS:
@@ -151,8 +151,11 @@ def _errors(levels: Levels, *references: np.ndarray) -> list[float]:
     return [mse(reference, colour) for reference in references]
 
 
-def _rough_bits(levels: Levels) -> float:
-    return sum(float(np.log2(1 + 4 * np.abs(side)).sum()) for side in levels.sides)
+def _payload(levels: Levels) -> bytes:
+    capacity = 2 * sum(side.size for side in levels.sides)
+    return _PREFIX.pack(levels.step, levels.deltas) + write_stream(
+        lambda coder: _code_components(coder, levels), capacity
+    )
 
 
 def _pieces(levels: Levels, dtype: np.dtype) -> Iterator[Piece]:

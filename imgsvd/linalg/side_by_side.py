@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy  # noqa: F401 (it loads the BLAS that is looked for below)
 from threadpoolctl import ThreadpoolController
 
 from imgsvd.cores import usable_cores
@@ -13,6 +14,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PIXELS_AT_ONCE = 64_000_000  # each job holds a few copies of its pixels, so this bounds the memory
+# Found once, and before any thread starts: the search can deadlock with another thread that imports a library.
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 def side_by_side(
@@ -27,9 +30,8 @@ def side_by_side(
         yield from map(function, items)
         return
     # If each job started all of BLAS's own threads, they would spend their time waiting for each other.
-    blas = ThreadpoolController().select(user_api="blas")
-    allowed = min((library["num_threads"] for library in blas.info()), default=1)
-    with blas.limit(limits=max(1, allowed // threads)), ThreadPoolExecutor(threads) as pool:
+    allowed = min((library["num_threads"] for library in _BLAS.info()), default=1)
+    with _BLAS.limit(limits=max(1, allowed // threads)), ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))

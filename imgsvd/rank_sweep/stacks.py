@@ -11,8 +11,8 @@ import numpy as np
 
 from imgsvd.codec.stack.decoder import measure_stack
 from imgsvd.codec.stack.encoder import encode_stack_factors
-from imgsvd.codec.stack.matrix import rows_of, strips, with_channels
-from imgsvd.codec.stack.rank import decompose_stack, matrix_shape
+from imgsvd.codec.stack.matrix import with_channels
+from imgsvd.codec.stack.rank import matrix_shape
 from imgsvd.errors import Error, UsageError
 from imgsvd.figures.components import HOW_TO_READ, MOST_COMPONENTS, component_pixels, draw_components
 from imgsvd.figures.grid import Tile
@@ -22,11 +22,11 @@ from imgsvd.files.images.colour import to_gray
 from imgsvd.files.stacks.origin import stack_format, without_descriptions
 from imgsvd.files.stacks.writing import write_stack
 from imgsvd.linalg.rank import Rank, count_numbers, resolve_ranks
-from imgsvd.linalg.spectrum import Spectrum
 from imgsvd.metrics import bulk_levels, largest_error, mse, psnr_from_mse, ssim
 from imgsvd.picture import Picture
 from imgsvd.rank_sweep.findings import Findings, OriginalFile
 from imgsvd.rank_sweep.folder import STACK_SUFFIXES, Outputs
+from imgsvd.rank_sweep.projection import component_images, decompose_with_spectrum, projected
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.result import Sweep
 from imgsvd.rank_sweep.row import Row
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SHOWN_FRAMES = 3
-_GRAM_ZERO = 5e-8  # of σ₁: the root of an eigenvalue that is only rounding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +58,7 @@ class StackSweep(Sweep):
     def stack(self, rank: int) -> Stack:
         """The rank-k stack, for any rank up to the sweep's highest."""
         self._check_rank(rank)
-        return replace(self.original, pixels=_projected(self.original.pixels, self.u[:, :rank])[0], notices=())
+        return replace(self.original, pixels=projected(self.original.pixels, self.u[:, :rank])[0], notices=())
 
     @property
     def components(self) -> "Figure":
@@ -102,7 +101,7 @@ class StackSweep(Sweep):
 
     def _versions(self, numbers: list[int], rows: Sequence[Row]) -> np.ndarray:
         """For each of these frames, its crop in the original and then at each row's rank."""
-        ranks = [_projected(self._cropped, self.u[:, : row.rank])[0][numbers] for row in rows]
+        ranks = [projected(self._cropped, self.u[:, : row.rank])[0][numbers] for row in rows]
         return np.stack([self._cropped[numbers], *ranks], axis=1)
 
     def _shown(self, versions: np.ndarray, long_side: int) -> list[np.ndarray]:
@@ -124,12 +123,7 @@ class StackSweep(Sweep):
         """The first rows of Vᵀ over the crop, and their captions. A component of no strength has no image."""
         values = self.singular_values[0]
         count = max(1, min(most, self.u.shape[1], np.count_nonzero(values)))
-        frames = with_channels(self._cropped)
-        images = np.empty((count, *frames.shape[1:3]), np.float32)
-        weights = (self.u[:, :count] / np.where(values[:count], values[:count], 1)).T
-        for strip in strips(frames):
-            part = weights @ rows_of(frames[:, *strip.area], np.float64)
-            images[:, *strip.area] = part.reshape(count, strip.height, strip.width)
+        images = component_images(self._cropped, self.u[:, :count], values[:count])
         if images[0].min() >= 0 or images[0].max() <= 0:  # with 0 at mid-gray, it would look blank
             images[0] -= images[0].mean()
         shares = values[:count] ** 2 / (self.findings.spectrum.tails[0] or 1)
@@ -147,7 +141,7 @@ class StackSweep(Sweep):
     def _squared_errors(self, rank: int) -> np.ndarray:
         frames = with_channels(self._cropped)
         squares = np.zeros(frames.shape[1:3])
-        for frame, copy in zip(frames, _projected(frames, self.u[:, :rank])[0], strict=True):
+        for frame, copy in zip(frames, projected(frames, self.u[:, :rank])[0], strict=True):
             squares += np.square(np.subtract(frame, copy, dtype=np.float64)).mean(axis=2)
         return squares / len(frames)
 
@@ -194,13 +188,13 @@ def sweep_stack(source: Stack, request: Request) -> StackSweep:
     original = without_descriptions(source)
     pixels = original.pixels
     request.progress(0, len(request.ranks) + 1, "Decomposing")
-    u, spectrum, energy_ranks = request.decomposed(partial(_decompose, pixels))
+    u, spectrum, energy_ranks = request.decomposed(partial(decompose_with_spectrum, pixels))
     ranks = sorted({*request.ranks, *energy_ranks.values()})
     data_range = request.data_range or stack_peak(pixels)
 
     def measure(rank: int) -> tuple[Row, bytes]:
         data = encode_stack_factors(original, u, rank)
-        copies, residual = _projected(pixels, u[:, :rank])
+        copies, residual = projected(pixels, u[:, :rank])
         lost = residual / spectrum.tails[0] if spectrum.tails[rank] else 0.0
         squares, largest, similarity = np.transpose(
             [_compare(*pair, data_range) for pair in zip(pixels, copies, strict=True)]
@@ -236,30 +230,6 @@ def sweep_stack(source: Stack, request: Request) -> StackSweep:
         peak=data_range,
     )
     return StackSweep(findings, {row.rank: data for row, data in results}, source.notices, request.zoom, u, original)
-
-
-def _decompose(pixels: np.ndarray, rank: int) -> tuple[np.ndarray, Spectrum]:
-    length = min(matrix_shape(pixels))
-    u, values = decompose_stack(pixels, min(max(rank, MOST_COMPONENTS), length))
-    values[values <= _GRAM_ZERO * values[0]] = 0
-    is_whole = len(values) == length or not values[-1]
-    return u, Spectrum(values[None], length, 0.0 if is_whole else _projected(pixels, u)[1])
-
-
-def _projected(pixels: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, float]:
-    """U UᵀA as samples of the stack's own type, and its squared error before they were rounded."""
-    result = np.empty(pixels.shape, pixels.dtype)
-    frames, residual = with_channels(pixels), 0.0
-    for strip in strips(frames):
-        rows = rows_of(frames[:, *strip.area], np.float64)
-        product = u @ (u.T @ rows)
-        rows -= product
-        residual += float(np.vdot(rows, rows))
-        if pixels.dtype.kind != "f":
-            np.rint(product, out=product).clip(np.iinfo(pixels.dtype).min, np.iinfo(pixels.dtype).max, out=product)
-        planes = product.reshape(len(frames), -1, strip.height, strip.width)
-        with_channels(result)[:, *strip.area] = np.moveaxis(planes, 1, 3)
-    return result, residual
 
 
 def _compare(frame: np.ndarray, copy: np.ndarray, data_range: float) -> tuple[float, float, float]:

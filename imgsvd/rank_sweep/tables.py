@@ -120,7 +120,7 @@ def _latex(sweeps: Sequence[Findings]) -> str:
         body += [_latex_row(line) for line in _lines(sweep, columns)]
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.2}",
         rf"\begin{{tabular}}{{{'r' * len(columns)}}}",
         r"\hline",
         *body,

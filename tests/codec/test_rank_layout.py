@@ -5,6 +5,7 @@ import pytest
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
+from imgsvd.codec.container import read_file
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 
@@ -47,6 +48,11 @@ def test_a_dim_16_bit_file_is_as_close_against_its_own_range():
     pixels = sample("camera.png").astype(np.uint16) * 4 + 3000
     decoded = imgsvd.decode(imgsvd.encode(pixels, rank=1))
     assert peak_signal_noise_ratio(imgsvd.approximate(pixels, 1), decoded, data_range=1020) >= 42
+
+
+def test_a_smooth_picture_is_stored_as_cosines_and_a_flag_as_deltas():
+    for name, deltas in (("coffee.png", False), ("flag-japan.png", True)):
+        assert read_file(imgsvd.encode(sample(name), rank=20))[1]["factors"][8] == deltas
 
 
 def test_a_flag_is_exact_and_smaller_than_its_png():
