@@ -31,6 +31,7 @@ from imgsvd.codec.stack.decoder import decode_whole_stack
 from imgsvd.codec.tiles import all_tiles
 
 GOLDEN = Path(__file__).parent / "golden"
+TOO_LARGE = {"patch-four-tiles", "small-tiles"}  # to decode thousands of times
 SIDES = [1, 2, 7, 8, 9, 63, 64, 65, 511, 512, 513, 20_000, 2**31, 2**32 - 1]
 FLOATS = [0, -1, 1e-4, 2**-7, 1, 2**22, 1e9, 3e38, float("inf"), float("nan")]
 
@@ -146,7 +147,7 @@ def decode(data, header, chance):
 
 def fuzz(cases, seed):
     """Give how many damaged files were refused, and how many still decoded."""
-    files = [path.read_bytes() for path in sorted(GOLDEN.rglob("*.isvd")) if "four-tiles" not in path.name]
+    files = [path.read_bytes() for path in sorted(GOLDEN.rglob("*.isvd")) if path.stem not in TOO_LARGE]
     outcomes = Counter()
     for case in range(cases):
         chance = random.Random(f"{seed} {case}")
