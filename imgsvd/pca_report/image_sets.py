@@ -10,12 +10,13 @@ import numpy as np
 from imgsvd.errors import Error
 from imgsvd.files.images.colour import over_white, to_8_bits, to_gray, to_srgb8
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
+from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.source import about, opened, peek
-from imgsvd.files.stacks.reading import is_stack, load_stack
 from imgsvd.files.tree import IMAGE_SUFFIXES, files_under, is_image
-from imgsvd.loading import load
+from imgsvd.loading import is_stack, load, load_stack
 from imgsvd.picture import Metadata, Picture, as_picture, peak, split_alpha
+from imgsvd.stack import Stack
 
 MAX_VALUES = 100_000_000  # images × pixels × channels; the SVD holds about five float64 copies of them
 _NEEDS_SEVERAL = "PCA compares several; give a folder of images of one size, or a stack (a TIFF of pages, or a .npy)"
@@ -107,7 +108,7 @@ def read_stack(path: Path, gray: bool = False) -> ImageSet:
             raise Error(f"this is a single image or an animation, and {_NEEDS_SEVERAL}")
         stack = load_stack(path, admit=admit)
     pixels = _squeezed(np.stack([_plain_pixels(Picture(frame, stack.metadata), gray) for frame in stack.pixels]))
-    return ImageSet(path.name, stack.names, pixels, [path], _resolution_only(stack.metadata), list(stack.notices))
+    return ImageSet(path.name, stack.names, pixels, [path], _stack_resolution(stack), list(stack.notices))
 
 
 def read_outsider(path: Path, images: ImageSet) -> tuple[np.ndarray, list[str]]:
@@ -169,6 +170,17 @@ def _remarks(picture: Picture) -> Iterable[str]:
 
 def _resolution_only(metadata: Metadata) -> Metadata:
     return Metadata(exif=stripped(metadata).exif)
+
+
+def _stack_resolution(stack: Stack) -> Metadata:
+    """A TIFF's resolution is in the stack's origin, as two fractions and a unit. Only their ratio is kept."""
+    match stack.origin.get("resolution"):
+        case [[int(across), int(per_across)], [int(down), int(per_down)], _] if per_across and per_down:
+            if (stated := Resolution(across / per_across, down / per_down, per_inch=False)).is_telling:
+                exif = Exif()
+                exif.set_resolution(stated)
+                return Metadata(exif=exif.to_bytes())
+    return _resolution_only(stack.metadata)
 
 
 def _squeezed(images: np.ndarray) -> np.ndarray:

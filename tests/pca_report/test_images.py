@@ -6,8 +6,10 @@ import tifffile
 from PIL import Image
 from sklearn.decomposition import PCA
 
+from imgsvd.codec.stack.encoder import encode_stack
 from imgsvd.errors import Error
 from imgsvd.pca_report import image_sets
+from imgsvd.pca_report.figures.images import eigenimages
 from imgsvd.pca_report.image_sets import find_images, read_folder, read_stack
 from imgsvd.pca_report.images import analyse_images
 from imgsvd.pca_report.results import Settings
@@ -105,6 +107,7 @@ def test_a_stack_file_gives_what_its_frames_in_a_folder_give(folder, tmp_path_fa
     place = tmp_path_factory.mktemp("stacks")
     np.save(place / "a.npy", PIXELS)
     tifffile.imwrite(place / "a.tif", PIXELS, photometric="rgb")
+    (place / "a.isvd").write_bytes(encode_stack(PIXELS, lossless=True))
     for path in place.iterdir():
         for gray in (False, True):
             assert np.array_equal(read_stack(path, gray).pixels, analyse(folder, gray=gray).images.pixels)
@@ -156,3 +159,6 @@ def test_pixels_that_are_not_square_show_true(tmp_path):
     analysis = analyse(tmp_path)
     assert {axes.get_aspect() for axes in analysis.rebuilding_figure().axes} == {2}
     assert Image.open(io.BytesIO(analysis.files()["mean.png"]())).info["dpi"] == pytest.approx((200, 100), abs=0.1)
+    assert eigenimages(analysis.fit, analysis.images, PIXELS[0]).axes[1].images[0].get_array().shape[:2] == (5, 4)
+    tifffile.imwrite(tmp_path / "stack.tif", PIXELS, photometric="rgb", resolution=(200, 100))
+    assert read_stack(tmp_path / "stack.tif").pixel_aspect == 0.5

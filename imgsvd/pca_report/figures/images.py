@@ -39,6 +39,7 @@ def eigenimages(fit: Fit, images: ImageSet, mean: np.ndarray) -> Figure:
         f"{images.name}: the mean and the eigenimages",
         f"Each image is the mean plus a weighted sum of these. {HOW_TO_READ}",
         mean,
+        pixel_aspect=images.pixel_aspect,
     )
 
 

@@ -17,7 +17,7 @@ from matplotlib.transforms import Affine2D, Bbox
 from imgsvd.figures.style import INK, SMALL_SIZE, plain
 from imgsvd.pca_report.figures.titles import clipped
 
-_GAPS = (5, 16, 28, 42, 60, 80)  # from the point to the label; all but the first get a leader line
+_GAPS = (5, 16, 28, 42, 60, 80, 105)  # from the point to the label; all but the first get a leader line
 _TURNS = np.radians([0, 20, -20, 40, -40, 65, -65, 90, -90, 135, -135, 180])
 _WELL_AWAY = 20
 
@@ -25,8 +25,13 @@ _WELL_AWAY = 20
 class Label(NamedTuple):
     text: str
     point: np.ndarray
-    direction: float = np.pi / 4  # where it would rather stand, seen from the point
     bold: bool = False
+    tail: np.ndarray | None = None  # if the point is an arrow's tip
+
+    @property
+    def direction(self) -> float:
+        """Where it would rather stand, seen from the point."""
+        return np.pi / 4 if self.tail is None else float(np.arctan2(*(self.point - self.tail)[::-1]))
 
 
 class _Place(NamedTuple):
@@ -50,9 +55,16 @@ def place_labels(axes: Axes, labels: Sequence[Label], avoid: np.ndarray) -> None
         note = _note(axes, label)
         size = np.array(note.get_window_extent().transformed(from_pixels).size)
         rivals = np.delete(anchors, index, axis=0)
+        if label.tail is not None:  # an arrow's label could be taken for that of any arrow that passes by
+            shafts = [
+                np.linspace(other.tail, other.point, 60)
+                for other in labels
+                if other.tail is not None and other is not label
+            ]
+            rivals = np.vstack([rivals, *map(from_data.transform, shafts)])
         places = [_place(anchor, size, label.direction, gap, turn) for gap, turn in product(_GAPS, _TURNS)]
         costs = [
-            300 * _collisions(place, frame, taken) + 120 * _doubts(place, rivals) + _untidiness(place, obstacles)
+            300 * _collisions(place, frame, taken) + 100 * _doubts(place, rivals) + _untidiness(place, obstacles)
             for place in places
         ]
         best = places[np.argmin(costs)]
@@ -105,15 +117,16 @@ def _collisions(place: _Place, frame: Bbox, taken: list[_Place]) -> int:
 
 
 def _doubts(place: _Place, rivals: np.ndarray) -> int:
-    """In how many ways another labelled point could be taken for the label's own: by the label, and by its line."""
+    """How easily a rival could be taken for the label's own point: 2 for being by the label, and 1 by its line."""
     if not len(rivals):
         return 0
     anchor, box = place.leader[0], place.box
-    own, *others = (np.linalg.norm(point - point.clip(box.min, box.max)) for point in (anchor, *rivals))
-    beside_another = min(others) < min(2 * own + 2, _WELL_AWAY)
-    to_rivals = _distances(place.leader, rivals)
-    passes_another = (to_rivals.min(axis=0) < np.minimum(0.9 * to_rivals[0], 6)).any()
-    return int(beside_another) + int(passes_another)
+    own = np.linalg.norm(anchor - anchor.clip(box.min, box.max))
+    nearest = np.linalg.norm(rivals - rivals.clip(box.min, box.max), axis=1).min()
+    beside_another = nearest < min(2 * own + 2, _WELL_AWAY)
+    clearance = _distances(place.leader, rivals).min(axis=1)
+    passes_another = clearance.min() < min(0.9 * clearance[0], 6)
+    return 2 * int(beside_another) + int(passes_another)
 
 
 def _untidiness(place: _Place, obstacles: np.ndarray) -> float:

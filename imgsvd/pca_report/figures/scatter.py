@@ -125,7 +125,7 @@ class Scatter:
         look = {"arrowstyle": "-|>", "color": INK, "linewidth": 1.8, "shrinkA": 0, "shrinkB": 0}
         self.axes.annotate("", tuple(tip), tuple(start), arrowprops=look, zorder=6)
         self.axes.update_datalim([start + 1.15 * (tip - start)])
-        self.labels.append(Label(text, tip, float(np.arctan2(*(tip - start)[::-1])), bold=True))
+        self.labels.append(Label(text, tip, bold=True, tail=start))
         self.obstacles.append(np.linspace(start, tip, 40))
 
     def star(self, point: np.ndarray, text: str, meaning: str) -> None:
