@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
 
+from imgsvd.figures.screen import with_square_pixels
 from imgsvd.files.images.colour import reduced, to_gray, to_srgb8
 from imgsvd.picture import Picture, join_alpha, peak, split_alpha
 
@@ -37,7 +37,7 @@ def working_copy(picture: Picture) -> Picture:
         pixels = to_gray(Picture(pixels)).pixels
         notes.append("It is stored in colour but is all gray, so one matrix holds it.")
     if picture.pixel_aspect != 1:
-        pixels = _with_square_pixels(pixels, picture.pixel_aspect)
+        pixels = with_square_pixels(pixels, picture.pixel_aspect)
         notes.append("The file's pixels are not square, and the copy's are.")
 
     rows, columns = pixels.shape[:2]
@@ -82,10 +82,3 @@ def _clearest_background(colour: np.ndarray, alpha: np.ndarray) -> str:
         for name, level in _BACKGROUNDS.items()
     }
     return min(lost, key=lambda name: max(lost[name], _OUTLINE_TO_SPARE * outline.sum()))
-
-
-def _with_square_pixels(pixels: np.ndarray, aspect: float) -> np.ndarray:
-    """Reduced along the side where the pixels lie closer together."""
-    height, width = pixels.shape[:2]
-    size = max(1, round(width * min(aspect, 1))), max(1, round(height / max(aspect, 1)))
-    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS))

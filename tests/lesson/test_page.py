@@ -31,7 +31,10 @@ def number(page, selector):
 
 
 def choose(page, slider, rank):
-    page.fill(f"#{slider}-slider [type=number]", str(rank))
+    """As a reader types it. In Firefox, Playwright's `fill` adds to what a number box holds."""
+    box = page.locator(f"#{slider}-slider [type=number]")
+    box.press("ControlOrMeta+a")
+    box.press_sequentially(str(rank))
 
 
 def chosen(page, slider="rank"):
@@ -265,7 +268,7 @@ def test_the_first_screen_gives_nothing_away_and_nothing_overflows(visit, lesson
     assert "coffee" not in page.title() + page.inner_text("#cover")
     assert page.locator("main").bounding_box()["y"] >= height - 1
     assert abs(canvas(page, "#cover canvas") - rank_picture(photo, 1)).max() <= 1
-    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.locator(":root").evaluate("root => root.scrollWidth === root.clientWidth")
 
 
 def test_the_theme_button_overrides_the_system(visit, lesson_file):

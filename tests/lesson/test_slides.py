@@ -56,7 +56,7 @@ def test_a_black_or_thin_picture_is_drawn_without_complaint(pixels, monkeypatch)
 
 @pytest.mark.parametrize("ground", [0, 255])
 def test_a_cut_outs_axes_and_their_labels_stay_in_the_panel(photo, ground):
-    cloud = cloud_of(Picture(np.pad(photo, ((60, 60), (60, 60), (0, 0)), constant_values=ground)))
+    cloud = cloud_of(Picture(np.pad(photo, ((20, 20), (120, 120), (0, 0)), constant_values=ground)))
     assert (abs(cloud.mean - 127.5) + 2 * cloud.deviations[0] * abs(cloud.axes[0])).max() > 150  # 2σ leaves the cube
     assert max(abs(np.vstack([line.ends, line.label]) - 127.5).max() for line in cloud.lines) < 127.501
     figure = pictures.cloud(cloud)
@@ -64,3 +64,6 @@ def test_a_cut_outs_axes_and_their_labels_stay_in_the_panel(photo, ground):
     space = figure.axes[0]
     places = [proj_transform(*text.get_position_3d(), space.get_proj())[:2] for text in space.texts]
     assert space.bbox.padded(-25).count_contains(space.transData.transform(places)) == 3
+    assert all(
+        figure.bbox.count_contains(axes.texts[0].get_window_extent().corners()) == 4 for axes in figure.axes[2::2]
+    )

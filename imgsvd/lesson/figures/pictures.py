@@ -59,12 +59,12 @@ def cloud(pixels: Cloud) -> Figure:
     space.zaxis.set(ticks_position="lower", label_position="lower")  # the first axis usually ends at the other side
     space.set_box_aspect((1, 1, 1))
 
-    for number, (axes, plane, share) in enumerate(zip(right.subplots(3), pixels.planes, pixels.shares, strict=True), 1):
+    grid = right.subplots(3, 2, width_ratios=(5, 2))
+    for number, ((axes, beside), plane, share) in enumerate(zip(grid, pixels.planes, pixels.shares, strict=True), 1):
         show_picture(axes, plane.pixels)
-        axes.yaxis.set_label_position("right")
-        axes.set_ylabel(
-            f"along $v_{number}$\n{share:.1%} of the\nvariance", rotation=0, ha="left", va="center", labelpad=12
-        )
+        axes.set_anchor("E")
+        beside.text(0, 0.5, f"along $v_{number}$\n{share:.1%} of the\nvariance", va="center")
+        beside.set_axis_off()
     return figure
 
 

@@ -1,6 +1,6 @@
 // Part 8: a spectral cube in a learnt basis and in cosines, and the bytes of real files.
 
-import { choices, Slider } from "../../../web/controls.js";
+import { choices, evenScale, Slider } from "../../../web/controls.js";
 import { byId, html, setText } from "../../../web/dom.js";
 import { formatCount, formatRounded } from "../../../web/numbers.js";
 import { formatShare, range, sum } from "./arithmetic.js";
