@@ -12,11 +12,22 @@ from imgsvd.linalg.rank import resolve_ranks
 
 
 class Factors(NamedTuple):
-    """A ≈ (u * s) @ vt, strongest component first."""
+    """A ≈ (u * s) @ vt, strongest component first.
 
-    u: np.ndarray  # m×k, orthonormal columns
-    s: np.ndarray  # k singular values
-    vt: np.ndarray  # k×n, orthonormal rows
+    Args:
+        u: m×k, with orthonormal columns.
+        s: The k singular values.
+        vt: k×n, with orthonormal rows.
+
+    Example:
+        >>> u, s, vt = truncated_svd([[1, 2], [2, 4]], 1)
+        >>> ((u * s) @ vt).round(9).tolist()
+        [[1.0, 2.0], [2.0, 4.0]]
+    """
+
+    u: np.ndarray
+    s: np.ndarray
+    vt: np.ndarray
 
 
 def truncated_svd(matrix: ArrayLike, rank: int) -> Factors:

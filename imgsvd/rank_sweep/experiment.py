@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,11 +20,37 @@ from imgsvd.rank_sweep.request import Progress, Request, Zoom, check_zoom, silen
 from imgsvd.stack import Stack, as_stack
 
 if TYPE_CHECKING:
+    from imgsvd.rank_sweep.pictures import PictureSweep
     from imgsvd.rank_sweep.result import Sweep
+    from imgsvd.rank_sweep.stacks import StackSweep
 
 _FLOAT_ROUNDING = 1e-6  # as in the luma of white, which may come out just above 1
 
 
+@overload
+def sweep(
+    image: Stack,
+    ranks: Iterable[Rank] | Rank = ...,
+    *,
+    energy: Iterable[float] | float | None = ...,
+    gray: bool = ...,
+    zoom: Zoom | None = ...,
+    data_range: float | None = ...,
+    name: str | None = ...,
+    progress: Progress = ...,
+) -> "StackSweep": ...
+@overload
+def sweep(
+    image: Picture | ArrayLike,
+    ranks: Iterable[Rank] | Rank = ...,
+    *,
+    energy: Iterable[float] | float | None = ...,
+    gray: bool = ...,
+    zoom: Zoom | None = ...,
+    data_range: float | None = ...,
+    name: str | None = ...,
+    progress: Progress = ...,
+) -> "PictureSweep": ...
 def sweep(
     image: Picture | Stack | ArrayLike,
     ranks: Iterable[Rank] | Rank = DEFAULT_RANKS,

@@ -94,9 +94,7 @@ class StackSweep(Sweep):
         return draw_rows([*rows, TileRow("The first components", tiles)], title, " · ".join(remarks))
 
     def _draw_components(self, title: str | None) -> "Figure":
-        subtitle = (
-            f"Each frame is a weighted sum of these. {HOW_TO_READ} The first is less its mean if it has one sign."
-        )
+        subtitle = f"Each frame is a weighted sum of these. {HOW_TO_READ} A first of one sign is centred."
         return draw_components(*self._component_images(MOST_COMPONENTS), title, subtitle)
 
     def _versions(self, numbers: list[int], rows: Sequence[Row]) -> np.ndarray:
