@@ -12,6 +12,8 @@ import imgsvd
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import read_file, read_metadata, read_origin, write_file
 from imgsvd.codec.entropy.adaptive import write_integers
+from imgsvd.codec.stack.decoder import decode_stack
+from imgsvd.codec.stack.encoder import encode_stack
 from imgsvd.picture import split_alpha
 from imgsvd.viewer.script import module_text
 
@@ -56,6 +58,52 @@ def test_a_golden_exact_file_gives_its_samples_bit_for_bit(javascript, file):
     np.testing.assert_array_equal(frames.squeeze(), expected.squeeze(), strict=True)
     for index in {0, len(frames) // 2, len(frames) - 1}:
         np.testing.assert_array_equal(javascript.decode(file.read_bytes(), frame=index + 1), frames[[index]])
+
+
+def assert_stacks_alike(frames, expected):
+    assert (frames.size, frames.shape[:3], frames.dtype) == (expected.size, expected.shape[:3], expected.dtype)
+    difference = np.abs(frames.reshape(expected.shape).astype(float) - expected)
+    if expected.dtype.kind == "f":
+        assert difference.max() <= 1e-5 * np.abs(expected).max()
+    else:
+        assert difference.max() <= 1
+        assert np.mean(difference) < 0.02
+
+
+@each_file_in("stack")
+def test_a_golden_stack_gives_its_samples_and_any_frame_at_any_rank(javascript, file):
+    data = file.read_bytes()
+    with np.load(file.with_name("samples.npz")) as samples:
+        expected = samples[file.stem]
+    assert_stacks_alike(javascript.decode(data), expected)
+    assert_stacks_alike(javascript.decode(data, frame=len(expected)), expected[-1:])
+    rank = (javascript.call("describe", data)["rank"] + 1) // 2
+    assert_stacks_alike(javascript.decode(data, rank=rank, frame=1), decode_stack(data, rank, frame=1)[None])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_fresh_stack_decodes_alike(javascript, seed):
+    chance = np.random.default_rng(seed)
+    count, height, width = chance.integers(2, 14), chance.integers(1, 70), chance.integers(1, 70)
+    drift = chance.integers(0, 2)
+    frames = np.stack([sample("coffee.png")[99 + drift * f :, 200:][:height, :width] for f in range(count)])
+    frames = frames * chance.uniform(0.3, 1, (count, 1, 1, 3)) + chance.uniform(0, 1, frames.shape)
+    kind = ["uint8", "uint16", "int16", "float32"][seed % 4]
+    frames = {"uint8": 0.9 * frames, "uint16": 200 * frames, "int16": 50 * frames - 4000}.get(kind, frames / 1e3 - 7)
+    frames = (frames if chance.random() < 0.5 else frames.mean(axis=3)).astype(kind)
+
+    lossy = encode_stack(frames, psnr=chance.uniform(30, 50))
+    assert_stacks_alike(javascript.decode(lossy), decode_stack(lossy))
+    assert_stacks_alike(javascript.decode(lossy, rank=1), decode_stack(lossy, 1))
+    bounded = encode_stack(frames, max_error=1e-3 if kind == "float32" else seed % 3)
+    np.testing.assert_array_equal(javascript.decode(bounded).squeeze(), decode_stack(bounded).squeeze(), strict=True)
+
+
+@pytest.mark.parametrize("max_error", [0, 2])
+@pytest.mark.parametrize("name", ["coffee.png", "tartan.png", "flag-japan.png", "camera.png"])
+def test_a_fresh_exact_picture_decodes_bit_for_bit(javascript, name, max_error):
+    data = imgsvd.encode(sample(name)[20:150, 30:330], max_error=max_error)
+    np.testing.assert_array_equal(javascript.decode(data).squeeze(), imgsvd.decode(data), strict=True)
 
 
 @each_file_in("**")

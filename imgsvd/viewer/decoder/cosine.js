@@ -89,3 +89,11 @@ function fourierTransform(values, roots) {
     }
   }
 }
+
+/**
+ * What undoes the other way of storing a smooth vector, which is by its differences.
+ * @param {Float64Array} vector
+ */
+export function runningSum(vector) {
+  for (let i = 1; i < vector.length; i++) vector[i] += vector[i - 1];
+}

@@ -10,6 +10,9 @@ import { decodePatchLayout, finishTile } from "./patch/layout.js";
 import { rebuildTile } from "./patch/synthesis.js";
 import { toPng } from "./png.js";
 import { decodeRankLayout, readFactors, sumLayers } from "./rank.js";
+import { readComponents } from "./stack/components.js";
+import { decodeStackLayout } from "./stack/layout.js";
+import { mostComponents, readMixing } from "./stack/mixing.js";
 import { ON_THIS_THREAD } from "./tiles.js";
 
 /**
@@ -19,7 +22,7 @@ import { ON_THIS_THREAD } from "./tiles.js";
  */
 
 /** All that a runner may be asked to run. */
-export const DECODING_JOBS = { rebuildTile, finishTile, readFactors, sumLayers, readBlock };
+export const DECODING_JOBS = { rebuildTile, finishTile, readFactors, sumLayers, readBlock, readMixing, readComponents };
 
 /** A checked file, which remembers what one decoding can lend to the next. */
 export class IsvdFile {
@@ -31,7 +34,7 @@ export class IsvdFile {
     const { header, sections } = readContainer(plain);
     this.header = header;
     this.sections = sections;
-    this.rank = header.rank;
+    this.rank = header.layout === "stack" ? mostComponents(header, sections.M) : header.rank;
     this.memo = new Memo();
   }
 
@@ -54,6 +57,7 @@ export class IsvdFile {
     try {
       if (header.layout === "rank") return await decodeRankLayout(header, sections, rank, runner, memo);
       if (header.layout === "exact") return await decodeExactLayout(header, sections, index, runner, memo);
+      if (header.layout === "stack") return await decodeStackLayout(header, sections, index, rank, runner, memo);
       return await decodePatchLayout(header, sections, runner);
     } catch (error) {
       throw error instanceof RangeError ? new IsvdError("there is not enough memory for it", { cause: error }) : error;

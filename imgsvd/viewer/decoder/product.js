@@ -1,4 +1,7 @@
-// The sum of outer products: all the heavy arithmetic of patches, ranks and stacks.
+// The sum of outer products, which is the heavy arithmetic of patches and of ranks.
+
+// A few kilobytes can ask for hours of multiplying. This limit still allows any rank of a 12-megapixel photo.
+export const MAX_PRODUCTS = 200_000_000_000;
 
 /**
  * Set `out[at + y * stride + x]` to the sum over k below `count` of `left[k * height + y] * right[k * width + x]`.

@@ -7,15 +7,13 @@
 import { readAlpha } from "./alpha.js";
 import { Reader, splitChunks } from "./bytes.js";
 import { SAMPLE_ARRAYS } from "./container.js";
-import { inverseCosineTransform } from "./cosine.js";
+import { inverseCosineTransform, runningSum } from "./cosine.js";
 import { damaged, IsvdError, tooMuchWork } from "./errors.js";
-import { roundUp, sumOuterProducts } from "./product.js";
+import { MAX_PRODUCTS, roundUp, sumOuterProducts } from "./product.js";
 import { bitLength, clip, IntegerDecoder } from "./range-decoder.js";
 import { allTiles, inLanes, paste } from "./tiles.js";
 
 const MAX_FACTOR_VALUES = 300_000_000;
-// A few kilobytes can ask for hours of arithmetic. These allow any rank of a 12-megapixel photo.
-const MAX_PRODUCTS = 200_000_000_000;
 const MAX_RANK_SIDE = 1_000_000;
 
 /**
@@ -134,11 +132,6 @@ function readVector(decoder, n, neighbours, deltas) {
     recent += Math.floor((16 * Math.abs(vector[i]) - recent) / 4);
   }
   return vector;
-}
-
-/** @param {Float64Array} vector */
-function runningSum(vector) {
-  for (let i = 1; i < vector.length; i++) vector[i] += vector[i - 1];
 }
 
 /**

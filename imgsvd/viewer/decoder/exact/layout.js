@@ -6,7 +6,7 @@
 /** @import { Runner, Tile } from "../tiles.js" */
 import { Reader, splitChunks } from "../bytes.js";
 import { SAMPLE_ARRAYS } from "../container.js";
-import { damaged, tooMuchWork } from "../errors.js";
+import { damaged } from "../errors.js";
 import { integerList } from "../range-decoder.js";
 import { allTiles, inLanes, paste } from "../tiles.js";
 import { Block } from "./block.js";
@@ -77,8 +77,7 @@ export async function decodeExactLayout(header, sections, frame, runner, memo) {
   const frameSize = header.height * header.width * header.channels;
   const perGroup = Math.ceil(header.height / settings.height) * Math.ceil(header.width / settings.width);
   const streams = splitChunks(reader.rest(), Math.ceil(total / settings.frames) * perGroup);
-  // Each block sets up megabytes of tables, however small it is.
-  if (streams.length > 1000 + (total * frameSize) / 1000) throw tooMuchWork("a file of such small blocks");
+  if (streams.length > 1000 + (total * frameSize) / 1000) throw damaged("it has too many blocks");
   const tiles = allTiles(header.height, header.width, settings.height, settings.width);
 
   /** @type {(first: number, end: number) => Promise<Samples>} the frames from the start of a block up to `end` */

@@ -6,9 +6,10 @@
 /** @import { Patch } from "./syntax.js" */
 import { sumOuterProducts } from "../product.js";
 import { lappedLengths } from "./lapping.js";
+import { patchLevels } from "./levels.js";
 import { scanOf } from "./scan.js";
 import { PATCH_SIDES, readBases } from "./settings.js";
-import { patchLevels, readPatches } from "./syntax.js";
+import { readPatches } from "./syntax.js";
 import { cellAt, emptyWindow, LEFT_BORDER, sampleAt, TOP_BORDER } from "./window.js";
 
 export const COARSENESS_FACTORS = new Float64Array(16).map((_, coarseness) => 2 ** (coarseness / 4));
@@ -32,7 +33,7 @@ export function rebuildTile({ bytes, tile, settings, bases }) {
   return synthesis.view;
 }
 
-class Synthesis {
+export class Synthesis {
   /**
    * @param {Tile} tile
    * @param {Settings} settings
