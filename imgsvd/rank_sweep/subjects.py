@@ -7,9 +7,9 @@ from pathlib import Path
 from imgsvd.errors import Error
 from imgsvd.files.images.export import check_format
 from imgsvd.files.source import about
-from imgsvd.files.stacks.reading import frame_paths, is_stack, load_stack
+from imgsvd.files.stacks.reading import frame_paths
 from imgsvd.linalg.rank import Rank, resolve_ranks
-from imgsvd.loading import load
+from imgsvd.loading import is_stack, load, load_stack
 from imgsvd.picture import Picture
 from imgsvd.rank_sweep.folder import Outputs
 from imgsvd.rank_sweep.request import Zoom, check_zoom

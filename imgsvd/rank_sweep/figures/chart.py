@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -75,8 +76,10 @@ def _plot_several(sizes: Axes, errors: Axes, sweeps: Sequence[Findings]) -> None
         style = common.image_style(number)
         style.update(markersize=common.marker_size(len(ranks)) - 1, clip_on=False)
         sizes.plot(ranks, [row.isvd_bytes for row in sweep.rows], **style)
-        errors.plot(np.arange(1, len(predicted) + 1), predicted, **dict(style, marker="", linewidth=2))
-        errors.plot(ranks, [row.relative_error for row in sweep.rows], **dict(style, linestyle=""))
+        line: dict[str, Any] = style | {"marker": "", "linewidth": 2}
+        dots: dict[str, Any] = style | {"linestyle": ""}
+        errors.plot(np.arange(1, len(predicted) + 1), predicted, **line)
+        errors.plot(ranks, [row.relative_error for row in sweep.rows], **dots)
     largest = [max(row.isvd_bytes for row in sweep.rows) for sweep in sweeps]
     if max(largest) <= _WIDEST_LINEAR * min(largest):
         _linear_bytes(sizes, max(largest))
