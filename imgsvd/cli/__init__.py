@@ -102,7 +102,8 @@ def _epilog(examples: str) -> str:
 
 def _complaint(error: Any) -> str:
     """What is wrong with a command line. For a bad value, it says what the option takes."""
-    if error.__class__ != typer.BadParameter or not error.param or not error.ctx:
+    is_bad_value = type(error) is typer.BadParameter and error.param is not None
+    if not is_bad_value:
         return error.format_message().rstrip(".")
     hints = get_type_hints(inspect.unwrap(error.ctx.command.callback), include_extras=True)
     annotation, option = get_args(hints[error.param.name])

@@ -10,7 +10,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 _RETURNED = (0, -2)  # Numba's statuses for a function that returned a value, and for one that returned None
-_engines = []  # code lives only as long as the engine that linked it
+_engines: list[Any] = []  # code lives only as long as the engine that linked it
 
 
 class MachineCode(NamedTuple):
@@ -50,9 +50,9 @@ def link(code: MachineCode, example: list[Any]) -> Callable[[list[Any]], Any]:
     _engines.append(engine)
 
     # The result and any exception come back through two pointers that precede the arguments.
-    result_type = ctypes.c_void_p if code.result == "none" else _c_type(code.result)
+    result_type = ctypes.c_void_p if code.result == "none" else _c_type(np.dtype(code.result))
     pointers = ctypes.POINTER(result_type), ctypes.POINTER(ctypes.c_void_p)
-    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *pointers, *(_c_type(type(value)) for value in example))
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *pointers, *(_c_type(np.dtype(type(value))) for value in example))
     function = prototype(engine.get_function_address(code.symbol))
 
     def run(values: list[Any]) -> Any:
@@ -65,5 +65,5 @@ def link(code: MachineCode, example: list[Any]) -> Callable[[list[Any]], Any]:
 
 
 @cache
-def _c_type(kind: Any) -> Any:
+def _c_type(kind: np.dtype) -> Any:
     return np.ctypeslib.as_ctypes_type(kind)

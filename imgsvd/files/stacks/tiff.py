@@ -168,7 +168,8 @@ def _write_named_pages(
 ) -> None:
     for page, name in zip(pages, names, strict=True):
         tags = [*options["extratags"], _extra_tag(_PAGE_NAME, 2, name)]
-        writer.write(page, **{**options, "extratags": tags, "metadata": None})
+        own: dict[str, Any] = {"extratags": tags, "metadata": None}
+        writer.write(page, **(options | own))
 
 
 def _tag_options(stack: Stack) -> dict[str, Any]:
