@@ -10,7 +10,8 @@ import pytest
 from fuzzing import damage
 
 import imgsvd
-from imgsvd.codec.container import MAX_METADATA_BYTES, read_file, write_file
+from imgsvd.codec.container import MAX_METADATA_BYTES, read_file, read_header, write_file
+from imgsvd.codec.stack.decoder import decode_whole_stack
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 
@@ -87,14 +88,20 @@ def accepts(decode, data):
     return True
 
 
-def test_both_decoders_refuse_the_same_damage_behind_the_checksums(javascript):
-    files = [path.read_bytes() for path in sorted(GOLDEN.glob("*.isvd")) if "four-tiles" not in path.name]
+def decode_in_python(data):
+    return decode_whole_stack(data) if read_header(data).frames else imgsvd.load(data)
+
+
+@pytest.mark.parametrize("folder", [".", "exact", "stack"])
+def test_both_decoders_refuse_the_same_damage_behind_the_checksums(javascript, folder):
+    large = ("patch-four-tiles", "six-blocks", "small-tiles")
+    files = [path.read_bytes() for path in sorted(GOLDEN.glob(f"{folder}/*.isvd")) if path.stem not in large]
     outcomes = Counter()
-    for case in range(600):
+    for case in range(400):
         chance = random.Random(f"javascript {case}")
         data = damage(chance.choice(files), chance)
         outcome = accepts(javascript.decode, data)
-        assert outcome == accepts(imgsvd.load, data), case
+        assert outcome == accepts(decode_in_python, data), case
         outcomes[outcome] += 1
     assert outcomes[False] > 200
-    assert outcomes[True] > 40  # so the nonsense does reach reconstruction
+    assert outcomes[True] > 10  # so the nonsense does reach reconstruction

@@ -15,7 +15,9 @@ from playwright.sync_api import expect
 
 import imgsvd
 from imgsvd.codec.stack.decoder import decode_stack
+from imgsvd.codec.stack.encoder import encode_stack
 from imgsvd.files.images.export import image_bytes
+from imgsvd.stack import Stack
 from imgsvd.viewer.builder import page_bytes
 from imgsvd.viewer.script import module_text
 
@@ -30,6 +32,15 @@ DRAW_PNG = """async ([text, width, height]) => {
     const canvas = Object.assign(document.createElement("canvas"), { width, height });
     canvas.getContext("2d").drawImage(image, 0, 0);
     return canvas.toDataURL();
+}"""
+
+# Firefox saves a download without telling Playwright, so there it is caught on its way out.
+CATCH_DOWNLOAD = """() => {
+    let blob;
+    URL.createObjectURL = (made) => void (blob = made);
+    window.download = new Promise((resolve) => {
+        HTMLAnchorElement.prototype.click = async function () { resolve([this.download, [...await blob.bytes()]]); };
+    });
 }"""
 
 
@@ -58,7 +69,17 @@ def at_full_size(page):
     return drawn(page)
 
 
+def type_in(page, box, number):
+    page.press(box, "ControlOrMeta+a")
+    page.keyboard.type(str(number))
+
+
 def saved(page, button="#save-png"):
+    if page.context.browser.browser_type.name == "firefox":
+        page.evaluate(CATCH_DOWNLOAD)
+        page.click(button)
+        name, content = page.evaluate("window.download")
+        return name, bytes(content)
     with page.expect_download() as download:
         page.click(button)
     return download.value.suggested_filename, download.value.path().read_bytes()
@@ -138,7 +159,7 @@ def test_pixels_that_are_not_square_keep_their_shape(view):
 def test_the_rank_slider_shows_and_saves_lower_ranks(view):
     page = view("rank-rgb-8")
     for rank in (1, 3, 2):
-        page.fill("#rank-slider [type=number]", str(rank))
+        type_in(page, "#rank-slider [type=number]", rank)
         assert abs(at_full_size(page) - imgsvd.decode(golden("rank-rgb-8"), rank=rank)).max() <= 1
     assert saved(page)[0] == "rank-rgb-8-rank-2.png"
 
@@ -147,7 +168,7 @@ def test_dim_deep_gray_is_stretched_and_its_levels_can_be_typed(view):
     ramp = np.tile(np.arange(1000, 3000, 20, dtype=np.uint16), (5, 1))
     page = view(("dim.isvd", imgsvd.encode(ramp, lossless=True)))
     assert abs(at_full_size(page)[..., 0] - (ramp - 1000) / 1980 * 255).max() <= 1
-    page.fill("#white", "2000")
+    type_in(page, "#white", 2000)
     expect(page.locator("[aria-pressed=true]")).to_have_text("Fixed")
     assert abs(drawn(page)[..., 0] - np.clip((ramp - 1000) / 1000, 0, 1) * 255).max() <= 1
     page.click("text=As stored")
@@ -159,7 +180,7 @@ def test_a_stack_of_signed_or_float_samples_shows_each_frame_stretched(view, nam
     frames = decode_stack(golden(f"exact/{name}"))
     page = view(f"exact/{name}")
     for index in (len(frames) - 1, 1):
-        page.fill("#frame-slider [type=number]", str(index + 1))
+        type_in(page, "#frame-slider [type=number]", index + 1)
         shown = at_full_size(page)
         black, white = (float(page.input_value(box)) for box in ("#black", "#white"))
         frame = np.atleast_3d(frames[index]).astype(float)
@@ -171,11 +192,28 @@ def test_a_stack_of_signed_or_float_samples_shows_each_frame_stretched(view, nam
     assert abs(np.atleast_3d(imgsvd.load(png).pixels) - 65535 * expected).max() <= 1
 
 
+def test_a_stacks_sliders_choose_the_frame_and_the_components(view):
+    photo = imgsvd.load(ROOT / "sample_images" / "coffee.png").pixels[100:140, 200:250]
+    frames = (photo * np.random.default_rng(0).uniform(0.2, 1, (6, 1, 1, 3))).astype(np.uint8)
+    names = [f"<b>light {number}</b>" for number in range(1, 7)]
+    data = encode_stack(Stack(frames, origin={"format": "folder", "names": names}), psnr=45)
+    page = view(("lights.isvd", data))
+    assert abs(at_full_size(page) - decode_stack(data, frame=1)).max() <= 1
+    page.press("#frame-slider [type=range]", "End")
+    assert abs(drawn(page) - decode_stack(data, frame=6)).max() <= 1
+    page.press("#rank-slider [type=range]", "Home")
+    assert abs(decode_stack(data, 1, frame=6) - decode_stack(data, frame=6).astype(int)).max() > 2
+    assert abs(drawn(page) - decode_stack(data, 1, frame=6)).max() <= 1
+    assert page.inner_text("#reading") == names[5]
+    assert saved(page)[0] == "lights-frame-6-rank-1.png"
+
+
 def test_zoom_keeps_the_pixel_under_the_pointer_and_dragging_moves_the_picture(view):
     page = view("patch-four-tiles", viewport={"width": 500, "height": 500})
     settle(page)
 
     def pixel_at(x, y):
+        page.mouse.move(x - 1, y)
         page.mouse.move(x, y)
         return np.array(re.findall(r"\d+", page.inner_text("#reading")), int)
 
@@ -186,7 +224,7 @@ def test_zoom_keeps_the_pixel_under_the_pointer_and_dragging_moves_the_picture(v
     before = pixel_at(230, 200)
     page.mouse.wheel(0, -150)
     expect(page.locator("#zoom")).to_have_text("141%")
-    assert abs(pixel_at(231, 200) - before)[:2].max() <= 1
+    assert abs(pixel_at(230, 200) - before)[:2].max() <= 1
     page.keyboard.press("+")
     expect(page.locator("#zoom")).to_have_text("200%")
     before = pixel_at(230, 200)
@@ -195,7 +233,7 @@ def test_zoom_keeps_the_pixel_under_the_pointer_and_dragging_moves_the_picture(v
     page.mouse.up()
     assert (pixel_at(230, 200) - before)[:2].tolist() == [10, 20]
     page.keyboard.press("ArrowRight")
-    assert (pixel_at(230, 201) - before)[1] == 60
+    assert (pixel_at(230, 200) - before)[1] == 60
     page.keyboard.press("0")
     assert drawn(page).shape[0] == round(page.locator("#picture").bounding_box()["height"])
 
