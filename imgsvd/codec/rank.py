@@ -14,7 +14,7 @@ from imgsvd.codec.container import Header, write_file
 from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import GUESS_UNIT, bit_length, code_integer, new_model
 from imgsvd.codec.entropy.range_coder import Coder, code_raw, has_run_out, read_stream, write_stream
-from imgsvd.codec.jit.kernels import kernel
+from imgsvd.codec.jit.kernels import inner, kernel
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.linalg.approximation import rebuild, rebuild_pieces
 from imgsvd.linalg.rank import count_numbers
@@ -170,22 +170,42 @@ def _pieces(levels: Levels, dtype: np.dtype) -> Iterator[Piece]:
 
 
 def _code_components(coder: Coder, levels: Levels) -> None:
-    """Components come in order, so a lower rank is a prefix of the stream."""
-    model = new_model()
-    for component, channel in np.ndindex(levels.sides[0].shape[:2]):
-        for side in levels.sides:
-            # The same place in like vectors is the best hint of a value's size.
-            neighbours = [side[component - back, channel] for back in (1, 2) if component >= back]
-            neighbours += [side[component, channel - 1]] if channel else []
-            hints = (
-                GUESS_UNIT * np.abs(neighbours).sum(axis=0) // len(neighbours) if neighbours else np.zeros(0, np.int64)
-            )
-            if not _code_vector(coder, model, hints, side[component, channel], levels.deltas):
-                raise DamagedFileError("its factors are cut short")
+    hints = np.empty(max(side.shape[2] for side in levels.sides), np.int64)
+    _code_sides(coder, new_model(), tuple(levels.sides), hints, levels.deltas)
 
 
 @kernel
-def _code_vector(coder: Coder, model: np.ndarray, hints: np.ndarray, values: np.ndarray, deltas: bool) -> bool:
+def _code_sides(
+    coder: Coder, model: np.ndarray, sides: tuple[np.ndarray, ...], hints: np.ndarray, deltas: bool
+) -> None:
+    """Components come in order, so a lower rank is a prefix of the stream."""
+    rank, channels, _ = sides[0].shape
+    for component in range(rank):
+        for channel in range(channels):
+            for side in sides:
+                if has_run_out(coder):
+                    return
+                _code_vector(
+                    coder, model, _fill_hints(hints, side, component, channel), side[component, channel], deltas
+                )
+
+
+@inner
+def _fill_hints(hints: np.ndarray, side: np.ndarray, component: int, channel: int) -> np.ndarray:
+    """The same place in like vectors is the best hint of a value's size. The very first vector gets no hints."""
+    earlier = min(component, 2)
+    count = earlier + min(channel, 1)
+    size = side.shape[2] if count else 0
+    for index in range(size):
+        total = abs(side[component, channel - 1, index]) if channel else 0
+        for back in range(1, earlier + 1):
+            total += abs(side[component - back, channel, index])
+        hints[index] = GUESS_UNIT * total // count
+    return hints[:size]
+
+
+@inner
+def _code_vector(coder: Coder, model: np.ndarray, hints: np.ndarray, values: np.ndarray, deltas: bool) -> None:
     size = used = len(values)
     while used and values[used - 1] == 0:
         used -= 1
@@ -200,4 +220,3 @@ def _code_vector(coder: Coder, model: np.ndarray, hints: np.ndarray, values: np.
             guess = recent
         values[index] = code_integer(coder, model, guess, values[index])
         recent += (GUESS_UNIT * abs(values[index]) - recent) >> 2
-    return not has_run_out(coder)
