@@ -185,14 +185,13 @@ def _code_sides(
             for side in sides:
                 if has_run_out(coder):
                     return
-                _code_vector(
-                    coder, model, _fill_hints(hints, side, component, channel), side[component, channel], deltas
-                )
+                size = _fill_hints(hints, side, component, channel)
+                _code_vector(coder, model, hints[:size], side[component, channel], deltas)
 
 
 @inner
-def _fill_hints(hints: np.ndarray, side: np.ndarray, component: int, channel: int) -> np.ndarray:
-    """The same place in like vectors is the best hint of a value's size. The very first vector gets no hints."""
+def _fill_hints(hints: np.ndarray, side: np.ndarray, component: int, channel: int) -> int:
+    """The same place in like vectors is the best hint of a value's size. Give how many hints there are."""
     earlier = min(component, 2)
     count = earlier + min(channel, 1)
     size = side.shape[2] if count else 0
@@ -201,7 +200,7 @@ def _fill_hints(hints: np.ndarray, side: np.ndarray, component: int, channel: in
         for back in range(1, earlier + 1):
             total += abs(side[component - back, channel, index])
         hints[index] = GUESS_UNIT * total // count
-    return hints[:size]
+    return size
 
 
 @inner
