@@ -1,18 +1,19 @@
-"""The decoder under decoder/ as one script, with the networks' weights in it."""
+"""The decoder under decoder/ as one script, with the network's weights in it."""
 
 import base64
 import json
 import re
+import zlib
 from pathlib import Path
 
 import numpy as np
 
 from imgsvd import __version__
-from imgsvd.codec.entropy.adaptive import write_integers
 from imgsvd.web.page import join_modules
 
 FOLDER = Path(__file__).parent
 _NO_WEIGHTS = "const PACKED_TABLES={};"
+# These know no regular expressions, so those in the scripts must hold no space, quote or pair of slashes.
 _STRING = r""""[^"\n]*"|`[^`]*`"""
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|/\*.*?\*/|//[^\n]*", re.DOTALL)
 # A space is needed only between two words, and between two signs that would otherwise join into ++ or --.
@@ -39,7 +40,11 @@ def _packed_tables() -> dict[str, tuple[int, int, str]]:
 
 
 def _packed(table: np.ndarray) -> tuple[int, int, str]:
-    """A unit, a row's length, and in that unit each entry less the one a row before, as an integer list in base64."""
+    """A unit, a row's length, and in that unit each entry less the one a row before, deflated and in base64."""
     unit = int(np.gcd.reduce(table, axis=None))
     rows = table.reshape(-1, table.shape[-1] if table.ndim > 1 else 1).astype(np.int64) // unit
-    return unit, rows.shape[1], base64.b64encode(write_integers(np.diff(rows, axis=0, prepend=0).ravel())).decode()
+    steps = np.diff(rows, axis=0, prepend=0).ravel()
+    # With the sign in the lowest bit, and the high bytes apart, most of those are zero and deflate away.
+    folded = np.where(steps < 0, -2 * steps - 1, 2 * steps)
+    halves = np.stack([folded % 256, folded // 256]).astype(np.uint8)
+    return unit, rows.shape[1], base64.b64encode(zlib.compress(halves.tobytes(), 9)).decode()

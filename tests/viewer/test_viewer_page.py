@@ -154,6 +154,8 @@ def test_pixels_that_are_not_square_keep_their_shape(view):
     page = view(("fax.isvd", imgsvd.encode(imgsvd.load(file.getvalue()), quality=90)))
     assert at_full_size(page).shape == (40, 60, 3)
     assert Image.open(io.BytesIO(saved(page)[1])).info["dpi"] == pytest.approx((200, 100), abs=0.02)
+    stack = Stack(np.full((2, 20, 60), 99, np.uint8), origin={"resolution": [[1, 2], [3, 2], 1]})
+    assert at_full_size(view(("slices.isvd", encode_stack(stack)))).shape == (20, 180, 3)
 
 
 def test_the_rank_slider_shows_and_saves_lower_ranks(view):
@@ -190,6 +192,18 @@ def test_a_stack_of_signed_or_float_samples_shows_each_frame_stretched(view, nam
     file_name, png = saved(page)
     assert file_name == f"{name}-frame-2.png"
     assert abs(np.atleast_3d(imgsvd.load(png).pixels) - 65535 * expected).max() <= 1
+
+
+def test_a_worker_that_cannot_start_gives_an_error_and_no_endless_wait(view):
+    page = view("patch-photo")
+    page.add_init_script(
+        """window.Worker = class extends EventTarget {
+            constructor() { super(); queueMicrotask(() => this.dispatchEvent(new Event("error"))); }
+            postMessage() {}
+        }"""
+    )
+    page.reload()
+    expect(page.locator("#status")).to_have_text("This browser could not run the decoder.")
 
 
 def test_a_stacks_sliders_choose_the_frame_and_the_components(view):
@@ -304,7 +318,7 @@ def test_names_stay_text(view, name):
 
 @pytest.mark.parametrize(("width", "height"), [(320, 640), (740, 360), (1280, 720)])
 def test_nothing_overflows_and_the_picture_has_room(view, width, height):
-    long_name = ("long " * 40 + ".isvd", golden("exact/stack-gray-16"))
+    long_name = ("long " * 40 + ".isvd", encode_stack(decode_stack(golden("exact/stack-gray-16")), rank=2))
     page = view(long_name, "patch-photo", viewport={"width": width, "height": height})
     widest = "Math.max(...[...document.querySelectorAll('body, main > *')].map(item => item.scrollWidth))"
     assert page.evaluate(widest) == width

@@ -1,17 +1,21 @@
 // The arrays of network.npz, which script.py packs into the joined decoder.
 
-import { integerList } from "./range-decoder.js";
+import { inflate } from "./bytes.js";
 
 /** @type {Record<string, [unit: number, row: number, base64: string]>} */
 const PACKED_TABLES = {};
 
-/** @type {(name: string, count: number) => Float64Array} */
-export function unpackTable(name, count) {
+/** @param {string} name */
+export async function unpackTable(name) {
   const [unit, row, base64] = PACKED_TABLES[name];
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const values = integerList(bytes, count);
-  for (let i = 0; i < count; i++) values[i] = unit * values[i] + (i < row ? 0 : values[i - row]);
+  const halves = await inflate(bytes, name);
+  const values = new Int32Array(halves.length / 2);
+  for (let i = 0; i < values.length; i++) {
+    const folded = halves[i] | (halves[values.length + i] << 8);
+    values[i] = unit * ((folded >> 1) ^ -(folded & 1)) + (i < row ? 0 : values[i - row]);
+  }
   return values;
 }

@@ -16,7 +16,9 @@ const THUMBNAIL_SIDE = 400;
  */
 export function pixelAspect({ metadata }) {
   const resolution = readResolution(metadata?.exif);
-  const aspect = resolution ? resolution.down / resolution.across : 1;
+  const stated = metadata?.origin?.resolution; // a stack's, as two fractions
+  const [across, down] = Array.isArray(stated) ? stated.map((pair) => pair?.[0] / pair?.[1]) : [];
+  const aspect = resolution ? resolution.down / resolution.across : down / across;
   return aspect >= 1 / 16 && aspect <= 16 ? aspect : 1;
 }
 

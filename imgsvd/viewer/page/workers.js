@@ -12,6 +12,12 @@ export class WorkerPool {
     this.address = URL.createObjectURL(new Blob([`"use strict"; (() => {${script}})();`], { type: "text/javascript" }));
     this.size = Math.min(navigator.hardwareConcurrency, MAX_WORKERS);
     this.idle = Array.from({ length: this.size }, () => new Worker(this.address));
+    this.broken = false;
+    for (const worker of this.idle) {
+      worker.addEventListener("error", () => {
+        this.broken = true;
+      });
+    }
     /** @type {((worker: Worker) => void)[]} */
     this.queue = [];
   }
@@ -30,8 +36,9 @@ export class WorkerPool {
           signal.throwIfAborted();
           const { result, error } = await new Promise((resolve, reject) => {
             worker.onmessage = (event) => resolve(event.data);
-            worker.onerror = worker.onmessageerror = () =>
-              reject(new IsvdError("the browser could not run the decoder"));
+            const fail = () => reject(new IsvdError("this browser could not run the decoder"));
+            if (this.broken) fail();
+            worker.onerror = worker.onmessageerror = fail;
             worker.postMessage(
               { name: job.name, input },
               moved.map((array) => array.buffer),

@@ -23,20 +23,24 @@ const outputWeights = new Int32Array(firstOutputs.length);
 const hidden = new Int32Array(HIDDEN);
 let currentKind = 0;
 
-let isNetworkLoaded = false;
+/** @type {Promise<void> | undefined} */
+let networkLoading;
 
+/** Await this before reading a tile. */
 export function loadNetwork() {
-  if (isNetworkLoaded) return;
-  const embeddings = unpackTable("embeddings", 2 * embeddingPairs.length);
-  for (let i = 0; i < embeddingPairs.length; i++) embeddingPairs[i] = embeddings[2 * i] + (embeddings[2 * i + 1] << 16);
-  firstOutputs.set(unpackTable("outputs", firstOutputs.length));
-  logistic.set(unpackTable("logistic", logistic.length));
-  isNetworkLoaded = true;
+  networkLoading ??= Promise.all(["embeddings", "outputs", "logistic"].map(unpackTable)).then(
+    ([embeddings, outputs, chances]) => {
+      for (let i = 0; i < embeddingPairs.length; i++)
+        embeddingPairs[i] = embeddings[2 * i] + (embeddings[2 * i + 1] << 16);
+      firstOutputs.set(outputs);
+      logistic.set(chances);
+    },
+  );
+  return networkLoading;
 }
 
 /** Forget what was learnt, as each tile does. */
 export function resetNetwork() {
-  loadNetwork();
   outputWeights.set(firstOutputs);
 }
 

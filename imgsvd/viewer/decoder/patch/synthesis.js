@@ -7,6 +7,7 @@
 import { sumOuterProducts } from "../product.js";
 import { lappedLengths } from "./lapping.js";
 import { patchLevels } from "./levels.js";
+import { loadNetwork } from "./network.js";
 import { scanOf } from "./scan.js";
 import { PATCH_SIDES, readBases } from "./settings.js";
 import { readPatches } from "./syntax.js";
@@ -24,7 +25,8 @@ const acrossRows = new Float32Array(64 * 64);
 const placeOfRow = new Int8Array(64);
 
 /** @param {{ bytes: Bytes, tile: Tile, settings: Settings, bases?: Bytes }} input */
-export function rebuildTile({ bytes, tile, settings, bases }) {
+export async function rebuildTile({ bytes, tile, settings, bases }) {
+  await loadNetwork();
   const synthesis = new Synthesis(tile, settings, readBases(bases));
   readPatches(bytes, tile, settings, (patch) => {
     for (let p = 0; p < settings.planes; p++) synthesis.rebuild(patch, p);

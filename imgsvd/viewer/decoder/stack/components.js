@@ -6,7 +6,7 @@
 import { damaged } from "../errors.js";
 import { unlapWindow } from "../patch/lapping.js";
 import { assumeLevels, patchLevels } from "../patch/levels.js";
-import { resetNetwork } from "../patch/network.js";
+import { loadNetwork, resetNetwork } from "../patch/network.js";
 import { restoreBand } from "../patch/restoration.js";
 import { readBases } from "../patch/settings.js";
 import { readPatches, readPlane } from "../patch/syntax.js";
@@ -36,8 +36,9 @@ const EMPTY_PLANE = {
  * @param {number[]} input.guides
  * @param {Float64Array[]} input.filters each component's weights
  */
-export function readComponents({ chunks, height, width, step, lapped, guides, filters }) {
+export async function readComponents({ chunks, height, width, step, lapped, guides, filters }) {
   if (chunks[0].length === 0 && chunks.some((chunk) => chunk.length)) throw damaged("a component has no patches");
+  await loadNetwork();
   const tile = { top: 0, left: 0, height, width };
   const settings = { planes: 1, step, lapped, adaptive: 0, meanRatio: 32, tilts: [0], colours: new Float64Array() };
   const bases = readBases();
