@@ -8,11 +8,6 @@ from imgsvd.codec.stack.matrix import working_type
 from imgsvd.codec.stack.synthesis import StackPiece
 
 
-def squared_error(original: np.ndarray, copy: np.ndarray) -> float:
-    error = np.subtract(original, copy, dtype=np.float64).ravel()
-    return float(np.einsum("i,i", error, error))
-
-
 def frame_errors(original: np.ndarray, pieces: Iterable[StackPiece]) -> tuple[np.ndarray, float]:
     """The sum of the squared errors in each frame of N×H×W×C samples, and the largest error."""
     sums, largest = np.zeros(len(original)), 0.0

@@ -6,7 +6,7 @@ from imgsvd.codec.jit.kernels import kernel
 from imgsvd.codec.patch.encode.analysis import subtract_luma
 from imgsvd.codec.patch.encode.trellis import Workspace, new_workspace, quantise
 from imgsvd.codec.patch.geometry import BLOCK, CELL, COLUMN, LEFT, ROW, SCAN, SCAN_START, TALL, TOP, WIDE
-from imgsvd.codec.patch.lapping import lap_blocks, lap_patches
+from imgsvd.codec.patch.lapping import lap_patches
 from imgsvd.codec.patch.product import multiply
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.patch.synthesis import CHROMA_FROM_LUMA_UNIT, add_levels, clear, new_edges, note_edges, predict_mean
@@ -34,9 +34,8 @@ def project(frames: np.ndarray, tile: Tile, means: np.ndarray, unit: float, proj
 
 
 def analyse(planes: np.ndarray, patches: np.ndarray, guides: np.ndarray, tile: Tile, settings: Settings) -> Components:
-    """Quantise the components. Their planes are lapped in place."""
+    """Quantise components that are lapped across the borders of blocks. They are lapped further in place."""
     for batch in batches(planes):
-        lap_blocks(batch, settings.lapping, 0, 0)
         lap_patches(batch, settings.lapping, patches)
     code = new_components(patches, len(planes), tile)
     scratch = np.zeros((3, BLOCK, BLOCK), np.float32), np.empty(BLOCK * BLOCK, np.float32), new_edges(len(planes))

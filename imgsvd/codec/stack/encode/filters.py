@@ -1,38 +1,71 @@
 """The restoration filters of a file: one for each tier of components, from the strongest to the weak."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
+from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.geometry import CELL
 from imgsvd.codec.patch.restoration import weights_of
 from imgsvd.codec.patch.terms import MARGIN
+from imgsvd.codec.stack.encode.model import CODED_ERROR
+from imgsvd.codec.stack.mixing import Mixing
 from imgsvd.codec.stack.synthesis import as_column
 
-TIER_STARTS = (0, 1, 4, 16)
-TIER_SAMPLES = 200_000  # what each filter is learnt from
-_LEAST_GAIN = 0.004  # squared steps for each sample, which repays the decoder's time
+LEARNT_TILES = 6
+_TIER_STARTS = (0, 1, 4, 16)
+_TIER_SAMPLES = 150_000  # about how many each filter is learnt from
+_LEAST_GAIN = 0.004  # squared steps a sample: less does not repay the decoder's time
 
 
-def tiers(components: int) -> np.ndarray:
-    return np.searchsorted(TIER_STARTS, np.arange(components), side="right") - 1
+class Evidence(NamedTuple):
+    """For each tier, the normal equations of its filter and the number of samples that they come from."""
+
+    equations: np.ndarray
+    samples: np.ndarray
 
 
-def equations(decoded: np.ndarray, original: np.ndarray, step: float) -> np.ndarray:
-    """The normal equations for a few planes of one size."""
-    column, per_step = as_column(decoded, step)
-    wanted = as_column(original, step)[0][:, MARGIN:-MARGIN, MARGIN:-MARGIN]
-    per_step[decoded.shape[1] // CELL :: decoded.shape[1] // CELL + 1] = 0  # the cells between planes do not count
-    return np.asarray(moments(column, wanted, per_step)[0])
+class Learner:
+    """Keeps a few of a tile's components as they were, to compare them with what a decoder makes of them."""
+
+    def __init__(self, planes: np.ndarray, tiles: int) -> None:
+        """`tiles` is how many the filters are learnt from."""
+        count, tiers = max(_TIER_SAMPLES // (tiles * planes[0].size), 1), _tiers(len(planes))
+        members = [np.flatnonzero(tiers == tier) for tier in range(tiers[-1] + 1)]
+        self._chosen = [among[scattered(count, len(among))] for among in members]
+        self._originals = [planes[chosen] for chosen in self._chosen]
+
+    def evidence(self, decoded: np.ndarray, step: float) -> Evidence:
+        found = Evidence(np.zeros((len(_TIER_STARTS), *EQUATIONS)), np.zeros(len(_TIER_STARTS)))
+        cells = decoded.shape[1] // CELL
+        for tier, (chosen, originals) in enumerate(zip(self._chosen, self._originals, strict=True)):
+            column, per_step = as_column(decoded[chosen], step)
+            wanted = np.ascontiguousarray(as_column(originals, step)[0][:, MARGIN:-MARGIN, MARGIN:-MARGIN])
+            per_step[cells :: cells + 1] = 0  # the cells between two planes do not count
+            found.equations[tier], found.samples[tier] = moments(column, wanted, per_step)[0], originals.size
+        return found
 
 
-def fit_filter(equations: np.ndarray, sampled: int, total: int) -> tuple[np.ndarray, float] | None:
-    """A filter's levels, and the squared steps of error that it takes from `total` samples; None if too few."""
-    if not sampled:
-        return None
-    levels = fit_levels(equations[None] * (total / sampled))
-    weights = weights_of(levels).ravel().astype(np.float64)
-    # A fit always flatters the samples that it was made on, by about their error for each weight.
-    gain = (
-        2 * weights @ equations[:, -1] - weights @ equations[:, :-1] @ weights - 0.3 * EQUATIONS[0] * (sampled < total)
-    )
-    return (levels, float(gain * total / sampled)) if gain > _LEAST_GAIN * sampled else None
+def with_filters(mixing: Mixing, evidence: Sequence[Evidence], pixels: int) -> tuple[Mixing, float]:
+    """The mixing with the filters that pay, and the squared steps of error that they save in frames of `pixels`."""
+    equations, samples = (np.sum(column, axis=0) for column in zip(*evidence, strict=True))
+    members = np.bincount(np.concatenate([_tiers(group.components) for group in mixing.groups]))
+    filters, numbers, saved = [], np.zeros(len(_TIER_STARTS), np.int64), 0.0
+    for tier in np.flatnonzero(samples):
+        scale = members[tier] * pixels / samples[tier]
+        levels = fit_levels(equations[tier][None] * scale)
+        weights, gram, target = weights_of(levels).ravel(), equations[tier][:, :-1], equations[tier][:, -1]
+        # A fit flatters the samples that it was made on, by about their error for each weight.
+        gain = 2 * weights @ target - weights @ gram @ weights - (CODED_ERROR * len(weights) if scale > 1 else 0)
+        if gain > _LEAST_GAIN * samples[tier]:
+            filters.append(levels)
+            numbers[tier], saved = len(filters), saved + float(gain * scale)
+    groups = [replace(group, filters=numbers[_tiers(group.components)]) for group in mixing.groups]
+    return replace(mixing, groups=groups, filters=filters), saved
+
+
+def _tiers(components: int) -> np.ndarray:
+    return np.searchsorted(_TIER_STARTS, np.arange(components), side="right") - 1

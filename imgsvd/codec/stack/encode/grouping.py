@@ -3,16 +3,21 @@
 import numpy as np
 
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.stack.encode import basis as B
-from imgsvd.codec.stack.encode.basis import Basis, assess, refine, singular_vectors, with_unseen
+from imgsvd.codec.stack.encode.basis import Basis, assess, refine, singular_vectors, weighted_down
+from imgsvd.codec.stack.encode.model import local_mean, plane_costs
 from imgsvd.codec.stack.encode.sample import Sample
 from imgsvd.codec.stack.groups import MOST_ENTRIES
 from imgsvd.codec.stack.matrix import strongest_first
 
+Grouping = list[Basis]
+
 _MOST_ROWS = 512
-_LONE_PIXELS = 128 * 128  # smaller frames share a group even when they are not mixed, to spread its overhead
-_GROUP_BITS = 80  # for a group's sizes and means, and for its network's fresh start
-FORCE = None
+_FEWEST_PIXELS = 128 * 128  # in a group's frames together: smaller frames share a group even if they are not mixed
+_SHORTENING = 3
+_PROMISING = 0.3  # a component that saves this share of its vector's cost may yet repay it once it is refined
+# How much worse than the best the model may find a grouping that is still worth a closer look, against the coded cost.
+# It knows nothing of patch shapes, which suit a frame alone better than a mixture.
+_SHORTER_DOUBT, _UNMIXED_DOUBT = 0.03, 0.15
 
 
 def spans(frames: np.ndarray) -> list[slice]:
@@ -22,55 +27,58 @@ def spans(frames: np.ndarray) -> list[slice]:
     return _even_parts(count, rows // channels)
 
 
-def find_bases(sample: Sample, transform: str) -> list[Basis]:
-    """A basis for each group that the sample's frames are divided into."""
+def groupings(sample: Sample, transform: str) -> list[Grouping]:
+    """The ways to group a span's frames that the model cannot choose between. The last is the one that mixes least."""
     count = len(sample.frames)
     if transform == "svd":
-        bases = [assess(sample, singular_vectors(sample))]
-    elif transform == "cosine":
-        bases = [assess(sample, np.kron(cosine_basis(count).T, _colour_axes(sample)))]
-    elif transform == "none" or count == 1:
-        bases = _unmixed(sample)
-    else:
-        bases = _cheapest(sample)
-    return [with_unseen(basis) for basis in bases] if sample.scale > 1 else bases
+        return [[assess(sample, singular_vectors(sample))]]
+    if transform == "cosine":
+        return [[assess(sample, np.kron(cosine_basis(count).T, _colour_axes(sample)))]]
+    if transform == "none" or count == 1:
+        return [_unmixed(sample)]
+    mixed = _best_mixed(sample)
+    planes = _colour_axes(sample).T.astype(np.float32) @ sample.matrix.reshape(count, sample.frames.shape[3], -1)
+    unmixed_cost = sample.scale * plane_costs(local_mean(np.square(planes).reshape(sample.spectra.shape))).sum()
+    return [mixed, _unmixed(sample)] if unmixed_cost < _cost(mixed, _UNMIXED_DOUBT) else [mixed]
 
 
-def _cheapest(sample: Sample) -> list[Basis]:
-    count = len(sample.frames)
-    if FORCE:
-        return [_refined(sample.part(part.start, part.stop)) for part in _even_parts(count, FORCE)]
-    best, length = [_refined(sample)], count
-    while (length := -(-length // 3)) > 1 and length * sample.pixels >= _LONE_PIXELS:
-        shorter = [_refined(sample.part(part.start, part.stop)) for part in _even_parts(count, length)]
-        if _cost(shorter) > _cost(best):
+def _best_mixed(sample: Sample) -> Grouping:
+    """Shorten the groups for as long as that pays."""
+    length = len(sample.frames)
+    plain = _plain_svds(sample, length)
+    best = list(map(refine, plain))
+    while (length := -(-length // _SHORTENING)) > 1 and length * sample.pixels >= _FEWEST_PIXELS:
+        longer, plain = plain, _plain_svds(sample, length)
+        if _cost(plain) > _cost(longer, _SHORTER_DOUBT) or _cost(shorter := list(map(refine, plain))) > _cost(best):
             break
         best = shorter
-    return min(best, _unmixed(sample), key=_cost)
+    return best
 
 
-def _refined(sample: Sample) -> Basis:
-    promising = assess(sample, singular_vectors(sample), keep=0.3).vectors
-    return assess(sample, refine(sample, promising, B.ROUNDS))
+def _plain_svds(sample: Sample, length: int) -> Grouping:
+    return [assess(part, singular_vectors(part), _PROMISING) for part in _parts(sample, length)]
 
 
-def _unmixed(sample: Sample) -> list[Basis]:
+def _unmixed(sample: Sample) -> Grouping:
     """Each frame on its own, with only its colours mixed."""
-    length = 1 if sample.pixels >= _LONE_PIXELS else 16 * _LONE_PIXELS // sample.pixels
-    parts = [sample.part(part.start, part.stop) for part in _even_parts(len(sample.frames), length)]
-    return [assess(part, np.kron(np.eye(len(part.frames)), _colour_axes(part))) for part in parts]
+    length = 1 if sample.pixels >= _FEWEST_PIXELS else 16 * _FEWEST_PIXELS // sample.pixels
+    return [assess(part, np.kron(np.eye(len(part.frames)), _colour_axes(part))) for part in _parts(sample, length)]
 
 
 def _colour_axes(sample: Sample) -> np.ndarray:
     count, _, _, channels = sample.frames.shape
-    colours = sample.matrix.reshape(count, channels, -1)
-    weighted = colours / np.sqrt(np.einsum("fci,fci->fi", colours, colours) + B.PULL * channels)[:, None]
-    axes = strongest_first((weighted @ weighted.swapaxes(1, 2)).sum(axis=0, dtype=np.float64))[1]
-    return axes
+    if channels == 1:
+        return np.ones((1, 1))
+    colours = weighted_down(sample.matrix.reshape(count, channels, -1))
+    return strongest_first((colours @ colours.swapaxes(1, 2)).sum(axis=0, dtype=np.float64))[1]
 
 
-def _cost(bases: list[Basis]) -> float:
-    return sum(basis.cost + _GROUP_BITS for basis in bases)
+def _cost(grouping: Grouping, doubt: float = 0) -> float:
+    return sum(basis.cost + doubt * basis.coded_cost for basis in grouping)
+
+
+def _parts(sample: Sample, longest: int) -> list[Sample]:
+    return [sample.part(part.start, part.stop) for part in _even_parts(len(sample.frames), longest)]
 
 
 def _even_parts(count: int, longest: int) -> list[slice]:

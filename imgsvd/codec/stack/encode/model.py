@@ -11,10 +11,10 @@ import numpy as np
 
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 
+CODED_ERROR = 0.3
 _THRESHOLD = 0.6
-_CODED_ERROR = 0.3
-SOFTNESS = 0.5  # the variance at which `sensitivities` has halved
-SPREAD = 0.3
+_SOFT_THRESHOLD = 0.5  # the variance at which a coefficient's sensitivity has halved
+_NEIGHBOURS_SHARE = 0.3  # on each side
 
 
 def local_mean(values: np.ndarray) -> np.ndarray:
@@ -26,24 +26,27 @@ def local_mean(values: np.ndarray) -> np.ndarray:
 
 @cache
 def _smoother(size: int) -> np.ndarray:
-    beside = SPREAD * (np.eye(size, k=1) + np.eye(size, k=-1))
+    beside = _NEIGHBOURS_SHARE * (np.eye(size, k=1) + np.eye(size, k=-1))
     return (beside + np.diag(1 - beside.sum(axis=1))).astype(np.float32)
 
 
-def bits(variances: np.ndarray) -> np.ndarray:
-    return costs(variances) - errors(variances) / BIT_PRICE
-
-
 def errors(variances: np.ndarray) -> np.ndarray:
-    return np.where(variances < _THRESHOLD, variances, np.float32(_CODED_ERROR))
+    return np.where(variances < _THRESHOLD, variances, CODED_ERROR)
 
 
-def costs(variances: np.ndarray) -> np.ndarray:
-    dropped = np.minimum(variances, _THRESHOLD) * (1 / BIT_PRICE)
-    dropped += np.log2(np.maximum(variances * (1 / _THRESHOLD), 1)) / 2
-    return dropped
+def plane_costs(variances: np.ndarray) -> np.ndarray:
+    """The cost of each plane, along the first axis."""
+    variances = variances.reshape(len(variances), int(np.prod(variances.shape[1:])))
+    below, above = np.minimum(variances, _THRESHOLD), np.maximum(variances, _THRESHOLD)
+    above /= _THRESHOLD
+    return np.asarray(below.sum(axis=1) / BIT_PRICE + np.log2(above, out=above).sum(axis=1) / 2, np.float64)
+
+
+def bits(variances: np.ndarray) -> float:
+    return float(plane_costs(variances).sum() - errors(variances).sum(dtype=np.float64) / BIT_PRICE)
 
 
 def sensitivities(variances: np.ndarray) -> np.ndarray:
     """How much an error in each coefficient counts: in full if it is dropped, and little if it is coded anyway."""
-    return local_mean(SOFTNESS / (SOFTNESS + variances))
+    shifted = variances + _SOFT_THRESHOLD
+    return local_mean(np.divide(_SOFT_THRESHOLD, shifted, out=shifted))

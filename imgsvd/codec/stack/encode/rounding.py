@@ -6,7 +6,7 @@ from imgsvd.codec.cosine import cosine_basis, to_cosine
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 from imgsvd.codec.stack.groups import COSINES, DELTAS, MOST_COSINE_FRAMES, MOST_PRECISION, PLAIN, Vectors
 
-COARSENESS = 1.25
+_COARSENESS = 1.25  # than the rule below gives, which measures a little better
 _ROUNDING = 0.4  # under a half, since a smaller level takes fewer bits
 _LEAST_STAKE = 4  # for each row: keeps the vectors near enough to orthonormal
 _LARGEST_LEVEL = 2.0**40
@@ -22,7 +22,7 @@ def round_vectors(vectors: np.ndarray, stakes: np.ndarray, channels: int) -> tup
     count, rows = vectors.shape
     by_colour = (vectors.reshape(count, rows // channels, channels) @ cosine_basis(channels).T).swapaxes(1, 2)
     stakes = np.maximum(stakes, _LEAST_STAKE * rows)
-    spacings = COARSENESS * np.sqrt(6 * BIT_PRICE / np.log(2) / stakes)
+    spacings = _COARSENESS * np.sqrt(6 * BIT_PRICE / np.log(2) / stakes)
     spacings = np.maximum(spacings, np.linalg.norm(vectors, axis=1) / _LARGEST_LEVEL)
     precisions = np.rint(-2 * np.log2(spacings)).clip(0, MOST_PRECISION).astype(np.int64)
     options = {PLAIN: by_colour, DELTAS: by_colour}

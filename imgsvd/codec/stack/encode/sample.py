@@ -25,13 +25,17 @@ class Sample:
         return self.spectra.reshape(len(self.spectra), -1)
 
     @property
+    def columns(self) -> int:
+        return int(self.spectra[0].size)
+
+    @property
     def pixels(self) -> int:
         return int(self.frames.shape[1] * self.frames.shape[2])
 
     @property
     def scale(self) -> float:
         """How many pixels of a frame each one in the sample stands for."""
-        return self.pixels / self.matrix.shape[1]
+        return self.pixels / self.columns
 
     def in_unit(self, unit: float) -> "Sample":
         return replace(self, spectra=self.spectra * np.float32(self.unit / unit), unit=unit)
@@ -44,6 +48,15 @@ class Sample:
     def projected(self, vectors: np.ndarray) -> np.ndarray:
         """The spectra of the components that have these orthonormal vectors, a column each."""
         return (vectors.T.astype(np.float32) @ self.matrix).reshape(vectors.shape[1], *self.spectra.shape[1:])
+
+    def energy_outside(self, vectors: np.ndarray) -> float:
+        """What the frames hold that these orthonormal vectors cannot reach."""
+        if vectors.shape[1] == len(vectors):
+            return 0.0
+        along = vectors.astype(np.float32)
+        rest = along @ (along.T @ self.matrix)
+        rest -= self.matrix
+        return self.scale * float(np.einsum("ij,ij->i", rest, rest).sum())
 
 
 def take_sample(frames: np.ndarray, unit: float) -> Sample:

@@ -1,18 +1,21 @@
 """A stack as the encoder sees it: its range, what a step would roughly give, and a plan for any step."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
 from imgsvd.codec.patch.encode.source import is_drawn, scattered
 from imgsvd.codec.patch.encode.value_range import range_in_use
-from imgsvd.codec.stack.encode.basis import Basis, choose_guides, singular_vectors
-from imgsvd.codec.stack.encode.grouping import find_bases, spans
+from imgsvd.codec.stack.encode.basis import Basis, choose_guides, singular_vectors, with_unseen
+from imgsvd.codec.stack.encode.grouping import Grouping, groupings, spans
 from imgsvd.codec.stack.encode.model import bits, errors, local_mean
 from imgsvd.codec.stack.encode.plan import Plan
 from imgsvd.codec.stack.encode.rounding import round_vectors
 from imgsvd.codec.stack.encode.sample import Sample, take_sample
+from imgsvd.codec.stack.encode.trial import cheapest
 from imgsvd.codec.stack.groups import Group
 from imgsvd.codec.stack.mixing import Mixing
 from imgsvd.codec.stack.progress import Meter
@@ -24,7 +27,7 @@ _FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a f
 
 class Source:
     def __init__(self, frames: np.ndarray, transform: str, parallel_map: ParallelMap, meter: Meter) -> None:
-        """`frames` is N×H×W×C. `transform` is "best", or else one that `find_bases` can be held to."""
+        """`frames` is N×H×W×C. `transform` is "best", or else one that `groupings` can be held to."""
         self.frames, self.lowest, self.highest = frames, float(frames.min()), float(frames.max())
         self.span = self.highest - self.lowest or 1.0
         self._transform, self._parallel_map, self._meter = transform, parallel_map, meter
@@ -39,30 +42,29 @@ class Source:
         return float(errors(self._variances * (self.span / unit) ** 2).mean()) * unit**2
 
     def estimate_bytes(self, unit: float) -> float:
-        return float(bits(self._variances * (self.span / unit) ** 2).mean()) * self.frames.size / 8
+        return bits(self._variances[None] * (self.span / unit) ** 2) * self.frames.size / len(self._variances) / 8
 
     def plan(self, unit: float) -> Plan:
         """A plan for steps near `unit`, in the samples' own units."""
         unit = stored_unit(unit)
 
-        def span_groups(span: slice) -> list[tuple[Group, np.ndarray]]:
-            known = self._samples.get(span.start)
-            sample = known.in_unit(unit) if known else take_sample(self.frames[span], unit)
-            found, first_frame = [], span.start
-            for basis in find_bases(sample, self._transform):
-                found.append(as_group(basis, first_frame))
-                first_frame += len(basis.sample.frames)
-            return found
-
         # One span at a time: its matrix products have threads of their own, and its sample is large.
-        found = self._meter.watching(in_turn, 0.2)(span_groups, self._spans)
-        return self.plan_of([pair for pairs in found for pair in pairs], unit, (self.lowest, self.highest))
+        by_span = self._meter.watching(in_turn, 0.2)(lambda span: self._span_groups(span, unit), self._spans)
+        return self.plan_of([group for groups in by_span for group in groups], unit, (self.lowest, self.highest))
 
-    def plan_of(self, groups: list[tuple[Group, np.ndarray]], unit: float, limits: tuple[float, float]) -> Plan:
-        mixing = Mixing(*limits, float(np.float32(math.log2(unit))), 1.0, self._lapped, [g for g, _ in groups], [])
-        return Plan(
-            self.frames, mixing, [shares for _, shares in groups], self._meter.watching(self._parallel_map, 0.5)
-        )
+    def plan_of(self, groups: list[Group], unit: float, limits: tuple[float, float]) -> Plan:
+        return Plan(self.frames, self._mixing(groups, unit, limits), self._meter.watching(self._parallel_map, 0.5))
+
+    def _mixing(self, groups: list[Group], unit: float, limits: tuple[float, float]) -> Mixing:
+        return Mixing(*limits, float(np.float32(math.log2(unit))), 1.0, self._lapped, groups, [])
+
+    def _span_groups(self, span: slice, unit: float) -> list[Group]:
+        known = self._samples.get(span.start)
+        sample = known.in_unit(unit) if known else take_sample(self.frames[span], unit)
+        candidates = [_as_groups(grouping) for grouping in groupings(sample, self._transform)]
+        mixings = [self._mixing(groups, unit, (self.lowest, self.highest)) for groups in candidates]
+        chosen = cheapest(self.frames[span], mixings, self._parallel_map)
+        return [replace(group, first_frame=span.start + group.first_frame) for group in chosen.groups]
 
     def level(self) -> float:
         """What one level of 8 bits stands for: in a middling frame, a 255th of the range in use, outliers aside."""
@@ -102,17 +104,19 @@ def stored_unit(unit: float) -> float:
     return float(2.0 ** float(np.float32(math.log2(unit))))
 
 
-def as_group(basis: Basis, first_frame: int) -> tuple[Group, np.ndarray]:
-    """The group that has this basis, and about how many bits each of its components will take."""
+def as_group(basis: Basis, first_frame: int) -> Group:
     sample = basis.sample
+    rows, channels = len(sample.means), sample.frames.shape[3]
     if not basis.vectors.size:  # a group has at least one component, and the first frame's brightness costs least
-        rows, channels = len(sample.means), sample.frames.shape[3]
-        vector = (np.arange(rows)[:, None] < channels) / math.sqrt(channels)
-        basis = Basis(sample, vector, np.zeros(1), np.zeros_like(sample.spectra[:1]), basis.cost)
+        basis = Basis(sample, (np.arange(rows)[:, None] < channels) / math.sqrt(channels), np.zeros(1))
     wanted = np.vstack([sample.means / sample.unit, basis.vectors.T])
-    vectors, _ = round_vectors(wanted, np.append(sample.pixels, basis.stakes), sample.frames.shape[3])
-    group = Group(first_frame, vectors, choose_guides(basis), np.zeros(len(basis.stakes), np.int64))
-    return group, bits(basis.variances).sum(axis=(1, 2, 3))
+    vectors, _ = round_vectors(wanted, np.append(sample.pixels, basis.stakes), channels)
+    return Group(first_frame, vectors, choose_guides(basis), np.zeros(len(basis.stakes), np.int64))
+
+
+def _as_groups(grouping: Grouping) -> list[Group]:
+    starts = accumulate((len(basis.sample.frames) for basis in grouping), initial=0)
+    return [as_group(with_unseen(basis), start) for basis, start in zip(grouping, starts, strict=False)]
 
 
 def _range_in_use(squares: np.ndarray) -> float:

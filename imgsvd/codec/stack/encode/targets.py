@@ -9,7 +9,7 @@ import numpy as np
 
 from imgsvd.codec.search import Goal, find_step
 from imgsvd.codec.stack.encode.basis import Basis
-from imgsvd.codec.stack.encode.model import local_mean
+from imgsvd.codec.stack.encode.model import CODED_ERROR
 from imgsvd.codec.stack.encode.plan import Outcome, Plan, Sections
 from imgsvd.codec.stack.encode.sample import take_sample
 from imgsvd.codec.stack.encode.source import Source, as_group, stored_unit
@@ -21,12 +21,13 @@ from imgsvd.stack import stack_peak
 _QUALITY_STEPS = {1: 120, 10: 52, 25: 27, 50: 16.5, 75: 11, 85: 8.3, 90: 6.5, 95: 2.6, 100: 0.55}
 _FINEST_FOR_INTEGERS = 0.2  # finer than this, the exact layout is smaller
 _COARSEST = 2**12  # times the span of the values
-_PLAN_REACH = 0.4  # octaves: how far from its own step a plan is still good
+_PLAN_REACH = 0.45  # octaves: how far from its own step a plan is still good
 _STEPS = 1 / 4, 4  # how far it is ever stretched
 _ROUNDING_ERROR = 1 / 12
+_REFINED_ERROR = 0.87  # what a finished plan usually leaves of the error that is estimated for the plain SVD
 # What coding may add to a rank's error: at most 0.098 dB, and never so much as to be under 42 dB from the exact stack.
 _MOST_ADDED, _LEAST_ADDED, _NEAREST_PSNR = 0.0228, 0.019, 42
-_USUAL_ERROR, _WORST_ERROR, _WORST_VECTOR_ERROR = 0.3, 0.8, 0.5  # of a coefficient and of an entry, in squared steps
+_WORST_ERROR, _WORST_VECTOR_ERROR = 0.8, 0.5  # of a coefficient and of an entry, in squared steps
 
 
 def unit_for_quality(source: Source, quality: float) -> float:
@@ -52,7 +53,7 @@ def meet_psnr(source: Source, psnr: float) -> Sections | None:
     rounding = 0 if frames.dtype.kind == "f" else _ROUNDING_ERROR
 
     def estimated(unit: float) -> float:
-        mse = source.estimate_mse(unit)
+        mse = _REFINED_ERROR * source.estimate_mse(unit)
         return psnr_from_mse(mse + min(mse, rounding) + 1e-4 * unit**2, peak)
 
     # The margin covers the last bits of the arithmetic, which another machine may round otherwise.
@@ -81,7 +82,7 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
 
     def plan(unit: float) -> Plan:
         own = replace(sample.in_unit(stored_unit(unit)), means=np.zeros(rows))
-        basis = Basis(own, vectors, energies / own.unit**2, local_mean(np.square(own.projected(vectors))), 0)
+        basis = Basis(own, vectors, energies / own.unit**2)
         return source.plan_of([as_group(basis, 0)], own.unit, limits)
 
     farthest = stack_peak(frames) ** 2 * 10 ** (-_NEAREST_PSNR / 10)
@@ -96,7 +97,7 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
         # Where the exact stack is all but the original, adding nothing is just what is wanted.
         return -math.log2(max(outcome.squared_error - exact, allowed * (0.01 if allowed > 1 or is_float else 0.9)))
 
-    start = math.sqrt(max(allowed / frames.size, 0 if is_float else 0.004) * rows / rank / _USUAL_ERROR)
+    start = math.sqrt(max(allowed / frames.size, 0 if is_float else 0.004) * rows / rank / CODED_ERROR)
     search = _Search(plan, closeness, Goal(-math.log2(allowed), math.log2(_MOST_ADDED / _LEAST_ADDED), slope=-1.8))
     return search.find(start, (finest, coarsest)) or plan(finest).run(1, write=True).sections
 
@@ -123,8 +124,8 @@ def _bounds(source: Source) -> tuple[float, float]:
 def _aimed(estimated: Callable[[float], float], goal: Goal, source: Source) -> tuple[Goal, float]:
     """The goal with the slope that the model gives it, and the step at which the model meets it."""
     unit = find_step(estimated, goal, source.span / 100, _bounds(source))
-    slope = 2 * (estimated(unit * 2**0.25) - estimated(unit * 2**-0.25))
-    return replace(goal, slope=min(slope, goal.slope / 5)), unit
+    slope = (estimated(unit * 2**0.75) - estimated(unit * 2**-0.75)) / 1.5
+    return replace(goal, slope=min(slope, goal.slope / 2)), unit
 
 
 class _Search:
