@@ -16,9 +16,10 @@ from imgsvd.codec.stack.encode.sample import Sample
 from imgsvd.codec.stack.matrix import gram_matrix, strongest_first
 
 _STRONG = 100  # squared steps a row: a coefficient with more energy has no more say in the SVD
-_MOST_ROUNDS, _FEWEST_ROUNDS = 12, 3
-_WORK_A_SAMPLE = 200  # multiplications in one of a round's three matrix products, summed over the rounds
-_DAMPING = 2  # keeps each angle under half a radian
+_MOST_ROUNDS, _FEWEST_ROUNDS = 12, 4
+_WORK_A_SAMPLE = 300  # multiplications in one of a round's three matrix products, summed over the rounds
+_DAMPING = 2  # keeps each Newton step under half a radian
+_MOMENTUM = 0.55
 _GROUP_BITS = 80  # for a group's sizes and means, and for its network's fresh start
 _UNSEEN_ENERGY = 30  # squared steps a row: what a new component must hold to repay its vector
 _NEAREST_GUIDE_BONUS = 0.02  # the component just before takes the fewest bits to name
@@ -74,7 +75,7 @@ def refine(basis: Basis) -> Basis:
     if count < 2:
         return basis
     affordable = _WORK_A_SAMPLE * max(sample.frames.size, 2**21) // (count**2 * sample.columns)
-    spectra, identity = sample.projected(vectors), np.eye(count)
+    spectra, identity, angles = sample.projected(vectors), np.eye(count), np.zeros((count, count))
     for _ in range(min(max(affordable, _FEWEST_ROUNDS), _MOST_ROUNDS)):
         matrix, squares = spectra.reshape(count, -1), np.square(spectra)
         weights = sensitivities(local_mean(squares)).reshape(count, -1)
@@ -82,7 +83,7 @@ def refine(basis: Basis) -> Basis:
         weights *= matrix
         pulls = (weights @ matrix.T).astype(np.float64)
         slopes, curvatures = pulls - pulls.T, leaks + leaks.T - np.diag(leaks) - np.diag(leaks)[:, None]
-        angles = slopes / (np.abs(curvatures) + _DAMPING * np.abs(slopes) + 1)
+        angles = _MOMENTUM * angles + slopes / (np.abs(curvatures) + _DAMPING * np.abs(slopes) + 1)
         turn = np.linalg.solve(identity + angles / 2, identity - angles / 2)  # Cayley's: always a rotation
         vectors, spectra = vectors @ turn.T, (turn.astype(np.float32) @ matrix).reshape(spectra.shape)
     return assess(sample, vectors)

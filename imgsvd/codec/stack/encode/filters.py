@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
-from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.geometry import CELL
 from imgsvd.codec.patch.restoration import weights_of
 from imgsvd.codec.patch.terms import MARGIN
@@ -35,7 +34,7 @@ class Learner:
         """`tiles` is how many the filters are learnt from."""
         count, tiers = max(_TIER_SAMPLES // (tiles * planes[0].size), 1), _tiers(len(planes))
         members = [np.flatnonzero(tiers == tier) for tier in range(tiers[-1] + 1)]
-        self._chosen = [among[scattered(count, len(among))] for among in members]
+        self._chosen = [among[_middles(count, len(among))] for among in members]
         self._originals = [planes[chosen] for chosen in self._chosen]
 
     def evidence(self, decoded: np.ndarray, step: float) -> Evidence:
@@ -69,3 +68,8 @@ def with_filters(mixing: Mixing, evidence: Sequence[Evidence], pixels: int) -> t
 
 def _tiers(components: int) -> np.ndarray:
     return np.searchsorted(_TIER_STARTS, np.arange(components), side="right") - 1
+
+
+def _middles(count: int, among: int) -> np.ndarray:
+    """The middle index of each of `count` runs, since the components grow weaker along a run."""
+    return np.unique((2 * np.arange(count) + 1) * among // (2 * count))

@@ -27,8 +27,8 @@ def spans(frames: np.ndarray) -> list[slice]:
     return _even_parts(count, rows // channels)
 
 
-def groupings(sample: Sample, transform: str) -> list[Grouping]:
-    """The ways to group a span's frames that the model cannot choose between. The last is the one that mixes least."""
+def groupings(sample: Sample, transform: str, trusted: bool = True) -> list[Grouping]:
+    """The ways to group a span's frames that the model cannot choose between, or if it is not `trusted`, both."""
     count = len(sample.frames)
     if transform == "svd":
         return [[assess(sample, singular_vectors(sample))]]
@@ -37,6 +37,8 @@ def groupings(sample: Sample, transform: str) -> list[Grouping]:
     if transform == "none" or count == 1:
         return [_unmixed(sample)]
     mixed = _best_mixed(sample)
+    if not trusted:
+        return [mixed, _unmixed(sample)]
     planes = _colour_axes(sample).T.astype(np.float32) @ sample.matrix.reshape(count, sample.frames.shape[3], -1)
     unmixed_cost = sample.scale * plane_costs(local_mean(np.square(planes).reshape(sample.spectra.shape))).sum()
     return [mixed, _unmixed(sample)] if unmixed_cost < _cost(mixed, _UNMIXED_DOUBT) else [mixed]

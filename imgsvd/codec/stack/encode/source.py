@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, cycle
 
 import numpy as np
 
-from imgsvd.codec.patch.encode.source import is_drawn, scattered
+from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.encode.value_range import range_in_use
 from imgsvd.codec.stack.encode.basis import Basis, choose_guides, singular_vectors, with_unseen
 from imgsvd.codec.stack.encode.grouping import Grouping, groupings, spans
@@ -20,8 +20,10 @@ from imgsvd.codec.stack.groups import Group
 from imgsvd.codec.stack.mixing import Mixing
 from imgsvd.codec.stack.progress import Meter
 from imgsvd.codec.threads import ParallelMap, in_turn
+from imgsvd.codec.tiles import all_tiles
 
 _SAMPLED_SPANS, _SAMPLED_FRAMES, _SAMPLED_PLACES, _SAMPLED_VARIANCES = 3, 16, 5000, 30_000
+_PROBES, _PROBE_SIDE = 6, 128
 _FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a few bits to spare
 
 
@@ -47,38 +49,50 @@ class Source:
     def plan(self, unit: float) -> Plan:
         """A plan for steps near `unit`, in the samples' own units."""
         unit = stored_unit(unit)
+        is_blocky = not self._laps_well(unit)
+        lappings = [False, True] if is_blocky else [True]
+
+        def span_groups(span: slice) -> list[Group]:
+            known = self._samples.get(span.start)
+            sample = known.in_unit(unit) if known else take_sample(self.frames[span], unit)
+            candidates = map(_as_groups, groupings(sample, self._transform, trusted=not is_blocky))
+            mixings = [self._mixing(groups, unit, lapped) for groups in candidates for lapped in lappings]
+            chosen = cheapest(self.frames[span], mixings, self._parallel_map)
+            lappings[:] = [chosen.lapped]  # the first span decides for the file
+            return [replace(group, first_frame=span.start + group.first_frame) for group in chosen.groups]
 
         # One span at a time: its matrix products have threads of their own, and its sample is large.
-        by_span = self._meter.watching(in_turn, 0.2)(lambda span: self._span_groups(span, unit), self._spans)
-        return self.plan_of([group for groups in by_span for group in groups], unit, (self.lowest, self.highest))
+        by_span = self._meter.watching(in_turn, 0.2)(span_groups, self._spans)
+        return self._plan(self._mixing([group for groups in by_span for group in groups], unit, lappings[0]))
 
-    def plan_of(self, groups: list[Group], unit: float, limits: tuple[float, float]) -> Plan:
-        return Plan(self.frames, self._mixing(groups, unit, limits), self._meter.watching(self._parallel_map, 0.5))
-
-    def _mixing(self, groups: list[Group], unit: float, limits: tuple[float, float]) -> Mixing:
-        return Mixing(*limits, float(np.float32(math.log2(unit))), 1.0, self._lapped, groups, [])
-
-    def _span_groups(self, span: slice, unit: float) -> list[Group]:
-        known = self._samples.get(span.start)
-        sample = known.in_unit(unit) if known else take_sample(self.frames[span], unit)
-        candidates = [_as_groups(grouping) for grouping in groupings(sample, self._transform)]
-        mixings = [self._mixing(groups, unit, (self.lowest, self.highest)) for groups in candidates]
-        chosen = cheapest(self.frames[span], mixings, self._parallel_map)
-        return [replace(group, first_frame=span.start + group.first_frame) for group in chosen.groups]
+    def plan_of(self, group: Group, unit: float, limits: tuple[float, float]) -> Plan:
+        """A plan with one given group, whose samples are clipped to other limits than the stack's own range."""
+        mixing = self._mixing([group], unit, self._laps_well(unit))
+        return self._plan(replace(mixing, lowest=limits[0], highest=limits[1]))
 
     def level(self) -> float:
         """What one level of 8 bits stands for: in a middling frame, a 255th of the range in use, outliers aside."""
         if self.frames.dtype == np.uint8:
             return 1.0
-        ranges = [own for own in map(_range_in_use, self._squares) if own]
+        ranges = [own for own in map(_range_in_use, self._squares()) if own]
         return (float(np.quantile(ranges, 0.5, method="lower")) if ranges else self.span) / 255
 
-    @cached_property
-    def _lapped(self) -> bool:
-        detail = (self._squares[:, :, 0] - self._squares[:, :, 3]).reshape(-1, self.frames.shape[3])
-        return not is_drawn(detail * (255 / self.span))
+    def _plan(self, mixing: Mixing) -> Plan:
+        return Plan(self.frames, mixing, self._meter.watching(self._parallel_map, 0.5))
 
-    @cached_property
+    def _mixing(self, groups: list[Group], unit: float, lapped: bool) -> Mixing:
+        return Mixing(self.lowest, self.highest, float(np.float32(math.log2(unit))), 1.0, lapped, groups, [])
+
+    def _laps_well(self, unit: float) -> bool:
+        """Whether lapping helps single frames. It harms drawings, and JPEG files' frames if the step is fine."""
+        count, height, width, _ = self.frames.shape
+        tiles = all_tiles(height, width, _PROBE_SIDE)
+        tiles = [tile for tile in tiles if tile[2:] == tiles[0][2:]]
+        places = zip(scattered(_PROBES, count), cycle(scattered(_PROBES, len(tiles))))
+        probes = np.stack([self.frames[frame, *tiles[tile].area] for frame, tile in places])
+        groups = _as_groups(groupings(take_sample(probes, unit), "none")[0])
+        return cheapest(probes, [self._mixing(groups, unit, lapped) for lapped in (True, False)], in_turn).lapped
+
     def _squares(self) -> np.ndarray:
         """Squares of 2×2 pixels from all over a few frames: frames × places × 4 × channels."""
         count, height, width, _ = self.frames.shape

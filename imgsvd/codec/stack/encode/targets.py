@@ -83,7 +83,7 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
     def plan(unit: float) -> Plan:
         own = replace(sample.in_unit(stored_unit(unit)), means=np.zeros(rows))
         basis = Basis(own, vectors, energies / own.unit**2)
-        return source.plan_of([as_group(basis, 0)], own.unit, limits)
+        return source.plan_of(as_group(basis, 0), own.unit, limits)
 
     farthest = stack_peak(frames) ** 2 * 10 ** (-_NEAREST_PSNR / 10)
     farthest = farthest if is_float else max(farthest - 2 * _ROUNDING_ERROR, 0.01)
