@@ -20,7 +20,7 @@ imgsvd view --script imgsvd.mjs     the decoder alone, for your own pages
 
 def view(
     inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="[INPUT]...", help=".isvd files, or folders of them.")
+        list[str] | None, typer.Argument(metavar="INPUT", help=".isvd files, or folders of them.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="The page.  [default: view.html]")
