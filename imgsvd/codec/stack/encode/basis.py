@@ -17,7 +17,8 @@ from imgsvd.codec.stack.matrix import gram_matrix, strongest_first
 
 _STRONG = 100  # squared steps a row: a coefficient with more energy has no more say in the SVD
 _MOST_ROUNDS, _FEWEST_ROUNDS = 12, 4
-_WORK_A_SAMPLE = 300  # multiplications in one of a round's three matrix products, summed over the rounds
+_COLUMNS_A_VECTOR = 24  # with fewer, the turns would only fit the sample's noise
+_WORK_A_SAMPLE = 400  # multiplications in one of a round's three matrix products, summed over the rounds
 _DAMPING = 2  # keeps each Newton step under half a radian
 _MOMENTUM = 0.55
 _GROUP_BITS = 80  # for a group's sizes and means, and for its network's fresh start
@@ -71,12 +72,14 @@ def assess(sample: Sample, vectors: np.ndarray, keep: float = 1.0) -> Basis:
 
 def refine(basis: Basis) -> Basis:
     """Turn every pair of vectors at once, each by a Newton step on the cost as if the others stood still."""
-    sample, vectors, count = basis.sample, basis.vectors, len(basis.stakes)
+    sample = basis.sample
+    affordable = _WORK_A_SAMPLE * sample.frames.size / sample.columns  # rounds, times the square of the count
+    count = min(len(basis.stakes), sample.columns // _COLUMNS_A_VECTOR, int(np.sqrt(affordable / _FEWEST_ROUNDS)))
     if count < 2:
-        return basis
-    affordable = _WORK_A_SAMPLE * max(sample.frames.size, 2**21) // (count**2 * sample.columns)
+        return assess(sample, basis.vectors)
+    vectors, weak = basis.vectors[:, :count], basis.vectors[:, count:]
     spectra, identity, angles = sample.projected(vectors), np.eye(count), np.zeros((count, count))
-    for _ in range(min(max(affordable, _FEWEST_ROUNDS), _MOST_ROUNDS)):
+    for _ in range(min(int(affordable / count**2), _MOST_ROUNDS)):
         matrix, squares = spectra.reshape(count, -1), np.square(spectra)
         weights = sensitivities(local_mean(squares)).reshape(count, -1)
         leaks = (weights @ squares.reshape(count, -1).T).astype(np.float64)
@@ -86,7 +89,7 @@ def refine(basis: Basis) -> Basis:
         angles = _MOMENTUM * angles + slopes / (np.abs(curvatures) + _DAMPING * np.abs(slopes) + 1)
         turn = np.linalg.solve(identity + angles / 2, identity - angles / 2)  # Cayley's: always a rotation
         vectors, spectra = vectors @ turn.T, (turn.astype(np.float32) @ matrix).reshape(spectra.shape)
-    return assess(sample, vectors)
+    return assess(sample, np.hstack([vectors, weak]))
 
 
 def with_unseen(basis: Basis) -> Basis:

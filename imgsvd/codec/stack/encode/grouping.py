@@ -15,9 +15,9 @@ _MOST_ROWS = 512
 _FEWEST_PIXELS = 128 * 128  # in a group's frames together: smaller frames share a group even if they are not mixed
 _SHORTENING = 3
 _PROMISING = 0.3  # a component that saves this share of its vector's cost may yet repay it once it is refined
-# How much worse than the best the model may find a grouping that is still worth a closer look, against the coded cost.
-# It knows nothing of patch shapes, which suit a frame alone better than a mixture.
-_SHORTER_DOUBT, _UNMIXED_DOUBT = 0.03, 0.15
+# How far the model may overrate mixing, as a share of the coded cost. It knows nothing of patch shapes, which suit a
+# frame alone better than a mixture.
+_DOUBT = 0.15
 
 
 def spans(frames: np.ndarray) -> list[slice]:
@@ -41,20 +41,19 @@ def groupings(sample: Sample, transform: str, trusted: bool = True) -> list[Grou
         return [mixed, _unmixed(sample)]
     planes = _colour_axes(sample).T.astype(np.float32) @ sample.matrix.reshape(count, sample.frames.shape[3], -1)
     unmixed_cost = sample.scale * plane_costs(local_mean(np.square(planes).reshape(sample.spectra.shape))).sum()
-    return [mixed, _unmixed(sample)] if unmixed_cost < _cost(mixed, _UNMIXED_DOUBT) else [mixed]
+    return [mixed, _unmixed(sample)] if unmixed_cost < grouping_cost(mixed, _DOUBT) else [mixed]
 
 
 def _best_mixed(sample: Sample) -> Grouping:
-    """Shorten the groups for as long as that pays."""
+    """Shorten the groups for as long as that pays. Refining does most for a long group, so that one stays in the race."""
     length = len(sample.frames)
-    plain = _plain_svds(sample, length)
-    best = list(map(refine, plain))
+    longest = best = _plain_svds(sample, length)
     while (length := -(-length // _SHORTENING)) > 1 and length * sample.pixels >= _FEWEST_PIXELS:
-        longer, plain = plain, _plain_svds(sample, length)
-        if _cost(plain) > _cost(longer, _SHORTER_DOUBT) or _cost(shorter := list(map(refine, plain))) > _cost(best):
+        if grouping_cost(shorter := _plain_svds(sample, length)) > grouping_cost(best):
             break
         best = shorter
-    return best
+    rivals = [longest] if best is longest else [longest, best]
+    return min(([refine(basis) for basis in rival] for rival in rivals), key=grouping_cost)
 
 
 def _plain_svds(sample: Sample, length: int) -> Grouping:
@@ -75,7 +74,7 @@ def _colour_axes(sample: Sample) -> np.ndarray:
     return strongest_first((colours @ colours.swapaxes(1, 2)).sum(axis=0, dtype=np.float64))[1]
 
 
-def _cost(grouping: Grouping, doubt: float = 0) -> float:
+def grouping_cost(grouping: Grouping, doubt: float = 0) -> float:
     return sum(basis.cost + doubt * basis.coded_cost for basis in grouping)
 
 

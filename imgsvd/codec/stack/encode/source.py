@@ -3,27 +3,24 @@
 import math
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate, cycle
+from itertools import chain
 
 import numpy as np
 
 from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.encode.value_range import range_in_use
-from imgsvd.codec.stack.encode.basis import Basis, choose_guides, singular_vectors, with_unseen
-from imgsvd.codec.stack.encode.grouping import Grouping, groupings, spans
+from imgsvd.codec.stack.encode.basis import singular_vectors
+from imgsvd.codec.stack.encode.choice import Chooser
+from imgsvd.codec.stack.encode.grouping import spans
 from imgsvd.codec.stack.encode.model import bits, errors, local_mean
 from imgsvd.codec.stack.encode.plan import Plan
-from imgsvd.codec.stack.encode.rounding import round_vectors
 from imgsvd.codec.stack.encode.sample import Sample, take_sample
-from imgsvd.codec.stack.encode.trial import cheapest
 from imgsvd.codec.stack.groups import Group
 from imgsvd.codec.stack.mixing import Mixing
 from imgsvd.codec.stack.progress import Meter
 from imgsvd.codec.threads import ParallelMap, in_turn
-from imgsvd.codec.tiles import all_tiles
 
 _SAMPLED_SPANS, _SAMPLED_FRAMES, _SAMPLED_PLACES, _SAMPLED_VARIANCES = 3, 16, 5000, 30_000
-_PROBES, _PROBE_SIDE = 6, 128
 _FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a few bits to spare
 
 
@@ -48,27 +45,23 @@ class Source:
 
     def plan(self, unit: float) -> Plan:
         """A plan for steps near `unit`, in the samples' own units."""
-        unit = stored_unit(unit)
-        is_blocky = not self._laps_well(unit)
-        lappings = [False, True] if is_blocky else [True]
+        blank = self._blank_mixing(unit)
+        chooser = Chooser(self.frames, blank, self._transform, self._parallel_map)
 
         def span_groups(span: slice) -> list[Group]:
             known = self._samples.get(span.start)
-            sample = known.in_unit(unit) if known else take_sample(self.frames[span], unit)
-            candidates = map(_as_groups, groupings(sample, self._transform, trusted=not is_blocky))
-            mixings = [self._mixing(groups, unit, lapped) for groups in candidates for lapped in lappings]
-            chosen = cheapest(self.frames[span], mixings, self._parallel_map)
-            lappings[:] = [chosen.lapped]  # the first span decides for the file
-            return [replace(group, first_frame=span.start + group.first_frame) for group in chosen.groups]
+            sample = known.in_unit(blank.unit) if known else take_sample(self.frames[span], blank.unit)
+            return [replace(group, first_frame=span.start + group.first_frame) for group in chooser.groups(sample)]
 
         # One span at a time: its matrix products have threads of their own, and its sample is large.
         by_span = self._meter.watching(in_turn, 0.2)(span_groups, self._spans)
-        return self._plan(self._mixing([group for groups in by_span for group in groups], unit, lappings[0]))
+        return self._plan(replace(blank, groups=list(chain(*by_span)), lapped=chooser.lapped))
 
     def plan_of(self, group: Group, unit: float, limits: tuple[float, float]) -> Plan:
         """A plan with one given group, whose samples are clipped to other limits than the stack's own range."""
-        mixing = self._mixing([group], unit, self._laps_well(unit))
-        return self._plan(replace(mixing, lowest=limits[0], highest=limits[1]))
+        blank = self._blank_mixing(unit)
+        lapped = Chooser(self.frames, blank, self._transform, self._parallel_map).lapped
+        return self._plan(replace(blank, groups=[group], lapped=lapped, lowest=limits[0], highest=limits[1]))
 
     def level(self) -> float:
         """What one level of 8 bits stands for: in a middling frame, a 255th of the range in use, outliers aside."""
@@ -80,18 +73,8 @@ class Source:
     def _plan(self, mixing: Mixing) -> Plan:
         return Plan(self.frames, mixing, self._meter.watching(self._parallel_map, 0.5))
 
-    def _mixing(self, groups: list[Group], unit: float, lapped: bool) -> Mixing:
-        return Mixing(self.lowest, self.highest, float(np.float32(math.log2(unit))), 1.0, lapped, groups, [])
-
-    def _laps_well(self, unit: float) -> bool:
-        """Whether lapping helps single frames. It harms drawings, and JPEG files' frames if the step is fine."""
-        count, height, width, _ = self.frames.shape
-        tiles = all_tiles(height, width, _PROBE_SIDE)
-        tiles = [tile for tile in tiles if tile[2:] == tiles[0][2:]]
-        places = zip(scattered(_PROBES, count), cycle(scattered(_PROBES, len(tiles))))
-        probes = np.stack([self.frames[frame, *tiles[tile].area] for frame, tile in places])
-        groups = _as_groups(groupings(take_sample(probes, unit), "none")[0])
-        return cheapest(probes, [self._mixing(groups, unit, lapped) for lapped in (True, False)], in_turn).lapped
+    def _blank_mixing(self, unit: float) -> Mixing:
+        return Mixing(self.lowest, self.highest, float(np.float32(math.log2(unit))), 1.0, True, [], [])
 
     def _squares(self) -> np.ndarray:
         """Squares of 2×2 pixels from all over a few frames: frames × places × 4 × channels."""
@@ -116,21 +99,6 @@ class Source:
 def stored_unit(unit: float) -> float:
     """The nearest unit that a file can state."""
     return float(2.0 ** float(np.float32(math.log2(unit))))
-
-
-def as_group(basis: Basis, first_frame: int) -> Group:
-    sample = basis.sample
-    rows, channels = len(sample.means), sample.frames.shape[3]
-    if not basis.vectors.size:  # a group has at least one component, and the first frame's brightness costs least
-        basis = Basis(sample, (np.arange(rows)[:, None] < channels) / math.sqrt(channels), np.zeros(1))
-    wanted = np.vstack([sample.means / sample.unit, basis.vectors.T])
-    vectors, _ = round_vectors(wanted, np.append(sample.pixels, basis.stakes), channels)
-    return Group(first_frame, vectors, choose_guides(basis), np.zeros(len(basis.stakes), np.int64))
-
-
-def _as_groups(grouping: Grouping) -> list[Group]:
-    starts = accumulate((len(basis.sample.frames) for basis in grouping), initial=0)
-    return [as_group(with_unseen(basis), start) for basis, start in zip(grouping, starts, strict=False)]
 
 
 def _range_in_use(squares: np.ndarray) -> float:

@@ -9,10 +9,11 @@ import numpy as np
 
 from imgsvd.codec.search import Goal, find_step
 from imgsvd.codec.stack.encode.basis import Basis
+from imgsvd.codec.stack.encode.choice import as_group
 from imgsvd.codec.stack.encode.model import CODED_ERROR
 from imgsvd.codec.stack.encode.plan import Outcome, Plan, Sections
 from imgsvd.codec.stack.encode.sample import take_sample
-from imgsvd.codec.stack.encode.source import Source, as_group, stored_unit
+from imgsvd.codec.stack.encode.source import Source, stored_unit
 from imgsvd.codec.stack.matrix import rows_of, strips
 from imgsvd.metrics import psnr_from_mse
 from imgsvd.stack import stack_peak
@@ -21,7 +22,7 @@ from imgsvd.stack import stack_peak
 _QUALITY_STEPS = {1: 120, 10: 52, 25: 27, 50: 16.5, 75: 11, 85: 8.3, 90: 6.5, 95: 2.6, 100: 0.55}
 _FINEST_FOR_INTEGERS = 0.2  # finer than this, the exact layout is smaller
 _COARSEST = 2**12  # times the span of the values
-_PLAN_REACH = 0.45  # octaves: how far from its own step a plan is still good
+_PLAN_REACH = 0.55  # octaves: how far from its own step a plan is still good
 _STEPS = 1 / 4, 4  # how far it is ever stretched
 _ROUNDING_ERROR = 1 / 12
 _REFINED_ERROR = 0.87  # what a finished plan usually leaves of the error that is estimated for the plain SVD

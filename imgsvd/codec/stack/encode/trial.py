@@ -1,38 +1,74 @@
-"""A choice that the model cannot make, settled by really coding a few windows of the frames each way."""
+"""Choices that the model cannot make, settled by really coding a few windows of the frames each way."""
+
+from collections.abc import Sequence
+from itertools import cycle, product
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
-from imgsvd.codec.stack.encode.plan import Plan
+from imgsvd.codec.stack.encode.plan import Outcome, Plan
 from imgsvd.codec.stack.mixing import Mixing
-from imgsvd.codec.threads import ParallelMap
-from imgsvd.codec.tiles import all_tiles
+from imgsvd.codec.threads import ParallelMap, in_turn
+from imgsvd.codec.tiles import Tile, all_tiles
 
-_WINDOW = 128
-_FEWEST_WINDOWS, _MOST_WINDOWS, _SHARE = 4, 24, 1 / 8
+Item = TypeVar("Item")
 
-
-def cheapest(frames: np.ndarray, mixings: list[Mixing], parallel_map: ParallelMap) -> Mixing:
-    """The mixing of these N×H×W×C frames that has the least bits and error together."""
-    if len(mixings) == 1:
-        return mixings[0]
-    windows = _windows(frames)
-    scale = frames.size / sum(window.size for window in windows)
-
-    def cost(mixing: Mixing) -> float:
-        outcomes = [Plan(window, mixing, parallel_map).run(1, measure=True, write=True) for window in windows]
-        error = sum(outcome.squared_error for outcome in outcomes) / mixing.unit**2
-        components = sum(len(outcome.sections["components"]) for outcome in outcomes)
-        return scale * (8 * components + error / BIT_PRICE) + 8 * len(outcomes[0].sections["mixing"])
-
-    return min(mixings, key=cost)
+_MOST_WINDOWS, _SHARE = 24, 1 / 10
+_PROBES, _PROBE_SIDE = 4, 128
 
 
-def _windows(frames: np.ndarray) -> list[np.ndarray]:
-    height, width = frames.shape[1:3]
-    if height * width <= _FEWEST_WINDOWS * _WINDOW**2:
-        return [frames]
-    tiles = all_tiles(height, width, _WINDOW)
-    count = min(max(round(_SHARE * len(tiles)), _FEWEST_WINDOWS), _MOST_WINDOWS)
-    return [frames[:, *tiles[index].area] for index in scattered(count, len(tiles))]
+class Windows(NamedTuple):
+    side: int
+    fewest: int
+
+
+# Whether lapping pays is much the same all over the frames. Whether mixing does depends on what moves where.
+FOR_LAPPING, FOR_GROUPING = Windows(64, 2), Windows(128, 4)
+
+
+class Score(NamedTuple):
+    cost: float  # the bits, and the error at the price of a bit
+    bits: float
+
+
+def scores(frames: np.ndarray, mixings: Sequence[Mixing], windows: Windows, parallel_map: ParallelMap) -> list[Score]:
+    """About what each mixing would make of these N×H×W×C frames, from a few windows of them."""
+    _, height, width, _ = frames.shape
+    tiles = [Tile(0, 0, height, width)]
+    if height * width > windows.fewest * windows.side**2:
+        tiles = _whole_tiles(height, width, windows.side)
+        count = min(max(round(_SHARE * len(tiles)), windows.fewest), _MOST_WINDOWS)
+        tiles = _spread(tiles, count)
+    scale = height * width / sum(tile.height * tile.width for tile in tiles)
+
+    def run(job: tuple[Mixing, Tile]) -> Outcome:
+        return Plan(frames[:, *job[1].area], job[0], in_turn).run(1, measure=True, write=True)
+
+    outcomes, found = parallel_map(run, product(mixings, tiles)), []
+    for number, mixing in enumerate(mixings):
+        own = outcomes[number * len(tiles) : (number + 1) * len(tiles)]
+        components = sum(len(outcome.sections["components"]) for outcome in own)
+        bits = 8 * (scale * components + len(own[0].sections["mixing"]))
+        error = scale * sum(outcome.squared_error for outcome in own) / mixing.unit**2
+        found.append(Score(bits + error / BIT_PRICE, bits))
+    return found
+
+
+def probes(frames: np.ndarray) -> np.ndarray:
+    """A few windows from different places in different frames, as a small stack."""
+    count, height, width, _ = frames.shape
+    places = zip(_spread(range(count), _PROBES), cycle(_spread(_whole_tiles(height, width, _PROBE_SIDE), _PROBES)))
+    return np.stack([frames[frame, *tile.area] for frame, tile in places])
+
+
+def _whole_tiles(height: int, width: int, side: int) -> list[Tile]:
+    tiles = all_tiles(height, width, side)
+    return [tile for tile in tiles if (tile.height, tile.width) == (tiles[0].height, tiles[0].width)]
+
+
+def _spread(items: Sequence[Item], count: int) -> list[Item]:
+    """Some from all over. The very first is passed over if there are plenty, as a corner is seldom typical."""
+    skipped = 1 if len(items) > count else 0
+    return [items[index] for index in scattered(count + skipped, len(items))[skipped:]]
