@@ -41,12 +41,21 @@ class Goal:
         return (value - self.limit) / self.slack
 
 
-def find_step(measure: Callable[[float], float], goal: Goal, start: float, bounds: tuple[float, float]) -> float:
-    """The step whose measure keeps the promise most narrowly. If none keeps it, the bound that comes nearest."""
+def find_step(
+    measure: Callable[[float], float],
+    goal: Goal,
+    start: float,
+    bounds: tuple[float, float],
+    hint: tuple[float, float] = (1, math.nan),
+) -> float:
+    """The step whose measure keeps the promise most narrowly. If none keeps it, the bound that comes nearest.
+
+    `hint` is another step than `start` and its estimated measure, from which the first trial learns the slope.
+    """
     finest, coarsest = (math.log2(bound) for bound in bounds)
     low, high = -math.inf, math.inf  # octaves known to be too fine and too coarse
     octave, slope, longest, patience = math.log2(start), goal.slope, 2.0, _PATIENCE
-    last_octave = last_value = math.nan
+    last_octave, last_value = math.log2(hint[0]), hint[1]
     kept: dict[float, float] = {}
     while True:
         octave = min(max(octave, finest), coarsest)
@@ -58,7 +67,7 @@ def find_step(measure: Callable[[float], float], goal: Goal, start: float, bound
         at_bound = low == coarsest or high == finest
         if at_bound or (kept and (min(kept.values()) <= 1 or patience < 0 or high - low < _NARROWEST)):
             return min(kept, key=kept.__getitem__) if kept else 2**octave
-        if math.isfinite(value - last_value):
+        if math.isfinite(value - last_value) and octave != last_octave:
             slope = min((value - last_value) / (octave - last_octave), slope / 3)
         last_octave, last_value = octave, value
         # A flat stretch says little of how far to go, so strides lengthen only by degrees.

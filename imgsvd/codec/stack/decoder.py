@@ -165,11 +165,11 @@ def _mix_frames(
     pixels = np.empty((count, header.height, header.width, header.channels), header.dtype)
 
     def fill(coded: CodedTile) -> None:
-        for (frames, *area), piece in read_pieces(header, mixing, coded, rank, frame):
+        for (frames, rows, columns), piece in read_pieces(header, mixing, coded, rank, frame):
             if frame is None:
-                pixels[frames, *area] = piece
+                pixels[frames, rows, columns] = piece
             else:
-                pixels[0, *area] = piece[frame - frames.start]
+                pixels[0, rows, columns] = piece[frame - frames.start]
 
     parallel_map(fill, tiles)
     return pixels

@@ -123,7 +123,7 @@ def _split(values: np.ndarray, lengths: np.ndarray | list[int]) -> list[np.ndarr
 
 def _gaps(levels: np.ndarray) -> np.ndarray:
     """For each vector, how many frames at its start and at its end hold only zeros, and are left out."""
-    in_use = levels.any(axis=1)
+    in_use = np.count_nonzero(levels, axis=1) > 0
     gaps = np.stack([in_use.argmax(axis=1), in_use[:, ::-1].argmax(axis=1)], axis=1)
     gaps[~in_use.any(axis=1)] = 0, levels.shape[2]
     return np.where(gaps < _SHORTEST_GAP, 0, gaps)

@@ -1,14 +1,18 @@
 """Each target's promise, on real bytes through the real decoder."""
 
+import io
+
 import numpy as np
 import pytest
 from made_stacks import as_type, cube, picture, psnr, relit, unrelated
+from PIL import Image
 
 import imgsvd
-from imgsvd.codec.container import read_header
+from imgsvd.codec.container import read_file, read_header
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.stack.decoder import decode_stack, describe_components
 from imgsvd.codec.stack.encoder import encode_stack, encode_stack_factors, encode_with_transform
+from imgsvd.codec.stack.layout import read_layout
 from imgsvd.codec.stack.rank import decompose_stack
 
 TYPES = ["uint8", "uint16", "int16", "float32"]
@@ -185,10 +189,30 @@ def test_the_svd_beats_cosines_which_beat_no_mixing():
     assert 2 * svd < cosine < none
 
 
-@pytest.mark.parametrize("mode", ["L"])
+@pytest.mark.parametrize("mode", ["L", "RGB"])
 @pytest.mark.parametrize("target", [32, 42])
 def test_unrelated_frames_take_no_more_than_pictures(mode, target):
     stack = unrelated(200, mode)
     files = [imgsvd.encode(frame, psnr=target) for frame in stack]
     reached = psnr(stack, np.stack([imgsvd.decode(file) for file in files]))
     assert len(encode_stack(stack, psnr=reached)) < 1.03 * sum(map(len, files))
+
+
+def test_frames_from_jpeg_files_are_not_lapped():
+    files = [io.BytesIO() for _ in range(4)]
+    for file, frame in zip(files, unrelated(128), strict=True):
+        Image.fromarray(frame).save(file, "JPEG", quality=60)
+    from_jpeg = np.stack([np.asarray(Image.open(file)) for file in files])
+    for stack, target, is_lapped in ((from_jpeg, 48, False), (unrelated(128), 33, True)):
+        assert read_layout(*read_file(encode_stack(stack, psnr=target)))[0].lapped == is_lapped
+
+
+def test_refining_beats_the_plain_svd_where_something_moves():
+    stack = np.stack([picture("camera.png")[100:228, 150:278]] * 16)
+    for number, frame in enumerate(stack):
+        frame[40:64, 6 * number : 6 * number + 24] = picture("brick.png")[:24, :24]
+    assert len(encode_stack(stack, psnr=40)) < 0.93 * len(encode_with_transform(stack, "svd", psnr=40))
+
+
+def test_unrelated_frames_are_left_alone():
+    assert [group.frames for group in describe_components(encode_stack(unrelated(200), psnr=40))] == [1] * 4

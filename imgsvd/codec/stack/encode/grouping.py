@@ -45,7 +45,7 @@ def groupings(sample: Sample, transform: str, trusted: bool = True) -> list[Grou
 
 
 def _best_mixed(sample: Sample) -> Grouping:
-    """Shorten the groups for as long as that pays. Refining does most for a long group, so that one stays in the race."""
+    """Shorten the groups for as long as that pays. Refining does most for the longest, so it stays in the race."""
     length = len(sample.frames)
     longest = best = _plain_svds(sample, length)
     while (length := -(-length // _SHORTENING)) > 1 and length * sample.pixels >= _FEWEST_PIXELS:

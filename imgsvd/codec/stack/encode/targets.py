@@ -123,10 +123,10 @@ def _bounds(source: Source) -> tuple[float, float]:
 
 
 def _aimed(estimated: Callable[[float], float], goal: Goal, source: Source) -> tuple[Goal, float]:
-    """The goal with the slope that the model gives it, and the step at which the model meets it."""
+    """The goal with its slope moved halfway to the model's, and the step at which the model meets it."""
     unit = find_step(estimated, goal, source.span / 100, _bounds(source))
     slope = (estimated(unit * 2**0.75) - estimated(unit * 2**-0.75)) / 1.5
-    return replace(goal, slope=min(slope, goal.slope / 2)), unit
+    return replace(goal, slope=(min(slope, goal.slope / 3) + goal.slope) / 2), unit
 
 
 class _Search:
@@ -171,4 +171,6 @@ class _Search:
 
         start = 2 ** min(max((goal.aim - surveyed) / goal.slope, -1), 1)
         steps = max(_STEPS[0], bounds[0] / self.unit), min(_STEPS[1], bounds[1] / self.unit)
-        return kept.get(find_step(measured, goal, start, steps))
+        # The survey only estimated what the filters save, so it says little of the slope to a step close by.
+        hint = 1, surveyed if abs(math.log2(start)) > 0.08 else math.nan
+        return kept.get(find_step(measured, goal, start, steps, hint))
