@@ -15,7 +15,7 @@ from imgsvd.codec.stack.encode.rounding import round_vectors
 from imgsvd.codec.stack.encode.sample import Sample
 from imgsvd.codec.stack.matrix import gram_matrix, strongest_first
 
-_STRONG = 100  # squared steps a row: a coefficient with more energy has no more say in the SVD
+_STRONG = 100  # squared steps
 _MOST_ROUNDS, _FEWEST_ROUNDS = 12, 4
 _COLUMNS_A_VECTOR = 24  # with fewer, the turns would only fit the sample's noise
 _WORK_A_SAMPLE = 400  # multiplications in one of a round's three matrix products, summed over the rounds
@@ -23,7 +23,7 @@ _DAMPING = 2  # keeps each Newton step under half a radian
 _MOMENTUM = 0.55
 _GROUP_BITS = 80  # for a group's sizes and means, and for its network's fresh start
 _UNSEEN_ENERGY = 30  # squared steps a row: what a new component must hold to repay its vector
-_NEAREST_GUIDE_BONUS = 0.02  # the component just before takes the fewest bits to name
+_FIRST_AS_GUIDE = 2.5  # the first component also says best where the detail is
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,14 @@ class Basis:
 
 def singular_vectors(sample: Sample) -> np.ndarray:
     """The SVD with the strongest coefficients weighted down, as their bits grow far more slowly than their energy."""
-    weighted = weighted_down(sample.matrix)
+    weighted = weighted_down(sample.matrix, _STRONG)
     return strongest_first((weighted @ weighted.T).astype(np.float64))[1]
 
 
-def weighted_down(matrices: np.ndarray) -> np.ndarray:
+def weighted_down(matrices: np.ndarray, strong: float) -> np.ndarray:
+    """Columns scaled so that one with more energy than `strong` for each row has no more say in an SVD."""
     energies = np.einsum("...ij,...ij->...j", matrices, matrices)[..., None, :]
-    return np.asarray(matrices / np.sqrt(energies + _STRONG * matrices.shape[-2]))
+    return np.asarray(matrices / np.sqrt(energies + strong * matrices.shape[-2]))
 
 
 def assess(sample: Sample, vectors: np.ndarray, keep: float = 1.0) -> Basis:
@@ -107,13 +108,17 @@ def with_unseen(basis: Basis) -> Basis:
 
 
 def choose_guides(basis: Basis) -> np.ndarray:
-    """For each component, the earlier one whose sizes go up and down most like its own."""
+    """For each component, the earlier one whose multiples, chosen block by block, would predict most of it."""
     count = len(basis.stakes)
     if count < 3:
         return np.zeros(count, np.int64)
-    sizes = np.log2(1 + np.square(basis.sample.projected(basis.vectors)))
-    sizes = (sizes - sizes.mean(axis=3, keepdims=True)).reshape(count, -1)
-    products = sizes @ sizes.T
-    lengths = np.sqrt(np.diag(products)) + 1e-9
-    likeness = products / np.outer(lengths, lengths) + _NEAREST_GUIDE_BONUS * np.eye(count, k=-1)
-    return np.asarray(np.where(np.tri(count, k=-1), likeness, -np.inf).argmax(axis=1))
+    spectra = basis.sample.projected(basis.vectors)
+    spectra[:, 0, 0] = 0
+    weights, values = (
+        np.ascontiguousarray(array.reshape(count, -1, array.shape[3]).transpose(2, 0, 1))
+        for array in (1 / (1 + local_mean(np.square(spectra))), spectra)
+    )
+    coded = np.where(np.abs(values) > 1, values, 0).swapaxes(1, 2)
+    gains = (np.square((weights * values) @ coded) / (weights @ np.square(coded) + 1e-6)).sum(axis=0)
+    gains[:, 0] *= _FIRST_AS_GUIDE
+    return np.asarray(np.where(np.tri(count, k=-1), gains, -1).argmax(axis=1))

@@ -12,7 +12,8 @@ from imgsvd.codec.stack.matrix import strongest_first
 Grouping = list[Basis]
 
 _MOST_ROWS = 512
-_FEWEST_PIXELS = 128 * 128  # in a group's frames together: smaller frames share a group even if they are not mixed
+_FEWEST_PIXELS = 128 * 128  # in the frames of a shortened group together
+_SMALL_FRAME = 64 * 64  # up to this, frames share a group even if they are not mixed, to spread its overhead
 _SHORTENING = 3
 _PROMISING = 0.3  # a component that saves this share of its vector's cost may yet repay it once it is refined
 # How far the model may overrate mixing, as a share of the coded cost. It knows nothing of patch shapes, which suit a
@@ -62,7 +63,7 @@ def _plain_svds(sample: Sample, length: int) -> Grouping:
 
 def _unmixed(sample: Sample) -> Grouping:
     """Each frame on its own, with only its colours mixed."""
-    length = 1 if sample.pixels >= _FEWEST_PIXELS else 16 * _FEWEST_PIXELS // sample.pixels
+    length = 1 if sample.pixels > _SMALL_FRAME else 4 * _FEWEST_PIXELS // sample.pixels
     return [assess(part, np.kron(np.eye(len(part.frames)), _colour_axes(part))) for part in _parts(sample, length)]
 
 
@@ -70,7 +71,7 @@ def _colour_axes(sample: Sample) -> np.ndarray:
     count, _, _, channels = sample.frames.shape
     if channels == 1:
         return np.ones((1, 1))
-    colours = weighted_down(sample.matrix.reshape(count, channels, -1))
+    colours = weighted_down(sample.matrix.reshape(count, channels, -1), strong=1)
     return strongest_first((colours @ colours.swapaxes(1, 2)).sum(axis=0, dtype=np.float64))[1]
 
 
