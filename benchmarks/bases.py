@@ -10,7 +10,7 @@ import numpy as np
 from common import Curve, bd_rate, image_paths, opaque_rgb
 
 from imgsvd.codec.container import Header, write_file
-from imgsvd.codec.decoder import decoded_psnr
+from imgsvd.codec.decoder import measure
 from imgsvd.codec.patch.encode.plan import Plan
 from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.threads import thread_pool
@@ -18,16 +18,18 @@ from imgsvd.codec.threads import thread_pool
 STEPS = (3, 6, 12, 24)
 
 
-def curve(pixels: np.ndarray, own_bases: bool) -> Curve:
+def at_step(pixels: np.ndarray, step: float, own_bases: bool = True) -> tuple[float, int]:
+    """The PSNR and the bytes of a real file with this step."""
     height, width, channels = pixels.shape
-    points = []
-    for step in STEPS:
-        with thread_pool(None) as parallel_map:
-            sections = Plan(Source(pixels, for_the_eye=False), step, parallel_map, own_bases).sections(step)
-        header = Header("patch", "svd" if "bases" in sections else "cosine", channels, 8, width, height, 0)
-        file = write_file(header, sections)
-        points.append((decoded_psnr(pixels, file), len(file)))
-    return points
+    with thread_pool(None) as parallel_map:
+        sections = Plan(Source(pixels, for_the_eye=False), step, parallel_map, own_bases).sections(step)
+    header = Header("patch", "svd" if "bases" in sections else "cosine", channels, 8, width, height, 0)
+    file = write_file(header, sections)
+    return measure(pixels, file)[0], len(file)
+
+
+def curve(pixels: np.ndarray, own_bases: bool) -> Curve:
+    return [at_step(pixels, step, own_bases) for step in STEPS]
 
 
 if __name__ == "__main__":
