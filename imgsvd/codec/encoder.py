@@ -14,10 +14,7 @@ from imgsvd.codec.container import Header, metadata_sections, write_file
 from imgsvd.codec.defaults import DEFAULT_QUALITY, choose_default
 from imgsvd.codec.exact.layout import write_exact
 from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
-from imgsvd.codec.patch.encode.plan import Plan
-from imgsvd.codec.patch.encode.source import Source
-from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size, step_for_quality
-from imgsvd.codec.patch.geometry import SIDES
+from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size
 from imgsvd.codec.rank import check_numbers, rank_file, write_factors
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.threads import ParallelMap, thread_pool
@@ -95,14 +92,6 @@ def encode_factors(
     with thread_pool(threads) as parallel_map:
         others = _alpha_and_metadata(picture, keep_location, parallel_map)
     return rank_file(picture.pixels, rank, write_factors(picture.pixels, factors, rank), others)
-
-
-def patch_bases(image: Picture | ArrayLike) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-    """For each patch side, the bases down and across that the default quality gives this picture, a vector a row."""
-    source = Source(as_picture(image).pixels, for_the_eye=True)
-    with thread_pool(None) as parallel_map:
-        down, across = Plan(source, step_for_quality(source, DEFAULT_QUALITY), parallel_map).bases
-    return {side: (down[number, :side, :side], across[number, :side, :side]) for number, side in enumerate(SIDES)}
 
 
 def check_targets(

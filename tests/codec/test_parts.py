@@ -10,6 +10,7 @@ from scipy.stats import entropy, ortho_group
 from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 from imgsvd.codec.patch.bases import basis_table
+from imgsvd.codec.patch.encode.analysis import analyse
 from imgsvd.codec.patch.encode.bases_fit import approximate_rotation, find_rotations, line_products
 from imgsvd.codec.patch.encode.partition import choose_patches
 from imgsvd.codec.patch.encode.restoration_fit import moments
@@ -17,6 +18,7 @@ from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.geometry import CELL, COLUMNS, LEFT, TALL, TOP, WIDE
 from imgsvd.codec.patch.lapping import lap_patches
 from imgsvd.codec.patch.restoration import gates
+from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.patch.terms import COLOUR_TERMS, FIRST_TERMS, enlarged, term_values
 from imgsvd.codec.search import Goal, find_step
 
@@ -77,6 +79,15 @@ def test_patches_cover_a_plane_once_and_are_small_only_at_an_edge():
     assert (areas[21, 21], areas[100, 100]) == (64, 4096)
 
 
+def test_one_cover_for_several_planes_serves_the_edges_of_each():
+    planes = np.zeros((2, 64, 128), np.float32)
+    planes[0, 18:21, 18:21] = planes[1, 42:45, 98:101] = 200
+    settings = Source(np.zeros((8, 8), np.uint8), for_the_eye=False).settings(4)
+    patches = choose_patches(planes, np.zeros((8, 16), np.float32), settings)[:, [TOP, LEFT, TALL, WIDE]].tolist()
+    assert [16, 16, 0, 0] in patches
+    assert [40, 96, 0, 0] in patches
+
+
 def test_the_filters_equations_are_those_of_its_gated_terms(random):
     decoded = random.normal(0, 3, (3, 88, 520)).astype(np.float32)
     errors = random.normal(size=(3, 80, 512)).astype(np.float32)
@@ -87,6 +98,19 @@ def test_the_filters_equations_are_those_of_its_gated_terms(random):
         gated = [term * gate for term in term_values(table, decoded[0], decoded[plane], per_step) for gate in openings]
         columns = (np.array([*gated, errors[plane]], float) * enlarged(per_step, 8)).reshape(109, -1)
         np.testing.assert_allclose(equations[plane], columns[:-1] @ columns.T, rtol=1e-4, atol=0.1)
+
+
+def test_an_error_on_one_side_of_a_border_is_offset_on_the_other(random):
+    """Undoing the lapping shrinks differences across a border, so that is where the error should lie."""
+    source = Source(random.integers(0, 256, (256, 256), np.uint8), for_the_eye=False)
+    tile, settings, bases = source.tiles[0], source.settings(4), basis_table([])
+    patches = np.zeros((1024, COLUMNS), np.int64)
+    patches[:, [TOP, LEFT]] = CELL * np.indices((32, 32)).reshape(2, -1).T
+    planes = source.planes(tile)
+    errors = synthesise(analyse(planes.copy(), patches, settings, bases), tile, settings, bases) - planes
+    lap_patches(errors, settings.lapping, patches)
+    above, below = errors[0, 7:-1:8].ravel(), errors[0, 8::8].ravel()
+    assert np.corrcoef(above, below)[0, 1] < -0.15
 
 
 def test_lapping_is_undone(random):

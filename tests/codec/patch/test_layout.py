@@ -11,10 +11,10 @@ from skimage.metrics import peak_signal_noise_ratio
 import imgsvd
 from imgsvd.codec.container import describe
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.decoder import decoded_psnr
-from imgsvd.codec.encoder import patch_bases
+from imgsvd.codec.decoder import measure
 from imgsvd.codec.patch.encode.plan import Plan
 from imgsvd.codec.patch.encode.source import Source
+from imgsvd.codec.patch.geometry import SIDES
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.threads import in_turn
 from imgsvd.errors import UsageError
@@ -118,34 +118,32 @@ def test_bytes_and_psnr_rise_with_quality():
 
 @pytest.mark.parametrize("name", PHOTOS)
 def test_a_small_photo_stores_no_bases(name):
-    assert describe(imgsvd.encode(photo(name))).header.basis == "cosine"
+    assert describe(imgsvd.encode(photo(name), quality=75)).header.basis == "cosine"
 
 
 def test_a_picture_has_orthonormal_bases_of_its_own_where_they_pay():
     random = np.random.default_rng(0)
     weave = random.normal(0, 6, (896, 112, 1)) * [5, -1, -1, -1, -1, -1, 0, 0]
     pixels = (128 + weave.reshape(896, 896)).clip(0, 255).astype(np.uint8)
-    bases = [basis for pair in patch_bases(pixels).values() for basis in pair]
+    assert describe(imgsvd.encode(pixels, psnr=35)).header.basis == "svd"
+    own, cosines = (Plan(Source(pixels, for_the_eye=False), 6, in_turn, own_bases) for own_bases in (True, False))
+    assert sum(map(len, own.sections(6).values())) < 0.99 * sum(map(len, cosines.sections(6).values()))
+    bases = [own.bases[axis, number, :side, :side] for axis in range(2) for number, side in enumerate(SIDES)]
     for basis in bases:
         np.testing.assert_allclose(basis @ basis.T, np.eye(len(basis)), atol=1e-5)
     assert max(np.abs(basis - cosine_basis(len(basis))).max() for basis in bases) > 0.005
-    data = imgsvd.encode(pixels, psnr=35)
-    assert describe(data).header.basis == "svd"
-    source = Source(pixels, for_the_eye=False)
-    own, cosines = (Plan(source, 6, in_turn, own_bases).sections(6) for own_bases in (True, False))
-    assert sum(map(len, own.values())) < 0.99 * sum(map(len, cosines.values()))
 
 
 def test_a_flat_picture_falls_back_to_cosines_and_is_exact():
     pixels = np.full((100, 150, 3), (200, 30, 90), np.uint8)
-    data = imgsvd.encode(pixels)
+    data = imgsvd.encode(pixels, quality=75)
     assert describe(data).header.basis == "cosine"
     assert len(data) < 130
     np.testing.assert_array_equal(imgsvd.decode(data), pixels)
 
 
 def test_gray_in_three_channels_stays_gray():
-    decoded = imgsvd.decode(imgsvd.encode(np.dstack([photo("camera.png")] * 3)))
+    decoded = imgsvd.decode(imgsvd.encode(np.dstack([photo("camera.png")] * 3), quality=75))
     assert np.ptp(decoded, axis=2).max() == 0
 
 
@@ -153,7 +151,7 @@ def test_gray_in_three_channels_stays_gray():
 def test_sixteen_bits_in_a_narrow_range_keep_their_detail(hot_pixel):
     pixels = (291 + photo("camera.png") * (403 / 255)).astype(np.uint16)
     pixels[0, 0] = 65535 if hot_pixel else 291
-    decoded = imgsvd.decode(imgsvd.encode(pixels))
+    decoded = imgsvd.decode(imgsvd.encode(pixels, quality=75))
     assert peak_signal_noise_ratio(pixels[8:], decoded[8:], data_range=403) > 30
 
 
@@ -193,7 +191,7 @@ def test_a_strip_spans_tiles(shape):
 def test_psnr_in_pieces_is_that_of_the_whole_picture(target):
     pixels = photo("coffee.png")
     data = imgsvd.encode(pixels, **target)
-    assert decoded_psnr(pixels, data) == pytest.approx(peak_signal_noise_ratio(pixels, imgsvd.decode(data)))
+    assert measure(pixels, data)[0] == pytest.approx(peak_signal_noise_ratio(pixels, imgsvd.decode(data)))
 
 
 @pytest.mark.parametrize(
@@ -234,9 +232,9 @@ def test_a_large_picture_can_be_tiny():
 
 
 @pytest.mark.parametrize("mode", ["P", "CMYK", "YCbCr"])
-def test_a_pillow_image_whose_array_is_not_its_pixels_is_refused(mode):
-    with pytest.raises(UsageError, match=f"mode {mode}"):
-        imgsvd.encode(Image.new(mode, (4, 4)))
+def test_a_pillow_image_whose_array_is_not_its_pixels_is_coded_by_its_colours(mode):
+    image = Image.new("RGB", (4, 4), (204, 51, 102)).convert(mode)
+    np.testing.assert_allclose(imgsvd.decode(imgsvd.encode(image, quality=90)), image.convert("RGB"), atol=2)
 
 
 @pytest.mark.parametrize("function", [imgsvd.encode, imgsvd.decode])

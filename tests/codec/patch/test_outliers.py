@@ -57,7 +57,9 @@ def test_outliers_do_not_set_the_step(kind, name):
     clean = dim(name)
     spoilt = clean.copy()
     np.atleast_3d(spoilt)[where] = np.broadcast_to(values, where.shape)[where, None]
-    errors = [(imgsvd.decode(imgsvd.encode(pixels)).astype(float) - pixels)[~where] for pixels in (clean, spoilt)]
+    errors = [
+        (imgsvd.decode(imgsvd.encode(pixels, quality=75)).astype(float) - pixels)[~where] for pixels in (clean, spoilt)
+    ]
     without, among = (np.sqrt(np.mean(error**2)) for error in errors)
     assert among < 1.3 * without
 
@@ -65,4 +67,4 @@ def test_outliers_do_not_set_the_step(kind, name):
 @pytest.mark.parametrize("name", ["astronaut.png", "camera.png", "coffee.png", "rocket.jpg", "flag-japan.png"])
 def test_a_full_range_picture_takes_about_the_bytes_of_its_8_bit_copy(name):
     pixels = imgsvd.load(SAMPLES / name).pixels
-    assert len(imgsvd.encode(pixels.astype(np.uint16) * 257)) < 1.2 * len(imgsvd.encode(pixels))
+    assert len(imgsvd.encode(pixels.astype(np.uint16) * 257, quality=75)) < 1.2 * len(imgsvd.encode(pixels, quality=75))

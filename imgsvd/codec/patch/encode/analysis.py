@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imgsvd.codec.jit.kernels import inner, kernel
-from imgsvd.codec.patch.encode.trellis import Workspace, new_workspace, quantise
+from imgsvd.codec.jit.kernels import inner, kernel, subroutine
+from imgsvd.codec.patch.encode.trellis import Workspace, index_prices, new_workspace, quantise
 from imgsvd.codec.patch.geometry import (
     BLOCK,
     CELL,
@@ -22,24 +22,65 @@ from imgsvd.codec.patch.geometry import (
     WIDE,
     TileCode,
 )
-from imgsvd.codec.patch.lapping import lap_patches
+from imgsvd.codec.patch.lapping import REACH, lap_patches
 from imgsvd.codec.patch.product import multiply
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
-from imgsvd.codec.patch.synthesis import CHROMA_FROM_LUMA_UNIT, add_levels, clear, new_edges, note_edges, predict_mean
+from imgsvd.codec.patch.synthesis import CHROMA_FROM_LUMA_UNIT, add_levels, new_edges, predict_mean, rebuild_patch
 
 # What chroma from luma must save, in squared steps, to pay for its bits: for being there, and for each unit.
 _WEIGHT_PRICE, _WEIGHT_UNIT_PRICE = 0.8, 0.2
-_CORNER = 9  # the two first components are among this many of any scan
+# For the eye a bit is cheaper, which keeps faint texture. It is cheapest where the step is finest, as on skin and sky.
+_EYE_BIT_PRICE, _EYE_PRICE_POWER, _EYE_DISCOUNTS = 0.16, 0.35, (1.2, 0.4)
 
 
 def analyse(planes: np.ndarray, patches: np.ndarray, settings: Settings, bases: np.ndarray) -> TileCode:
-    """Quantise planes that are lapped across the borders of blocks. They are lapped further in place."""
+    """Quantise planes that are lapped across the borders of blocks. They are overwritten."""
     lap_patches(planes, settings.lapping, patches)
     code = TileCode(patches.copy(), np.empty(planes.size, np.int32))
     scratch = np.zeros((3, BLOCK, BLOCK), np.float32), np.empty(BLOCK * BLOCK, np.float32), new_edges(len(planes))
-    transposed = bases.swapaxes(2, 3).copy()
-    used = _analyse(planes, *code, settings.steps, settings.mean_step, transposed, scratch, new_workspace())
+    both_ways = np.stack([bases, bases.swapaxes(2, 3)])
+    quantiser = settings.steps, settings.mean_step, _prices(settings.adaptive), _feedback(settings)
+    used = _analyse(planes, *code, *quantiser, both_ways, scratch, new_workspace())
     return TileCode(code.patches, code.levels[:used])
+
+
+def _prices(for_the_eye: bool) -> np.ndarray:
+    """The trellis's prices at each coarseness."""
+    if for_the_eye:
+        factors = (COARSENESS_FACTOR**_EYE_PRICE_POWER).astype(np.float32)
+        return np.multiply.outer(factors, index_prices(_EYE_BIT_PRICE, _EYE_DISCOUNTS))
+    return np.repeat(index_prices()[None], len(COARSENESS_FACTOR), axis=0)
+
+
+def _feedback(settings: Settings) -> np.ndarray:
+    """The errors on the far side of a border that best offset those on the near side, once the lapping is undone.
+
+    Undoing it leaves the sums across the border alone and multiplies the differences by a matrix U. So errors a and b
+    come to |a + b|² + |U (a − b)|², which is least at b = (UᵀU + I)⁻¹ (UᵀU − I) a.
+    """
+    gram, identity = settings.unlapping.T @ settings.unlapping, np.eye(REACH)
+    return np.linalg.solve(gram + identity, gram - identity).astype(np.float32)
+
+
+@subroutine
+def _feed_forward(plane: np.ndarray, patch: np.ndarray, feedback: np.ndarray, sign: float) -> None:
+    """Add to the samples below and to the right of a patch, or take from them, the feedback of those inside it."""
+    top, left = patch[TOP], patch[LEFT]
+    bottom, right = top + (CELL << patch[TALL]), left + (CELL << patch[WIDE])
+    if bottom < plane.shape[0]:
+        _feed_across(plane[bottom - REACH : bottom + REACH, left:right], feedback, np.float32(sign))
+    if right < plane.shape[1]:
+        _feed_across(plane[top:bottom, right - REACH : right + REACH].T, feedback, np.float32(sign))
+
+
+@inner
+def _feed_across(lines: np.ndarray, feedback: np.ndarray, sign: np.float32) -> None:
+    for x in range(lines.shape[1]):
+        a, b, c, d = sign * lines[3, x], sign * lines[2, x], sign * lines[1, x], sign * lines[0, x]
+        for far in range(REACH):
+            lines[REACH + far, x] += (
+                feedback[far, 0] * a + feedback[far, 1] * b + feedback[far, 2] * c + feedback[far, 3] * d
+            )
 
 
 @inner
@@ -65,18 +106,22 @@ def _analyse(
     levels: np.ndarray,
     steps: np.ndarray,
     mean_step: float,
-    transposed_bases: np.ndarray,
+    prices: np.ndarray,
+    feedback: np.ndarray,
+    both_ways: np.ndarray,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
     workspace: Workspace,
 ) -> int:
     blocks, scanned, edges = scratch
-    block, halfway, decoded = blocks[0], blocks[1], blocks[2]
+    decoded, halfway, block = blocks[0], blocks[1], blocks[2]
+    bases, transposed_bases = both_ways[0], both_ways[1]
     used = 0
     for number in range(len(patches)):
         patch = patches[number]
         y, x, height, width = patch[TOP], patch[LEFT], CELL << patch[TALL], CELL << patch[WIDE]
         start, factor = SCAN_START[4 * patch[TALL] + patch[WIDE]], COARSENESS_FACTOR[patch[COARSENESS]]
         values, first = scanned[: height * width - 1], levels[used:used]
+        priced = prices[patch[COARSENESS]], workspace[1], workspace[2]
         for plane in range(len(planes)):
             samples = planes[plane, y : y + height, x : x + width]
             multiply(halfway[:width, :height], samples, transposed_bases[0, patch[TALL]])
@@ -86,22 +131,23 @@ def _analyse(
                 values[index] = block[scan[index, ROW], scan[index, COLUMN]] / (scale * own_steps[index])
             if len(first):
                 patch[CHROMA_FROM_LUMA + plane] = subtract_luma(values, first, steps[0, start:], own_steps)
-            patch[COUNT + plane] = quantise(values, start, levels[used:], workspace)
+            patch[COUNT + plane] = quantise(values, start, levels[used:], priced)
             own = levels[used : used + patch[COUNT + plane]]
             used += len(own)
 
             # The mean is predicted from what the decoder will have.
-            add_levels(decoded, own[:_CORNER], start, steps[plane], factor)
-            add_levels(
-                decoded,
-                first[:_CORNER],
-                start,
-                steps[0],
-                factor * CHROMA_FROM_LUMA_UNIT * patch[CHROMA_FROM_LUMA + plane],
-            )
+            last_row, last_column = add_levels(decoded, own, start, steps[plane], factor)
+            weight = patch[CHROMA_FROM_LUMA + plane]
+            if weight:
+                reach = add_levels(decoded, first, start, steps[0], factor * CHROMA_FROM_LUMA_UNIT * weight)
+                last_row, last_column = max(last_row, reach[0]), max(last_column, reach[1])
             predicted = predict_mean(edges[plane], patch, decoded)
             patch[MEAN + plane] = int(np.rint((block[0, 0] - predicted) / (factor * mean_step)))
-            note_edges(edges[plane], patch, decoded, predicted + factor * mean_step * patch[MEAN + plane])
-            clear(decoded, 1, 1)
+
+            # The patch's error, which is its rebuilt samples less its own, goes on to the patches still to come.
+            residual = factor * mean_step * patch[MEAN + plane]
+            _feed_forward(planes[plane], patch, feedback, -1.0)
+            rebuild_patch(planes[plane], patch, blocks, (last_row, last_column), residual, edges[plane], bases)
+            _feed_forward(planes[plane], patch, feedback, 1.0)
             first = first if plane else own
     return used

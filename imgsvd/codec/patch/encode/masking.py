@@ -1,29 +1,35 @@
-"""How coarse a step each cell can bear before the eye notices. The constants are fitted to SSIMULACRA2."""
+"""How coarse a step each cell can bear before the eye notices. Fitted to SSIMULACRA2 and Butteraugli together."""
 
 import numpy as np
 
+from imgsvd.codec.patch.geometry import CELL
+
 # The step grows with these powers of the cell's texture and of the contrast around it, each over its floor in levels.
-_TEXTURE_POWER, _TEXTURE_FLOOR = 0.25, 4
-_CONTRAST_POWER, _CONTRAST_FLOOR = 0.3, 6
-_OCTAVES_FROM_BLACK_TO_WHITE = 0.2
+_TEXTURE_POWER, _TEXTURE_FLOOR = 0.135, 6.5
+_CONTRAST_POWER, _CONTRAST_FLOOR = 0.215, 9
+_OCTAVES_FINER_AT_BLACK_AND_WHITE = 0.25
 _FARTHEST = 200  # levels from mid-gray; black and white are at 128
 
 
 def bearable_coarseness(first: np.ndarray, unit: float, middle: float) -> np.ndarray:
     """Each cell's coarseness, in quarter octaves, from a first plane with mid-gray at `middle` and levels of `unit`."""
-    half = _halve(first - np.float32(middle)) / np.float32(unit)
-    # Outliers, such as a 16-bit picture's hot pixels, hide nothing: whoever looks at the rest has clipped them away.
-    has_outliers = _halve(_halve((np.abs(half) > _FARTHEST).astype(np.float32))) > 0
-    half = half.clip(-_FARTHEST, _FARTHEST)
+    half = ((_halve(first) - np.float32(middle)) / np.float32(unit)).clip(-_FARTHEST, _FARTHEST)
     quarter = _halve(half)
     mean = _halve(quarter)
     # A mean of logarithms stays low for one edge on a plain ground, where ringing would show.
     texture = _halve(_halve(np.log2(1 + _gradient(half) / _TEXTURE_FLOOR)))
     variance = np.maximum(_blur(_halve(quarter**2)) - _blur(mean) ** 2, 0)
     contrast = np.log2(1 + variance / _CONTRAST_FLOOR**2) / 2
-    lightness = (mean / 256 + 0.5).clip(0, 1)
-    octaves = _TEXTURE_POWER * texture + _CONTRAST_POWER * contrast + _OCTAVES_FROM_BLACK_TO_WHITE * lightness
-    return np.where(has_outliers, 0, 4 * octaves)
+    octaves = (
+        _TEXTURE_POWER * (texture + _blur(texture)) / 2
+        + _CONTRAST_POWER * contrast
+        - _OCTAVES_FINER_AT_BLACK_AND_WHITE * np.minimum((mean / 128) ** 2, 1)
+    )
+    # Outliers, such as a 16-bit picture's hot pixels, hide nothing: whoever looks at the rest has clipped them away.
+    if max(first.max() - middle, middle - first.min()) > _FARTHEST * unit:
+        outliers = np.abs(first - middle) > _FARTHEST * unit
+        octaves[outliers.reshape(len(mean), CELL, -1, CELL).any(axis=(1, 3))] = 0
+    return 4 * octaves
 
 
 def _halve(values: np.ndarray) -> np.ndarray:

@@ -1,9 +1,9 @@
-"""The choice of patch shapes: each shape is tried all over the first plane, and the cheapest cover is kept."""
+"""The choice of patches: each shape is tried all over the first plane, and the cheapest cover is kept."""
 
 import numpy as np
 
-from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.jit.kernels import kernel
+from imgsvd.codec.jit.kernels import inner, kernel
+from imgsvd.codec.patch.encode.shape_costs import shape_costs
 from imgsvd.codec.patch.geometry import (
     BLOCK,
     CELL,
@@ -17,20 +17,11 @@ from imgsvd.codec.patch.geometry import (
     WIDE,
     padded,
 )
-from imgsvd.codec.patch.lapping import DOWN, lap_evenly
-from imgsvd.codec.patch.product import multiply
-from imgsvd.codec.patch.settings import COARSENESS_FACTOR, FINEST_FOR_ANY_PATCH, Settings
+from imgsvd.codec.patch.settings import Settings
 
-Shape = tuple[int, int]  # TALL and WIDE
-
-_SHAPES = [(tall, wide) for tall in range(len(SIDES)) for wide in range(len(SIDES))]
-_COSINES = [cosine_basis(side).T.astype(np.float32, order="C") for side in SIDES]
-_ONE = int(np.float32(1).view(np.int32))
-_BIT = 2**15  # one bit, in the sums that `_add_bits` makes
-_ENERGY_WEIGHT = 0.35  # a coefficient of c steps costs about log2(1 + this × c²)
-_PATCH_BITS = 7  # for its shape, flags and means
-_CAUTION = 0.2  # how far a patch's coarseness leans to its most delicate cells
-_WHOLE, _STACKED, _ABREAST = range(3)
+_NUMBERS = len(SIDES)
+_CAUTION = 0.19  # how far a patch's coarseness leans to its most delicate cells
+_WHOLE, _STACKED, _ABREAST = range(3)  # the ways to cover a rectangle: one patch, or two halves
 
 
 def choose_patches(planes: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
@@ -44,100 +35,67 @@ def choose_patches(planes: np.ndarray, coarseness: np.ndarray, settings: Setting
     if padding.any():
         planes, coarseness = np.pad(planes, [(0, 0), *padding], "edge"), np.pad(coarseness, padding // CELL, "edge")
     pooled = _pool(coarseness)
-    if settings.step < FINEST_FOR_ANY_PATCH:
-        costs = {(0, 0): np.zeros(coarseness.shape)}
-    else:
-        by_plane = [_shape_costs(plane, pooled, settings) for plane in planes]
-        costs = {shape: np.sum([own[shape] for own in by_plane], axis=0) for shape in by_plane[0]}
-
-    best: dict[Shape, np.ndarray] = {}
-    winners = {}
-    for tall, wide in _SHAPES:
-        options = np.full((3, *pooled[tall, wide].shape), np.inf)
-        options[_WHOLE] = costs.get((tall, wide), np.inf)
-        # A patch may not cross the plane's edge, and those beyond it are free.
-        options[_WHOLE, height // SIDES[tall] :] = options[_WHOLE, :, width // SIDES[wide] :] = np.inf
-        options[_WHOLE, -(-height // SIDES[tall]) :] = options[_WHOLE, :, -(-width // SIDES[wide]) :] = 0
-        if tall:
-            options[_STACKED] = best[tall - 1, wide][::2] + best[tall - 1, wide][1::2]
-        if wide:
-            options[_ABREAST] = best[tall, wide - 1][:, ::2] + best[tall, wide - 1][:, 1::2]
-        best[tall, wide], winners[tall, wide] = options.min(axis=0), options.argmin(axis=0)
-
-    reached = {shape: np.full(winner.shape, shape == _SHAPES[-1]) for shape, winner in winners.items()}
-    found = []
-    for tall, wide in reversed(_SHAPES):
-        choice = np.where(reached[tall, wide], winners[tall, wide], -1)
-        if tall:
-            reached[tall - 1, wide] |= (choice == _STACKED).repeat(2, axis=0)
-        if wide:
-            reached[tall, wide - 1] |= (choice == _ABREAST).repeat(2, axis=1)
-        rows, columns = np.nonzero(choice[: height // SIDES[tall], : width // SIDES[wide]] == _WHOLE)
-        patches = np.zeros((len(rows), COLUMNS), np.int64)
-        patches[:, TOP], patches[:, LEFT] = rows * SIDES[tall], columns * SIDES[wide]
-        patches[:, TALL], patches[:, WIDE] = tall, wide
-        patches[:, COARSENESS] = pooled[tall, wide][rows, columns]
-        found.append(patches)
-    patches = np.concatenate(found)
-    return patches[np.lexsort((patches[:, LEFT], patches[:, TOP]))]
+    costs = shape_costs(planes, pooled, settings)
+    ways = np.empty(pooled.shape, np.uint8)
+    patches = np.zeros((height * width // CELL**2, COLUMNS), np.int64)
+    return patches[: _cover(patches, costs, pooled, ways, height // CELL, width // CELL)]
 
 
-def _pool(coarseness: np.ndarray) -> dict[Shape, np.ndarray]:
-    """The coarseness of every possible patch: a mean in which the cells that bear least count most."""
-    means = {(0, 0): np.exp2(-_CAUTION * coarseness)}
-    for tall, wide in _SHAPES[1:]:
-        halves = means[tall, wide - 1].T if wide else means[tall - 1, wide]
-        mean = (halves[::2] + halves[1::2]) / 2
-        means[tall, wide] = mean.T if wide else mean
-    return {
-        shape: np.rint(-np.log2(mean) / _CAUTION).clip(0, MOST_COARSENESS).astype(int) for shape, mean in means.items()
-    }
-
-
-def _shape_costs(plane: np.ndarray, coarseness: dict[Shape, np.ndarray], settings: Settings) -> dict[Shape, np.ndarray]:
-    """A guess at the bits, and the error in bits, of each patch of each shape that is at most twice as long as wide."""
-    width = plane.shape[1]
-    weights = _ENERGY_WEIGHT / settings.step_table[0] ** 2
-    factors = (COARSENESS_FACTOR**-2).astype(np.float32)
-    columns, rows = plane.T.copy(), np.empty_like(plane)
-    strip = np.empty((BLOCK, width), np.float32)
-    costs = {}
-    for wide, side in reversed(list(enumerate(SIDES))):
-        if side < BLOCK:
-            lap_evenly(columns[None], settings.lapping, DOWN, side, 2 * side)
-        _transform_rows(rows, columns, _COSINES[wide])
-        for tall, length in reversed(list(enumerate(SIDES))[max(wide - 1, 0) :]):
-            if length < BLOCK:
-                lap_evenly(rows[None], settings.lapping, DOWN, length, 2 * length)
-            if tall > wide + 1:
-                continue
-            weight = weights[length - CELL : 2 * length - CELL, side - CELL : 2 * side - CELL].copy()
-            weight[0, 0] = 0
-            factor = factors[coarseness[tall, wide]].repeat(side, axis=1)
-            sums = np.zeros(factor.shape, np.int32)
-            _add_bits(sums, rows, _COSINES[tall], np.tile(weight, width // side), factor, strip)
-            costs[tall, wide] = sums.reshape(len(sums), -1, side).sum(axis=2) / _BIT + _PATCH_BITS
-    return costs
+def _pool(coarseness: np.ndarray) -> np.ndarray:
+    """TALL × WIDE × row × column: each possible patch's coarseness, a mean in which delicate cells count most."""
+    rows, columns = coarseness.shape
+    means = np.ones((_NUMBERS, _NUMBERS, rows, columns), np.float32)
+    means[0, 0] = np.exp2(-_CAUTION * coarseness)
+    for tall in range(1, _NUMBERS):
+        means[tall, 0, : rows // 2] = (means[tall - 1, 0, ::2] + means[tall - 1, 0, 1::2]) / 2
+    for wide in range(1, _NUMBERS):
+        means[:, wide, :, : columns // 2] = (means[:, wide - 1, :, ::2] + means[:, wide - 1, :, 1::2]) / 2
+    return np.rint(np.log2(means) / -_CAUTION).clip(0, MOST_COARSENESS).astype(np.uint8)
 
 
 @kernel
-def _transform_rows(rows: np.ndarray, columns: np.ndarray, basis: np.ndarray) -> None:
-    for x in range(0, len(columns), len(basis)):
-        multiply(rows[:, x : x + len(basis)], columns[x : x + len(basis), :], basis)
+def _cover(
+    patches: np.ndarray, costs: np.ndarray, coarseness: np.ndarray, ways: np.ndarray, rows: int, columns: int
+) -> int:
+    """Fill in the patches that cover so many rows and columns of cells most cheaply, and give their number."""
+    # From the smallest rectangles up, each cost becomes that of the best way to cover the rectangle.
+    for tall in range(_NUMBERS):
+        for wide in range(_NUMBERS):
+            for y in range(costs.shape[2] >> tall):
+                for x in range(costs.shape[3] >> wide):
+                    stacked = abreast = np.inf
+                    if tall:
+                        stacked = costs[tall - 1, wide, 2 * y, x] + costs[tall - 1, wide, 2 * y + 1, x]
+                    if wide:
+                        abreast = costs[tall, wide - 1, y, 2 * x] + costs[tall, wide - 1, y, 2 * x + 1]
+                    # A patch may not cross the plane's edge, and those beyond it are free.
+                    whole = costs[tall, wide, y, x]
+                    if ((y + 1) << tall) > rows or ((x + 1) << wide) > columns:
+                        whole = np.inf if (y << tall) < rows and (x << wide) < columns else 0
+                    least = min(whole, stacked, abreast)
+                    costs[tall, wide, y, x] = least
+                    ways[tall, wide, y, x] = _WHOLE if least == whole else _STACKED if least == stacked else _ABREAST
+
+    # The cell at a patch's top left corner notes it.
+    count = 0
+    for y in range(rows):
+        for x in range(columns):
+            tall, wide = _shape_at(ways, y, x)
+            if y % (1 << tall) == 0 and x % (1 << wide) == 0:
+                patch = patches[count]
+                patch[TOP], patch[LEFT], patch[TALL], patch[WIDE] = CELL * y, CELL * x, tall, wide
+                patch[COARSENESS] = coarseness[tall, wide, y >> tall, x >> wide]
+                count += 1
+    return count
 
 
-@kernel
-def _add_bits(
-    sums: np.ndarray, rows: np.ndarray, basis: np.ndarray, weights: np.ndarray, factors: np.ndarray, strip: np.ndarray
-) -> None:
-    """Transform the columns, and add up log2(1 + weight × factor × coefficient²) down each patch."""
-    length = len(basis)
-    for index in range(len(sums)):
-        multiply(strip[:length, :], basis[:length, :], rows[index * length :])
-        total, factor = sums[index], factors[index]
-        for y in range(length):
-            row, weight = strip[y], weights[y]
-            for x in range(len(row)):
-                # A float's bits, read as an integer, are nearly its logarithm.
-                energy = np.float32(np.float32(1) + row[x] * row[x] * weight[x] * factor[x])
-                total[x] += (energy.view(np.int32) - _ONE) >> 8
+@inner
+def _shape_at(ways: np.ndarray, y: int, x: int) -> tuple[int, int]:
+    """Follow the halves that hold a cell, from its block down to its patch."""
+    tall, wide = len(ways) - 1, len(ways) - 1
+    while ways[tall, wide, y >> tall, x >> wide] != _WHOLE:
+        if ways[tall, wide, y >> tall, x >> wide] == _STACKED:
+            tall -= 1
+        else:
+            wide -= 1
+    return tall, wide

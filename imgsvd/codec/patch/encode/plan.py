@@ -23,6 +23,9 @@ from imgsvd.codec.threads import ParallelMap
 from imgsvd.codec.tiles import Tile
 from imgsvd.picture import Piece
 
+# The filter that leaves the least error also wipes away texture, so for the eye the first plane gets a share of it.
+_EYE_RESTORATION = 0.8
+
 
 class Estimator:
     """A picture cut into patches for one step, with nothing learnt from it yet. Enough for a quick estimate."""
@@ -91,7 +94,10 @@ class Plan(Estimator):
             products = zip(*parallel_map(self._line_products, source.sample), strict=True)
             self._rotations = find_rotations([np.sum(own, axis=0) for own in products], source.share)
         self.bases = basis_table(self._rotations)
-        self._restoration = fit_levels(np.sum(parallel_map(self._moments, source.sample), axis=0) / source.share)
+        equations = np.sum(parallel_map(self._moments, source.sample), axis=0) / source.share
+        if self._settings.adaptive:
+            equations[0, :, -1] *= _EYE_RESTORATION
+        self._restoration = fit_levels(equations)
 
     def sections(self, step: float) -> dict[str, bytes]:
         settings = self._source.settings(step)

@@ -15,9 +15,12 @@ _SAMPLED_PIXELS = 20_000
 _PAIR, _SQUARE = [(0, 0), (2, 2)], [(0, 0), (0, 1), (1, 0), (1, 1)]
 _GOLDEN = 0.618034
 
-# The means' step and each plane's tilt, in sixteenths. A steeper tilt scores no better for the eye, and looks softer.
-_PHOTO, _DRAWING, _FOR_PSNR = (24, (32, 64, 64)), (24, (24, 24, 24)), (32, (0, 0, 0))
-_MASKING_STEPS = 0.45, 1.25  # those of quality 100 and 90
+_MEAN_RATIO = 32  # the means' step against the step, in sixteenths
+# Each plane's tilt, in sixteenths. A photo's first is that at the usual step, and grows with a power of the step.
+_PHOTO_TILTS, _DRAWING_TILTS = (47, 88, 74), (24, 24, 24)
+_USUAL_STEP, _TILT_POWER, _STEEPEST_TILT = 4, 0.37, 96
+_OUTLYING, _PAIRS_A_PATCH = 1.5, 256  # a leap of this many times the range in use is to an outlier
+_MASKING_STEPS = 0.45, 2.2  # those of quality 100 and 90
 
 
 class Source:
@@ -30,11 +33,15 @@ class Source:
 
         lowest, highest = (0, 255) if colour.itemsize == 1 else range_in_use(_sample_pixels(self.colour, _SQUARE))
         pairs = _sample_pixels(self.colour, _PAIR)
-        detail = (pairs[:, 0] - pairs[:, 1]).clip(lowest - highest, highest - lowest)
+        differences = pairs[:, 0] - pairs[:, 1]
+        detail = differences.clip(lowest - highest, highest - lowest)
+        # A hot pixel fills every frequency of its patch, where a tilt would then add noise instead of dropping it.
+        leaps = np.mean(np.abs(differences) > _OUTLYING * (highest - lowest))
+        self._tilt_share = (1 + 2 * (1 - leaps) ** _PAIRS_A_PATCH) / 3
         self.unit = max(highest - lowest, 1) / 255  # what one level of 8 bits stands for
         self._for_the_eye = for_the_eye
         self._latest: Settings | None = None
-        self._colours = principal_colours(detail, for_the_eye)
+        self._colours = principal_colours(detail / self.unit, for_the_eye)
         self._lapped = not is_drawn(detail / self.unit)
         self._middle = to_planes(np.full_like(colour[:1, :1], (lowest + highest + 1) // 2), self._colours)[0, 0, 0]
 
@@ -46,9 +53,15 @@ class Source:
         return self._latest
 
     def _new_settings(self, step: float) -> Settings:
-        mean_ratio, tilts = (_PHOTO if self._lapped else _DRAWING) if self._for_the_eye else _FOR_PSNR
-        eased = tuple(round(tilt * self._masking_strength(step)) for tilt in tilts[: len(self._colours)])
-        return Settings(step, self._lapped, self._for_the_eye, mean_ratio, eased, self._colours)
+        tilts = self._tilts(step)[: len(self._colours)]
+        return Settings(step, self._lapped, self._for_the_eye, _MEAN_RATIO, tilts, self._colours)
+
+    def _tilts(self, step: float) -> tuple[int, ...]:
+        if not self._for_the_eye:
+            return 0, 0, 0
+        first = min(_PHOTO_TILTS[0] * (step / self.unit / _USUAL_STEP) ** _TILT_POWER, _STEEPEST_TILT)
+        tilts = (first, *_PHOTO_TILTS[1:]) if self._lapped else _DRAWING_TILTS
+        return tuple(round(tilt * self._tilt_share * self._masking_strength(step)) for tilt in tilts)
 
     def planes(self, tile: Tile) -> np.ndarray:
         planes = to_planes(self.colour[tile.area], self._colours)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from imgsvd.codec.patch.encode.plan import Estimator, Plan
 from imgsvd.codec.patch.encode.source import Source
-from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_FOR_ANY_PATCH, FINEST_STEP
+from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_FOR_ANY_PATCH
 from imgsvd.codec.search import Goal, TargetError, find_step
 from imgsvd.codec.threads import ParallelMap
 from imgsvd.metrics import mse_of_pieces, psnr_from_mse
@@ -17,7 +17,7 @@ from imgsvd.picture import peak
 Sections = dict[str, bytes]
 
 # Steps for 8 bits. From 25 to 90 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
-QUALITY_STEPS = {1: 40, 10: 15, 25: 7, 50: 3.8, 75: 2.3, 85: 1.65, 90: 1.25, 95: 0.9, 100: 0.45}
+QUALITY_STEPS = {1: 60, 10: 22, 25: 10.3, 50: 5.85, 75: 3.8, 85: 2.83, 90: 2.2, 95: 1.4, 100: 0.45}
 _COARSEST_ESTIMATE = 300  # beyond this step, a sample's size is mostly the overhead of its small tiles
 
 
@@ -63,16 +63,12 @@ def meet_psnr(pixels: np.ndarray, psnr: float, parallel_map: ParallelMap) -> Sec
     def estimated(step: float) -> float:
         return psnr_from_mse(Estimator(source, step, parallel_map).estimate_mse(), peak(pixels))
 
-    @cache
-    def measured(plan: Plan, step: float) -> float:
-        return psnr_from_mse(mse_of_pieces(pixels, plan.preview(step)), peak(pixels))
-
     start = max(2 * peak(pixels) * 10 ** (-psnr / 20), FINEST_FOR_ANY_PATCH)
-    step = find_step(estimated, goal.loosened(), start, (FINEST_FOR_ANY_PATCH, COARSEST_STEP))
-    # The second plan has only small patches, and at its finest step it gives back every pixel.
-    for planned, finest in ((step, FINEST_FOR_ANY_PATCH), (FINEST_STEP, FINEST_STEP)):
-        plan = Plan(source, planned, parallel_map)
-        step = find_step(partial(measured, plan), goal, step, (finest, COARSEST_STEP))
-        if (reached := measured(plan, step)) >= psnr:
-            return plan.sections(step)
-    raise TargetError(f"{psnr:g} dB is out of reach: the most is {math.floor(10 * reached) / 10} dB", reached)
+    bounds = FINEST_FOR_ANY_PATCH, COARSEST_STEP
+    step = find_step(estimated, goal.loosened(), start, bounds)
+    plan = Plan(source, step, parallel_map)
+    measured = cache(lambda step: psnr_from_mse(mse_of_pieces(pixels, plan.preview(step)), peak(pixels)))
+    step = find_step(measured, goal, step, bounds)
+    if (reached := measured(step)) < psnr:
+        raise TargetError(f"{psnr:g} dB is out of reach: the most is {math.floor(10 * reached) / 10} dB", reached)
+    return plan.sections(step)

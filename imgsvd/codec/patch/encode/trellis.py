@@ -19,7 +19,7 @@ _WAYS_IN = np.array([np.flatnonzero(state == NEXT_STATE) for state in range(STAT
 BIT_PRICE = 0.35  # in squared steps
 _CONTEXTS = 64
 _RATED = 4  # indices with a price of their own; each further one adds as much as the last did
-_WORTH_CODING = 1.4  # in steps: smaller values after the last such one never repay their bits
+_WORTH_CODING = 1.1  # in steps: smaller values after the last such one never repay their bits
 _NOISE = np.float32(0.6)  # in steps: what is under this says nothing of the neighbours' sizes
 
 # The indices' prices, the sizes around each coefficient, and for each coefficient which way won into each state.
@@ -27,17 +27,30 @@ Workspace = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def new_workspace() -> Workspace:
-    return _prices(), np.zeros((BLOCK + 4, BLOCK + 4), np.float32), np.empty(BLOCK * BLOCK, np.int64)
+    return index_prices(), np.zeros((BLOCK + 4, BLOCK + 4), np.float32), np.empty(BLOCK * BLOCK, np.int64)
 
 
 @cache
-def _prices() -> np.ndarray:
-    """What an index costs, in squared steps, by its neighbours' sizes and its quantiser: a Laplace model."""
-    scale = 0.3 + 1.5 * (np.arange(_CONTEXTS) / 16) ** 2
+def index_prices(bit_price: float = BIT_PRICE, discounts: tuple[float, float] = (0, 0.5)) -> np.ndarray:
+    """What an index costs, in squared steps, by its neighbours' sizes and its quantiser: a Laplace model.
+
+    `discounts` are the bits, for each quantiser, that an index other than zero is let off among small neighbours.
+    """
+    contexts = np.arange(_CONTEXTS)[:, None, None]
+    scale = 0.3 + 1.85 * (contexts / 16) ** 2
     lower_ends = np.maximum(2 * np.arange(_RATED + 1) - 1.0 - np.arange(2)[:, None], 0.5)
     lower_ends[:, 0] = 0
-    bits: np.ndarray = (np.arange(_RATED) > 0) - np.log2(-np.diff(np.exp(-lower_ends / scale[:, None, None])))
-    return (BIT_PRICE * bits).astype(np.float32)
+    bits: np.ndarray = -np.log2(-np.diff(np.exp(-lower_ends / scale)))
+    bits[..., 1:] += 1 - np.array(discounts)[:, None] * np.exp(-contexts / 12)  # one bit is the sign
+    return (bit_price * bits).astype(np.float32)
+
+
+@inner
+def _ends_diagonal(start: int, count: int, length: int) -> bool:
+    """Whether a patch with `length` coefficients may stop after `count` of them."""
+    if count == 0 or count == length:
+        return True
+    return bool(SCAN[start + count, DIAGONAL] != SCAN[start + count - 1, DIAGONAL])
 
 
 @inner
@@ -73,6 +86,8 @@ def quantise(values: np.ndarray, start: int, levels: np.ndarray, workspace: Work
     length = len(values)
     while length and abs(values[length - 1]) < _WORTH_CODING:
         length -= 1
+    while not _ends_diagonal(start, length, len(values)):
+        length += 1
     for index in range(length):
         y, x = widen(SCAN[start + index, ROW]), widen(SCAN[start + index, COLUMN])
         sizes[y + 2, x + 2] = max(abs(values[index]) - _NOISE, np.float32(0))
@@ -102,6 +117,8 @@ def quantise(values: np.ndarray, start: int, levels: np.ndarray, workspace: Work
         path6, winners = _enter(6, paths, branches, winners)
         path7, winners = _enter(7, paths, branches, winners)
         paths, trail[index] = (path0, path1, path2, path3, path4, path5, path6, path7), winners
+        if not _ends_diagonal(start, index + 1, length):
+            continue
         lowest = min(min(min(path0, path1), min(path2, path3)), min(min(path4, path5), min(path6, path7)))
         if lowest < least:
             least, count, state = lowest, index + 1, 0
@@ -117,7 +134,7 @@ def quantise(values: np.ndarray, start: int, levels: np.ndarray, workspace: Work
         levels[index] = -level if values[index] < 0 else level
     while count and levels[count - 1] == 0:
         count -= 1
-    while 0 < count < len(values) and SCAN[start + count, DIAGONAL] == SCAN[start + count - 1, DIAGONAL]:
+    while not _ends_diagonal(start, count, len(values)):
         levels[count] = 0
         count += 1
     return count
