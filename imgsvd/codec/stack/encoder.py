@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike
 from imgsvd.codec.container import Header, metadata_sections, origin_sections, write_file
 from imgsvd.codec.encoder import check_targets
 from imgsvd.codec.exact.layout import write_exact
+from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.stack.encode.plan import Sections
 from imgsvd.codec.stack.encode.source import Source
 from imgsvd.codec.stack.encode.targets import meet_psnr, meet_quality, meet_rank, meet_size, unit_for_quality
 from imgsvd.codec.stack.matrix import with_channels
+from imgsvd.codec.stack.pool import tile_pool
 from imgsvd.codec.stack.progress import Meter, Progress
 from imgsvd.codec.stack.rank import check_entries, decompose_stack, matrix_shape
-from imgsvd.codec.threads import ParallelMap, thread_pool
+from imgsvd.codec.threads import ParallelMap
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.metadata.policy import without_location
 from imgsvd.linalg.svd import rank_that_fits
@@ -27,6 +29,7 @@ TRANSFORMS = ("svd", "cosine", "none")
 # For whole numbers, in levels: under the first RMSE the exact layout may be the smaller, and under the second it is.
 _NEARLY_EXACT, _ALL_BUT_EXACT = 0.4, 0.1
 _NEARLY_EXACT_STEP = 1.0
+_BEST_SHARE_WITH_REPEATS = 0.05  # of a plain predictor's bits: the least that an exact file is expected to take
 _SAMPLE_FORMATS = {"u": "uint", "i": "int", "f": "float"}
 
 
@@ -136,7 +139,7 @@ class _Writer:
         rmse = max(stack_peak(self.frames) * 10 ** (-psnr / 20), 1e-300)
         sections = meet_psnr(source, psnr) if self._is_float or rmse > _ALL_BUT_EXACT else None
         files = [self._file(sections)] if sections else []
-        if not sections or (not self._is_float and rmse < _NEARLY_EXACT):
+        if not files or self._exact_may_fit(source, len(files[0]), rmse < _NEARLY_EXACT):
             files.append(self.exact(rmse))
         return min(files, key=len)
 
@@ -144,12 +147,20 @@ class _Writer:
         # The two sections' lengths take a byte for every seven bits.
         fixed = len(self._file({"mixing": b"", "components": b""})) + 2 * ((size.bit_length() - 1) // 7)
         sections, step = meet_size(source, size - fixed)
-        if not self._is_float and step < _NEARLY_EXACT_STEP and len(exact := self.exact(0)) <= size:
+        if self._exact_may_fit(source, size, step < _NEARLY_EXACT_STEP) and len(exact := self.exact(0)) <= size:
             return exact
         if (smallest := len(file := self._file(sections))) > size:
             cause = f", of which {fixed:,} are its header and metadata" if 2 * fixed > smallest else ""
             raise TargetError(f"{size:,} bytes is too few: the smallest file takes {smallest:,} bytes{cause}", smallest)
         return file
+
+    def _exact_may_fit(self, source: Source, size: int, is_nearly_exact: bool) -> bool:
+        """Whether an exact file has a chance of being this small, as one of label masks has at any error."""
+        if self._is_float or source.transform != "best":
+            return False
+        cells = sample_cells(self.frames)
+        fewest_bytes = _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * self.frames.size / 8
+        return is_nearly_exact or (repeats_pay(cells) and size > fewest_bytes)
 
     def _source(self, transform: str) -> Source:
         return Source(self.frames, transform, self._parallel_map, self._meter)
@@ -168,6 +179,6 @@ def _writing(
     stack: Stack | ArrayLike, keep_location: bool, threads: int | None, progress: Progress | None
 ) -> Iterator[_Writer]:
     meter = Meter(progress)
-    with thread_pool(threads) as parallel_map:
+    with tile_pool(threads) as parallel_map:
         yield _Writer(as_stack(stack), keep_location, parallel_map, meter)
     meter.finish()

@@ -216,3 +216,10 @@ def test_refining_beats_the_plain_svd_where_something_moves():
 
 def test_unrelated_frames_are_left_alone():
     assert [group.frames for group in describe_components(encode_stack(unrelated(200), psnr=40))] == [1] * 4
+
+
+@pytest.mark.parametrize("target", [{"psnr": 45}, {"size": 4000}])
+def test_label_masks_are_stored_exactly_where_that_is_the_better_file(target):
+    rows, columns = np.indices((100, 100))
+    masks = np.stack([np.hypot(rows - 50, columns - 5 * number) // 15 * 30 for number in range(8)]).astype(np.uint8)
+    np.testing.assert_array_equal(round_trip(masks, **target), masks)

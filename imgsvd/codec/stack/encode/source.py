@@ -29,7 +29,7 @@ class Source:
         """`frames` is N×H×W×C. `transform` is "best", or else one that `groupings` can be held to."""
         self.frames, self.lowest, self.highest = frames, float(frames.min()), float(frames.max())
         self.span = self.highest - self.lowest or 1.0
-        self._transform, self._parallel_map, self._meter = transform, parallel_map, meter
+        self.transform, self._parallel_map, self._meter = transform, parallel_map, meter
         self._spans = spans(frames)
 
     def finest_unit(self, size: float, rows: int | None = None) -> float:
@@ -46,7 +46,7 @@ class Source:
     def plan(self, unit: float) -> Plan:
         """A plan for steps near `unit`, in the samples' own units."""
         blank = self._blank_mixing(unit)
-        chooser = Chooser(self.frames, blank, self._transform, self._parallel_map)
+        chooser = Chooser(self.frames, blank, self.transform, self._parallel_map)
 
         def span_groups(span: slice) -> list[Group]:
             known = self._samples.get(span.start)
@@ -60,7 +60,7 @@ class Source:
     def plan_of(self, group: Group, unit: float, limits: tuple[float, float]) -> Plan:
         """A plan with one given group, whose samples are clipped to other limits than the stack's own range."""
         blank = self._blank_mixing(unit)
-        lapped = Chooser(self.frames, blank, self._transform, self._parallel_map).lapped
+        lapped = Chooser(self.frames, blank, self.transform, self._parallel_map).lapped
         return self._plan(replace(blank, groups=[group], lapped=lapped, lowest=limits[0], highest=limits[1]))
 
     def level(self) -> float:
