@@ -86,11 +86,6 @@ def measure(original: np.ndarray, data: bytes, *, threads: int | None = None) ->
     return psnr_from_mse(mse, peak(original)), largest
 
 
-def decoded_psnr(original: np.ndarray, data: bytes, *, threads: int | None = None) -> float:
-    """The PSNR of what a file decodes to."""
-    return measure(original, data, threads=threads)[0]
-
-
 def _read_picture_file(data: bytes, rank: int | None) -> tuple[Header, dict[str, memoryview]]:
     if not isinstance(data, bytes | bytearray | memoryview):
         raise UsageError(f"decode takes bytes, not {type(data).__name__}; imgsvd.load reads a path or a file")

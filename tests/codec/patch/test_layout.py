@@ -108,6 +108,16 @@ def test_it_needs_far_fewer_bytes_than_jpeg(name):
     assert len(imgsvd.encode(pixels, psnr=target)) < 0.65 * length
 
 
+@pytest.mark.parametrize("name", ["camera.png", "coffee.png"])
+def test_a_former_jpeg_is_coded_on_its_own_grid(name):
+    jpeg = io.BytesIO()
+    Image.fromarray(photo(name)).save(jpeg, "JPEG", quality=70)
+    pixels = np.asarray(Image.open(jpeg))
+    on_the_grid, off_it = (imgsvd.encode(pixels[start:, start:][:384, :384], psnr=42) for start in (0, 3))
+    assert len(on_the_grid) < 0.8 * len(off_it)
+    assert Source(photo(name), for_the_eye=False).settings(4).lapped
+
+
 def test_bytes_and_psnr_rise_with_quality():
     pixels = photo("chelsea.png")
     files = [imgsvd.encode(pixels, quality=quality) for quality in (1, 25, 50, 75, 90, 100)]

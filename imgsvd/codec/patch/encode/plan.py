@@ -1,6 +1,7 @@
 """From a source to a patch file's sections."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -88,6 +89,7 @@ class Plan(Estimator):
     def __init__(self, source: Source, step: float, parallel_map: ParallelMap, own_bases: bool = True) -> None:
         """`own_bases` is turned off only to measure what they gain."""
         super().__init__(source, step, parallel_map)
+        self._settings_by_step = {step: self._settings}
         self._rotations = []
         # In a picture small enough to be its own sample, bases never repay their bytes.
         if own_bases and source.share < 1:
@@ -100,7 +102,7 @@ class Plan(Estimator):
         self._restoration = fit_levels(equations)
 
     def sections(self, step: float) -> dict[str, bytes]:
-        settings = self._source.settings(step)
+        settings = self._settings_at(step)
         return {
             "settings": write_settings(settings),
             **({"bases": write_rotations(self._rotations)} if self._rotations else {}),
@@ -110,9 +112,15 @@ class Plan(Estimator):
 
     def preview(self, step: float) -> Iterator[Piece]:
         """The colour that a decoder will make of `sections(step)`."""
-        settings, colour = self._source.settings(step), self._source.colour
+        settings, colour = self._settings_at(step), self._source.colour
         renderer = Renderer(colour.shape[:2], colour.dtype, settings, self.bases, weights_of(self._restoration))
         return renderer.pieces(lambda tile: self._code(tile, settings), self._parallel_map)
+
+    def _settings_at(self, step: float) -> Settings:
+        """The planes and the patches were made with or without lapping, so that choice stays."""
+        if step not in self._settings_by_step:
+            self._settings_by_step[step] = replace(self._source.settings(step), lapped=self._settings.lapped)
+        return self._settings_by_step[step]
 
     def _line_products(self, tile: Tile) -> list[np.ndarray]:
         planes, patches = self._lapped(tile)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from imgsvd.codec.patch.encode.colour_axes import principal_colours, to_planes
+from imgsvd.codec.patch.encode.jpeg_grid import WINDOW, cell_energies, favours_the_grid
 from imgsvd.codec.patch.encode.masking import bearable_coarseness
 from imgsvd.codec.patch.encode.value_range import range_in_use
 from imgsvd.codec.patch.geometry import CELL, padded
@@ -11,7 +12,7 @@ from imgsvd.codec.tiles import Tile, all_tiles
 from imgsvd.picture import split_alpha
 
 _SAMPLE_SIDE, _SAMPLE_TILES = 192, 20  # what is learnt of a large picture is learnt from this much of it
-_SAMPLED_PIXELS = 20_000
+_SAMPLED_PIXELS, _SAMPLED_WINDOWS = 20_000, 800
 _PAIR, _SQUARE = [(0, 0), (2, 2)], [(0, 0), (0, 1), (1, 0), (1, 1)]
 _GOLDEN = 0.618034
 
@@ -40,27 +41,22 @@ class Source:
         self._tilt_share = (1 + 2 * (1 - leaps) ** _PAIRS_A_PATCH) / 3
         self.unit = max(highest - lowest, 1) / 255  # what one level of 8 bits stands for
         self._for_the_eye = for_the_eye
-        self._latest: Settings | None = None
         self._colours = principal_colours(detail / self.unit, for_the_eye)
-        self._lapped = not is_drawn(detail / self.unit)
+        self._is_drawn = _is_drawn(detail / self.unit)
+        self._cell_energies = cell_energies(self._sample_windows())
         self._middle = to_planes(np.full_like(colour[:1, :1], (lowest + highest + 1) // 2), self._colours)[0, 0, 0]
 
     def settings(self, step: float) -> Settings:
-        """The same object for the same step as last time, since its tables take a while to make."""
         step = float(np.float32(min(max(step, FINEST_STEP), COARSEST_STEP)))
-        if self._latest is None or self._latest.step != step:
-            self._latest = self._new_settings(step)
-        return self._latest
-
-    def _new_settings(self, step: float) -> Settings:
         tilts = self._tilts(step)[: len(self._colours)]
-        return Settings(step, self._lapped, self._for_the_eye, _MEAN_RATIO, tilts, self._colours)
+        lapped = not (self._is_drawn or favours_the_grid(self._cell_energies, step, tilts[0]))
+        return Settings(step, lapped, self._for_the_eye, _MEAN_RATIO, tilts, self._colours)
 
     def _tilts(self, step: float) -> tuple[int, ...]:
         if not self._for_the_eye:
             return 0, 0, 0
         first = min(_PHOTO_TILTS[0] * (step / self.unit / _USUAL_STEP) ** _TILT_POWER, _STEEPEST_TILT)
-        tilts = (first, *_PHOTO_TILTS[1:]) if self._lapped else _DRAWING_TILTS
+        tilts = _DRAWING_TILTS if self._is_drawn else (first, *_PHOTO_TILTS[1:])
         return tuple(round(tilt * self._tilt_share * self._masking_strength(step)) for tilt in tilts)
 
     def planes(self, tile: Tile) -> np.ndarray:
@@ -77,6 +73,15 @@ class Source:
     def _masking_strength(self, step: float) -> float:
         """How far to rely on what the eye misses. Whoever asks for the top qualities wants every pixel close."""
         return float(np.interp(step / self.unit, _MASKING_STEPS, [0, 1]))
+
+    def _sample_windows(self) -> np.ndarray:
+        """Small windows of the first plane from all over the picture, each with a corner on the grid of cells."""
+        rows, columns = (max((length - WINDOW) // CELL + 1, 0) for length in self.colour.shape[:2])
+        if not rows * columns:
+            return np.zeros((0, WINDOW, WINDOW), np.float32)
+        windows = np.lib.stride_tricks.sliding_window_view(self.colour, (WINDOW, WINDOW, len(self._colours)))
+        chosen = windows[::CELL, ::CELL, 0][divmod(scattered(_SAMPLED_WINDOWS, rows * columns), columns)]
+        return to_planes(chosen.reshape(1, -1, len(self._colours)), self._colours)[0].reshape(-1, WINDOW, WINDOW)
 
     def _choose_sample(self) -> list[Tile]:
         if self.size[0] * self.size[1] <= _SAMPLE_TILES * _SAMPLE_SIDE**2:
@@ -101,7 +106,7 @@ def _sample_pixels(colour: np.ndarray, offsets: list[tuple[int, int]]) -> np.nda
     return np.stack(pixels, axis=1, dtype=np.float32)
 
 
-def is_drawn(detail: np.ndarray) -> bool:
+def _is_drawn(detail: np.ndarray) -> bool:
     """Whether the picture is mostly flat and changes in leaps, like text, whose edges lapping would only spread."""
     changes = np.abs(detail).max(axis=1)
     flat, leaps, slopes = np.mean(changes == 0), np.mean(changes > 16), np.mean((changes > 2) & (changes <= 16))
