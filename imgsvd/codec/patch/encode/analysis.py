@@ -1,5 +1,7 @@
 """From a tile's samples to its levels."""
 
+from functools import cache
+
 import numpy as np
 
 from imgsvd.codec.jit.kernels import inner, kernel, subroutine
@@ -44,12 +46,13 @@ def analyse(planes: np.ndarray, patches: np.ndarray, settings: Settings, bases: 
     return TileCode(code.patches, code.levels[:used])
 
 
+@cache
 def _prices(for_the_eye: bool) -> np.ndarray:
     """The trellis's prices at each coarseness."""
     if for_the_eye:
         factors = (COARSENESS_FACTOR**_EYE_PRICE_POWER).astype(np.float32)
         return np.multiply.outer(factors, index_prices(_EYE_BIT_PRICE, _EYE_DISCOUNTS))
-    return np.repeat(index_prices()[None], len(COARSENESS_FACTOR), axis=0)
+    return np.repeat(new_workspace()[0][None], len(COARSENESS_FACTOR), axis=0)
 
 
 def _feedback(settings: Settings) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A guess at what every possible patch would cost, in bits and in error counted as bits, without coding any."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,21 @@ from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
 # A coefficient of c steps has the energy weight × c², and costs about log2(1 + energy). But the range coder guesses a
 # size from its neighbours', so a share of the cost follows the energy of a square of four instead.
 _SHARED = 0.4
-_SQUARE_WEIGHT = np.float32(0.58)
-# The weight at frequency 0, the octaves that it rises by up to the highest frequency along an axis, and the bits of a
-# patch's shape, flags and means.
-_FOR_THE_EYE, _FOR_PSNR = (0.5, 2.4, 9), (0.6, 1.0, 7)
+_SQUARE_WEIGHT = np.float32(0.63)
+
+
+class _Model(NamedTuple):
+    weight: float  # at frequency 0
+    octaves: float  # that the weight rises by, up to the highest frequency along an axis
+    patch_bits: tuple[float, ...]  # for the shape, flags and means of a square, and of each doubling of its length
+
+
+# A shape of infinite cost is not tried: it gains too little to be worth the time.
+_FOR_THE_EYE = _Model(0.5, 2.4, (9, 9, np.inf, np.inf))
+_FOR_PSNR = _Model(0.65, 0.9, (7, 7, 15, np.inf))
 
 _NUMBERS = len(SIDES)
+_DOUBLINGS = np.abs(np.subtract(*np.indices((_NUMBERS, _NUMBERS))))
 _ONE = int(np.float32(1).view(np.int32))
 _BIT = 2**15  # one bit, in what `_logarithm` gives
 _PER_ENERGY = (COARSENESS_FACTOR**-2).astype(np.float32)
@@ -30,14 +40,11 @@ _COLUMNS = np.array([side - CELL + np.arange(BLOCK) % side for side in SIDES])
 
 
 def shape_costs(planes: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
-    """TALL × WIDE × row × column, like `coarseness`: each patch's cost over all the planes, which are whole blocks.
-
-    Patches more than twice as long as wide cost infinitely much: they gain too little to be worth trying.
-    """
+    """TALL × WIDE × row × column, like `coarseness`: each patch's cost over all the planes, which are whole blocks."""
     weight, octaves, patch_bits = _FOR_THE_EYE if settings.adaptive else _FOR_PSNR
     weights = weight * np.exp2(octaves * _RADII) * (_RADII > 0) / settings.step_table[0] ** 2
-    costs = np.full(coarseness.shape, np.inf, np.float32)
-    costs[np.abs(np.subtract(*np.indices((_NUMBERS, _NUMBERS)))) <= 1] = patch_bits * len(planes)
+    costs = np.empty(coarseness.shape, np.float32)
+    costs[:] = len(planes) * np.take(patch_bits, _DOUBLINGS)[..., None, None]
     scratch = np.empty((2, BLOCK, BLOCK), np.float32), np.empty(BLOCK, np.float32), np.empty((2, BLOCK), np.int32)
     for plane in np.ascontiguousarray(planes):
         _add_costs(costs, plane, _transforms(settings.lapped), weights.take(_COLUMNS, axis=1), coarseness, scratch)
@@ -71,7 +78,9 @@ def _add_costs(
             for tall in range(_NUMBERS):
                 height = CELL << tall
                 _transform_columns(halfway, plane[top:, left : left + BLOCK], transforms[tall], height)
-                for wide in range(max(tall - 1, 0), min(tall + 2, _NUMBERS)):
+                for wide in range(_NUMBERS):
+                    if costs[tall, wide, 0, 0] == np.inf:
+                        continue
                     width = CELL << wide
                     _transform_columns(block, halfway[:, :], transforms[wide], width)
                     for y in range(0, BLOCK, height):

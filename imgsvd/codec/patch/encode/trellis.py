@@ -17,6 +17,7 @@ from imgsvd.codec.patch.trellis_states import NEXT_STATE, STATES
 _WAYS_IN = np.array([np.flatnonzero(state == NEXT_STATE) for state in range(STATES)])
 
 BIT_PRICE = 0.35  # in squared steps
+_TRELLIS_BIT_PRICE = 0.32  # what suits the model below best
 _CONTEXTS = 64
 _RATED = 4  # indices with a price of their own; each further one adds as much as the last did
 _WORTH_CODING = 1.1  # in steps: smaller values after the last such one never repay their bits
@@ -27,17 +28,18 @@ Workspace = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def new_workspace() -> Workspace:
-    return index_prices(), np.zeros((BLOCK + 4, BLOCK + 4), np.float32), np.empty(BLOCK * BLOCK, np.int64)
+    prices = index_prices(_TRELLIS_BIT_PRICE, (0, 0.5))
+    return prices, np.zeros((BLOCK + 4, BLOCK + 4), np.float32), np.empty(BLOCK * BLOCK, np.int64)
 
 
 @cache
-def index_prices(bit_price: float = BIT_PRICE, discounts: tuple[float, float] = (0, 0.5)) -> np.ndarray:
+def index_prices(bit_price: float, discounts: tuple[float, float]) -> np.ndarray:
     """What an index costs, in squared steps, by its neighbours' sizes and its quantiser: a Laplace model.
 
     `discounts` are the bits, for each quantiser, that an index other than zero is let off among small neighbours.
     """
     contexts = np.arange(_CONTEXTS)[:, None, None]
-    scale = 0.3 + 1.85 * (contexts / 16) ** 2
+    scale = 0.26 + 1.85 * (contexts / 16) ** 2
     lower_ends = np.maximum(2 * np.arange(_RATED + 1) - 1.0 - np.arange(2)[:, None], 0.5)
     lower_ends[:, 0] = 0
     bits: np.ndarray = -np.log2(-np.diff(np.exp(-lower_ends / scale)))
