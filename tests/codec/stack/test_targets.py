@@ -223,3 +223,9 @@ def test_label_masks_are_stored_exactly_where_that_is_the_better_file(target):
     rows, columns = np.indices((100, 100))
     masks = np.stack([np.hypot(rows - 50, columns - 5 * number) // 15 * 30 for number in range(8)]).astype(np.uint8)
     np.testing.assert_array_equal(round_trip(masks, **target), masks)
+
+
+def test_a_rank_is_next_to_the_exact_one_in_a_narrow_signed_range():
+    stack = np.rint(30 * cube()).astype(np.int16)
+    errors = round_trip(stack, rank=1) - exact_rank(stack, 1).astype(float)
+    assert 10 * np.log10(np.ptp(stack) ** 2 / np.mean(errors**2)) >= 42

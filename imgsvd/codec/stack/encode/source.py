@@ -21,7 +21,7 @@ from imgsvd.codec.stack.progress import Meter
 from imgsvd.codec.threads import ParallelMap, in_turn
 
 _SAMPLED_SPANS, _SAMPLED_FRAMES, _SAMPLED_PLACES, _SAMPLED_VARIANCES = 3, 16, 5000, 30_000
-_FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a few bits to spare
+FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a few bits to spare
 
 
 class Source:
@@ -32,10 +32,11 @@ class Source:
         self.transform, self._parallel_map, self._meter = transform, parallel_map, meter
         self._spans = spans(frames)
 
-    def finest_unit(self, size: float, rows: int | None = None) -> float:
-        """The finest step that suits components of rows whose samples are up to this size."""
-        rows = rows or (self._spans[0].stop + 1) * self.frames.shape[3]
-        return max(size * math.sqrt(rows), abs(self.lowest) / 4, abs(self.highest) / 4) * _FLOAT_PRECISION
+    @property
+    def finest_unit(self) -> float:
+        """The finest step that float32 can honour, in a component of the longest group and in the means."""
+        rows = (self._spans[0].stop + 1) * self.frames.shape[3]
+        return FLOAT_PRECISION * max(self.span * math.sqrt(rows), abs(self.lowest) / 4, abs(self.highest) / 4)
 
     def estimate_mse(self, unit: float) -> float:
         return float(errors(self._variances * (self.span / unit) ** 2).mean()) * unit**2

@@ -13,7 +13,7 @@ from imgsvd.codec.stack.encode.choice import as_group
 from imgsvd.codec.stack.encode.model import CODED_ERROR
 from imgsvd.codec.stack.encode.plan import Outcome, Plan, Sections
 from imgsvd.codec.stack.encode.sample import take_sample
-from imgsvd.codec.stack.encode.source import Source, stored_unit
+from imgsvd.codec.stack.encode.source import FLOAT_PRECISION, Source, stored_unit
 from imgsvd.codec.stack.matrix import rows_of, strips
 from imgsvd.metrics import psnr_from_mse
 from imgsvd.stack import stack_peak
@@ -40,7 +40,7 @@ def unit_for_quality(source: Source, quality: float) -> float:
 def meet_quality(source: Source, quality: float) -> Sections | None:
     """None if the step is too fine for this layout."""
     unit = max(unit_for_quality(source, quality), 0 if source.frames.dtype.kind == "f" else _FINEST_FOR_INTEGERS)
-    if unit < source.finest_unit(source.span):
+    if unit < source.finest_unit:
         return None
     plan = source.plan(unit)
     plan.run(1, learn=True)
@@ -78,7 +78,7 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
     is_float, pixels = frames.dtype.kind == "f", frames.size // rows
     kind = np.finfo(frames.dtype) if is_float else np.iinfo(frames.dtype)
     limits = float(kind.min), float(kind.max)
-    energies, exact = _exact_rank(frames, vectors, limits)
+    energies, largest, exact = _exact_rank(frames, vectors, limits)
     sample = take_sample(frames, source.span)
 
     def plan(unit: float) -> Plan:
@@ -87,8 +87,10 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
         return source.plan_of(as_group(basis, 0), own.unit, limits)
 
     farthest = stack_peak(frames) ** 2 * 10 ** (-_NEAREST_PSNR / 10)
-    farthest = farthest if is_float else max(farthest - 2 * _ROUNDING_ERROR, 0.01)
-    finest = source.finest_unit(max(abs(source.lowest), abs(source.highest)) or 1, rows)
+    if not is_float:
+        # Both stacks are rounded, which adds to their mean squared difference, and turns a small one into its root.
+        farthest = max(farthest - 2 * _ROUNDING_ERROR, min(farthest, 0.4) ** 2)
+    finest = FLOAT_PRECISION * (largest or 1)
     coarsest = max(
         math.sqrt(farthest * frames.size / rank / (_WORST_ERROR * pixels + _WORST_VECTOR_ERROR * rows)), finest
     )
@@ -103,22 +105,25 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
     return search.find(start, (finest, coarsest)) or plan(finest).run(1, write=True).sections
 
 
-def _exact_rank(frames: np.ndarray, vectors: np.ndarray, limits: tuple[float, float]) -> tuple[np.ndarray, float]:
-    """Each component's energy, and the squared error of the exact stack that they make, as samples of its type."""
-    energies, error = np.zeros(vectors.shape[1]), 0.0
+def _exact_rank(
+    frames: np.ndarray, vectors: np.ndarray, limits: tuple[float, float]
+) -> tuple[np.ndarray, float, float]:
+    """Each component's energy, their largest value, and the squared error of the exact stack that they make."""
+    energies, largest, error = np.zeros(vectors.shape[1]), 0.0, 0.0
     for strip in strips(frames):
         rows = rows_of(frames[:, *strip.area], np.float64)
         components = vectors.T @ rows
         energies += np.square(components).sum(axis=1)
+        largest = max(largest, float(np.abs(components).max()))
         exact = (vectors @ components).clip(*limits)
         rows -= exact if frames.dtype.kind == "f" else np.rint(exact, out=exact)
         error += float(np.einsum("ij,ij", rows, rows))
-    return energies, error
+    return energies, largest, error
 
 
 def _bounds(source: Source) -> tuple[float, float]:
     least = 0 if source.frames.dtype.kind == "f" else _FINEST_FOR_INTEGERS
-    finest = max(source.finest_unit(source.span), least)
+    finest = max(source.finest_unit, least)
     return finest, max(source.span * _COARSEST, finest)
 
 
