@@ -1,3 +1,4 @@
+import inspect
 import re
 import shlex
 import shutil
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import imgsvd
 from imgsvd.cli import run
 from imgsvd.codec import container
 from imgsvd.codec.patch import network
@@ -42,6 +44,14 @@ def test_the_python_examples_run(page):
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
     assert "imgsvd" in names
+
+
+@pytest.mark.parametrize("name", sorted(set(imgsvd.__all__) - {"Error"}))
+def test_a_public_name_explains_itself(name):
+    public = getattr(imgsvd, name)
+    parts = ["Args:", "Example:"] if isinstance(public, type) else ["Args:", "Returns:", "Example:"]
+    words = [*parts, *inspect.signature(public).parameters]
+    assert [word for word in words if word not in public.__doc__] == []
 
 
 def test_ci_runs_the_readmes_test_command():

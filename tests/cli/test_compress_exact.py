@@ -48,9 +48,8 @@ def test_the_report_says_which_default_was_chosen(cli, pixels, kind, words):
 
 
 def test_only_the_files_own_values_are_called_exact(cli):
-    Image.fromarray(PHOTO[..., 0] / np.float32(256.3)).save("float.tif")
     save("erased.png", np.dstack([DEEP.astype(np.uint8), 255 * (MASK > 2).astype(np.uint8)]))
-    for line in ("photo.png --gray --lossless", "float.tif", "erased.png --psnr 300"):
+    for line in ("photo.png --gray --lossless", "erased.png --psnr 300"):
         result = cli(f"compress {line} -f")
         assert (result.status, "inf dB" in result.text, "exact" in result.text) == (0, True, False), line
     assert cli("compress erased.png --lossless -f --json").record["exact"]

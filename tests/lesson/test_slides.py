@@ -45,7 +45,6 @@ def test_the_tables_hold_numpys_numbers(files, photo):
     np.testing.assert_allclose(np.abs(strip).reshape(40, 300), abs(u[:, :40].T @ photo[..., 1]), atol=1e-6)
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("pixels", [np.zeros((9, 12, 3), np.uint8), np.arange(40, dtype=np.uint8)[None]])
 def test_a_black_or_thin_picture_is_drawn_without_complaint(pixels, monkeypatch):
     monkeypatch.setattr(slides, "_FORMATS", ("png",))

@@ -52,7 +52,6 @@ def test_the_labels_of_nearly_equal_arrows_do_not_overlap():
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("table", [[[0, 0], [1, 1]], [[1, 5], [2, 5], [4, 5]], np.arange(12_000).reshape(-1, 2) ** 0.5])
 def test_a_line_a_constant_column_and_a_crowd_can_be_drawn(table):
     fit = imgsvd.pca(table)

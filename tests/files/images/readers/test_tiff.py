@@ -38,8 +38,20 @@ def test_faint_floats_that_are_whole_levels_are_read():
     assert_same(read_image(tiff(levels / np.float32(65535))).pixels, levels)
 
 
+def packed(samples, bits):
+    """A TIFF of any depth: the packed rows are written as bytes, and then the tags are put right."""
+    height, width, channels = np.atleast_3d(samples).shape
+    digits = (samples.reshape(height, -1, 1) >> np.arange(bits)[::-1]) & 1
+    file = io.BytesIO(tiff(np.packbits(digits.reshape(height, -1), axis=1), metadata=None))
+    with tifffile.TiffFile(file) as written:
+        changes = {"ImageWidth": width, "BitsPerSample": (bits,) * channels, "SamplesPerPixel": channels}
+        for name, value in (changes | {"PhotometricInterpretation": 2 if channels == 3 else 1}).items():
+            written.pages[0].tags[name].overwrite(value)
+    return file.getvalue()
+
+
 def test_a_picture_says_whether_its_samples_are_the_files_own():
-    own = [tiff(RGB), tiff(CUBE[0] >> 4, bitspersample=12), tiff(CUBE[0].astype("i4")), saved(SMOOTH, "JPEG")]
+    own = [tiff(RGB), packed(CUBE[0] >> 4, 12), tiff(CUBE[0].astype("i4")), saved(SMOOTH, "JPEG")]
     converted = [tiff(RAMP), *(saved(Image.fromarray(RGB).convert(mode), "TIFF") for mode in ("CMYK", "LAB"))]
     assert [read_image(data).altered for data in own + converted] == [False] * 4 + [True] * 3
     assert all(read_image(data).notices for data in converted)
@@ -62,7 +74,7 @@ def test_white_at_zero_leaves_alpha_alone():
 def test_odd_depths_reach_white(bits, photometric):
     kind, top = np.uint8 if bits < 8 else np.uint16, 2**bits - 1
     samples = (DEEP[..., :3] if photometric == "rgb" else DEEP[..., 0]) >> (16 - bits)
-    picture = read_image(tiff(samples.astype(kind), bitspersample=bits, photometric=photometric))
+    picture = read_image(packed(samples, bits))
     assert_same(picture.pixels, np.rint(samples / top * np.iinfo(kind).max).astype(kind))
 
 
