@@ -79,6 +79,14 @@ def test_patches_cover_a_plane_once_and_are_small_only_at_an_edge():
     assert (areas[21, 21], areas[100, 100]) == (64, 4096)
 
 
+@pytest.mark.parametrize("shape", [(8, 8), (72, 120), (184, 64)])
+def test_a_plain_plane_gets_the_fewest_patches_that_fit(shape):
+    settings = Source(np.zeros((8, 8), np.uint8), for_the_eye=True).settings(4)
+    patches = choose_patches(np.zeros(shape, np.float32), np.zeros((shape[0] // 8, shape[1] // 8)), settings)
+    assert len(patches) == {(8, 8): 1, (72, 120): 1 + 1 + 2 + 4 + 8, (184, 64): 2 + 1 + 2 + 4}[shape]
+    assert (64 << patches[:, TALL] + patches[:, WIDE]).sum() == shape[0] * shape[1]
+
+
 def test_one_cover_for_several_planes_serves_the_edges_of_each():
     planes = np.zeros((2, 64, 128), np.float32)
     planes[0, 18:21, 18:21] = planes[1, 42:45, 98:101] = 200

@@ -152,6 +152,12 @@ def test_a_flat_picture_falls_back_to_cosines_and_is_exact():
     np.testing.assert_array_equal(imgsvd.decode(data), pixels)
 
 
+def test_lone_stars_in_a_plain_sky_are_kept():
+    pixels = np.random.default_rng(0).integers(19, 22, (128, 192), np.uint8)
+    pixels[27::64, 43::64] = 220
+    assert imgsvd.decode(imgsvd.encode(pixels, quality=75))[27::64, 43::64].min() > 150
+
+
 def test_gray_in_three_channels_stays_gray():
     decoded = imgsvd.decode(imgsvd.encode(np.dstack([photo("camera.png")] * 3), quality=75))
     assert np.ptp(decoded, axis=2).max() == 0

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from imgsvd.codec.jit.kernels import inner, kernel, subroutine
-from imgsvd.codec.patch.encode.trellis import Workspace, index_prices, new_workspace, quantise
+from imgsvd.codec.jit.kernels import inner, kernel, subroutine, widen
+from imgsvd.codec.patch.encode.trellis import WORTH_CODING, Workspace, index_prices, new_workspace, quantise
 from imgsvd.codec.patch.geometry import (
     BLOCK,
     CELL,
@@ -13,6 +13,7 @@ from imgsvd.codec.patch.geometry import (
     COARSENESS,
     COLUMN,
     COUNT,
+    DIAGONAL,
     LEFT,
     MEAN,
     MOST_CHROMA_FROM_LUMA,
@@ -41,8 +42,8 @@ def analyse(planes: np.ndarray, patches: np.ndarray, settings: Settings, bases: 
     code = TileCode(patches.copy(), np.empty(planes.size, np.int32))
     scratch = np.zeros((3, BLOCK, BLOCK), np.float32), np.empty(BLOCK * BLOCK, np.float32), new_edges(len(planes))
     both_ways = np.stack([bases, bases.swapaxes(2, 3)])
-    quantiser = settings.steps, settings.mean_step, _prices(settings.adaptive), _feedback(settings)
-    used = _analyse(planes, *code, *quantiser, both_ways, scratch, new_workspace())
+    quantiser = settings.step_table, settings.steps, settings.mean_step, _prices(settings.adaptive), _feedback(settings)
+    used = _analyse(planes, code.patches, code.levels, *quantiser, both_ways, scratch, new_workspace())
     return TileCode(code.patches, code.levels[:used])
 
 
@@ -102,11 +103,25 @@ def subtract_luma(values: np.ndarray, first: np.ndarray, first_steps: np.ndarray
     return weight
 
 
+@inner
+def _highest_frequency(block: np.ndarray, step_table: np.ndarray, height: int, width: int, factor: np.float32) -> int:
+    """The last diagonal with a coefficient that is worth coding. The table starts at the row for this height."""
+    highest, least = 0, np.float32(WORTH_CODING) * factor
+    for y in range(height):
+        row, steps, last = block[y], step_table[y, width - CELL :], np.int32(-BLOCK)
+        for x in range(width):
+            last = max(last, np.int32(x if abs(row[x]) >= least * steps[x] else -BLOCK))
+        highest = max(highest, y * (BLOCK // height) + widen(last) * (BLOCK // width))
+    spacing = BLOCK // min(height, width, 32)
+    return -(-highest // spacing) * spacing
+
+
 @kernel
 def _analyse(
     planes: np.ndarray,
     patches: np.ndarray,
     levels: np.ndarray,
+    step_table: np.ndarray,
     steps: np.ndarray,
     mean_step: float,
     prices: np.ndarray,
@@ -123,15 +138,20 @@ def _analyse(
         patch = patches[number]
         y, x, height, width = patch[TOP], patch[LEFT], CELL << patch[TALL], CELL << patch[WIDE]
         start, factor = SCAN_START[4 * patch[TALL] + patch[WIDE]], COARSENESS_FACTOR[patch[COARSENESS]]
-        values, first = scanned[: height * width - 1], levels[used:used]
+        first = levels[used:used]
         priced = prices[patch[COARSENESS]], workspace[1], workspace[2]
         for plane in range(len(planes)):
             samples = planes[plane, y : y + height, x : x + width]
             multiply(halfway[:width, :height], samples, transposed_bases[0, patch[TALL]])
             multiply(block[:height, :width], halfway[:width, :], transposed_bases[1, patch[WIDE]])
             scan, own_steps, scale = SCAN[start:], steps[plane, start:], np.float32(factor)
-            for index in range(len(values)):
-                values[index] = block[scan[index, ROW], scan[index, COLUMN]] / (scale * own_steps[index])
+            # Most of a patch is too faint to code, so the scan stops early.
+            highest = _highest_frequency(block, step_table[plane, height - CELL :], height, width, scale)
+            length = 0
+            while length < height * width - 1 and (length < len(first) or scan[length, DIAGONAL] <= highest):
+                scanned[length] = block[scan[length, ROW], scan[length, COLUMN]] / (scale * own_steps[length])
+                length += 1
+            values = scanned[:length]
             if len(first):
                 patch[CHROMA_FROM_LUMA + plane] = subtract_luma(values, first, steps[0, start:], own_steps)
             patch[COUNT + plane] = quantise(values, start, levels[used:], priced)

@@ -30,7 +30,7 @@ def principal_colours(detail: np.ndarray, for_the_eye: bool) -> np.ndarray:
 
 def to_planes(colour: np.ndarray, colours: np.ndarray) -> np.ndarray:
     """H×W×C pixels as C×H×W planes, with the middle of the pixels' range at zero."""
-    channels = np.subtract(colour, (peak(colour) + 1) // 2, dtype=np.float32, order="C")
-    planes = np.empty((colour.shape[2], *colour.shape[:2]), np.float32)
-    np.matmul(np.linalg.inv(colours), channels.transpose(0, 2, 1), out=planes.transpose(1, 0, 2))
-    return planes
+    channels = colour.astype(np.float32, order="C").reshape(-1, len(colours))
+    channels -= (peak(colour) + 1) // 2
+    planes: np.ndarray = np.linalg.inv(colours) @ channels.T
+    return planes.reshape(-1, *colour.shape[:2])

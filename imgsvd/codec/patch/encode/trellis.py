@@ -20,7 +20,7 @@ BIT_PRICE = 0.35  # in squared steps
 _TRELLIS_BIT_PRICE = 0.32  # what suits the model below best
 _CONTEXTS = 64
 _RATED = 4  # indices with a price of their own; each further one adds as much as the last did
-_WORTH_CODING = 1.1  # in steps: smaller values after the last such one never repay their bits
+WORTH_CODING = 1.1  # in steps: smaller values after the last such one never repay their bits
 _NOISE = np.float32(0.6)  # in steps: what is under this says nothing of the neighbours' sizes
 
 # The indices' prices, the sizes around each coefficient, and for each coefficient which way won into each state.
@@ -86,7 +86,7 @@ def quantise(values: np.ndarray, start: int, levels: np.ndarray, workspace: Work
     """
     prices, sizes, trail = workspace
     length = len(values)
-    while length and abs(values[length - 1]) < _WORTH_CODING:
+    while length and abs(values[length - 1]) < WORTH_CODING:
         length -= 1
     while not _ends_diagonal(start, length, len(values)):
         length += 1
