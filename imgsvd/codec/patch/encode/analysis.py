@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from imgsvd.codec.jit.kernels import inner, kernel, subroutine, widen
-from imgsvd.codec.patch.encode.trellis import WORTH_CODING, Workspace, index_prices, new_workspace, quantise
+from imgsvd.codec.patch.encode.trellis import WORTH_CODING, index_prices, new_workspace, quantise
 from imgsvd.codec.patch.geometry import (
     BLOCK,
     CELL,
@@ -35,16 +35,28 @@ _WEIGHT_PRICE, _WEIGHT_UNIT_PRICE = 0.8, 0.2
 # For the eye a bit is cheaper, which keeps faint texture. It is cheapest where the step is finest, as on skin and sky.
 _EYE_BIT_PRICE, _EYE_PRICE_POWER, _EYE_DISCOUNTS = 0.16, 0.35, (1.2, 0.4)
 
+# Each plane's steps as a table and in scan order, the means' step, the trellis's prices, the feedback across borders,
+# and the bases with their transposes.
+Quantiser = tuple[np.ndarray, np.ndarray, float, np.ndarray, np.ndarray, np.ndarray]
+Scratch = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # three blocks, a scan, and the trellis's two arrays
+
 
 def analyse(planes: np.ndarray, patches: np.ndarray, settings: Settings, bases: np.ndarray) -> TileCode:
     """Quantise planes that are lapped across the borders of blocks. They are overwritten."""
     lap_patches(planes, settings.lapping, patches)
-    code = TileCode(patches.copy(), np.empty(planes.size, np.int32))
-    scratch = np.zeros((3, BLOCK, BLOCK), np.float32), np.empty(BLOCK * BLOCK, np.float32), new_edges(len(planes))
-    both_ways = np.stack([bases, bases.swapaxes(2, 3)])
-    quantiser = settings.step_table, settings.steps, settings.mean_step, _prices(settings.adaptive), _feedback(settings)
-    used = _analyse(planes, code.patches, code.levels, *quantiser, both_ways, scratch, new_workspace())
-    return TileCode(code.patches, code.levels[:used])
+    patches, levels = patches.copy(), np.empty(planes.size, np.int32)
+    used = _analyse(planes, patches, levels, new_edges(len(planes)), new_quantiser(settings, bases), new_scratch())
+    return TileCode(patches, levels[:used])
+
+
+def new_quantiser(settings: Settings, bases: np.ndarray) -> Quantiser:
+    prices, both_ways = _prices(settings.adaptive), np.stack([bases, bases.swapaxes(2, 3)])
+    return settings.step_table, settings.steps, settings.mean_step, prices, _feedback(settings), both_ways
+
+
+def new_scratch() -> Scratch:
+    _, sizes, trail = new_workspace()
+    return np.zeros((3, BLOCK, BLOCK), np.float32), np.empty(BLOCK * BLOCK, np.float32), sizes, trail
 
 
 @cache
@@ -121,56 +133,66 @@ def _analyse(
     planes: np.ndarray,
     patches: np.ndarray,
     levels: np.ndarray,
-    step_table: np.ndarray,
-    steps: np.ndarray,
-    mean_step: float,
-    prices: np.ndarray,
-    feedback: np.ndarray,
-    both_ways: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
-    workspace: Workspace,
+    edges: np.ndarray,
+    quantiser: Quantiser,
+    scratch: Scratch,
 ) -> int:
-    blocks, scanned, edges = scratch
-    decoded, halfway, block = blocks[0], blocks[1], blocks[2]
-    bases, transposed_bases = both_ways[0], both_ways[1]
     used = 0
     for number in range(len(patches)):
-        patch = patches[number]
-        y, x, height, width = patch[TOP], patch[LEFT], CELL << patch[TALL], CELL << patch[WIDE]
-        start, factor = SCAN_START[4 * patch[TALL] + patch[WIDE]], COARSENESS_FACTOR[patch[COARSENESS]]
-        first = levels[used:used]
-        priced = prices[patch[COARSENESS]], workspace[1], workspace[2]
+        patch, first = patches[number], levels[used:used]
         for plane in range(len(planes)):
-            samples = planes[plane, y : y + height, x : x + width]
-            multiply(halfway[:width, :height], samples, transposed_bases[0, patch[TALL]])
-            multiply(block[:height, :width], halfway[:width, :], transposed_bases[1, patch[WIDE]])
-            scan, own_steps, scale = SCAN[start:], steps[plane, start:], np.float32(factor)
-            # Most of a patch is too faint to code, so the scan stops early.
-            highest = _highest_frequency(block, step_table[plane, height - CELL :], height, width, scale)
-            length = 0
-            while length < height * width - 1 and (length < len(first) or scan[length, DIAGONAL] <= highest):
-                scanned[length] = block[scan[length, ROW], scan[length, COLUMN]] / (scale * own_steps[length])
-                length += 1
-            values = scanned[:length]
-            if len(first):
-                patch[CHROMA_FROM_LUMA + plane] = subtract_luma(values, first, steps[0, start:], own_steps)
-            patch[COUNT + plane] = quantise(values, start, levels[used:], priced)
-            own = levels[used : used + patch[COUNT + plane]]
-            used += len(own)
-
-            # The mean is predicted from what the decoder will have.
-            last_row, last_column = add_levels(decoded, own, start, steps[plane], factor)
-            weight = patch[CHROMA_FROM_LUMA + plane]
-            if weight:
-                reach = add_levels(decoded, first, start, steps[0], factor * CHROMA_FROM_LUMA_UNIT * weight)
-                last_row, last_column = max(last_row, reach[0]), max(last_column, reach[1])
-            predicted = predict_mean(edges[plane], patch, decoded)
-            patch[MEAN + plane] = int(np.rint((block[0, 0] - predicted) / (factor * mean_step)))
-
-            # The patch's error, which is its rebuilt samples less its own, goes on to the patches still to come.
-            residual = factor * mean_step * patch[MEAN + plane]
-            _feed_forward(planes[plane], patch, feedback, -1.0)
-            rebuild_patch(planes[plane], patch, blocks, (last_row, last_column), residual, edges[plane], bases)
-            _feed_forward(planes[plane], patch, feedback, 1.0)
-            first = first if plane else own
+            count, weight, mean = analyse_patch(
+                planes[plane], plane, patch, levels[used:], first, edges[plane], quantiser, scratch
+            )
+            patch[COUNT + plane], patch[CHROMA_FROM_LUMA + plane], patch[MEAN + plane] = count, weight, mean
+            first = first if plane else levels[used : used + count]
+            used += count
     return used
+
+
+@subroutine
+def analyse_patch(
+    samples: np.ndarray,
+    plane: int,
+    patch: np.ndarray,
+    levels: np.ndarray,
+    first: np.ndarray,
+    edges: np.ndarray,
+    quantiser: Quantiser,
+    scratch: Scratch,
+) -> tuple[int, int, int]:
+    """Write one patch's levels in one plane, and give their count, its chroma from luma and its mean's residual.
+
+    `samples` is the whole plane, fully lapped, and the patch is rebuilt in it. `first` holds the levels in the first
+    plane that may predict it, or none.
+    """
+    step_table, steps, mean_step, prices, feedback, both_ways = quantiser
+    blocks, scanned, sizes, trail = scratch
+    decoded, halfway, block = blocks[0], blocks[1], blocks[2]
+    y, x, height, width = patch[TOP], patch[LEFT], CELL << patch[TALL], CELL << patch[WIDE]
+    start, factor = SCAN_START[4 * patch[TALL] + patch[WIDE]], COARSENESS_FACTOR[patch[COARSENESS]]
+    multiply(halfway[:width, :height], samples[y : y + height, x : x + width], both_ways[1, 0, patch[TALL]])
+    multiply(block[:height, :width], halfway[:width, :], both_ways[1, 1, patch[WIDE]])
+
+    # Most of a patch is too faint to code, so the scan stops early.
+    scan, own_steps, scale = SCAN[start:], steps[plane, start:], np.float32(factor)
+    highest = _highest_frequency(block, step_table[plane, height - CELL :], height, width, scale)
+    length = 0
+    while length < height * width - 1 and (length < len(first) or scan[length, DIAGONAL] <= highest):
+        scanned[length] = block[scan[length, ROW], scan[length, COLUMN]] / (scale * own_steps[length])
+        length += 1
+    weight = subtract_luma(scanned, first, steps[0, start:], own_steps) if len(first) else 0
+    count = quantise(scanned[:length], start, levels, (prices[patch[COARSENESS]], sizes, trail))
+
+    # The mean is predicted from what the decoder will have.
+    last_row, last_column = add_levels(decoded, levels[:count], start, steps[plane], factor)
+    if weight:
+        reach = add_levels(decoded, first, start, steps[0], factor * CHROMA_FROM_LUMA_UNIT * weight)
+        last_row, last_column = max(last_row, reach[0]), max(last_column, reach[1])
+    mean = int(np.rint((block[0, 0] - predict_mean(edges, patch, decoded)) / (factor * mean_step)))
+
+    # The patch's error, which is its rebuilt samples less its own, goes on to the patches still to come.
+    _feed_forward(samples, patch, feedback, -1.0)
+    rebuild_patch(samples, patch, blocks, (last_row, last_column), factor * mean_step * mean, edges, both_ways[0])
+    _feed_forward(samples, patch, feedback, 1.0)
+    return count, weight, mean

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from imgsvd.codec.patch.bases import BASES, COSINES, write_rotations
+from imgsvd.codec.patch.bases import BASES, COSINES
 from imgsvd.codec.patch.geometry import COARSENESS, LEFT, SIDES, TALL, TOP, WIDE
 from imgsvd.codec.patch.rotation import MOST_PRECISION, Rotation, reflect, slope_step
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR
@@ -17,7 +17,6 @@ _FEWEST_LINES = 2  # for each dimension, to find a basis from
 _BITS_A_LINE = 0.15  # what a line wastes in a basis that is off by a radian, for each unit of contrast in strength
 # Roughly what it takes to store a row at all, a zero in it, and a level of 1.
 _ROW_BITS, _ZERO_BITS, _LEVEL_BITS = 14, 0.5, 6
-_FRAMING_BYTES = 10  # a section's tag, length and checksum
 
 
 def line_products(plane: np.ndarray, patches: np.ndarray, step: float) -> list[np.ndarray]:
@@ -37,22 +36,18 @@ def line_products(plane: np.ndarray, patches: np.ndarray, step: float) -> list[n
 
 
 def find_rotations(products: Sequence[np.ndarray], share: float) -> list[Rotation]:
-    """The bases for `line_products` summed over this share of the picture; none unless they repay their section."""
-    found = [_find_rotation(product[1:, 1:], int(product[0, 0]), share) for product in products]
-    rotations, saved_bits = [rotation for rotation, _ in found], sum(bits for _, bits in found)
-    return rotations if saved_bits > 8 * (len(write_rotations(rotations)) + _FRAMING_BYTES) else []
+    """The bases for `line_products` summed over this share of the picture; none if no entry seems worth its bits."""
+    rotations = [_find_rotation(product[1:, 1:], int(product[0, 0]), share) for product in products]
+    return rotations if any(rotation.levels.any() for rotation in rotations) else []
 
 
-def _find_rotation(product: np.ndarray, lines: int, share: float) -> tuple[Rotation, float]:
-    """One basis, and about how many bits of the coefficients it saves."""
+def _find_rotation(product: np.ndarray, lines: int, share: float) -> Rotation:
     size = len(product)
     if lines < _FEWEST_LINES * size:
-        return approximate_rotation(np.eye(size), np.zeros((size, size))), 0
+        return approximate_rotation(np.eye(size), np.zeros((size, size)))
     vectors, strengths = _singular_vectors(product + np.diag(_COSINE_PULL * np.diag(product) + 1e-3 * lines / size**2))
     ratios = strengths[:, None] / strengths
-    stakes = np.triu(_BITS_A_LINE * lines / share * (ratios + 1 / ratios - 2), 1)
-    rotation = approximate_rotation(vectors, stakes)
-    return rotation, float(np.sum(stakes * (vectors**2 - (vectors @ rotation.matrix().T) ** 2)))
+    return approximate_rotation(vectors, _BITS_A_LINE * lines / share * (ratios + 1 / ratios - 2))
 
 
 def _singular_vectors(product: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.geometry import CELL, TileCode
 from imgsvd.codec.patch.lapping import REACH, lap_blocks, lap_patches
 from imgsvd.codec.patch.restoration import inverse_steps, weights_of, write_restoration
+from imgsvd.codec.patch.rotation import Rotation
 from imgsvd.codec.patch.settings import Settings, write_settings
 from imgsvd.codec.patch.syntax import write_tile
 from imgsvd.codec.patch.synthesis import synthesise
@@ -26,6 +27,8 @@ from imgsvd.picture import Piece
 
 # The filter that leaves the least error also wipes away texture, so for the eye the first plane gets a share of it.
 _EYE_RESTORATION = 0.8
+_ERROR_POWER = 0.65  # a photo's bytes grow about as its squared error shrinks, to this power
+_FRAMING_BYTES = 10  # a section's tag, length and checksum
 
 
 class Estimator:
@@ -90,12 +93,10 @@ class Plan(Estimator):
         """`own_bases` is turned off only to measure what they gain."""
         super().__init__(source, step, parallel_map)
         self._settings_by_step = {step: self._settings}
-        self._rotations = []
-        # In a picture small enough to be its own sample, bases never repay their bytes.
-        if own_bases and source.share < 1:
-            products = zip(*parallel_map(self._line_products, source.sample), strict=True)
-            self._rotations = find_rotations([np.sum(own, axis=0) for own in products], source.share)
-        self.bases = basis_table(self._rotations)
+        self._rotations: list[Rotation] = []
+        # Bases never repay their bytes in a picture small enough to be its own sample, nor with the eye's full tilts.
+        if own_bases and source.share < 1 and source.masking_strength(step) < 1:
+            self._try_own_bases()
         equations = np.sum(parallel_map(self._moments, source.sample), axis=0) / source.share
         if self._settings.adaptive:
             equations[0, :, -1] *= _EYE_RESTORATION
@@ -115,6 +116,23 @@ class Plan(Estimator):
         settings, colour = self._settings_at(step), self._source.colour
         renderer = Renderer(colour.shape[:2], colour.dtype, settings, self.bases, weights_of(self._restoration))
         return renderer.pieces(lambda tile: self._code(tile, settings), self._parallel_map)
+
+    def _try_own_bases(self) -> None:
+        """Code the sample in the picture's own bases, and keep them if that saves more than their section takes."""
+        products = zip(*self._parallel_map(self._line_products, self._source.sample), strict=True)
+        rotations = find_rotations([np.sum(own, axis=0) for own in products], self._source.share)
+        if not rotations:
+            return
+        plain_cost, plain = self._cost(0), (self.bases, self._sample_codes)
+        self.bases, self._sample_codes = basis_table(rotations), {}
+        if self._cost(len(write_rotations(rotations)) + _FRAMING_BYTES) < plain_cost:
+            self._rotations = rotations
+        else:
+            self.bases, self._sample_codes = plain
+
+    def _cost(self, further_bytes: int) -> float:
+        """A figure that stays about the same when bytes are traded for error by a change of step."""
+        return float((self.estimate_bytes() + further_bytes) * self.estimate_mse() ** _ERROR_POWER)
 
     def _settings_at(self, step: float) -> Settings:
         """The planes and the patches were made with or without lapping, so that choice stays."""

@@ -57,7 +57,7 @@ class Source:
             return 0, 0, 0
         first = min(_PHOTO_TILTS[0] * (step / self.unit / _USUAL_STEP) ** _TILT_POWER, _STEEPEST_TILT)
         tilts = _DRAWING_TILTS if self._is_drawn else (first, *_PHOTO_TILTS[1:])
-        return tuple(round(tilt * self._tilt_share * self._masking_strength(step)) for tilt in tilts)
+        return tuple(round(tilt * self._tilt_share * self.masking_strength(step)) for tilt in tilts)
 
     def planes(self, tile: Tile) -> np.ndarray:
         planes = to_planes(self.colour[tile.area], self._colours)
@@ -67,12 +67,12 @@ class Source:
     def coarseness(self, first: np.ndarray, step: float) -> np.ndarray:
         """How much coarser than the step each cell of a first plane may be."""
         if self._for_the_eye:
-            return self._masking_strength(step) * bearable_coarseness(first, self.unit, self._middle)
+            return self.masking_strength(step) * bearable_coarseness(first, self.unit, self._middle)
         return np.zeros([length // CELL for length in first.shape], np.float32)
 
-    def _masking_strength(self, step: float) -> float:
+    def masking_strength(self, step: float) -> float:
         """How far to rely on what the eye misses. Whoever asks for the top qualities wants every pixel close."""
-        return float(np.interp(step / self.unit, _MASKING_STEPS, [0, 1]))
+        return float(np.interp(step / self.unit, _MASKING_STEPS, [0, 1])) if self._for_the_eye else 0
 
     def _sample_windows(self) -> np.ndarray:
         """Small windows of the first plane from all over the picture, each with a corner on the grid of cells."""
