@@ -3,21 +3,14 @@
 import numpy as np
 
 from imgsvd.codec.jit.kernels import kernel
-from imgsvd.codec.patch.encode.analysis import subtract_luma
-from imgsvd.codec.patch.encode.trellis import Workspace, new_workspace, quantise
-from imgsvd.codec.patch.geometry import BLOCK, CELL, COLUMN, LEFT, ROW, SCAN, SCAN_START, TALL, TOP, WIDE
+from imgsvd.codec.patch.encode.analysis import Quantiser, Scratch, analyse_patch, new_quantiser, new_scratch
 from imgsvd.codec.patch.lapping import lap_patches
-from imgsvd.codec.patch.product import multiply
 from imgsvd.codec.patch.settings import Settings
-from imgsvd.codec.patch.synthesis import CHROMA_FROM_LUMA_UNIT, add_levels, clear, new_edges, note_edges, predict_mean
+from imgsvd.codec.patch.synthesis import new_edges
 from imgsvd.codec.stack.matrix import centred_rows, strips
 from imgsvd.codec.stack.syntax import COUNT, MEAN, WEIGHT, Components, new_components
 from imgsvd.codec.stack.synthesis import COSINE_BASES, batches
 from imgsvd.codec.tiles import Tile
-
-_TRANSPOSED_BASES = COSINE_BASES.swapaxes(2, 3).copy()
-_CORNER = 10  # the levels that reach (0, 1) and (1, 0), in the longest patch
-_MEAN_ROUNDING = 0.4
 
 
 def project(frames: np.ndarray, tile: Tile, means: np.ndarray, unit: float, projector: np.ndarray) -> np.ndarray:
@@ -34,13 +27,11 @@ def project(frames: np.ndarray, tile: Tile, means: np.ndarray, unit: float, proj
 
 
 def analyse(planes: np.ndarray, patches: np.ndarray, guides: np.ndarray, tile: Tile, settings: Settings) -> Components:
-    """Quantise components that are lapped across the borders of blocks. They are lapped further in place."""
+    """Quantise components that are lapped across the borders of blocks. They are overwritten."""
     for batch in batches(planes):
         lap_patches(batch, settings.lapping, patches)
     code = new_components(patches, len(planes), tile)
-    scratch = np.zeros((3, BLOCK, BLOCK), np.float32), np.empty(BLOCK * BLOCK, np.float32), new_edges(len(planes))
-    steps = settings.steps[0], settings.mean_step
-    _analyse(planes, *code, guides, *steps, _TRANSPOSED_BASES, scratch, new_workspace())
+    _analyse(planes, *code, guides, new_edges(len(planes)), new_quantiser(settings, COSINE_BASES), new_scratch())
     return code
 
 
@@ -51,37 +42,16 @@ def _analyse(
     fields: np.ndarray,
     levels: np.ndarray,
     guides: np.ndarray,
-    steps: np.ndarray,
-    mean_step: float,
-    transposed_bases: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
-    workspace: Workspace,
+    edges: np.ndarray,
+    quantiser: Quantiser,
+    scratch: Scratch,
 ) -> None:
-    blocks, scanned, edges = scratch
-    block, halfway, decoded = blocks[0], blocks[1], blocks[2]
     for this in range(len(planes)):
         guide, used, guide_used = guides[this], 0, 0
         for number in range(len(patches)):
-            patch, own = patches[number], fields[this, number]
-            y, x, height, width = patch[TOP], patch[LEFT], CELL << patch[TALL], CELL << patch[WIDE]
-            start = SCAN_START[4 * patch[TALL] + patch[WIDE]]
-            samples = planes[this, y : y + height, x : x + width]
-            multiply(halfway[:width, :height], samples, transposed_bases[0, patch[TALL]])
-            multiply(block[:height, :width], halfway[:width, :], transposed_bases[1, patch[WIDE]])
-            values, scan, own_steps = scanned[: height * width - 1], SCAN[start:], steps[start:]
-            for index in range(len(values)):
-                values[index] = block[scan[index, ROW], scan[index, COLUMN]] / own_steps[index]
+            own = fields[this, number]
             guides_levels = levels[guide, guide_used : guide_used + fields[guide, number, COUNT]]
-            if len(guides_levels):
-                own[WEIGHT] = subtract_luma(values, guides_levels, own_steps, own_steps)
-            own[COUNT] = quantise(values, start, levels[this, used:], workspace)
-
-            # The mean is predicted from what the decoder will have.
-            add_levels(decoded, levels[this, used : used + min(own[COUNT], _CORNER)], start, steps, 1.0)
-            add_levels(decoded, guides_levels[:_CORNER], start, steps, CHROMA_FROM_LUMA_UNIT * own[WEIGHT])
-            predicted = predict_mean(edges[this], patch, decoded)
-            residual = (block[0, 0] - predicted) / mean_step
-            own[MEAN] = int(residual + (_MEAN_ROUNDING if residual > 0 else -_MEAN_ROUNDING))
-            note_edges(edges[this], patch, decoded, predicted + mean_step * own[MEAN])
-            clear(decoded, CELL, CELL)
+            own[COUNT], own[WEIGHT], own[MEAN] = analyse_patch(
+                planes[this], 0, patches[number], levels[this, used:], guides_levels, edges[this], quantiser, scratch
+            )
             used, guide_used = used + own[COUNT], guide_used + len(guides_levels)
