@@ -16,7 +16,7 @@ from imgsvd.codec.stack.encode.sample import Sample
 from imgsvd.codec.stack.matrix import gram_matrix, strongest_first
 
 _STRONG = 100  # squared steps
-_MOST_ROUNDS, _FEWEST_ROUNDS = 12, 4
+_MOST_ROUNDS, _FEWEST_ROUNDS = 10, 4
 _COLUMNS_A_VECTOR = 24  # with fewer, the turns would only fit the sample's noise
 _WORK_A_SAMPLE = 400  # multiplications in one of a round's three matrix products, summed over the rounds
 _DAMPING = 2  # keeps each Newton step under half a radian

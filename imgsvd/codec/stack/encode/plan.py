@@ -1,30 +1,44 @@
 """From a stack and its groups to a stack file's sections."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.lapping import lap_blocks
+from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.stack.encode.analysis import analyse, project
 from imgsvd.codec.stack.encode.cover import choose_cover
 from imgsvd.codec.stack.encode.filters import LEARNT_TILES, Evidence, Learner, with_filters
 from imgsvd.codec.stack.errors import frame_errors
 from imgsvd.codec.stack.mixing import Mixing, write_mixing
-from imgsvd.codec.stack.syntax import write_components
+from imgsvd.codec.stack.syntax import Components, write_components
 from imgsvd.codec.stack.synthesis import Mixer, batches, restore_components, synthesise
 from imgsvd.codec.threads import ParallelMap
 from imgsvd.codec.tiles import Tile
 
 Sections = dict[str, bytes]
 Job = tuple[int, Tile]  # a group's number, and one of its tiles
+Writer = Callable[[], bytes]  # gives a tile's streams
+
+_KEPT_SAMPLES = 2**23  # the levels of this many samples may wait until it is known that they are wanted
 
 
-class Outcome(NamedTuple):
-    squared_error: float  # 0 unless it was asked for
-    sections: Sections  # empty unless they were asked for
+@dataclass(frozen=True)
+class Outcome:
+    """What a run gives, of which only the parts that were asked for are true."""
+
+    squared_error: float
+    mixing: Mixing
+    tiles: Sequence[Writer]
+    parallel_map: ParallelMap
+
+    def sections(self) -> Sections:
+        components = b"".join(self.parallel_map(lambda write: write(), self.tiles))
+        return {"mixing": write_mixing(self.mixing), "components": components}
 
 
 class Plan:
@@ -36,6 +50,7 @@ class Plan:
         self._projectors = [_projector(mixer.vectors) for mixer in self._mixers]
         size = frames.shape[1:3]
         self._jobs = [(number, tile) for number, group in enumerate(mixing.groups) for tile in group.tiles(*size)]
+        self._is_small = sum(group.components for group in mixing.groups) * size[0] * size[1] <= _KEPT_SAMPLES
         self._covers: dict[Job, np.ndarray] = {}
 
     def run(self, step: float, *, measure: bool = False, write: bool = False, learn: bool = False) -> Outcome:
@@ -45,7 +60,7 @@ class Plan:
         """
         mixing = replace(self._mixing, step=float(np.float32(step)))
         taught = [self._jobs[index] for index in scattered(LEARNT_TILES, len(self._jobs))] if learn else []
-        errors, streams, evidence = zip(
+        errors, writers, evidence = zip(
             *self._parallel_map(
                 lambda job: self._code(job, mixing, measure, write, len(taught) if job in taught else 0),
                 self._jobs if measure or write else taught,
@@ -57,11 +72,11 @@ class Plan:
             pixels = self._frames.shape[1] * self._frames.shape[2]
             self._mixing, saved = with_filters(self._mixing, list(filter(None, evidence)), pixels)
             error = max(error - saved * (mixing.unit * step) ** 2, error / 2)
-        return Outcome(error, {"mixing": write_mixing(mixing), "components": b"".join(streams)} if write else {})
+        return Outcome(error, mixing, writers, self._parallel_map)
 
     def _code(
         self, job: Job, mixing: Mixing, measure: bool, write: bool, learnt_tiles: int
-    ) -> tuple[float, bytes, Evidence | None]:
+    ) -> tuple[float, Writer, Evidence | None]:
         number, tile = job
         group, mixer, settings = mixing.groups[number], self._mixers[number], mixing.settings
         planes = project(self._frames[group.frames], tile, mixer.means, mixing.unit, self._projectors[number])
@@ -72,17 +87,23 @@ class Plan:
             self._covers[job] = choose_cover(planes, settings).astype(np.int16)
         code = analyse(planes, self._covers[job].astype(np.int64), group.guides, tile, settings)
         del planes, batch
-        streams = join_chunks(write_components(code, group.guides, tile, settings)) if write else b""
+        writer: Writer = partial(_write, code, group.guides, tile, settings) if write else bytes
+        if not (measure and self._is_small):
+            writer = partial(bytes, writer())
         if not measure and not learner:
-            return 0, streams, None
+            return 0, writer, None
 
         decoded = synthesise(code, group.guides, tile, settings)
         evidence = learner.evidence(decoded, mixing.step) if learner else None
         if not measure:
-            return 0, streams, evidence
+            return 0, writer, evidence
         restore_components(decoded, group.filters * code.in_use(), mixing)
         pieces = mixer.pieces(decoded[: len(np.trim_zeros(code.in_use(), "b"))], tile)
-        return float(frame_errors(self._frames, pieces)[0].sum()), streams, evidence
+        return float(frame_errors(self._frames, pieces)[0].sum()), writer, evidence
+
+
+def _write(code: Components, guides: np.ndarray, tile: Tile, settings: Settings) -> bytes:
+    return join_chunks(write_components(code, guides, tile, settings))
 
 
 def _projector(vectors: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def meet_quality(source: Source, quality: float) -> Sections | None:
         return None
     plan = source.plan(unit)
     plan.run(1, learn=True)
-    return plan.run(1, write=True).sections
+    return plan.run(1, write=True).sections()
 
 
 def meet_psnr(source: Source, psnr: float) -> Sections | None:
@@ -67,9 +67,9 @@ def meet_size(source: Source, room: int) -> tuple[Sections, float]:
     """Sections of at most `room` bytes, or else the smallest, and their step in the samples' units."""
     goal = Goal(math.log2(max(room, 1)), math.log2(0.975), slope=-0.9)
     goal, start = _aimed(lambda unit: math.log2(source.estimate_bytes(unit) + room / 50 + 1), goal, source)
-    search = _Search(source.plan, lambda outcome: math.log2(sum(map(len, outcome.sections.values()))), goal)
+    search = _Search(source.plan, lambda outcome: math.log2(sum(map(len, outcome.sections().values()))), goal)
     sections = search.find(start, _bounds(source))
-    return sections or source.plan(_bounds(source)[1]).run(1, write=True).sections, search.unit
+    return sections or source.plan(_bounds(source)[1]).run(1, write=True).sections(), search.unit
 
 
 def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
@@ -102,7 +102,7 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
 
     start = math.sqrt(max(allowed / frames.size, 0 if is_float else 0.004) * rows / rank / CODED_ERROR)
     search = _Search(plan, closeness, Goal(-math.log2(allowed), math.log2(_MOST_ADDED / _LEAST_ADDED), slope=-1.8))
-    return search.find(start, (finest, coarsest)) or plan(finest).run(1, write=True).sections
+    return search.find(start, (finest, coarsest)) or plan(finest).run(1, write=True).sections()
 
 
 def _exact_rank(
@@ -166,16 +166,17 @@ class _Search:
 
     def _find_on(self, plan: Plan, surveyed: float, bounds: tuple[float, float]) -> Sections | None:
         goal = self._goal
-        kept: dict[float, Sections] = {}
+        kept: dict[float, Outcome] = {}
 
         def measured(step: float) -> float:
             outcome = plan.run(step, measure=not self._is_size, write=True)
             if goal.margin(value := self._value(outcome)) >= 0:
-                kept[step] = outcome.sections
+                kept[step] = outcome
             return value
 
         start = 2 ** min(max((goal.aim - surveyed) / goal.slope, -1), 1)
         steps = max(_STEPS[0], bounds[0] / self.unit), min(_STEPS[1], bounds[1] / self.unit)
         # The survey only estimated what the filters save, so it says little of the slope to a step close by.
         hint = 1, surveyed if abs(math.log2(start)) > 0.08 else math.nan
-        return kept.get(find_step(measured, goal, start, steps, hint))
+        found = kept.get(find_step(measured, goal, start, steps, hint))
+        return found.sections() if found else None

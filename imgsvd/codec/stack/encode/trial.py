@@ -8,7 +8,7 @@ import numpy as np
 
 from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
-from imgsvd.codec.stack.encode.plan import Outcome, Plan
+from imgsvd.codec.stack.encode.plan import Plan
 from imgsvd.codec.stack.mixing import Mixing
 from imgsvd.codec.threads import ParallelMap, in_turn
 from imgsvd.codec.tiles import Tile, all_tiles
@@ -34,7 +34,7 @@ class Score(NamedTuple):
 
 
 def scores(frames: np.ndarray, mixings: Sequence[Mixing], windows: Windows, parallel_map: ParallelMap) -> list[Score]:
-    """About what each mixing would make of these N×H×W×C frames, from a few windows of them."""
+    """About what mixings of one scale would make of these N×H×W×C frames, from a few windows of them."""
     _, height, width, _ = frames.shape
     tiles = [Tile(0, 0, height, width)]
     if height * width > windows.fewest * windows.side**2:
@@ -43,17 +43,16 @@ def scores(frames: np.ndarray, mixings: Sequence[Mixing], windows: Windows, para
         tiles = _spread(tiles, count)
     scale = height * width / sum(tile.height * tile.width for tile in tiles)
 
-    def run(job: tuple[Mixing, Tile]) -> Outcome:
-        return Plan(frames[:, *job[1].area], job[0], in_turn).run(1, measure=True, write=True)
+    def run(job: tuple[Mixing, Tile]) -> tuple[float, int, int]:
+        outcome = Plan(frames[:, *job[1].area], job[0], in_turn).run(1, measure=True, write=True)
+        sections = outcome.sections()
+        return outcome.squared_error, len(sections["components"]), len(sections["mixing"])
 
-    outcomes, found = parallel_map(run, product(mixings, tiles)), []
-    for number, mixing in enumerate(mixings):
-        own = outcomes[number * len(tiles) : (number + 1) * len(tiles)]
-        components = sum(len(outcome.sections["components"]) for outcome in own)
-        bits = 8 * (scale * components + len(own[0].sections["mixing"]))
-        error = scale * sum(outcome.squared_error for outcome in own) / mixing.unit**2
-        found.append(Score(bits + error / BIT_PRICE, bits))
-    return found
+    results = np.array(parallel_map(run, product(mixings, tiles))).reshape(len(mixings), len(tiles), 3)
+    errors, components, vectors = results.sum(axis=1).T
+    bits = 8 * (scale * components + vectors / len(tiles))
+    costs = bits + scale * errors / mixings[0].unit ** 2 / BIT_PRICE
+    return list(map(Score, costs.tolist(), bits.tolist()))
 
 
 def probes(frames: np.ndarray) -> np.ndarray:
