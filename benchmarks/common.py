@@ -1,6 +1,10 @@
 """What the benchmarks share."""
 
 import io
+import statistics
+import subprocess
+import sys
+import time
 import timeit
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -14,6 +18,7 @@ from imgsvd.files.images.colour import over_white
 
 Curve = list[tuple[float, int]]  # scores and bytes
 
+IMGSVD = [sys.executable, "-m", "imgsvd"]
 SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
 
 
@@ -28,6 +33,23 @@ def image_paths(paths: Iterable[Path]) -> list[Path]:
 def best_seconds(job: Callable[[], object], repeats: int) -> float:
     """The shortest of several runs: the one that the rest of the machine disturbed least."""
     return min(timeit.repeat(job, number=1, repeat=repeats))
+
+
+def side_by_side(jobs: dict[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
+    """Each job's best time, taking turns so that a slow spell of the machine falls on all."""
+    times = [{name: timeit.timeit(job, number=1) for name, job in jobs.items()} for _ in range(rounds)]
+    return {name: min(each[name] for each in times) for name in jobs}
+
+
+def median_seconds(commands: dict[str, list], rounds: int) -> dict[str, float]:
+    """Each command's median time. They take turns, so that a busy moment costs all of them alike."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(1 + rounds):
+        for name, command in commands.items():
+            start = time.perf_counter()
+            subprocess.run(command, check=True, capture_output=True)
+            times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(each[1:]) for name, each in times.items()}  # the first round fills the caches
 
 
 def opaque_rgb(path: Path) -> np.ndarray:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from common import image_paths, saved
+from common import image_paths, saved, side_by_side
 from PIL import Image, ImageOps
-from speed import side_by_side
 
 import imgsvd
 from imgsvd.cores import usable_cores

@@ -7,8 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from common import image_paths
-from speed import side_by_side
+from common import image_paths, side_by_side
 
 # Each leaves upright pixels in an array.
 OWN = "import imgsvd; imgsvd.load(path).pixels"

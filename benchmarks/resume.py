@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from terminal import IMGSVD, median_seconds
+from common import IMGSVD, median_seconds
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from imgsvd.rank_sweep.experiment import sweep
     from imgsvd.stack import Stack
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = [
     "Error",
     "Metadata",

@@ -94,7 +94,7 @@ class StackSweep(Sweep):
         return draw_rows([*rows, TileRow("The first components", tiles)], title, " · ".join(remarks))
 
     def _draw_components(self, title: str | None) -> "Figure":
-        subtitle = f"Each frame is a weighted sum of these. {HOW_TO_READ} A first of one sign is centred."
+        subtitle = f"{HOW_TO_READ} If component 1 has only one sign, mid-gray is its mean."
         return draw_components(*self._component_images(MOST_COMPONENTS), title, subtitle)
 
     def _versions(self, numbers: list[int], rows: Sequence[Row]) -> np.ndarray:
