@@ -10,7 +10,7 @@ from imgsvd.codec.stack.encode.basis import Basis, choose_guides, with_unseen
 from imgsvd.codec.stack.encode.grouping import Grouping, grouping_cost, groupings
 from imgsvd.codec.stack.encode.rounding import round_vectors
 from imgsvd.codec.stack.encode.sample import Sample, take_sample
-from imgsvd.codec.stack.encode.trial import FOR_GROUPING, FOR_LAPPING, Windows, probes, scores
+from imgsvd.codec.stack.encode.trial import FOR_GROUPING, Windows, for_lapping, probes, scores
 from imgsvd.codec.stack.groups import Group
 from imgsvd.codec.stack.mixing import Mixing
 from imgsvd.codec.threads import ParallelMap
@@ -48,7 +48,8 @@ class Chooser:
         first, *unmixed = map(_as_groups, proposed)
         options = [(first, lapped) for lapped in ((True, False) if self._is_first else (self.lapped,))]
         options += [(groups, self._harm <= 0 if self._is_first else self.lapped) for groups in unmixed]
-        groups, self.lapped = self._cheapest(sample.frames, options, FOR_GROUPING if unmixed else FOR_LAPPING)
+        windows = FOR_GROUPING if unmixed else for_lapping(sum(group.components for group in first))
+        groups, self.lapped = self._cheapest(sample.frames, options, windows)
         self._is_first = False
         if unmixed:
             self._last_trial = ratio, 0 if groups is first else 1

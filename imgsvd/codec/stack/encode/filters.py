@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
-from imgsvd.codec.patch.geometry import CELL
+from imgsvd.codec.patch.geometry import CELL, padded
 from imgsvd.codec.patch.restoration import weights_of
 from imgsvd.codec.patch.terms import MARGIN
 from imgsvd.codec.stack.mixing import Mixing
@@ -15,7 +15,9 @@ from imgsvd.codec.stack.synthesis import as_column
 
 LEARNT_TILES = 6
 _TIER_STARTS = (0, 1, 2, 5, 16)
-_TIER_SAMPLES = 150_000  # about how many each filter is learnt from
+_TIER_SAMPLES, _SPARSEST = 150_000, 3  # a filter is learnt from at least so many, and a third of its tier in a tile
+_LOWEST_BAND, _STRIDE = 32, 7  # rows; and cells from one band's top to the next's
+_RIDGE = 100  # squared steps: holds to zero the weights that a sample says little about
 _LEAST_GAIN = 0.006  # of the error: less does not repay the decoder's time
 
 
@@ -28,24 +30,34 @@ class Evidence(NamedTuple):
 
 
 class Learner:
-    """Keeps a few of a tile's components as they were, to compare them with what a decoder makes of them."""
+    """Keeps parts of a tile's components as they were, to compare them with what a decoder makes of them.
+
+    A tier is learnt from a band of rows in each of many components: a filter fitted to one can harm the others.
+    """
 
     def __init__(self, planes: np.ndarray, tiles: int) -> None:
         """`tiles` is how many the filters are learnt from."""
-        count, tiers = max(_TIER_SAMPLES // (tiles * planes[0].size), 1), _tiers(len(planes))
-        members = [np.flatnonzero(tiers == tier) for tier in range(tiers[-1] + 1)]
-        self._chosen = [among[_middles(count, len(among))] for among in members]
-        self._originals = [planes[chosen] for chosen in self._chosen]
+        count, height, width = planes.shape
+        tiers, self._bands = _tiers(count), []
+        for tier in range(tiers[-1] + 1):
+            members = np.flatnonzero(tiers == tier)
+            samples = max(_TIER_SAMPLES // tiles, height * width * max(len(members) // _SPARSEST, 1))
+            wanted = max(samples // (min(_LOWEST_BAND, height) * width), 1)
+            chosen = members[np.unique((2 * np.arange(wanted) + 1) * len(members) // (2 * wanted))]
+            rows = min(padded(samples // (len(chosen) * width)), height)
+            tops = CELL * (np.arange(len(chosen)) * _STRIDE % ((height - rows) // CELL + 1))
+            self._bands.append((chosen[:, None], tops[:, None] + np.arange(rows)))
+        self._originals = [planes[bands] for bands in self._bands]
 
     def evidence(self, decoded: np.ndarray, step: float) -> Evidence:
         found = Evidence(np.zeros((len(_TIER_STARTS), *EQUATIONS)), *np.zeros((2, len(_TIER_STARTS))))
-        cells = decoded.shape[1] // CELL
-        for tier, (chosen, originals) in enumerate(zip(self._chosen, self._originals, strict=True)):
-            column, per_step = as_column(decoded[chosen], step)
-            wanted = np.ascontiguousarray(as_column(originals, step)[0][:, MARGIN:-MARGIN, MARGIN:-MARGIN])
-            per_step[cells :: cells + 1] = 0  # the cells between two planes do not count
+        for tier, (bands, originals) in enumerate(zip(self._bands, self._originals, strict=True)):
+            column, per_step = as_column(decoded[bands], step)
+            wanted = as_column(originals, step)[0][:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+            cells = originals.shape[1] // CELL
+            per_step[cells :: cells + 1] = 0  # the cells between two bands do not count
             found.equations[tier], found.samples[tier] = moments(column, wanted, per_step)[0], originals.size
-            found.errors[tier] = np.square(decoded[chosen] - originals).sum() / step**2
+            found.errors[tier] = np.square(decoded[bands] - originals).sum() / step**2
         return found
 
 
@@ -56,7 +68,8 @@ def with_filters(mixing: Mixing, evidence: Sequence[Evidence], pixels: int) -> t
     filters, numbers, saved = [], np.zeros(len(_TIER_STARTS), np.int64), 0.0
     for tier in np.flatnonzero(samples):
         scale = members[tier] * pixels / samples[tier]
-        levels = fit_levels(equations[tier][None] * scale)
+        ridge = _RIDGE * np.eye(*EQUATIONS) if scale > 1 else 0
+        levels = fit_levels((equations[tier] + ridge)[None] * scale)
         weights, gram, target = weights_of(levels).ravel(), equations[tier][:, :-1], equations[tier][:, -1]
         # A fit flatters the samples that it was made on, by about their error for each weight.
         flattery = len(weights) * errors[tier] / samples[tier] if scale > 1 else 0
@@ -70,8 +83,3 @@ def with_filters(mixing: Mixing, evidence: Sequence[Evidence], pixels: int) -> t
 
 def _tiers(components: int) -> np.ndarray:
     return np.searchsorted(_TIER_STARTS, np.arange(components), side="right") - 1
-
-
-def _middles(count: int, among: int) -> np.ndarray:
-    """The middle index of each of `count` runs, since the components grow weaker along a run."""
-    return np.unique((2 * np.arange(count) + 1) * among // (2 * count))

@@ -11,7 +11,7 @@ import numpy as np
 
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 
-CODED_ERROR = 0.3
+CODED_ERROR = 0.23
 _THRESHOLD = 0.6
 _SOFT_THRESHOLD = 0.5  # the variance at which a coefficient's sensitivity has halved
 _NEIGHBOURS_SHARE = 0.3  # on each side

@@ -9,7 +9,7 @@ from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.stack.matrix import working_type
 
 _BLOCK = 16
-_FEWEST_VALUES, _MOST_VALUES, _SHARE = 2_000_000, 6_000_000, 1 / 3
+_FEWEST_VALUES, _MOST_VALUES, _SHARE = 1_600_000, 6_000_000, 1 / 3
 _MOST_COLUMNS = 2**16
 
 

@@ -25,7 +25,7 @@ _COARSEST = 2**12  # times the span of the values
 _PLAN_REACH = 0.55  # octaves: how far from its own step a plan is still good
 _STEPS = 1 / 4, 4  # how far it is ever stretched
 _ROUNDING_ERROR = 1 / 12
-_REFINED_ERROR = 0.87  # what a finished plan usually leaves of the error that is estimated for the plain SVD
+_REFINED_ERROR = 0.92  # what a finished plan usually leaves of the error that is estimated for the plain SVD
 # What coding may add to a rank's error: at most 0.098 dB, and never so much as to be under 42 dB from the exact stack.
 _MOST_ADDED, _LEAST_ADDED, _NEAREST_PSNR = 0.0228, 0.019, 42
 _WORST_ERROR, _WORST_VECTOR_ERROR = 0.8, 0.5  # of a coefficient and of an entry, in squared steps

@@ -16,6 +16,7 @@ from imgsvd.codec.tiles import Tile, all_tiles
 Item = TypeVar("Item")
 
 _MOST_WINDOWS, _SHARE = 24, 1 / 10
+_LAPPED_PLANES = 96
 _PROBES, _PROBE_SIDE = 4, 128
 
 
@@ -24,8 +25,12 @@ class Windows(NamedTuple):
     fewest: int
 
 
-# Whether lapping pays is much the same all over the frames. Whether mixing does depends on what moves where.
-FOR_LAPPING, FOR_GROUPING = Windows(64, 2), Windows(128, 4)
+FOR_GROUPING = Windows(128, 4)  # whether mixing pays depends on what moves where
+
+
+def for_lapping(components: int) -> Windows:
+    """Whether lapping pays is much the same all over the frames, and many components say more than a few."""
+    return Windows(64, min(max(_LAPPED_PLANES // components, 1), 4))
 
 
 class Score(NamedTuple):
