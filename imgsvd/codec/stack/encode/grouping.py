@@ -18,7 +18,7 @@ _SHORTENING = 3
 _PROMISING = 0.3  # a component that saves this share of its vector's cost may yet repay it once it is refined
 # How far the model may overrate mixing, as a share of the coded cost. It knows nothing of patch shapes, which suit a
 # frame alone better than a mixture.
-_DOUBT = 0.15
+_DOUBT = 0.25
 
 
 def spans(frames: np.ndarray) -> list[slice]:
@@ -64,7 +64,8 @@ def _plain_svds(sample: Sample, length: int) -> Grouping:
 def _unmixed(sample: Sample) -> Grouping:
     """Each frame on its own, with only its colours mixed."""
     length = 1 if sample.pixels > _SMALL_FRAME else 4 * _FEWEST_PIXELS // sample.pixels
-    return [assess(part, np.kron(np.eye(len(part.frames)), _colour_axes(part))) for part in _parts(sample, length)]
+    bases = [assess(part, np.kron(np.eye(len(part.frames)), _colour_axes(part))) for part in _parts(sample, length)]
+    return [refine(basis) if length == 1 and len(basis.stakes) > 1 else basis for basis in bases]
 
 
 def _colour_axes(sample: Sample) -> np.ndarray:
