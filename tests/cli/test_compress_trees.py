@@ -63,7 +63,7 @@ def change_the_output(change):
     [
         edit_keeping_size_and_date,
         lambda: (save("in/a.bmp", PHOTO[::-1]), os.utime("in/a.bmp", (0, 0))),
-        lambda: save("in/a.bmp", NOISE, format="JPEG", quality=5),  # alone, it would be skipped
+        lambda: save("in/a.bmp", NOISE, format="WEBP", quality=5),  # alone, it would be skipped
         lambda: change_the_output(lambda data: b""),
         lambda: change_the_output(lambda data: data[:-1]),
         lambda: change_the_output(lambda data: imgsvd.encode(PHOTO[::-1])),
@@ -119,7 +119,7 @@ def test_of_two_runs_at_once_the_slower_is_refused(cli, monkeypatch, line):
 
 @pytest.fixture
 def mixed_tree(cli):
-    save("in/a.png"), save("in/deep/tiny.jpg", NOISE, quality=5)
+    save("in/a.png"), save("in/deep/tiny.webp", NOISE, quality=5)
     Path("in/deep/clip.mov").write_bytes(b"a film")
     Path("in/empty.txt").touch()
 
@@ -133,7 +133,7 @@ def test_copy_rest_makes_the_mirror_whole_both_ways(cli, mixed_tree):
     result = cli("compress -r in -o out --copy-rest --json")
     assert (result.status, result.json["total"]["copied"], result.json["total"]["missing"]) == (0, 3, 0)
     assert_one_line(result, 0, "copied unchanged", "location")
-    rest = ["deep/clip.mov", "deep/tiny.jpg", "empty.txt"]
+    rest = ["deep/clip.mov", "deep/tiny.webp", "empty.txt"]
     assert files("out") == ["a.isvd", *rest]
     assert cli("compress -r in -o out --copy-rest --json").statuses == ["exists"] * 4
     assert cli("decompress -r out -o back --copy-rest").status == 0
