@@ -7,6 +7,7 @@ from typing import Any
 
 from imgsvd.cores import usable_cores
 from imgsvd.errors import UsageError
+from imgsvd.linalg.blas import sharing_blas
 
 ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
@@ -29,7 +30,15 @@ def thread_pool(threads: int | None) -> Iterator[ParallelMap]:
         yield in_turn
         return
     pool = ThreadPoolExecutor(threads)
+
+    def parallel_map(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        jobs = list(items)
+        if len(jobs) < 2:
+            return in_turn(function, jobs)
+        with sharing_blas(threads):
+            return list(pool.map(function, jobs))
+
     try:
-        yield lambda function, items: list(pool.map(function, items))
+        yield parallel_map
     finally:
         pool.shutdown(cancel_futures=True)

@@ -5,17 +5,13 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import numpy  # noqa: F401 (it loads the BLAS that is looked for below)
-from threadpoolctl import ThreadpoolController
-
 from imgsvd.cores import usable_cores
+from imgsvd.linalg.blas import sharing_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PIXELS_AT_ONCE = 64_000_000  # each job holds a few copies of its pixels, so this bounds the memory
-# Found once, and before any thread starts: the search can deadlock with another thread that imports a library.
-_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 def side_by_side(
@@ -29,9 +25,7 @@ def side_by_side(
     if threads < 2:
         yield from map(function, items)
         return
-    # If each job started all of BLAS's own threads, they would spend their time waiting for each other.
-    allowed = min((library["num_threads"] for library in _BLAS.info()), default=1)
-    with _BLAS.limit(limits=max(1, allowed // threads)), ThreadPoolExecutor(threads) as pool:
+    with sharing_blas(threads), ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))

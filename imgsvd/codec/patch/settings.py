@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -18,6 +18,11 @@ COARSENESS_FACTOR = 2 ** (np.arange(MOST_COARSENESS + 1) / 4)
 FRACTION = 16  # ratios are stored in sixteenths
 _FIXED = struct.Struct("<fBBB")
 _LARGEST_COLOUR = 64
+
+_FREQUENCIES = np.concatenate([np.arange(side) / side for side in SIDES])
+RADII = np.hypot(_FREQUENCIES[:, None], _FREQUENCIES)  # each coefficient's frequency, laid out as in the step table
+_TALL, _WIDE = divmod(np.arange(len(SIDES) ** 2).repeat(np.diff(SCAN_START)), len(SIDES))
+_PLACES_IN_TABLE = len(RADII) * ((CELL << _TALL) - CELL + SCAN[:, ROW]) + (CELL << _WIDE) - CELL + SCAN[:, COLUMN]
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,9 @@ class Settings:
     def mean_step(self) -> float:
         return self.step * self.mean_ratio / FRACTION
 
-    @cached_property
+    @property
     def lapping(self) -> np.ndarray:
-        return lapping_matrix() if self.lapped else np.eye(REACH, dtype=np.float32)
+        return _lapping(self.lapped)
 
     @cached_property
     def unlapping(self) -> np.ndarray:
@@ -48,24 +53,29 @@ class Settings:
     @cached_property
     def step_table(self) -> np.ndarray:
         """The step of each coefficient, by plane, row and column. A side n has the indices from n − 8 on."""
-        frequencies = np.concatenate([np.arange(side) / side for side in SIDES])
-        radii = np.hypot(frequencies[:, None], frequencies)
-        # Lapping is not orthonormal: a component that it lengthens needs a finer step for the same error.
-        lengths = np.concatenate([self._unlapped_lengths(side) for side in SIDES])
-        table = [self.step * (1 + tilt / FRACTION * radii) / np.outer(lengths, lengths) for tilt in self.tilts]
+        table = [self.step * (1 + tilt / FRACTION * RADII) / _unlapped_lengths(self.lapped) for tilt in self.tilts]
         return np.array(table, np.float32)
 
     @cached_property
     def steps(self) -> np.ndarray:
         """The same steps, by plane and place in SCAN."""
-        tall, wide = divmod(np.arange(len(SIDES) ** 2).repeat(np.diff(SCAN_START)), len(SIDES))
-        rows, columns = (CELL << tall) - CELL + SCAN[:, ROW], (CELL << wide) - CELL + SCAN[:, COLUMN]
-        return np.ascontiguousarray(self.step_table[:, rows, columns])
+        return self.step_table.reshape(self.planes, -1).take(_PLACES_IN_TABLE, axis=1)
 
-    def _unlapped_lengths(self, side: int) -> np.ndarray:
+
+@cache
+def _lapping(lapped: bool) -> np.ndarray:
+    return lapping_matrix() if lapped else np.eye(REACH, dtype=np.float32)
+
+
+@cache
+def _unlapped_lengths(lapped: bool) -> np.ndarray:
+    """Lapping is not orthonormal: a component that it lengthens needs a finer step for the same error."""
+    lengths = []
+    for side in SIDES:
         vectors = np.pad(cosine_basis(side).T, ((REACH, REACH), (0, 0))).astype(np.float32, order="C")
-        lap_evenly(vectors[None], self.unlapping, DOWN, REACH, side)
-        return np.linalg.norm(vectors, axis=0)
+        lap_evenly(vectors[None], np.linalg.inv(_lapping(lapped)), DOWN, REACH, side)
+        lengths.append(np.linalg.norm(vectors, axis=0))
+    return np.outer(np.concatenate(lengths), np.concatenate(lengths))
 
 
 def write_settings(settings: Settings) -> bytes:

@@ -11,9 +11,8 @@ from imgsvd.codec.exact.layout import exact_pieces, read_exact
 from imgsvd.codec.stack.errors import frame_errors
 from imgsvd.codec.stack.layout import CodedTile, read_layout, read_pieces
 from imgsvd.codec.stack.matrix import with_channels
-from imgsvd.codec.stack.pool import tile_pool
 from imgsvd.codec.stack.progress import Meter, Progress
-from imgsvd.codec.threads import ParallelMap
+from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import Error, UsageError
 from imgsvd.metrics import psnr_from_mse
 from imgsvd.stack import Stack, stack_peak
@@ -85,7 +84,7 @@ def measure_stack(original: np.ndarray, data: bytes, *, threads: int | None = No
     frames = with_channels(original)
     if frames.shape != (header.frames, header.height, header.width, header.channels):
         raise Error(f"the file does not hold a stack of the shape {original.shape}")
-    with tile_pool(threads) as parallel_map:
+    with thread_pool(threads) as parallel_map:
         if header.layout == "exact":
             sums, largest = frame_errors(frames, exact_pieces(sections["samples"], header, parallel_map))
         else:
@@ -142,7 +141,7 @@ def _decode(
     if frame is not None and frame > header.frames:
         raise Error(f"there is no frame {frame}: the stack has {header.frames:,}")
     index, meter = None if frame is None else int(frame) - 1, Meter(progress)
-    with tile_pool(threads) as parallel_map:
+    with thread_pool(threads) as parallel_map:
         watched_map = meter.watching(parallel_map, 0.99)
         if header.layout == "stack":
             pixels = _mix_frames(header, sections, rank, index, watched_map)

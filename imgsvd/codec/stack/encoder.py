@@ -16,10 +16,9 @@ from imgsvd.codec.stack.encode.plan import Sections
 from imgsvd.codec.stack.encode.source import Source
 from imgsvd.codec.stack.encode.targets import meet_psnr, meet_quality, meet_rank, meet_size, unit_for_quality
 from imgsvd.codec.stack.matrix import with_channels
-from imgsvd.codec.stack.pool import tile_pool
 from imgsvd.codec.stack.progress import Meter, Progress
 from imgsvd.codec.stack.rank import check_entries, decompose_stack, matrix_shape
-from imgsvd.codec.threads import ParallelMap
+from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.metadata.policy import without_location
 from imgsvd.linalg.svd import rank_that_fits
@@ -179,6 +178,6 @@ def _writing(
     stack: Stack | ArrayLike, keep_location: bool, threads: int | None, progress: Progress | None
 ) -> Iterator[_Writer]:
     meter = Meter(progress)
-    with tile_pool(threads) as parallel_map:
+    with thread_pool(threads) as parallel_map:
         yield _Writer(as_stack(stack), keep_location, parallel_map, meter)
     meter.finish()

@@ -10,7 +10,7 @@ from imgsvd.codec.container import describe
 from imgsvd.codec.stack import groups, layout
 from imgsvd.codec.stack.decoder import decode_stack, decode_whole_stack, describe_components, measure_stack
 from imgsvd.codec.stack.encoder import encode_stack, encode_with_transform
-from imgsvd.codec.stack.pool import tile_pool
+from imgsvd.codec.threads import thread_pool
 from imgsvd.picture import Metadata
 from imgsvd.stack import GEOREFERENCE, Stack
 
@@ -116,7 +116,7 @@ def test_blas_has_one_thread_only_while_several_jobs_run():
     def blas_threads(_=None):
         return min(library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas")
 
-    with threadpool_limits(2, "blas"), tile_pool(2) as parallel_map:
+    with threadpool_limits(2, "blas"), thread_pool(2) as parallel_map:
         before = blas_threads()
         assert parallel_map(blas_threads, range(3)) == [1, 1, 1]
         assert parallel_map(blas_threads, range(1)) == [before] == [blas_threads()]

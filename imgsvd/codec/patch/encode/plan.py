@@ -28,6 +28,7 @@ from imgsvd.picture import Piece
 # The filter that leaves the least error also wipes away texture, so for the eye the first plane gets a share of it.
 _EYE_RESTORATION = 0.8
 _ERROR_POWER = 0.65  # a photo's bytes grow about as its squared error shrinks, to this power
+_AMPLE_PIXELS = 200_000  # half of a larger sample gives as good a restoration filter as the whole
 _FRAMING_BYTES = 10  # a section's tag, length and checksum
 
 
@@ -157,6 +158,6 @@ class Plan(Estimator):
         decoded = np.pad(decoded, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "edge")
         decoded = decoded[:, rows.start : rows.stop + 2 * MARGIN, columns.start : columns.stop + 2 * MARGIN]
         cells = tuple(slice(span.start // CELL, span.stop // CELL) for span in (rows, columns))
-        return moments(
-            decoded, self._source.planes(inside), inverse_steps(code.patches, tile, self._settings.step)[cells]
-        )
+        per_step = inverse_steps(code.patches, tile, self._settings.step)[cells]
+        sampled = self._source.share * self._source.size[0] * self._source.size[1]
+        return moments(decoded, self._source.planes(inside), per_step, every=2 if sampled > _AMPLE_PIXELS else 1)

@@ -43,15 +43,19 @@ _TERM_PAIRS, _TERM_PAIR = _pairs(TERM_COUNT + 1)
 _GATE_PAIRS, _GATE_PAIR = _pairs(GATES + 1)
 
 
-def moments(decoded: np.ndarray, original: np.ndarray, per_step: np.ndarray) -> np.ndarray:
-    """Each plane's normal equations for one region, with errors counted in steps. `decoded` has a margin."""
+def moments(decoded: np.ndarray, original: np.ndarray, per_step: np.ndarray, every: int = 1) -> np.ndarray:
+    """Each plane's normal equations for one region, with errors counted in steps. `decoded` has a margin.
+
+    With `every` above 1, they are estimated from one strip in so many.
+    """
     decoded, original, per_step = map(np.ascontiguousarray, (decoded, original, per_step))
     scale = enlarged(per_step, CELL // SQUARE)
     openings = np.concatenate([gates(decoded[0], per_step).swapaxes(0, 1) * scale, scale[None]])
     sums = np.zeros((len(decoded), len(_TERM_PAIRS), len(_GATE_PAIRS)))
     terms = np.empty((TERM_COUNT + 2, CELL, original.shape[2]), np.float32)
-    cells = max(_STRIP_CELLS // per_step.shape[1], 1)
-    for row in range(0, len(per_step), cells):
+    cells = max(_STRIP_CELLS // every // per_step.shape[1], 1)
+    rows = range(0, len(per_step), cells * every)
+    for row in rows:
         # A square's samples share their gates, so their products are summed first, and gated once.
         strip = openings[:, CELL // SQUARE * row : CELL // SQUARE * (row + cells)].reshape(GATES + 1, -1)
         gate_products = strip[_GATE_PAIRS[:, 0]] * strip[_GATE_PAIRS[:, 1]]
@@ -59,6 +63,7 @@ def moments(decoded: np.ndarray, original: np.ndarray, per_step: np.ndarray) -> 
         for plane in range(len(decoded)):
             _square_products(products, decoded, original, per_step, plane, row, terms)
             sums[plane] += products @ gate_products.T
+    sums *= len(per_step) / sum(len(per_step[row : row + cells]) for row in rows)
     term, gate = np.append(np.indices((TERM_COUNT, GATES)).reshape(2, -1), [[TERM_COUNT], [GATES]], axis=1)
     return sums[:, _TERM_PAIR[term[:-1, None], term], _GATE_PAIR[gate[:-1, None], gate]]
 
@@ -135,14 +140,21 @@ def _fit_plane(gram: np.ndarray, target: np.ndarray) -> np.ndarray:
     unfiltered = wanted[0] @ wanted[0]
     if unfiltered < BIT_PRICE * _ZERO_BITS * _UNKNOWNS:
         return np.zeros(1 + _UNKNOWNS, np.int64)
-    units = 2.0 ** (-_PRECISIONS / 2)
     levels = np.zeros(wanted.shape, np.int64)
-    for index in reversed(range(_UNKNOWNS)):
-        stride = upper[index, index] * units
-        level = np.rint(wanted[:, index] / stride).clip(-MOST_LEVEL, MOST_LEVEL)
-        level[wanted[:, index] ** 2 - (wanted[:, index] - level * stride) ** 2 < 2 * BIT_PRICE] = 0
-        levels[:, index] = level
-        wanted -= (level * units)[:, None] * upper[:, index]
+    _round_in_turn(levels, wanted, np.ascontiguousarray(upper.T), 2.0 ** (-_PRECISIONS / 2))
     costs = (wanted**2).sum(axis=1) + BIT_PRICE * (_ZERO_BITS + 2 * np.log2(1 + np.abs(levels))).sum(axis=1)
     best = costs.argmin()
     return np.append(_PRECISIONS[best], levels[best]) * (costs[best] < unfiltered)
+
+
+@kernel
+def _round_in_turn(levels: np.ndarray, wanted: np.ndarray, lower: np.ndarray, units: np.ndarray) -> None:
+    """Fill in the levels for each unit, from the last to the first. `wanted` is left holding what they miss."""
+    for row in range(len(units)):
+        for index in range(_UNKNOWNS - 1, -1, -1):
+            value, stride = wanted[row, index], lower[index, index] * units[row]
+            level = min(max(np.rint(value / stride), -MOST_LEVEL), MOST_LEVEL)
+            if value * value - (value - level * stride) * (value - level * stride) >= 2 * BIT_PRICE:
+                levels[row, index] = level
+                for other in range(index + 1):
+                    wanted[row, other] -= level * units[row] * lower[index, other]

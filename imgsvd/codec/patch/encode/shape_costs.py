@@ -10,7 +10,7 @@ from imgsvd.codec.jit.kernels import inner, kernel, subroutine
 from imgsvd.codec.patch.geometry import BLOCK, CELL, SIDES
 from imgsvd.codec.patch.lapping import DOWN, REACH, lap_evenly, lapping_matrix
 from imgsvd.codec.patch.product import multiply
-from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
+from imgsvd.codec.patch.settings import COARSENESS_FACTOR, RADII, Settings
 
 # A coefficient of c steps has the energy weight × c², and costs about log2(1 + energy). But the range coder guesses a
 # size from its neighbours', so a share of the cost follows the energy of a square of four instead.
@@ -39,8 +39,6 @@ _SHAPES = sorted(np.ndindex(_NUMBERS, _NUMBERS), key=lambda shape: (_DOUBLINGS[s
 _ONE = int(np.float32(1).view(np.int32))
 _BIT = 2**23  # one bit, in what `_logarithm` gives
 _PER_ENERGY = (COARSENESS_FACTOR**-2).astype(np.float32)
-_FREQUENCIES = np.concatenate([np.arange(side, dtype=np.float32) / side for side in SIDES])
-_RADII = np.hypot(_FREQUENCIES[:, None], _FREQUENCIES)
 # For each side, the step table's column that each column of a block of such patches has.
 _COLUMNS = np.array([side - CELL + np.arange(BLOCK) % side for side in SIDES])
 
@@ -48,7 +46,7 @@ _COLUMNS = np.array([side - CELL + np.arange(BLOCK) % side for side in SIDES])
 def shape_costs(planes: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
     """TALL × WIDE × row × column, like `coarseness`: each patch's cost over all the planes, which are whole blocks."""
     weight, octaves, patch_bits, fewest_strong = _FOR_THE_EYE if settings.adaptive else _FOR_PSNR
-    weights = weight * np.exp2(octaves * _RADII) * (_RADII > 0) / settings.step_table[0] ** 2
+    weights = weight * (np.exp2(octaves * RADII) * (RADII > 0)).astype(np.float32) / settings.step_table[0] ** 2
     overheads = len(planes) * np.take(patch_bits, _DOUBLINGS)
     shapes = np.array([shape for shape in _SHAPES if overheads[shape] < np.inf])
     costs = np.empty(coarseness.shape, np.float32)
