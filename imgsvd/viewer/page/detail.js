@@ -74,9 +74,9 @@ export class Detail {
       const opened = { entry, file, facts, runner: this.pool.runner(signal), choice, stale: false, busy: false };
       this.opened = opened;
       byId("save-isvd").ariaDisabled = "false";
+      this.refresh(); // first, so that the workers are busy while the browser loads its number formats
       showFacts(opened);
       this.addSliders(opened);
-      this.refresh();
     });
   }
 
@@ -136,7 +136,7 @@ export class Detail {
     if (opened !== this.opened) throw new DOMException("another file is open", "AbortError");
     if (!shown) this.contrast.start(picture, file.header.frames > 0);
     const levels = this.contrast.levels(picture);
-    this.stage.show(await runner.run(makeBitmap, { picture, levels }), pixelAspect(picture));
+    this.stage.show(await runner.run(makeBitmap, { picture, levels }), pixelAspect(picture), picture.channels % 2 === 0);
     opened.shown = { picture, levels, choice };
     byId("save-png").ariaDisabled = "false";
     this.showReading(null);

@@ -28,6 +28,7 @@ export class Stage {
     this.corner = { x: 0, y: 0 };
     this.zoom = 1;
     this.fitted = true;
+    this.hasAlpha = false;
     new ResizeObserver(() => this.draw()).observe(canvas);
     this.followPointers();
   }
@@ -36,13 +37,15 @@ export class Stage {
    * A picture of the same size as the last keeps its zoom and place, so that the two can be compared.
    * @param {ImageBitmap} bitmap
    * @param {number} aspect a pixel's width over its height
+   * @param {boolean} hasAlpha
    */
-  show(bitmap, aspect) {
+  show(bitmap, aspect, hasAlpha) {
     const size = { x: bitmap.width * Math.max(aspect, 1), y: bitmap.height * Math.max(1 / aspect, 1) };
     this.fitted ||= size.x !== this.size.x || size.y !== this.size.y;
     this.bitmap?.close();
     this.bitmap = bitmap;
     this.size = size;
+    this.hasAlpha = hasAlpha;
     this.draw();
   }
 
@@ -100,7 +103,7 @@ export class Stage {
       (length) => Math.round(length * devicePixelRatio),
     );
     context.fillStyle = this.checks;
-    context.fillRect(left, top, across, down);
+    if (this.hasAlpha) context.fillRect(left, top, across, down);
     context.imageSmoothingEnabled = this.zoom < CRISP_ZOOM && this.zoom !== 1;
     context.imageSmoothingQuality = "high";
     context.drawImage(bitmap, left, top, across, down);
