@@ -21,7 +21,7 @@ import imgsvd.cli as cli, imgsvd.cli.quick_start as tricks
 {} = lambda *_: None
 cli.main()
 """
-TRICKS = ("cli.spare_pydantic", "tricks.collect_seldom", "tricks.skip_last_collection")
+TRICKS = ("cli.spare_pydantic", "tricks.skip_last_collection")
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
 from imgsvd.files.images.readers.samples import make_unsigned
 from imgsvd.files.images.reading import read_image
 from imgsvd.files.source import Source, opened, peek
-from imgsvd.files.stacks import reading as stack_files
+from imgsvd.files.stacks.reading import holds_stack, read_stack
 from imgsvd.files.tree import is_folder
 from imgsvd.picture import Picture, check_size
 from imgsvd.stack import AdmitStack, Stack, check_stack_size
@@ -52,10 +52,10 @@ def load_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack
         (40, 145, 145)
     """
     if isinstance(source, str | os.PathLike) and is_folder(os.fspath(source)):
-        return stack_files.load_stack(source, admit=admit)
+        return read_stack(source, admit=admit)
     with opened(source) as file:
         if not _is_isvd_stack(file):
-            return stack_files.load_stack(file, admit=admit)
+            return read_stack(file, admit=admit)
         from imgsvd.codec.stack.decoder import decode_whole_stack
 
         header = read_header(peek(file, HEADER_BYTES))
@@ -66,7 +66,7 @@ def load_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack
 def is_stack(source: Source) -> bool:
     """Whether a file is for `load_stack` rather than `load`."""
     with opened(source) as file:
-        return _is_isvd_stack(file) or stack_files.is_stack(file)
+        return _is_isvd_stack(file) or holds_stack(file)
 
 
 def _is_isvd_stack(file: BinaryIO) -> bool:

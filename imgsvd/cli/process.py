@@ -20,7 +20,6 @@ def run_as_program(command: Callable[[], int]) -> NoReturn:
     """Run a command and exit with its status. It runs in a thread, since only an idle main thread can answer Ctrl-C."""
     _prepare_streams()
     _route_messages()
-    quick_start.collect_seldom()
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves SIGHUP
             signal.signal(number, _stop)

@@ -8,12 +8,8 @@ from typing import Any
 import typer
 
 
-def collect_seldom() -> None:
-    """Imports and compilation make many small objects that stay, and looking through them for garbage finds none."""
-    gc.set_threshold(100_000)
-
-
 def skip_last_collection() -> None:
+    """As Python exits, it would look through all that was imported for garbage, and find none that matters."""
     gc.freeze()
 
 

@@ -22,7 +22,7 @@ from imgsvd.picture import join_alpha, peak, split_alpha
 from imgsvd.stack import AdmitStack, Stack, as_stack, check_sample_type, check_stack_shape, check_stack_size
 
 
-def load_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack:
+def read_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack:
     """A TIFF, a .npy file or a folder of images as a stack."""
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         with about(os.fspath(source)):
@@ -39,7 +39,7 @@ def load_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack
         return as_stack(replace(stack, file_bytes=length(file)))
 
 
-def is_stack(source: Source) -> bool:
+def holds_stack(source: Source) -> bool:
     """Whether a file is a .npy, a TIFF with like pages or with bands, or a TIFF whose values no picture can hold."""
     with opened(source) as file:
         if not _is_tiff(file):
