@@ -9,7 +9,6 @@ from imgsvd.figures.grid import Tile, draw_grid, plan_grid
 from imgsvd.figures.screen import fitted, square_size, stretched, with_square_pixels
 
 MOST_COMPONENTS = 17  # with a mean, three rows of six
-HOW_TO_READ = "Mid-gray is 0; lighter adds, darker takes away."
 
 
 def component_pixels(component: np.ndarray) -> np.ndarray:
@@ -18,6 +17,22 @@ def component_pixels(component: np.ndarray) -> np.ndarray:
     # A few extreme pixels must not leave the rest without contrast.
     reach = max(float(np.quantile(sizes, 0.998)), 0.2 * float(sizes.max())) or 1.0
     return stretched(component, (-reach, reach))
+
+
+def legible(components: Sequence[np.ndarray] | np.ndarray, names: Sequence[str]) -> tuple[list[np.ndarray], str]:
+    """The components as a figure should show them, and a sentence that explains their grays.
+
+    One component often stands for overall brightness, and has only one sign. With 0 at mid-gray it would look blank,
+    so its average is taken off.
+    """
+    shown = list(components[:MOST_COMPONENTS])
+    for index, component in enumerate(shown):
+        has_one_sign = component.min() >= 0 or component.max() <= 0
+        is_flat = np.ptp(component) <= 1e-5 * np.abs(component).max()  # all that is left of it would be rounding
+        if has_one_sign and not is_flat:
+            shown[index] = component - component.mean()
+            return shown, f"Mid-gray is 0. In {names[index]}, which has only one sign, it is the average."
+    return shown, "Mid-gray is 0; lighter adds, darker takes away."
 
 
 def draw_components(
@@ -34,7 +49,7 @@ def draw_components(
         components: Signed images of one shape, each H×W or H×W×3, strongest first.
         captions: The two lines under each, such as ("PC1", "41.2%").
         title: The heading, shown as typed, or None for a figure without one.
-        subtitle: The line under it. `HOW_TO_READ` explains the grays.
+        subtitle: The line under it. `legible` gives one that explains the grays.
         mean: An image of the same shape. Unless it is uint8, it is stretched from its least value to its greatest.
         pixel_aspect: A pixel's width ÷ its height.
 

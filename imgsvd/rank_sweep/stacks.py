@@ -14,7 +14,7 @@ from imgsvd.codec.stack.encoder import encode_stack_factors
 from imgsvd.codec.stack.matrix import with_channels
 from imgsvd.codec.stack.rank import matrix_shape
 from imgsvd.errors import Error, UsageError
-from imgsvd.figures.components import HOW_TO_READ, MOST_COMPONENTS, component_pixels, draw_components
+from imgsvd.figures.components import MOST_COMPONENTS, component_pixels, draw_components, legible
 from imgsvd.figures.grid import Tile
 from imgsvd.figures.rows import LONG_SIDE, MOST_COLUMNS, TileRow, draw_rows
 from imgsvd.figures.screen import fitted, for_screen, stretched
@@ -85,7 +85,7 @@ class StackSweep(Sweep):
             TileRow(f"Frame {self.original.names[number]}", self._frame_tiles(versions, chosen))
             for number, versions in zip(numbers, self._versions(numbers, chosen), strict=True)
         ]
-        images, captions = self._component_images(len(chosen) + 1)
+        images, captions, _ = self._component_images(len(chosen) + 1)
         shown = [fitted(component_pixels(image), LONG_SIDE) for image in images]
         tiles = [Tile(pixels, *caption) for pixels, caption in zip(shown, captions, strict=True)]
         remarks = [self.findings.kind, "captions: the error of what is shown"]
@@ -94,8 +94,8 @@ class StackSweep(Sweep):
         return draw_rows([*rows, TileRow("The first components", tiles)], title, " · ".join(remarks))
 
     def _draw_components(self, title: str | None) -> "Figure":
-        subtitle = f"{HOW_TO_READ} If component 1 has only one sign, mid-gray is its mean."
-        return draw_components(*self._component_images(MOST_COMPONENTS), title, subtitle)
+        images, captions, how_to_read = self._component_images(MOST_COMPONENTS)
+        return draw_components(images, captions, title, how_to_read)
 
     def _versions(self, numbers: list[int], rows: Sequence[Row]) -> np.ndarray:
         """For each of these frames, its crop in the original and then at each row's rank."""
@@ -117,15 +117,15 @@ class StackSweep(Sweep):
             tiles.append(Tile(pixels, self.findings.rank_label(row.rank), self.findings.quality(rmse)))
         return tiles
 
-    def _component_images(self, most: int) -> tuple[np.ndarray, list[tuple[str, str]]]:
-        """The first rows of Vᵀ over the crop, and their captions. A component of no strength has no image."""
+    def _component_images(self, most: int) -> tuple[list[np.ndarray], list[tuple[str, str]], str]:
+        """The first rows of Vᵀ that have any strength, over the crop; their captions; and how to read them."""
         values = self.singular_values[0]
         count = max(1, min(most, self.u.shape[1], np.count_nonzero(values)))
         images = component_images(self._cropped, self.u[:, :count], values[:count])
-        if images[0].min() >= 0 or images[0].max() <= 0:  # with 0 at mid-gray, it would look blank
-            images[0] -= images[0].mean()
+        shown, how_to_read = legible(images, [f"component {n}" for n in range(1, count + 1)])
         shares = values[:count] ** 2 / (self.findings.spectrum.tails[0] or 1)
-        return images, [(f"Component {n}", f"{100 * share:.3g}% of Σσ²") for n, share in enumerate(shares, 1)]
+        captions = [(f"Component {n}", f"{100 * share:.3g}% of Σσ²") for n, share in enumerate(shares, 1)]
+        return shown, captions, how_to_read
 
     def _rank_bytes(self, rank: int, format: str) -> bytes:
         file = io.BytesIO()

@@ -1,8 +1,9 @@
 """Component images."""
 
 import numpy as np
+import pytest
 
-from imgsvd.figures.components import MOST_COMPONENTS, component_pixels, draw_components
+from imgsvd.figures.components import MOST_COMPONENTS, component_pixels, draw_components, legible
 
 
 def test_zero_is_mid_gray_and_the_signs_mirror_each_other():
@@ -23,3 +24,18 @@ def test_figure_shows_the_mean_and_then_the_first_components():
     shown = [axes.images[0].get_array() for axes in figure.axes]
     assert (len(shown), shown[0].min(), shown[0].max()) == (MOST_COMPONENTS + 1, 0, 255)
     np.testing.assert_array_equal(shown[1], component_pixels(components[0]))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_component_of_one_sign_gets_its_contrast_and_is_named(sign):
+    ramp = np.linspace(-1, 1, 96).reshape(8, 12)
+    shown, how_to_read = legible([ramp, sign * (20 + ramp)], ["PC1", "PC2"])
+    np.testing.assert_allclose(shown, [ramp, sign * ramp], atol=1e-12)
+    assert "PC2, which has only one sign" in how_to_read
+
+
+def test_the_rounding_in_a_flat_component_is_not_shown_as_detail():
+    flat = 1 + 1e-15 * np.random.default_rng(0).normal(size=(8, 12))
+    (shown,), how_to_read = legible([flat], ["PC1"])
+    assert np.ptp(component_pixels(shown)) == 0
+    assert "PC1" not in how_to_read

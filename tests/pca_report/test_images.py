@@ -162,3 +162,12 @@ def test_pixels_that_are_not_square_show_true(tmp_path):
     assert eigenimages(analysis.fit, analysis.images, PIXELS[0]).axes[1].images[0].get_array().shape[:2] == (5, 4)
     tifffile.imwrite(tmp_path / "stack.tif", PIXELS, photometric="rgb", resolution=(200, 100))
     assert read_stack(tmp_path / "stack.tif").pixel_aspect == 0.5
+
+
+def test_the_eigenimage_of_overall_brightness_does_not_look_blank(tmp_path):
+    scene = np.linspace(1000, 1100, 40).reshape(5, 8)
+    np.save(tmp_path / "lit.npy", np.uint16([light * scene for light in (1, 2, 5)]))
+    analysis = analyse_images(read_stack(tmp_path / "lit.npy"), Settings())
+    figure = eigenimages(analysis.fit, analysis.images, scene)
+    assert np.ptp(figure.axes[1].images[0].get_array()) > 240
+    assert any("PC1, which has only one sign" in text.get_text() for text in figure.texts)

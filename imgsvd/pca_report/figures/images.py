@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from imgsvd.figures.components import HOW_TO_READ, MOST_COMPONENTS, draw_components
+from imgsvd.figures.components import MOST_COMPONENTS, draw_components, legible
 from imgsvd.figures.screen import stretched
 from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, SLIDE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
 from imgsvd.pca_report.figures.scatter import Points, Scatter, finish
 from imgsvd.pca_report.figures.titles import clipped, component_title, titled
 from imgsvd.pca_report.image_sets import ImageSet
-from imgsvd.pca_report.results import percent
+from imgsvd.pca_report.results import component_names, percent
 
 _MOST_FOLDERS = 42  # as many as there are pairs of a colour and a marker
 _NAMED_FRAMES = 8
@@ -33,11 +33,13 @@ class Ladder(NamedTuple):
 def eigenimages(fit: Fit, images: ImageSet, mean: np.ndarray) -> Figure:
     """The mean image, then the first components as images."""
     count = min(fit.rank, MOST_COMPONENTS)
+    names = component_names(count)
+    shown, how_to_read = legible(fit.components[:count].reshape(count, *mean.shape), names)
     return draw_components(
-        fit.components[:count].reshape(count, *mean.shape),
-        [(f"PC{index + 1}", percent(fit.explained[index])) for index in range(count)],
+        shown,
+        [(name, percent(share)) for name, share in zip(names, fit.explained, strict=False)],
         f"{images.name}: the mean and the eigenimages",
-        f"Each image is the mean plus a weighted sum of these. {HOW_TO_READ}",
+        f"Each image is the mean plus a weighted sum of these. {how_to_read}",
         mean,
         pixel_aspect=images.pixel_aspect,
     )
