@@ -9,6 +9,7 @@ from imgsvd.figures.style import DPI, MUTED, SMALL_SIZE, TITLE_SIZE, new_figure,
 MARGIN = 0.25  # inches
 HEIGHT = 1.0  # inches that the heading takes from the top
 _BARE_TOP = 0.12
+_MOST_SHRINKS = 6
 
 
 def headed_figure(width: float, height: float, title: str | None, subtitle: str, dpi: int = DPI) -> Figure:
@@ -49,10 +50,13 @@ def shorten_to_fit(figure: Figure, text: Text, room: float) -> None:
 
 def shrink_to_fit(figure: Figure, texts: list[Text], room: float) -> None:
     """Make all the texts smaller alike, if the widest of them needs more than `room` inches."""
-    widest = max(_width(figure, text) for text in texts)
-    if widest > room:
+    # Letters are fitted to whole pixels, so the width is not quite in proportion to the size: one step may fall short.
+    for _ in range(_MOST_SHRINKS):
+        widest = max(_width(figure, text) for text in texts)
+        if widest <= room:
+            return
         for text in texts:
-            text.set_fontsize(float(text.get_fontsize()) * room / widest)
+            text.set_fontsize(float(text.get_fontsize()) * min(room / widest, 0.98))
 
 
 def _width(figure: Figure, text: Text) -> float:
