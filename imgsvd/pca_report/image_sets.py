@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 import numpy as np
 
+from imgsvd.codec.container import MAGIC
 from imgsvd.errors import Error
 from imgsvd.files.images.colour import over_white, to_8_bits, to_gray, to_srgb8
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
@@ -43,9 +44,14 @@ class ImageSet:
 def holds_images(path: Path) -> bool:
     """Whether a file is for `read_stack`, and not a table."""
     with opened(path) as file:
-        # A table whose first row is labelled P1 starts just as a PNM does.
-        starts_as_image = format_of(peek(file, SIGNATURE_BYTES)) not in (None, "PNM")
-        return starts_as_image or path.suffix.lower() in (*IMAGE_SUFFIXES, ".isvd") or is_stack(file)
+        return path.suffix.lower() in (*IMAGE_SUFFIXES, ".isvd") or starts_as_images(file)
+
+
+def starts_as_images(file: BinaryIO) -> bool:
+    """Whether a file's content shows it to be an image or a stack."""
+    start = peek(file, SIGNATURE_BYTES)
+    # A table whose first row is labelled P1 starts just as a PNM does.
+    return format_of(start) not in (None, "PNM") or start.startswith(MAGIC) or is_stack(file)
 
 
 def find_images(folder: Path, outside: Path | None = None) -> list[Path]:

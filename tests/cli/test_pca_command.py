@@ -169,6 +169,17 @@ def test_a_single_image_is_told_what_pca_needs(name, capsys):
     )
 
 
+@pytest.mark.parametrize("name", ["one.png", "one.jpg", "one.tif", "frames.npy"])
+def test_an_image_in_a_pipe_is_not_asked_for_its_encoding(name, capsys, monkeypatch):
+    if name == "frames.npy":
+        np.save(name, np.ones((3, 4, 4), np.uint8))
+    else:
+        Image.new("L", (4, 4)).save(name)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path(name).read_bytes())))
+    assert run(["pca", "-"]) == 1
+    assert re.fullmatch(r"error: -: this is an image or a stack, not a table; name a .*\n", capsys.readouterr().err)
+
+
 def test_a_table_that_starts_like_an_image_is_a_table(report):
     Path("patients").write_text("P1 170 65\nP2 182 80\nP3 165 71\n")
     assert report("patients --json")["rows"] == 3

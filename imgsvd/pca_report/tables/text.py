@@ -28,19 +28,32 @@ class Row(NamedTuple):
 
 def read_lines(file: BinaryIO, encoding: str | None) -> list[str]:
     try:
-        with io.TextIOWrapper(file, encoding=encoding or "utf-8") as text:
-            lines = text.readlines()
+        text = io.TextIOWrapper(file, encoding=encoding or "utf-8")
     except LookupError:
         raise UsageError(f"--encoding {encoding}: no such text encoding; try utf-16, cp1252 or cp1251") from None
-    except UnicodeError:
-        lines = []
-    if not lines or "\0" in lines[0]:
-        raise Error(
-            f"this is not {encoding or 'UTF-8'} text; if it is a table, name its encoding with --encoding "
-            "(such as cp1252, cp1251, gb18030 or utf-16), or save it as UTF-8"
-        )
+    with text:
+        try:
+            lines = text.readlines()
+        except UnicodeError:
+            lines = []
+        if not lines or "\0" in lines[0]:
+            raise Error(_why_not_text(file, encoding))
     lines[0] = lines[0].removeprefix("\ufeff")
     return lines
+
+
+def _why_not_text(file: BinaryIO, encoding: str | None) -> str:
+    from imgsvd.pca_report.image_sets import starts_as_images  # a sound table need not wait for the image readers
+
+    if starts_as_images(file):
+        return (
+            "this is an image or a stack, not a table; name a folder of images of one size, "
+            "or a stack's own .tif or .npy file, since only a table can come through a pipe"
+        )
+    return (
+        f"this is not {encoding or 'UTF-8'} text; if it is a table, name its encoding with --encoding "
+        "(such as cp1252, cp1251, gb18030 or utf-16), or save it as UTF-8"
+    )
 
 
 def sample(lines: list[str]) -> list[str]:
