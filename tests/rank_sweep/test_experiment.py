@@ -164,6 +164,14 @@ def test_reduced_residual_keeps_errors_that_alternate():
     assert (errors.shape, errors.mean()) == ((layout.long_side,) * 2, pytest.approx(3, rel=0.01))
 
 
+@pytest.mark.parametrize("diagonal", [[200], [250, 110], [250, 11], [250, 3], [250, 1]])
+def test_a_short_spectrum_has_a_scale_that_can_be_read(diagonal):
+    axes = imgsvd.sweep(np.diag(np.uint8([*diagonal, 0, 0])), 1).spectrum.axes[0]
+    low, high = axes.get_ylim()
+    labels = {label.get_text() for label in axes.get_yticklabels() if low <= label.get_position()[1] <= high}
+    assert len(labels) >= 2
+
+
 def test_codec_chart_labels_its_points(result):
     labels = {text.get_text() for text in result.codecs.axes[0].texts}
     assert {"k = 20", "q 75"} <= labels

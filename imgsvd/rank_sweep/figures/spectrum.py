@@ -27,7 +27,9 @@ def draw_spectrum(sweeps: Sequence[Findings], title: str | None) -> Figure:
         figure, (values, energies) = common.panels(2, legend_lines, title, _subtitle(sweeps[0]), shares=shares)
         _plot_one(values, energies, sweeps[0])
     else:
-        subtitle = "Of a colour image, the root mean square over its channels · dots are the ranks of the sweep"
+        subtitle = "Dots are the ranks of the sweep"
+        if any(len(sweep.channels) > 1 for sweep in sweeps):
+            subtitle += " · a colour image's σᵢ is the root mean square over its channels"
         figure, (values, energies) = common.panels(2, common.name_lines(sweeps), title, subtitle, shares=shares)
         for number, sweep in enumerate(sweeps):
             style = common.image_style(number)
@@ -38,8 +40,10 @@ def draw_spectrum(sweeps: Sequence[Findings], title: str | None) -> Figure:
     shown = np.concatenate([line.get_ydata() for line in values.lines])
     shown = shown[shown > 0]
     values.set(yscale="log", ylim=common.log_span(shown) if len(shown) else (0.1, 10), ylabel="Singular value σᵢ")
-    values.yaxis.set(major_locator=LogLocator(numticks=9), minor_locator=NullLocator())
-    values.yaxis.set_major_formatter(_power_of_ten)
+    low, high = values.get_ylim()
+    multiples = (1,) if high / low >= 100 else (1, 2, 5)  # a short axis may hold only one power of ten
+    values.yaxis.set(major_locator=LogLocator(subs=multiples, numticks=9), minor_locator=NullLocator())
+    values.yaxis.set_major_formatter(_scientific)
     missing = max(1 - sweep.spectrum.energies[0] for sweep in sweeps) or 0.01
     energies.set(ylim=(1 - 1.06 * missing, 1 + 0.06 * missing), ylabel="Energy kept, share of Σσ²")
     common.label_shares(energies.yaxis)
@@ -99,6 +103,8 @@ def _mark_ranks(axes: Axes, ranks: Sequence[int]) -> None:
     axes.vlines(marked, 0, 1, MUTED, ":", transform=axes.get_xaxis_transform(), linewidth=1, zorder=1)
 
 
-def _power_of_ten(value: float, _: object) -> str:
-    """Without Matplotlib's mathematics, whose parser takes longer to start than the figure takes to draw."""
-    return "10" + str(round(math.log10(value))).translate(_SUPERSCRIPTS)
+def _scientific(value: float, _: object) -> str:
+    """Such as 10⁴ or 2×10⁴. Matplotlib's mathematics would take longer to start than the figure takes to draw."""
+    digit, exponent = f"{value:.0e}".split("e")
+    power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
+    return power if digit == "1" else f"{digit}×{power}"
