@@ -14,7 +14,7 @@ from imgsvd.rank_sweep.figures import axes as common
 _Label = tuple[str, tuple[float, float], str]  # the text, the point and the colour
 
 _RANK_FILES = "Rank files: the SVD of the whole picture"
-_PHOTO_CODEC = "imgsvd compress: colour axes from an SVD, and patches in cosines that the SVD adjusts where that pays"
+_PHOTO_CODEC = "imgsvd compress: colour axes from an SVD, and patches in cosines"
 _JPEG = "JPEG, with optimised tables: patches in cosines"
 _SIDES = (  # of a point: a label's offset, and how it is aligned
     ((5, -5), "left", "top"),
