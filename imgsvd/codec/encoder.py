@@ -1,6 +1,7 @@
 """Pixels to .isvd bytes."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -27,6 +28,8 @@ from imgsvd.picture import Picture, as_picture, peak, split_alpha
 
 # A photo's exact file seldom takes less than this share of its rough estimate.
 _BEST_SHARE, _BEST_SHARE_WITH_REPEATS = 0.5, 0.2
+
+_CONVERTED = "reading the picture converted its samples, so the bound holds for the converted ones and not for its own"
 
 
 def encode(
@@ -68,6 +71,8 @@ def encode(
     """
     check_targets(quality, size, psnr, rank, max_error, lossless)
     picture = as_picture(image, keep_hidden=True)
+    if picture.altered and (lossless or max_error is not None):
+        warnings.warn(_CONVERTED, stacklevel=2)
     if lossless or max_error == 0:
         return _encode_exact(picture, 0, keep_location, threads)
     targets = quality, size, psnr, rank
