@@ -3,12 +3,13 @@
 import os
 from typing import BinaryIO
 
-from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_header
+from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_file, read_header, read_origin
 from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
 from imgsvd.files.images.readers.samples import make_unsigned
 from imgsvd.files.images.reading import read_image
 from imgsvd.files.source import Source, opened, peek
 from imgsvd.files.stacks.reading import holds_stack, read_stack
+from imgsvd.files.stacks.shown import as_shown
 from imgsvd.files.tree import is_folder
 from imgsvd.picture import Picture, check_size
 from imgsvd.stack import AdmitStack, Stack, check_stack_size
@@ -84,7 +85,9 @@ def _read_isvd(file: BinaryIO, frame: int | None, admit: Admit) -> Picture:
         return decode_picture(file.read())
     from imgsvd.codec.stack.decoder import decode_whole_stack
 
-    stack = decode_whole_stack(file.read(), frame=index + 1)
+    data = file.read()
+    stack = decode_whole_stack(data, frame=index + 1)
     raster = Raster(stack.pixels[0])
     make_unsigned(raster)
-    return Picture(raster.samples, stack.metadata, header.frames, stack.file_bytes, (*raster.notices,), raster.altered)
+    pixels = as_shown(raster.samples, read_origin(read_file(data)[1]))
+    return Picture(pixels, stack.metadata, header.frames, stack.file_bytes, (*raster.notices,), raster.altered)

@@ -92,9 +92,9 @@ class Decompress:
 
         stack = decode_whole_stack(data, self.rank, frame=self.frame, threads=lease.threads, progress=lease.progress)
         first = Picture(stack.pixels[0], stack.metadata)
+        if self.frame:
+            stack = replace(stack, origin=origin_of_one(origin, first.pixels.shape))
         if format in _WHOLE_STACK_FORMATS:
-            if self.frame:
-                stack = replace(stack, origin=origin_of_one(origin, first.pixels.shape))
             notices = _npy_notices(first) if format == "npy" else []
             return _Result(place, {place: partial(write_stack, stack=stack, format=format)}, notices)
         format = frame_format(stack) if format == "folder" else format

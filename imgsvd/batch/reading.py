@@ -11,6 +11,7 @@ from imgsvd.errors import Error
 from imgsvd.files.images.readers.raster import SampleError, frame_index
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
 from imgsvd.files.source import Source, opened, peek
+from imgsvd.files.stacks.shown import as_shown
 from imgsvd.loading import is_stack, load, load_stack
 from imgsvd.picture import Picture
 from imgsvd.stack import Stack, check_stack_size
@@ -65,7 +66,7 @@ def _read_stack(source: Source, frame: int | None, admit: Admit) -> Picture | St
         return stack
     pixels, file_bytes = stack.pixels[frame - 1].copy(), stack.file_bytes if len(stack.pixels) == 1 else None
     if pixels.dtype.kind == "u":
-        return Picture(pixels, stack.metadata, file_bytes=file_bytes, notices=stack.notices)
+        return Picture(as_shown(pixels, stack.origin), stack.metadata, file_bytes=file_bytes, notices=stack.notices)
     return replace(stack, pixels=pixels[None], origin=origin_of_one(stack.origin, pixels.shape), file_bytes=file_bytes)
 
 

@@ -84,7 +84,7 @@ def to_picture(raster: Raster) -> Picture:
     if exif := policy.parse_exif(raster.metadata):
         metadata = with_exif_colours(metadata, exif)
     orientation = raster.orientation or policy.orientation(metadata)
-    pixels = _upright(raster.samples, orientation)
+    pixels = turned_upright(raster.samples, orientation)
     height, width, colours = split_alpha(pixels)[0].shape
     metadata = policy.for_upright(fitted_profile(metadata, colours), width, height, transposed=orientation >= 5)
     return Picture(
@@ -97,7 +97,7 @@ def to_picture(raster: Raster) -> Picture:
     )
 
 
-def _upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+def turned_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
     if stored.shape[2:] == (1,):
         stored = stored[..., 0]
     if orientation not in range(2, 9):

@@ -13,32 +13,30 @@ from imgsvd.cores import usable_cores
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.files.images.profiles import embedded_profile, fitted_profile
 from imgsvd.files.images.readers.raster import muted_decoders
+from imgsvd.files.images.readers.tiff import Bands
 from imgsvd.files.stacks.tiff_description import describe
+from imgsvd.files.stacks.tiff_series import differences, full_series
 from imgsvd.picture import Metadata
 from imgsvd.stack import GEOREFERENCE, AdmitStack, Stack, check_sample_type
 
-_COLOUR_MODELS = {PHOTOMETRIC.RGB: 3, PHOTOMETRIC.YCBCR: 3, PHOTOMETRIC.SEPARATED: 4}
-_COLOUR_MODELS |= {PHOTOMETRIC.CIELAB: 3, PHOTOMETRIC.ICCLAB: 3, PHOTOMETRIC.ITULAB: 3}
-_XMP, _PAGE_NAME = 700, 285
+_XMP, _PAGE_NAME, _ORIENTATION = 700, 285, 274
 _BIGTIFF_BYTES = 2**32 - 2**26
 
 
 def survey(file: BinaryIO) -> tuple[int, bool]:
     """How many frames of one size and type a TIFF has (0 if they differ), and whether they are signed or float."""
     with _opened(file) as tiff:
-        series = _full_series(tiff)
+        series = full_series(tiff)
         page = series[0].keyframe
-        if _differences(series):
+        if differences(series):
             return 0, False
-        colours = _COLOUR_MODELS.get(PHOTOMETRIC(page.photometric), 1)
-        bands = page.samplesperpixel - colours - (_alpha_band(page) is not None)
-        return _page_count(series) * (1 + max(bands, 0)), series[0].dtype.kind in "if"
+        return _page_count(series) * (1 + len(Bands.of(page).others)), series[0].dtype.kind in "if"
 
 
 def read(file: BinaryIO, admit: AdmitStack) -> Stack:
     with _opened(file) as tiff:
-        series = _full_series(tiff)
-        if difference := _differences(series):
+        series = full_series(tiff)
+        if difference := differences(series):
             raise Error(f"{difference}, and a stack's frames must be alike; choose one with --frame")
         page, pages = series[0].keyframe, _page_count(series)
         is_bilevel = page.dtype == bool
@@ -103,17 +101,6 @@ def _opened(file: BinaryIO) -> Iterator[tifffile.TiffFile]:
         raise Error(f"the TIFF is damaged or cut short ({error}); copy or export it again") from error
 
 
-def _full_series(tiff: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
-    """All but thumbnails and masks."""
-    return [one for one in tiff.series if not (one.keyframe.is_reduced or one.keyframe.is_mask)] or tiff.series[:1]
-
-
-def _differences(series: list[tifffile.TiffPageSeries]) -> str | None:
-    kinds = [f"{'×'.join(map(str, one.shape))} {one.dtype.name}" for one in series]
-    other = next((kind for kind in kinds if kind != kinds[0]), None)
-    return other and f"it holds images of {kinds[0]} and of {other}"
-
-
 def _page_count(series: list[tifffile.TiffPageSeries]) -> int:
     page = series[0].keyframe
     return len(series) * series[0].size // (page.imagelength * page.imagewidth * page.samplesperpixel)
@@ -126,9 +113,10 @@ def _photometric(page: tifffile.TiffPage) -> PHOTOMETRIC:
 
 
 def _alpha_band(page: tifffile.TiffPage) -> int | None:
-    if page.extrasamples and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED:
-        return page.samplesperpixel - 1
-    return None
+    """The picture's alpha, or the one band of a cube that is marked so, as GDAL's warping adds it."""
+    extras = enumerate(page.extrasamples, page.samplesperpixel - len(page.extrasamples))
+    marked = [band for band, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED]
+    return marked[0] if len(marked) == 1 else Bands.of(page).alpha
 
 
 def _xmp(page: tifffile.TiffPage) -> bytes | None:
@@ -192,7 +180,8 @@ def _tag_options(stack: Stack) -> dict[str, Any]:
 
 def _extra_tag(code: int, kind: int, value: Any) -> tuple[Any, ...]:
     value = value.encode() if isinstance(value, str) else value
-    return code, kind, len(value) if isinstance(value, list | bytes) else 1, value, True
+    is_for_first_page_only = code != _ORIENTATION
+    return code, kind, len(value) if isinstance(value, list | bytes) else 1, value, is_for_first_page_only
 
 
 def _as_it_was(stack: Stack) -> tuple[np.ndarray, dict[str, Any]]:
@@ -206,7 +195,10 @@ def _as_it_was(stack: Stack) -> tuple[np.ndarray, dict[str, Any]]:
     if page["samples"] > 1:
         options["planarconfig"] = "separate" if page["separate"] else "contig"
     if "colormap" in origin:
-        options["colormap"] = np.array(origin["colormap"], np.uint16)
+        colormap = np.array(origin["colormap"], np.uint16)
+        if page["photometric"] == PHOTOMETRIC.PALETTE and not page["bilevel"]:  # 4-bit indices are now whole bytes
+            colormap = np.pad(colormap, [(0, 0), (0, 256**samples.itemsize - colormap.shape[1])])
+        options["colormap"] = colormap
     if "ome" in origin:
         options |= {"description": origin["ome"].encode(), "metadata": None}
     elif "imagej" in origin:

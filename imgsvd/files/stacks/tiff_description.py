@@ -58,6 +58,12 @@ def describe(tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> 
             lost.append(f"{first.kind} metadata")
 
     notices = [f"a stack does not keep the file's {', '.join(lost)}"] if lost else []
+    if isinstance(page.bitspersample, int) and 1 < page.bitspersample < (bits := 8 * first.dtype.itemsize):
+        notices.append(
+            f"its {page.bitspersample}-bit samples keep their values, unscaled, and come back in {bits} bits"
+        )
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and first.kind != "imagej":
+        notices.append("its samples are places in a palette, so only an exact file keeps each pixel near its colour")
     if no_data := page.tags.valueof(_GDAL_NO_DATA):
         notices.append(f"{no_data} marks samples with no data, and only an exact file keeps each of them at that value")
     return {key: value for key, value in origin.items() if value}, notices

@@ -12,6 +12,7 @@ import numpy as np
 
 from imgsvd.errors import Error
 from imgsvd.files.images.export import write_image
+from imgsvd.files.stacks.shown import as_shown
 from imgsvd.picture import Picture
 from imgsvd.stack import Stack
 
@@ -43,7 +44,7 @@ def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Callab
 
     def write(frame: np.ndarray, file: BinaryIO) -> None:
         if frame.dtype.kind == "u":
-            write_image(file, Picture(frame, stack.metadata), format, **options)
+            write_image(file, Picture(as_shown(frame, stack.origin), stack.metadata), format, **options)
         else:
             write_stack(file, replace(stack, pixels=frame[None], origin={}), format)
 

@@ -27,7 +27,7 @@ _COLOURS: dict[int, int] = {
 _TURN_AFTER_LIBTIFF = {5: 5, 6: 7, 7: 5, 8: 7}
 
 
-class _Bands(NamedTuple):
+class Bands(NamedTuple):
     """How a page's samples divide. Its first frame is the colours with their alpha, and each other band is one more."""
 
     colours: int
@@ -35,7 +35,7 @@ class _Bands(NamedTuple):
     others: list[int]
 
     @classmethod
-    def of(cls, page: TiffPage) -> "_Bands":
+    def of(cls, page: TiffPage) -> "Bands":
         colours = _COLOURS.get(page.photometric, 1)
         colours = colours if colours <= page.samplesperpixel else 1
         extras = list(range(colours, page.samplesperpixel))
@@ -53,10 +53,10 @@ def read_tiff(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     with tifffile.TiffFile(file, name="image") as tiff:
         pages = _pages(tiff, file)
         slices = _slices_behind(tiff, pages[0].keyframe) if len(pages) == 1 else 1
-        counts = [slices * page.keyframe.imagedepth * (1 + len(_Bands.of(page.keyframe).others)) for page in pages]
+        counts = [slices * page.keyframe.imagedepth * (1 + len(Bands.of(page.keyframe).others)) for page in pages]
         index = frame_index(frame, sum(counts))
         number = int(np.searchsorted(np.cumsum(counts), index, "right"))
-        page, bands = pages[number], _Bands.of(pages[number].keyframe)
+        page, bands = pages[number], Bands.of(pages[number].keyframe)
         plane, band = divmod(index - sum(counts[:number]), 1 + len(bands.others))
 
         tags = page.keyframe
@@ -127,7 +127,7 @@ def _needs_libtiff(page: TiffPage) -> bool:
     return page.compression == COMPRESSION.OJPEG or page.compression not in tifffile.TIFF.DECOMPRESSORS
 
 
-def _with_libtiff(file: BinaryIO, page: Any, bands: _Bands) -> np.ndarray:
+def _with_libtiff(file: BinaryIO, page: Any, bands: Bands) -> np.ndarray:
     from imagecodecs import tiff_decode
 
     tags = page.keyframe
@@ -152,7 +152,7 @@ def _samples(tiff: tifffile.TiffFile, page: Any, plane: int, slices: int) -> np.
     return planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
 
 
-def _interpret(raster: Raster, page: TiffPage, bands: _Bands, band: int) -> None:
+def _interpret(raster: Raster, page: TiffPage, bands: Bands, band: int) -> None:
     """Turn stored samples into gray or RGB. `band` is 0 for the colours, and counts the other bands from 1."""
     if page.photometric not in _COLOURS:
         raise ValueError(f"photometric interpretation {page.photometric}")
@@ -162,7 +162,7 @@ def _interpret(raster: Raster, page: TiffPage, bands: _Bands, band: int) -> None
     elif bands.others:
         raster.samples = np.delete(raster.samples, bands.others, axis=2)
     if page.photometric == PHOTOMETRIC.PALETTE and not band:
-        raster.samples = _through_palette(raster.samples, page)
+        raster.samples = through_palette(raster.samples, np.asarray(page.colormap), page.bitspersample)
     elif raster.samples.dtype.kind in "bu" and isinstance(page.bitspersample, int) and page.bitspersample <= 16:
         raster.samples = widened(raster.samples, 2**page.bitspersample - 1)
     if has_alpha and EXTRASAMPLE.ASSOCALPHA in page.extrasamples:
@@ -180,15 +180,15 @@ def _interpret(raster: Raster, page: TiffPage, bands: _Bands, band: int) -> None
         np.invert(gray, out=gray)
 
 
-def _through_palette(samples: np.ndarray, page: TiffPage) -> np.ndarray:
+def through_palette(samples: np.ndarray, colormap: np.ndarray, bits: int) -> np.ndarray:
     """The palette's entries have 16 bits, but nearly always hold 8, and in old files hold them unscaled."""
-    palette = np.asarray(page.colormap).T
+    palette = colormap.T
     high, low = np.divmod(palette, 256)
     if not high.any() or ((low == high) | (low == 0)).all():
         palette = (high if high.any() else low).astype(np.uint8)
     if (palette == palette[:, :1]).all():
         palette = palette[:, :1]
-    alpha_scale = peak(palette) / (2**page.bitspersample - 1)
+    alpha_scale = peak(palette) / (2**bits - 1)
 
     def look_up(strip: np.ndarray) -> np.ndarray:
         alpha = np.rint(strip[..., 1:] * alpha_scale).astype(palette.dtype)
