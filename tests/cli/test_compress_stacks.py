@@ -12,7 +12,7 @@ from PIL import Image
 
 import imgsvd
 from imgsvd.codec.stack.encoder import encode_stack
-from imgsvd.files.stacks.reading import load_stack
+from imgsvd.loading import load_stack
 
 _RANDOM = np.random.default_rng(0)
 CUBE = np.rint(np.moveaxis(PHOTO @ _RANDOM.uniform(1, 9, (3, 12)), 2, 0) + _RANDOM.uniform(0, 8, (12, 64, 96)))
