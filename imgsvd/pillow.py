@@ -10,6 +10,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
@@ -156,6 +157,7 @@ def _save(image: Image.Image, file: IO[bytes], _name: str | bytes) -> None:
         picture = from_pillow(image, info)
         for notice in picture.notices:
             warnings.warn(notice, stacklevel=3)
+        picture = replace(picture, altered=False)  # the notices have told of it, so `encode` need not
         file.write(encode(picture, **{name: options[name] for name in _ENCODE_OPTIONS if name in options}))
 
 
