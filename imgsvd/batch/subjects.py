@@ -21,6 +21,7 @@ from imgsvd.stack import Stack
 
 _HIDDEN_COLOUR = "the colour under fully transparent pixels is replaced; --lossless keeps it"
 _GEOREFERENCE = "the georeferencing, which says where the frames lie, is dropped; --keep-location keeps it"
+_PLAIN_PAGES = "the gray frames come back as plain pages, without the axes and descriptions of the colour ones"
 
 
 class PictureSubject:
@@ -92,6 +93,8 @@ class StackSubject:
         if notice and not settings.keep_location:
             self.notices.append(notice)
         self._stack, self._settings = _gray_stack(stack) if settings.gray else stack, settings
+        if self._stack is not stack and "page" in stack.origin:
+            self.notices.append(_PLAIN_PAGES)
         self._is_files_own = self._stack is stack and not stack.altered
         self.frames, height, width = self._stack.pixels.shape[:3]
         self.matrix_shape, self.size = (self._stack.pixels.size // (height * width), height * width), (width, height)

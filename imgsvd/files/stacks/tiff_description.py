@@ -1,5 +1,6 @@
 """What a TIFF says of its frames, as the entries of a stack's origin: axes, pixel size, names and georeferencing."""
 
+from fractions import Fraction
 from typing import Any
 from xml.dom import minidom
 
@@ -18,6 +19,8 @@ _GDAL_METADATA, _GDAL_NO_DATA = 42112, 42113
 _UNKEPT_TAGS = {34665: "EXIF", 34853: "GPS data", 33723: "IPTC data", 34377: "Photoshop data"}
 _IMAGEJ_COUNTS = ("ImageJ", "images", "channels", "slices", "frames")  # which the shape and the axes say again
 _IMAGEJ_DRAWINGS = ("ROI", "Overlays", "Plot")
+_OME_SIZES = ("PhysicalSizeX", "PhysicalSizeY")
+_OME_UNITS_IN_A_CENTIMETRE = {"nm": 10**7, "µm": 10**4, "mm": 10, "cm": 1}
 
 
 def describe(tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> tuple[dict[str, Any], list[str]]:
@@ -42,6 +45,7 @@ def describe(tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> 
     lost = [name for code, name in _UNKEPT_TAGS.items() if code in page.tags]
     if first.kind == "ome":
         origin["ome"] = _portable_ome(tiff.ome_metadata or "", [len(one) for one in series])
+        origin["resolution"] = origin.get("resolution") or _ome_resolution(origin["ome"])
     elif first.kind == "imagej":
         fields = tiff.imagej_metadata or {}
         lost += [f"ImageJ {name}" for name in _IMAGEJ_DRAWINGS if name in fields]
@@ -54,6 +58,8 @@ def describe(tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> 
         origin["properties"] = _plain({key: shaped[key] for key in shaped.keys() - {"shape", "axes", "truncated"}})
         texts = (page.description, page.description1)
         origin["description"] = next((text for text in texts if text and text != page.shaped_description), None)
+        if _has_other_descriptions(series):
+            lost.append("descriptions of the pages after the first")
         if first.kind not in ("shaped", "uniform", "generic"):
             lost.append(f"{first.kind} metadata")
 
@@ -67,6 +73,14 @@ def describe(tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> 
     if no_data := page.tags.valueof(_GDAL_NO_DATA):
         notices.append(f"{no_data} marks samples with no data, and only an exact file keeps each of them at that value")
     return {key: value for key, value in origin.items() if value}, notices
+
+
+def resolution_entry(across: float, down: float, unit: int) -> list[Any] | None:
+    """Pixels to a unit as an origin has them, if TIFF's 32-bit fractions can hold them."""
+    if not all(1e-6 < value < 2**31 for value in (across, down)):
+        return None
+    ratios = [Fraction(value).limit_denominator(int(2**31 / max(value, 1))) for value in (across, down)]
+    return [*([ratio.numerator, ratio.denominator] for ratio in ratios), int(unit)]
 
 
 def _tags(page: tifffile.TiffPage, codes: tuple[int, ...]) -> list[list[Any]]:
@@ -90,6 +104,26 @@ def _page_names(series: list[tifffile.TiffPageSeries]) -> list[str] | None:
     if "PageName" not in series[0].keyframe.tags:
         return None
     return [str(page.aspage().tags.valueof("PageName", "")) for one in series for page in one if page is not None]
+
+
+def _has_other_descriptions(series: list[tifffile.TiffPageSeries]) -> bool:
+    """Judged by the last page of each series, so as not to parse the tags of thousands."""
+    lasts = [page.aspage() for one in series if (page := one[len(one) - 1]) is not None]
+    return any(page.description not in ("", series[0].keyframe.description, page.shaped_description) for page in lasts)
+
+
+def _ome_resolution(text: str) -> list[Any] | None:
+    """OME's pixel size as TIFF's own resolution, which outlasts the XML when that is dropped."""
+    sizes = {
+        tuple((pixels.getAttribute(size), pixels.getAttribute(f"{size}Unit") or "µm") for size in _OME_SIZES)
+        for pixels in minidom.parseString(text).getElementsByTagNameNS("*", "Pixels")
+    }
+    try:
+        (shared,) = sizes
+        across, down = (_OME_UNITS_IN_A_CENTIMETRE[unit] / float(size) for size, unit in shared)
+    except (KeyError, ValueError, ZeroDivisionError):  # it states none, or several
+        return None
+    return resolution_entry(across, down, tifffile.RESUNIT.CENTIMETER)
 
 
 def _describe_gdal(text: str, origin: dict[str, Any]) -> None:

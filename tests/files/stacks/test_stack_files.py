@@ -244,3 +244,20 @@ def test_frames_of_two_sizes_in_a_folder_are_named(tmp_path):
 def test_a_forged_origin_is_an_error(origin):
     with pytest.raises(Error, match="damaged"):
         written(Stack(noise(2, 2, 2), origin=origin))
+
+
+@pytest.mark.parametrize(("unit", "per_centimetre"), [("µm", 40_000), ("nm", 40_000_000)])
+def test_stripping_keeps_the_pixel_size_of_ome(unit, per_centimetre):
+    fields = {"axes": "CYX", "PhysicalSizeX": 0.25, "PhysicalSizeY": 0.5}
+    fields |= {"PhysicalSizeXUnit": unit, "PhysicalSizeYUnit": unit}
+    stack = without_descriptions(load_stack(tiff_of(noise(2, 8, 8), ome=True, metadata=fields)))
+    with tifffile.TiffFile(written(stack)) as after:
+        assert (after.pages[0].resolution, after.pages[0].resolutionunit) == ((per_centimetre, per_centimetre / 2), 3)
+
+
+def test_the_descriptions_of_later_pages_are_dropped_with_a_notice():
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file) as writer:
+        for number, page in enumerate(noise(3, 8, 8)):
+            writer.write(page, description=f"exposure {number}", metadata=None)
+    assert "descriptions of the pages" in load_stack(file.getvalue()).notices[0]
