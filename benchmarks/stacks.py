@@ -1,6 +1,7 @@
 """Stacks beside SPERR, SZ3, AV1 and frame-by-frame files: bytes at equal PSNR, speed, and growth with size.
 
 python benchmarks/stacks.py size STACK...
+python benchmarks/stacks.py bounds STACK...
 python benchmarks/stacks.py speed STACK --psnr 66
 python benchmarks/stacks.py scale STACK PHOTO
 
@@ -28,6 +29,7 @@ from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.stack.encoder import encode_with_transform
 
 BITS_A_SAMPLE = 0.1, 0.3, 0.9  # SPERR's, at the PSNRs that are compared
+SHARES_OF_RANGE = 0.001, 0.01, 0.04  # the error bounds that are compared
 Codec = tuple[Callable[[np.ndarray, float], bytes], Callable[[bytes, np.ndarray], np.ndarray]]
 
 # Each codes a float32 cube to about this RMSE, or within this bound, and decodes it.
@@ -103,6 +105,21 @@ def size(options: argparse.Namespace) -> None:
         print(f"| `{path.name}` |", " | ".join(cells), "|", flush=True)
 
 
+def bounds(options: argparse.Namespace) -> None:
+    """Exact files beside JPEG XL frame by frame, and bounded ones beside SZ3, as ratios of bytes."""
+    print("| Stack | Exact ÷ JPEG XL |", " | ".join(f"{share:.1%} ÷ SZ3" for share in SHARES_OF_RANGE), "|")
+    print("|---" * (2 + len(SHARES_OF_RANGE)) + "|")
+    for path in options.stacks:
+        stack = imgsvd.load_stack(path).pixels
+        peers = {0: sum(len(imagecodecs.jpegxl_encode(frame, lossless=True, effort=7)) for frame in stack)}
+        for share in SHARES_OF_RANGE:
+            bound = max(round(share * np.ptp(stack)), max(peers) + 1)
+            # SZ3 gives floats, which may be almost half a level further off and still round to within the bound.
+            peers[bound] = len(imagecodecs.sz3_encode(stack.astype(np.float32), "abs", abs=bound + 0.499))
+        ratios = [len(imgsvd.encode_stack(stack, max_error=bound)) / length for bound, length in peers.items()]
+        print(f"| `{path.name}` |", " | ".join(f"{ratio:.2f}" for ratio in ratios), "|", flush=True)
+
+
 def speed(options: argparse.Namespace) -> None:
     stack = imgsvd.load_stack(options.stack).pixels
     error, cubes = np.iinfo(stack.dtype).max * 10 ** (-options.psnr / 20), colour_cubes(stack)
@@ -174,10 +191,11 @@ def scale(options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    sizes, speeds, scales = (commands.add_parser(job.__name__) for job in (size, speed, scale))
-    for command, job in ((sizes, size), (speeds, speed), (scales, scale)):
+    sizes, bounded, speeds, scales = (commands.add_parser(job.__name__) for job in (size, bounds, speed, scale))
+    for command, job in ((sizes, size), (bounded, bounds), (speeds, speed), (scales, scale)):
         command.set_defaults(job=job)
-    sizes.add_argument("stacks", type=Path, nargs="+")
+    for command in (sizes, bounded):
+        command.add_argument("stacks", type=Path, nargs="+")
     for command in (speeds, scales):
         command.add_argument("stack", type=Path)
         command.add_argument("--psnr", type=float, default=66)
