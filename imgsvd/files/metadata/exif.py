@@ -32,6 +32,8 @@ _WHITE_POINT, _PRIMARIES, _COLOUR_SPACE, _GAMMA, _RULES = 0x013E, 0x013F, 0xA001
 _SRGB, _ADOBE_RGB, _UNCALIBRATED = 1, 2, 0xFFFF  # colour spaces; the second is not standard, but some makers use it
 _GPS_VERSION = 0x0000
 _JPEG_SEGMENT = 0xFFFF
+_FIRST_PRIVATE = 0x8000
+_OF_NO_INTEREST = {0x8773, 0xC4A5, 0xEA1C}  # a second copy of the profile, hints for Epson's printers, and padding
 
 # Descriptions that tell programs how a TIFF's frames lie: ImageJ's, tifffile's, OME's and those of some microscopes.
 _LAYOUT = rb"(?s)ImageJ=|SCIFIO=|shape=|\{.*\"shape\":|.*<(\w+:)?OME[ >]|<MetaData>|state\.|frameNumbers ?=|Aperio "
@@ -77,6 +79,7 @@ class Exif:
     interoperability: Directory = field(default_factory=dict)
     gps: Directory = field(default_factory=dict)
     chromaticities: tuple[float, ...] = ()  # of white and the primaries, if the block says that it is not sRGB
+    unknown_tags: tuple[int, ...] = ()  # private ones of the first directory, which are left out
 
     @classmethod
     def parse(cls, data: bytes) -> "Exif":
@@ -105,8 +108,11 @@ class Exif:
             *real_numbers(reader.order, main.get(_PRIMARIES)),
         )
         chromaticities = stated if reader.number(photo, _COLOUR_SPACE) == _UNCALIBRATED else ()
-        main = _only(main, _DESCRIPTIVE | _STANDARD | {_ORIENTATION})
-        return cls(reader.order, orientation, main, photo, _only(interoperability, {1, 2}), gps, chromaticities)
+        kept = _only(main, _DESCRIPTIVE | _STANDARD | {_ORIENTATION})
+        unknown = tuple(sorted(tag for tag in main.keys() - kept.keys() - _OF_NO_INTEREST if tag >= _FIRST_PRIVATE))
+        return cls(
+            reader.order, orientation, kept, photo, _only(interoperability, {1, 2}), gps, chromaticities, unknown
+        )
 
     @property
     def is_adobe_rgb(self) -> bool:

@@ -58,6 +58,7 @@ def with_notes(metadata: Metadata, notes: Notes) -> tuple[Metadata, list[str]]:
     unreadable = {"EXIF": metadata.exif and not found_exif, "XMP": metadata.xmp and not xmp}
     notices = [f"the {name} is unreadable, and is dropped" for name, lost in unreadable.items() if lost]
     exif, dropped = found_exif or Exif(), list(notes.dropped)
+    dropped += [f"EXIF tag {tag}" for tag in exif.unknown_tags]
     if notes.resolution and notes.resolution.is_telling:
         _add_resolution(exif, notes.resolution)
 

@@ -186,3 +186,11 @@ def test_an_extension_that_must_not_be_kept_is_named(data):
     picture = imgsvd.load(data)
     assert b"SECRET" not in picture.metadata.xmp
     assert "XMP" in picture.notices[0]
+
+
+def test_a_private_exif_tag_is_dropped_with_a_notice():
+    exif = Image.Exif()
+    exif.update({Tag.Make: "Maker", 50_000: "the lab's own field", 0xEA1C: bytes(20)})
+    picture = imgsvd.load(saved(SMOOTH, "JPEG", exif=exif))
+    assert picture.notices == ("some metadata is dropped: EXIF tag 50000",)
+    assert b"Maker" in picture.metadata.exif

@@ -1,8 +1,10 @@
 """Pillow's images, and the formats that need little more than Pillow: GIF, BMP and WebP."""
 
+import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,6 +20,8 @@ from imgsvd.files.metadata.iptc import IPTC_RESOURCE, as_text
 from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
 from imgsvd.files.source import peek
 from imgsvd.picture import MAX_PIXELS, Metadata, check_size
+
+_BMP_FILE_HEADER, _BMP_V5_HEADER = 14, struct.Struct("<I52x4s52xII4x")
 
 _limits_found: list[int | None] = []  # one for each read in progress; the first is the caller's own setting
 _limit_lock = threading.Lock()
@@ -48,7 +52,13 @@ def read_gif(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
 def read_bmp(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     from PIL.BmpImagePlugin import BmpImageFile
 
-    return read_frame(BmpImageFile(file), frame, admit)
+    raster = read_frame(BmpImageFile(file), frame, admit)
+    header = peek(file, _BMP_FILE_HEADER + _BMP_V5_HEADER.size)[_BMP_FILE_HEADER:].ljust(_BMP_V5_HEADER.size, b"\0")
+    size, colour_space, start, count = _BMP_V5_HEADER.unpack(header)
+    if size == _BMP_V5_HEADER.size and colour_space == b"DEBM":  # "MBED": a profile, which Pillow passes over
+        file.seek(_BMP_FILE_HEADER + start)
+        raster.metadata = replace(raster.metadata, icc=file.read()[:count] or None)
+    return raster
 
 
 def read_webp(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
