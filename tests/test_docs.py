@@ -30,10 +30,10 @@ def checkout(tmp_path, monkeypatch):
 
 def test_the_readmes_commands_run(checkout):
     commands = re.findall(r"(?:^|\.venv/bin/)imgsvd (.*)", "".join(blocks(PAGES[0], "sh")), re.MULTILINE)
-    assert len(commands) == 6
+    assert len(commands) == 8
     for command in commands:
         assert run(shlex.split(command, comments=True)) == 0, command
-    for made in ("camera-ranks/grid.png", "coffee.decoded.png", "lesson.html", "iris-pca"):
+    for made in ("camera-ranks/grid.png", "coffee.decoded.png", "view.html", "lesson.html", "iris-pca"):
         assert (checkout / made).exists()
 
 
