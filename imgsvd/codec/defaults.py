@@ -19,16 +19,15 @@ _SKIPS = 0.6  # labels skip a value at least this share as often as random ones 
 
 class Default(NamedTuple):
     kind: str  # "photo", "drawing" or "measurement"
-    reason: str  # what the picture is, in a few words for a report
 
     @property
     def is_exact(self) -> bool:
         return self.kind != "photo"
 
 
-PHOTO = Default("photo", "a photo")
-DRAWING = Default("drawing", "a drawing")
-MEASUREMENT = Default("measurement", "16-bit gray")
+PHOTO = Default("photo")
+DRAWING = Default("drawing")
+MEASUREMENT = Default("measurement")
 
 
 def choose_default(pixels: np.ndarray) -> Default:
@@ -38,7 +37,7 @@ def choose_default(pixels: np.ndarray) -> Default:
         pixels: uint8 or uint16, H×W or H×W×(2|3|4). Colour under alpha 0 plays no part.
 
     Returns:
-        The kind of picture, with `is_exact` and a `reason` for a report.
+        The kind of picture, and whether it `is_exact`.
 
     Example:
         >>> import imgsvd

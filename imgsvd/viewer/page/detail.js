@@ -136,7 +136,8 @@ export class Detail {
     if (opened !== this.opened) throw new DOMException("another file is open", "AbortError");
     if (!shown) this.contrast.start(picture, file.header.frames > 0);
     const levels = this.contrast.levels(picture);
-    this.stage.show(await runner.run(makeBitmap, { picture, levels }), pixelAspect(picture), picture.channels % 2 === 0);
+    const hasAlpha = picture.channels % 2 === 0;
+    this.stage.show(await runner.run(makeBitmap, { picture, levels }), pixelAspect(picture), hasAlpha);
     opened.shown = { picture, levels, choice };
     byId("save-png").ariaDisabled = "false";
     this.showReading(null);
