@@ -30,6 +30,18 @@ def tiff(pixels, **options):
     return file.getvalue()
 
 
+def packed(samples, bits):
+    """A TIFF of any depth: the packed rows are written as bytes, and then the tags are put right."""
+    height, width, channels = np.atleast_3d(samples).shape
+    digits = (samples.reshape(height, -1, 1) >> np.arange(bits)[::-1]) & 1
+    file = io.BytesIO(tiff(np.packbits(digits.reshape(height, -1), axis=1), metadata=None))
+    with tifffile.TiffFile(file) as written:
+        changes = {"ImageWidth": width, "BitsPerSample": (bits,) * channels, "SamplesPerPixel": channels}
+        for name, value in (changes | {"PhotometricInterpretation": 2 if channels == 3 else 1}).items():
+            written.pages[0].tags[name].overwrite(value)
+    return file.getvalue()
+
+
 def png(width, height, depth, colour_type, rows, **chunks):
     header = struct.pack(">IIBB3x", width, height, depth, colour_type)
     body = {"IHDR": header, **chunks, "IDAT": zlib.compress(b"".join(b"\0" + row for row in rows)), "IEND": b""}

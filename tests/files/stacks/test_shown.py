@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 import tifffile
+from made_images import packed
 from PIL import Image
 
 import imgsvd
@@ -94,8 +95,8 @@ def test_only_real_alpha_hides_colour():
 
 
 def test_packed_samples_keep_their_values_and_say_so():
-    stack = imgsvd.load_stack(tiff_of((SAMPLES.astype(np.uint16), {"bitspersample": 12})))
-    np.testing.assert_array_equal(stack.pixels, SAMPLES)
+    stack = imgsvd.load_stack(packed(SAMPLES[0], 12))
+    np.testing.assert_array_equal(stack.pixels, SAMPLES[:1])
     assert "12-bit" in stack.notices[0]
 
 

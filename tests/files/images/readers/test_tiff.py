@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import pyvips
 import tifffile
-from made_images import DEEP, RGB, SMOOTH, assert_near, assert_same, saved, tiff
+from made_images import DEEP, RGB, SMOOTH, assert_near, assert_same, packed, saved, tiff
 from PIL import Image, ImageOps
 
 import imgsvd
@@ -36,18 +36,6 @@ def test_floats_that_16_bits_would_lose_are_refused(floats, kind):
 def test_faint_floats_that_are_whole_levels_are_read():
     levels = np.arange(12, dtype=np.uint16).reshape(3, 4)
     assert_same(read_image(tiff(levels / np.float32(65535))).pixels, levels)
-
-
-def packed(samples, bits):
-    """A TIFF of any depth: the packed rows are written as bytes, and then the tags are put right."""
-    height, width, channels = np.atleast_3d(samples).shape
-    digits = (samples.reshape(height, -1, 1) >> np.arange(bits)[::-1]) & 1
-    file = io.BytesIO(tiff(np.packbits(digits.reshape(height, -1), axis=1), metadata=None))
-    with tifffile.TiffFile(file) as written:
-        changes = {"ImageWidth": width, "BitsPerSample": (bits,) * channels, "SamplesPerPixel": channels}
-        for name, value in (changes | {"PhotometricInterpretation": 2 if channels == 3 else 1}).items():
-            written.pages[0].tags[name].overwrite(value)
-    return file.getvalue()
 
 
 def test_a_picture_says_whether_its_samples_are_the_files_own():
