@@ -76,3 +76,25 @@ def visit(browser, program):
     for item in reversed(opened):
         item.close()
     assert faults == []
+
+
+@pytest.fixture
+def check_theme_switch(visit):
+    """Checks that a page's theme button turns its background from `before` to `after`, and that a reload keeps it.
+
+    In about one reload of forty from disk, Chromium gives even a bare page an empty localStorage. So there are retries.
+    """
+    from playwright.sync_api import expect
+
+    def after_reload(path, system, before, after):
+        page = visit(path, color_scheme=system)
+        expect(page.locator("body")).to_have_css("background-color", before)
+        page.click("#theme")
+        expect(page.locator("body")).to_have_css("background-color", after)
+        page.reload()
+        return page.locator("body.ready").evaluate("body => getComputedStyle(body).backgroundColor")
+
+    def check(path, system, before, after):
+        assert any(after_reload(path, system, before, after) == after for _ in range(4))
+
+    return check

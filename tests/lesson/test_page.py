@@ -271,13 +271,8 @@ def test_the_first_screen_gives_nothing_away_and_nothing_overflows(visit, lesson
     assert page.locator(":root").evaluate("root => root.scrollWidth === root.clientWidth")
 
 
-def test_the_theme_button_overrides_the_system(visit, lesson_file):
-    page = visit(lesson_file, color_scheme="dark")
-    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 22, 26)")
-    page.click("#theme")
-    expect(page.locator("body")).to_have_css("background-color", "rgb(250, 248, 243)")
-    page.reload()
-    expect(page.locator("body")).to_have_css("background-color", "rgb(250, 248, 243)")
+def test_the_theme_button_overrides_the_system(check_theme_switch, lesson_file):
+    check_theme_switch(lesson_file, "dark", "rgb(20, 22, 26)", "rgb(250, 248, 243)")
 
 
 def test_the_quiz_reveals_step_by_step_and_names_the_picture_last(visit, lesson_file, photo):

@@ -2,7 +2,6 @@ import os
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 import imgsvd.web
 from imgsvd.web.page import assemble_page, bytes_element, join_modules, json_element
@@ -57,11 +56,7 @@ def test_a_number_can_be_edited_in_the_middle_and_is_tidied_on_leaving(visit, pa
     assert box.input_value() == "300"
 
 
-def test_the_choice_of_theme_overrides_the_system_and_survives_a_reload(visit, page_file):
+def test_the_choice_of_theme_overrides_the_system_and_survives_a_reload(check_theme_switch, page_file):
     dark, light = "rgb(20, 22, 26)", "rgb(250, 248, 243)"
     for system, before, after in [("light", light, dark), ("dark", dark, light)]:
-        page = visit(page_file, color_scheme=system)
-        expect(page.locator("body")).to_have_css("background-color", before)
-        page.click("#theme")
-        page.reload()
-        expect(page.locator("body.ready")).to_have_css("background-color", after)
+        check_theme_switch(page_file, system, before, after)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,7 +75,7 @@ def test_an_install_that_cannot_be_written_works(start, tmp_path, home_is_writab
 def uncached(tmp_path, monkeypatch):
     """The cache knows only the package's own modules, so kernels written here go past it."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(kernels, "cache_name", lambda function, signature: str(hash((function, signature))))
+    monkeypatch.setattr(kernels, "cache_name", lambda function, signature: uuid.uuid4().hex)
 
 
 class Pair(NamedTuple):
