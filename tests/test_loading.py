@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import imgsvd
-from imgsvd.codec.stack.encoder import encode_stack
+from imgsvd import encode_stack
 
 PIXELS = np.arange(48, dtype=np.uint8).reshape(6, 8)
 

@@ -9,8 +9,8 @@ from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
 import imgsvd.pillow
+from imgsvd import encode_stack
 from imgsvd.codec.container import HEADER_BYTES
-from imgsvd.codec.stack.encoder import encode_stack
 from imgsvd.files.images import icc
 
 RAMPS = np.dstack(np.broadcast_arrays(np.arange(48) * 5, np.arange(32)[:, None] * 8, 90, np.arange(48) * 4 + 9))

@@ -28,7 +28,8 @@ HEADER_FIELDS: tuple[tuple[str, str, dict[int, Any] | None], ...] = (
     ("frames", "I", None),
     ("sample_format", "B", {0: "uint", 1: "int", 2: "float"}),
 )
-_FIELDS_BY_VERSION = {1: HEADER_FIELDS[:-2], 2: HEADER_FIELDS}
+NEWEST_VERSION = 3
+_FIELDS_BY_VERSION = {1: HEADER_FIELDS[:-2], 2: HEADER_FIELDS, 3: HEADER_FIELDS}
 _VERSION_BY_LAYOUT = {"patch": 1, "rank": 1, "exact": 2, "stack": 2}
 
 # A reader must know every upper-case tag in a file, and skips the lower-case ones that it does not know.
@@ -80,10 +81,10 @@ class Header:
     rank: int  # 0 in every layout but the rank layout
     frames: int = 0  # 0 for a picture, and 1 or more for a stack
     sample_format: str = "uint"
+    version: int = 0  # left at 0, it becomes the first version that had the layout
 
-    @property
-    def version(self) -> int:
-        return _VERSION_BY_LAYOUT[self.layout]
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "version", self.version or _VERSION_BY_LAYOUT[self.layout])
 
     @property
     def has_alpha(self) -> bool:
@@ -134,8 +135,8 @@ def read_header(data: bytes) -> Header:
         if meanings is not None and value not in meanings:
             raise NewerFileError(f"{name.replace('_', ' ')} ({value})")
         fields[name] = value if meanings is None else meanings[value]
-    header = Header(**fields)
-    _check_header(header, version)
+    header = Header(**fields, version=version)
+    _check_header(header)
     return header
 
 
@@ -214,9 +215,9 @@ def read_origin(sections: dict[str, memoryview]) -> dict[str, Any]:
     return origin
 
 
-def _check_header(header: Header, version: int) -> None:
-    if header.version != version:
-        raise DamagedFileError(f"version {version} has no {header.layout} layout")
+def _check_header(header: Header) -> None:
+    if header.version not in (_VERSION_BY_LAYOUT[header.layout], NEWEST_VERSION):
+        raise DamagedFileError(f"version {header.version} has no {header.layout} layout")
     if header.frames:
         check_stack_size(header.frames, header.width, header.height, header.channels)
         is_known = f"{header.sample_format}{header.depth}" in SAMPLE_TYPES and not header.has_alpha

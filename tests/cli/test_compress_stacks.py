@@ -11,8 +11,7 @@ from command_line import PHOTO, assert_one_line, files, save
 from PIL import Image
 
 import imgsvd
-from imgsvd.codec.stack.encoder import encode_stack
-from imgsvd.loading import load_stack
+from imgsvd import encode_stack, load_stack
 
 _RANDOM = np.random.default_rng(0)
 CUBE = np.rint(np.moveaxis(PHOTO @ _RANDOM.uniform(1, 9, (3, 12)), 2, 0) + _RANDOM.uniform(0, 8, (12, 64, 96)))

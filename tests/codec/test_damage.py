@@ -25,7 +25,7 @@ def golden(name):
 def rewritten(name, sections=None, **fields):
     header, payloads = read_file(golden(name))
     return write_file(
-        replace(header, **fields), {key: bytes(view) for key, view in payloads.items()} | (sections or {})
+        replace(header, version=0, **fields), {key: bytes(view) for key, view in payloads.items()} | (sections or {})
     )
 
 
@@ -54,7 +54,7 @@ def test_bytes_after_the_end_are_an_error():
 
 def test_a_later_version_asks_for_a_newer_release():
     with pytest.raises(imgsvd.Error, match="newer imgsvd"):
-        imgsvd.decode(b"ISVD\3" + golden("patch-rgb-8")[5:])
+        imgsvd.decode(b"ISVD\4" + golden("patch-rgb-8")[5:])
 
 
 def test_a_header_past_the_pixel_limit_is_refused():

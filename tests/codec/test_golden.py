@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import imgsvd
+from imgsvd import decode_stack
 from imgsvd.codec.container import read_header
-from imgsvd.codec.stack.decoder import decode_stack
 from imgsvd.picture import split_alpha
 
 GOLDEN = Path(__file__).parents[1] / "golden"

@@ -6,7 +6,7 @@ import tifffile
 from scipy.fft import dct
 from sklearn.decomposition import PCA
 
-from imgsvd.codec.stack.decoder import decode_stack
+from imgsvd import decode_stack
 from imgsvd.codec.stack.encoder import encode_with_transform
 from imgsvd.lesson.cube import study_cube
 

@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 from sklearn.decomposition import PCA
 
-from imgsvd.codec.stack.encoder import encode_stack
+from imgsvd import encode_stack
 from imgsvd.errors import Error
 from imgsvd.pca_report import image_sets
 from imgsvd.pca_report.figures.images import eigenimages

@@ -7,7 +7,7 @@ import pytest
 from skimage.metrics import structural_similarity
 
 import imgsvd
-from imgsvd.codec.stack.decoder import decode_stack
+from imgsvd import decode_stack
 from imgsvd.figures.style import figure_bytes
 from imgsvd.stack import GEOREFERENCE, Stack
 

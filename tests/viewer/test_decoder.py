@@ -9,11 +9,10 @@ import pytest
 from PIL import Image
 
 import imgsvd
+from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import read_file, read_metadata, read_origin, write_file
 from imgsvd.codec.entropy.adaptive import write_integers
-from imgsvd.codec.stack.decoder import decode_stack
-from imgsvd.codec.stack.encoder import encode_stack
 from imgsvd.picture import split_alpha
 from imgsvd.viewer.script import module_text
 

@@ -14,8 +14,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import imgsvd
-from imgsvd.codec.stack.decoder import decode_stack
-from imgsvd.codec.stack.encoder import encode_stack
+from imgsvd import decode_stack, encode_stack
 from imgsvd.files.images.export import image_bytes
 from imgsvd.stack import Stack
 from imgsvd.viewer.builder import page_bytes

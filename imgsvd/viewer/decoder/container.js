@@ -54,10 +54,10 @@ function readHeader(reader) {
   if (String.fromCharCode(...reader.bytes.subarray(0, 4)) !== "ISVD") throw new IsvdError("this is not an .isvd file");
   reader.take(4);
   const version = reader.unsigned();
-  if (version !== 1 && version !== 2) throw needsNewer(`format version (${version})`);
+  if (version < 1 || version > 3) throw needsNewer(`format version (${version})`);
   const [layoutCode, basisCode, channels, depth] = reader.take(4);
   const [width, height, rank] = [4, 4, 2].map((size) => reader.unsigned(size));
-  const [frames, formatCode] = version === 2 ? [reader.unsigned(4), reader.unsigned()] : [0, 0];
+  const [frames, formatCode] = version > 1 ? [reader.unsigned(4), reader.unsigned()] : [0, 0];
   const sections = reader.unsigned();
   checkSince(reader, 0, "the header");
 
@@ -67,7 +67,7 @@ function readHeader(reader) {
   if (!layout || !basis || !SAMPLE_ARRAYS[type] || channels < 1 || channels > 4) throw needsNewer("header");
   const colours = channels < 3 ? 1 : 3;
   const fits = [
-    version === (layoutCode < 2 ? 1 : 2),
+    version === 3 || version === (layoutCode < 2 ? 1 : 2),
     width > 0 && height > 0,
     layout === "rank" ? rank > 0 && rank <= Math.min(width, height) : rank === 0,
     frames ? channels === colours : formatCode === 0 && layout !== "stack",
@@ -77,7 +77,7 @@ function readHeader(reader) {
   if (frames > MAX_FRAMES || frames * width * height * channels > MAX_STACK_SAMPLES) {
     throw new IsvdError("the stack is over the limit of 100,000 frames or 2,000,000,000 samples");
   }
-  return { layout, basis, channels, colours, depth, type, width, height, rank, frames, sections };
+  return { version, layout, basis, channels, colours, depth, type, width, height, rank, frames, sections };
 }
 
 /**

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from imgsvd import decode_stack
 from imgsvd.codec.chunks import join_chunks, split_chunks
 from imgsvd.codec.container import read_file, write_file
 from imgsvd.codec.entropy.adaptive import write_integers
-from imgsvd.codec.stack.decoder import decode_stack
 from imgsvd.codec.stack.layout import read_layout
 from imgsvd.codec.stack.mixing import write_mixing
 from imgsvd.errors import DamagedFileError, Error

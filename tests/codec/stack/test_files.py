@@ -6,10 +6,11 @@ from made_stacks import as_type, cube, psnr, relit, unrelated
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import imgsvd
+from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.container import describe
 from imgsvd.codec.stack import groups, layout
-from imgsvd.codec.stack.decoder import decode_stack, decode_whole_stack, describe_components, measure_stack
-from imgsvd.codec.stack.encoder import encode_stack, encode_with_transform
+from imgsvd.codec.stack.decoder import decode_whole_stack, describe_components, measure_stack
+from imgsvd.codec.stack.encoder import encode_with_transform
 from imgsvd.codec.threads import thread_pool
 from imgsvd.picture import Metadata
 from imgsvd.stack import GEOREFERENCE, Stack

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from imgsvd import decode_stack
 from imgsvd.codec.container import read_file
-from imgsvd.codec.stack.decoder import decode_stack, decode_whole_stack
+from imgsvd.codec.stack.decoder import decode_whole_stack
 from imgsvd.codec.stack.layout import read_layout
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "stack"

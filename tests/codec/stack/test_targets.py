@@ -8,10 +8,11 @@ from made_stacks import as_type, cube, picture, psnr, relit, unrelated
 from PIL import Image
 
 import imgsvd
+from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.container import read_file, read_header
 from imgsvd.codec.search import TargetError
-from imgsvd.codec.stack.decoder import decode_stack, describe_components
-from imgsvd.codec.stack.encoder import encode_stack, encode_stack_factors, encode_with_transform
+from imgsvd.codec.stack.decoder import describe_components
+from imgsvd.codec.stack.encoder import encode_stack_factors, encode_with_transform
 from imgsvd.codec.stack.layout import read_layout
 from imgsvd.codec.stack.rank import decompose_stack
 
