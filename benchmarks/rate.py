@@ -14,11 +14,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from bases import at_step
 from common import Curve, bd_rate, decoded, image_paths, opaque_rgb, saved
 from PIL import Image
 
 import imgsvd
+from imgsvd.codec.container import Header, write_file
+from imgsvd.codec.patch.encode.plan import Plan
+from imgsvd.codec.patch.encode.source import Source
+from imgsvd.codec.threads import thread_pool
 from imgsvd.metrics import psnr
 
 AVIF_QUALITIES = (10, 30, 50, 65, 80, 92)
@@ -79,6 +82,15 @@ METRICS = {
     "ssimulacra2": ("SSIMULACRA2", partial(on_files, ssimulacra2), EYE_TARGETS, "iq"),
     "butteraugli": ("Butteraugli 3-norm (−dB)", partial(on_files, butteraugli), EYE_TARGETS, "iq"),
 }
+
+
+def at_step(pixels: np.ndarray, step: float) -> tuple[float, int]:
+    """The PSNR and the bytes of a real file with this step."""
+    height, width, channels = pixels.shape
+    with thread_pool(None) as parallel_map:
+        sections = Plan(Source(pixels, for_the_eye=False), step, parallel_map).sections(step)
+    file = write_file(Header("patch", "cosine", channels, 8, width, height, 0), sections)
+    return psnr(pixels, imgsvd.decode(file)), len(file)
 
 
 def against_vtm(paths: list[Path]) -> float:

@@ -1,21 +1,22 @@
 """The codec's stages, each against an answer that does not come from the codec."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy.fft import dct
-from scipy.stats import entropy, ortho_group
+from scipy.stats import entropy
 
+from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
-from imgsvd.codec.patch.bases import basis_table
+from imgsvd.codec.patch.bases import DCT_BASES, read_bases
 from imgsvd.codec.patch.encode.analysis import analyse
-from imgsvd.codec.patch.encode.bases_fit import approximate_rotation, find_rotations, line_products
 from imgsvd.codec.patch.encode.partition import choose_patches
 from imgsvd.codec.patch.encode.restoration_fit import moments
 from imgsvd.codec.patch.encode.source import Source
-from imgsvd.codec.patch.geometry import CELL, COLUMNS, LEFT, TALL, TOP, WIDE
+from imgsvd.codec.patch.geometry import CELL, COLUMNS, LEFT, SIDES, TALL, TOP, WIDE
 from imgsvd.codec.patch.lapping import lap_patches
 from imgsvd.codec.patch.restoration import gates
 from imgsvd.codec.patch.synthesis import synthesise
@@ -47,21 +48,15 @@ def test_integers_cost_little_more_than_their_entropy(scale, random):
     assert ideal < len(write_integers(values)) < 1.03 * ideal
 
 
-def test_a_rotation_is_as_close_as_its_stakes_ask_and_always_orthonormal():
-    target = ortho_group.rvs(15, random_state=0)
-    fine, coarse = (approximate_rotation(target, np.full((15, 15), stake)).matrix() for stake in (1e7, 100))
-    np.testing.assert_allclose(np.abs(fine @ target.T), np.eye(15), atol=0.005)
-    np.testing.assert_allclose(coarse @ coarse.T, np.eye(15), atol=1e-12)
-
-
-def test_the_bases_lean_toward_the_direction_that_the_patches_hold(random):
-    pattern = np.array([5, -1, -1, -1, -1, -1, 0, 0]) / math.sqrt(30)
-    plane = (random.normal(0, 50, (512, 64, 1)) * pattern).reshape(512, 512) + random.normal(size=(512, 512))
-    patches = np.zeros((4096, COLUMNS), np.int64)
-    patches[:, [TOP, LEFT]] = CELL * np.indices((64, 64)).reshape(2, -1).T
-    own = find_rotations(line_products(plane.astype(np.float32), patches, 4), 1)
-    share_in_one_vector = [((basis_table(rotations)[1, 0, :8, :8] @ pattern) ** 2).max() for rotations in ([], own)]
-    assert share_in_one_vector[0] < 0.4 < 0.55 < share_in_one_vector[1]
+def test_any_stored_bases_are_orthonormal_and_keep_the_constant(random):
+    slopes = 2 * sum((side - 1) * (side - 2) // 2 for side in SIDES)
+    lists = random.integers(1, 25, 2 * sum(side - 2 for side in SIDES)), random.integers(-9, 9, slopes)
+    bases = read_bases(memoryview(join_chunks([write_integers(numbers) for numbers in lists])))
+    for axis, (number, side) in product(range(2), enumerate(SIDES)):
+        basis = bases[axis, number, :side, :side]
+        np.testing.assert_allclose(basis @ basis.T, np.eye(side), atol=1e-5)
+        np.testing.assert_allclose(basis[0], side**-0.5, atol=1e-6)
+        assert np.abs(basis - dct(np.eye(side), norm="ortho", axis=0)).max() > 0.1
 
 
 def test_patches_cover_a_plane_once_and_are_small_only_at_an_edge():
@@ -111,11 +106,11 @@ def test_the_filters_equations_are_those_of_its_gated_terms(random):
 def test_an_error_on_one_side_of_a_border_is_offset_on_the_other(random):
     """Undoing the lapping shrinks differences across a border, so that is where the error should lie."""
     source = Source(random.integers(0, 256, (256, 256), np.uint8), for_the_eye=False)
-    tile, settings, bases = source.tiles[0], source.settings(4), basis_table([])
+    tile, settings = source.tiles[0], source.settings(4)
     patches = np.zeros((1024, COLUMNS), np.int64)
     patches[:, [TOP, LEFT]] = CELL * np.indices((32, 32)).reshape(2, -1).T
     planes = source.planes(tile)
-    errors = synthesise(analyse(planes.copy(), patches, settings, bases), tile, settings, bases) - planes
+    errors = synthesise(analyse(planes.copy(), patches, settings), tile, settings, DCT_BASES) - planes
     lap_patches(errors, settings.lapping, patches)
     above, below = errors[0, 7:-1:8].ravel(), errors[0, 8::8].ravel()
     assert np.corrcoef(above, below)[0, 1] < -0.15

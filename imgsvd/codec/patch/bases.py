@@ -1,51 +1,52 @@
-"""The bases of the patches: cosines, and the rotations of them that a file may store. The constant is left alone."""
+"""The bases of the patches. The encoder uses the DCT's, and files from earlier releases may hold rotations of them.
+
+A rotation is stored as the reflections that carry each coordinate axis onto its row, one after another, so any
+integers give an orthonormal basis. The constant vector is left alone.
+"""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
-from imgsvd.codec.chunks import join_chunks, split_chunks
+from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.entropy.adaptive import read_integers, write_integers
+from imgsvd.codec.entropy.adaptive import read_integers
 from imgsvd.codec.patch.geometry import BLOCK, SIDES
-from imgsvd.codec.patch.rotation import MOST_PRECISION, Rotation, stored_entries
 from imgsvd.errors import DamagedFileError
 
-# Each basis as its axis (0 down, 1 across) and its side's number, in the order of the file.
-BASES = [(axis, number) for number in range(len(SIDES)) for axis in range(2)]
-COSINES = [cosine_basis(side) for side in SIDES]
+_MOST_PRECISION = 24
+_ORDER = list(product(enumerate(SIDES), range(2)))  # of the bases in a file: each side, down and then across
 
 
-def basis_table(rotations: Sequence[Rotation]) -> np.ndarray:
-    """Axis × side's number × 64 × 64, with each basis at the top left, a vector a row. No rotations give cosines."""
-    table = np.zeros((2, len(SIDES), BLOCK, BLOCK), np.float32)
-    for index, (axis, number) in enumerate(BASES):
-        side = SIDES[number]
-        table[axis, number, :side, :side] = COSINES[number]
-        if rotations:
-            table[axis, number, 1:side, :side] = rotations[index].matrix() @ COSINES[number][1:]
+def basis_table(slopes_by_row: Sequence[np.ndarray]) -> np.ndarray:
+    """Axis (0 down, 1 across) × side's number × 64 × 64, with each basis at the top left and a vector in each row."""
+    table, remaining = np.zeros((2, len(SIDES), BLOCK, BLOCK), np.float32), iter(slopes_by_row)
+    for (number, side), axis in _ORDER:
+        vectors = cosine_basis(side)
+        for row, slopes in zip(range(1, side - 1), remaining, strict=False):
+            if len(slopes):
+                _reflect(vectors[row:], slopes)
+        table[axis, number, :side, :side] = vectors
     return table
 
 
-def write_rotations(rotations: Sequence[Rotation]) -> bytes:
-    precisions = np.concatenate([rotation.precisions for rotation in rotations])
-    levels = np.concatenate([rotation.levels[stored_entries(rotation.precisions)] for rotation in rotations])
-    return join_chunks([write_integers(precisions), write_integers(levels)])
+DCT_BASES = basis_table([])
 
 
-def read_rotations(payload: memoryview) -> list[Rotation]:
-    sizes = [SIDES[number] - 1 for _, number in BASES]
-    precision_stream, level_stream = split_chunks(payload, 2)
-    precisions = read_integers(precision_stream, sum(sizes) - len(sizes))
-    if precisions.min() < 0 or precisions.max() > MOST_PRECISION:
+def read_bases(payload: memoryview) -> np.ndarray:
+    precision_stream, slope_stream = split_chunks(payload, 2)
+    # Each row of a rotation but its last has a precision. Above 0, it also has a slope toward each later row.
+    later_rows = np.concatenate([np.arange(side - 2, 0, -1) for (_, side), _ in _ORDER])
+    precisions = read_integers(precision_stream, len(later_rows))
+    if precisions.min() < 0 or precisions.max() > _MOST_PRECISION:
         raise DamagedFileError("its bases are out of range")
-    rows = _split(precisions, [size - 1 for size in sizes])
-    rotations = [Rotation(own, np.zeros((size, size), np.int64)) for own, size in zip(rows, sizes, strict=True)]
-    counts = [int(stored_entries(rotation.precisions).sum()) for rotation in rotations]
-    for rotation, levels in zip(rotations, _split(read_integers(level_stream, sum(counts)), counts), strict=True):
-        rotation.levels[stored_entries(rotation.precisions)] = levels
-    return rotations
+    counts = later_rows * (precisions > 0)
+    slopes = read_integers(slope_stream, int(counts.sum())) * np.repeat(2.0 ** (-precisions / 2), counts)
+    return basis_table(np.split(slopes, np.cumsum(counts)))
 
 
-def _split(values: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
-    return np.split(values, np.cumsum(counts)[:-1])
+def _reflect(rows: np.ndarray, slopes: np.ndarray) -> None:
+    normal = np.append(1, slopes)
+    rows -= np.outer(2 * normal / (normal @ normal), normal @ rows)
+    rows[0] *= -1

@@ -7,7 +7,7 @@ import numpy as np
 
 from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.container import Header
-from imgsvd.codec.patch.bases import basis_table, read_rotations
+from imgsvd.codec.patch.bases import DCT_BASES, read_bases
 from imgsvd.codec.patch.colour import to_pixels
 from imgsvd.codec.patch.geometry import TileCode, padded
 from imgsvd.codec.patch.lapping import lap_blocks
@@ -26,7 +26,7 @@ def read_patches(header: Header, sections: dict[str, memoryview], parallel_map: 
     tiles = all_tiles(padded(header.height), padded(header.width))
     streams = dict(zip(tiles, split_chunks(sections["patches"], len(tiles)), strict=True))
     settings = read_settings(sections["settings"], header.colour_channels)
-    bases = basis_table(read_rotations(sections["bases"]) if "bases" in sections else [])
+    bases = read_bases(sections["bases"]) if "bases" in sections else DCT_BASES
     weights = weights_of(read_restoration(sections["restoration"], settings.planes))
     renderer = Renderer((header.height, header.width), header.dtype, settings, bases, weights)
     return renderer.pieces(lambda tile: read_tile(streams[tile], tile, settings), parallel_map)

@@ -10,13 +10,9 @@ from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
 from imgsvd.codec.container import describe
-from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.decoder import measure
-from imgsvd.codec.patch.encode.plan import Plan
 from imgsvd.codec.patch.encode.source import Source
-from imgsvd.codec.patch.geometry import SIDES
 from imgsvd.codec.search import TargetError
-from imgsvd.codec.threads import in_turn
 from imgsvd.errors import UsageError
 from imgsvd.metrics import psnr
 from imgsvd.picture import split_alpha
@@ -126,25 +122,7 @@ def test_bytes_and_psnr_rise_with_quality():
     assert imgsvd.encode(pixels) == files[3]
 
 
-@pytest.mark.parametrize("name", PHOTOS)
-def test_a_small_photo_stores_no_bases(name):
-    assert describe(imgsvd.encode(photo(name), quality=75)).header.basis == "cosine"
-
-
-def test_a_picture_has_orthonormal_bases_of_its_own_where_they_pay():
-    random = np.random.default_rng(0)
-    weave = random.normal(0, 6, (896, 112, 1)) * [5, -1, -1, -1, -1, -1, 0, 0]
-    pixels = (128 + weave.reshape(896, 896)).clip(0, 255).astype(np.uint8)
-    assert describe(imgsvd.encode(pixels, psnr=35)).header.basis == "svd"
-    own, cosines = (Plan(Source(pixels, for_the_eye=False), 6, in_turn, own_bases) for own_bases in (True, False))
-    assert sum(map(len, own.sections(6).values())) < 0.99 * sum(map(len, cosines.sections(6).values()))
-    bases = [own.bases[axis, number, :side, :side] for axis in range(2) for number, side in enumerate(SIDES)]
-    for basis in bases:
-        np.testing.assert_allclose(basis @ basis.T, np.eye(len(basis)), atol=1e-5)
-    assert max(np.abs(basis - cosine_basis(len(basis))).max() for basis in bases) > 0.005
-
-
-def test_a_flat_picture_falls_back_to_cosines_and_is_exact():
+def test_a_flat_picture_is_exact():
     pixels = np.full((100, 150, 3), (200, 30, 90), np.uint8)
     data = imgsvd.encode(pixels, quality=75)
     assert describe(data).header.basis == "cosine"

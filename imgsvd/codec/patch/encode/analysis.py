@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from imgsvd.codec.jit.kernels import inner, kernel, subroutine, widen
+from imgsvd.codec.patch.bases import DCT_BASES
 from imgsvd.codec.patch.encode.trellis import WORTH_CODING, index_prices, new_workspace, quantise
 from imgsvd.codec.patch.geometry import (
     BLOCK,
@@ -41,11 +42,11 @@ Quantiser = tuple[np.ndarray, np.ndarray, float, np.ndarray, np.ndarray, np.ndar
 Scratch = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # three blocks, a scan, and the trellis's two arrays
 
 
-def analyse(planes: np.ndarray, patches: np.ndarray, settings: Settings, bases: np.ndarray) -> TileCode:
+def analyse(planes: np.ndarray, patches: np.ndarray, settings: Settings) -> TileCode:
     """Quantise planes that are lapped across the borders of blocks. They are overwritten."""
     lap_patches(planes, settings.lapping, patches)
     patches, levels = patches.copy(), np.empty(planes.size, np.int32)
-    used = _analyse(planes, patches, levels, new_edges(len(planes)), new_quantiser(settings, bases), new_scratch())
+    used = _analyse(planes, patches, levels, new_edges(len(planes)), new_quantiser(settings, DCT_BASES), new_scratch())
     return TileCode(patches, levels[:used])
 
 

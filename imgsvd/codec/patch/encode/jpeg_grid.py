@@ -6,7 +6,7 @@ them. That outweighs what lapping gains if our step is fine beside JPEG's.
 
 import numpy as np
 
-from imgsvd.codec.patch.bases import COSINES
+from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.patch.geometry import CELL
 from imgsvd.codec.patch.settings import FRACTION
 
@@ -18,7 +18,7 @@ _LEAST_SAVING, _CHANCE = 0.07, 0.7
 
 def cell_energies(windows: np.ndarray) -> np.ndarray:
     """2×N×8×8 squared cosines, on the grid and off it, of N windows of a plane that have a corner on the grid."""
-    cosines = COSINES[0].astype(np.float32)
+    cosines = cosine_basis(CELL).astype(np.float32)
     energies = np.square(cosines @ np.stack([windows[:, :CELL, :CELL], windows[:, -CELL:, -CELL:]]) @ cosines.T)
     energies[..., 0, 0] = 0
     return energies

@@ -6,17 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from imgsvd.codec.chunks import join_chunks
-from imgsvd.codec.patch.bases import basis_table, write_rotations
+from imgsvd.codec.patch.bases import DCT_BASES
 from imgsvd.codec.patch.decoding import Renderer
 from imgsvd.codec.patch.encode.analysis import analyse
-from imgsvd.codec.patch.encode.bases_fit import find_rotations, line_products
 from imgsvd.codec.patch.encode.partition import choose_patches
 from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
 from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.geometry import CELL, TileCode
-from imgsvd.codec.patch.lapping import REACH, lap_blocks, lap_patches
+from imgsvd.codec.patch.lapping import REACH, lap_blocks
 from imgsvd.codec.patch.restoration import inverse_steps, weights_of, write_restoration
-from imgsvd.codec.patch.rotation import Rotation
 from imgsvd.codec.patch.settings import Settings, write_settings
 from imgsvd.codec.patch.syntax import write_tile
 from imgsvd.codec.patch.synthesis import synthesise
@@ -27,16 +25,13 @@ from imgsvd.picture import Piece
 
 # The filter that leaves the least error also wipes away texture, so for the eye the first plane gets a share of it.
 _EYE_RESTORATION = 0.8
-_ERROR_POWER = 0.65  # a photo's bytes grow about as its squared error shrinks, to this power
 _AMPLE_PIXELS = 200_000  # half of a larger sample gives as good a restoration filter as the whole
-_FRAMING_BYTES = 10  # a section's tag, length and checksum
 
 
 class Estimator:
     """A picture cut into patches for one step, with nothing learnt from it yet. Enough for a quick estimate."""
 
     def __init__(self, source: Source, step: float, parallel_map: ParallelMap) -> None:
-        self.bases = basis_table([])
         self._source, self._settings, self._parallel_map = source, source.settings(step), parallel_map
         self._patches: dict[Tile, np.ndarray] = {}
         # The sample is visited again and again, and a small picture is all sample. So what is known of it is kept.
@@ -48,7 +43,7 @@ class Estimator:
 
     def estimate_mse(self) -> float:
         def squared_error(tile: Tile) -> float:
-            decoded = synthesise(self._code(tile, self._settings), tile, self._settings, self.bases)
+            decoded = synthesise(self._code(tile, self._settings), tile, self._settings, DCT_BASES)
             decoded -= self._sample_planes[tile]
             lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
             return float(np.einsum("pyx,pyx", decoded, decoded))
@@ -75,7 +70,7 @@ class Estimator:
     def _code(self, tile: Tile, settings: Settings) -> TileCode:
         if tile in self._sample_codes and self._sample_codes[tile][0] is settings:
             return self._sample_codes[tile][1]
-        code = analyse(*self._lapped(tile), settings, self.bases)
+        code = analyse(*self._lapped(tile), settings)
         if tile in self._source.sample:
             self._sample_codes[tile] = settings, code
         return code
@@ -85,19 +80,14 @@ class Estimator:
 
 
 class Plan(Estimator):
-    """An estimator with the picture's own bases and its restoration filter.
+    """An estimator with the picture's restoration filter.
 
-    All of it serves nearby steps too, so a search for a size or a PSNR makes one plan and tries several steps on it.
+    The filter serves nearby steps too, so a search for a size or a PSNR makes one plan and tries several steps on it.
     """
 
-    def __init__(self, source: Source, step: float, parallel_map: ParallelMap, own_bases: bool = True) -> None:
-        """`own_bases` is turned off only to measure what they gain."""
+    def __init__(self, source: Source, step: float, parallel_map: ParallelMap) -> None:
         super().__init__(source, step, parallel_map)
         self._settings_by_step = {step: self._settings}
-        self._rotations: list[Rotation] = []
-        # Bases never repay their bytes in a picture small enough to be its own sample, nor with the eye's full tilts.
-        if own_bases and source.share < 1 and source.masking_strength(step) < 1:
-            self._try_own_bases()
         equations = np.sum(parallel_map(self._moments, source.sample), axis=0) / source.share
         if self._settings.adaptive:
             equations[0, :, -1] *= _EYE_RESTORATION
@@ -107,7 +97,6 @@ class Plan(Estimator):
         settings = self._settings_at(step)
         return {
             "settings": write_settings(settings),
-            **({"bases": write_rotations(self._rotations)} if self._rotations else {}),
             "restoration": write_restoration(self._restoration),
             "patches": join_chunks(self._streams(self._source.tiles, settings)),
         }
@@ -115,25 +104,8 @@ class Plan(Estimator):
     def preview(self, step: float) -> Iterator[Piece]:
         """The colour that a decoder will make of `sections(step)`."""
         settings, colour = self._settings_at(step), self._source.colour
-        renderer = Renderer(colour.shape[:2], colour.dtype, settings, self.bases, weights_of(self._restoration))
+        renderer = Renderer(colour.shape[:2], colour.dtype, settings, DCT_BASES, weights_of(self._restoration))
         return renderer.pieces(lambda tile: self._code(tile, settings), self._parallel_map)
-
-    def _try_own_bases(self) -> None:
-        """Code the sample in the picture's own bases, and keep them if that saves more than their section takes."""
-        products = zip(*self._parallel_map(self._line_products, self._source.sample), strict=True)
-        rotations = find_rotations([np.sum(own, axis=0) for own in products], self._source.share)
-        if not rotations:
-            return
-        plain_cost, plain = self._cost(0), (self.bases, self._sample_codes)
-        self.bases, self._sample_codes = basis_table(rotations), {}
-        if self._cost(len(write_rotations(rotations)) + _FRAMING_BYTES) < plain_cost:
-            self._rotations = rotations
-        else:
-            self.bases, self._sample_codes = plain
-
-    def _cost(self, further_bytes: int) -> float:
-        """A figure that stays about the same when bytes are traded for error by a change of step."""
-        return float((self.estimate_bytes() + further_bytes) * self.estimate_mse() ** _ERROR_POWER)
 
     def _settings_at(self, step: float) -> Settings:
         """The planes and the patches were made with or without lapping, so that choice stays."""
@@ -141,18 +113,13 @@ class Plan(Estimator):
             self._settings_by_step[step] = replace(self._source.settings(step), lapped=self._settings.lapped)
         return self._settings_by_step[step]
 
-    def _line_products(self, tile: Tile) -> list[np.ndarray]:
-        planes, patches = self._lapped(tile)
-        lap_patches(planes[:1], self._settings.lapping, patches)
-        return line_products(planes[0], patches, self._settings.step)
-
     def _moments(self, tile: Tile) -> np.ndarray:
         """The restoration filter's equations, on all of the tile but the cells that would need its neighbours."""
         inside = tile.shrunk(CELL, *self._source.size)
         if min(inside.height, inside.width) <= 0:
             return np.zeros((self._settings.planes, *EQUATIONS))
         code = self._code(tile, self._settings)
-        decoded = synthesise(code, tile, self._settings, self.bases)
+        decoded = synthesise(code, tile, self._settings, DCT_BASES)
         lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
         rows, columns = inside.within(tile)
         decoded = np.pad(decoded, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "edge")
