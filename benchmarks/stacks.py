@@ -26,7 +26,8 @@ from PIL import Image, ImageSequence
 
 import imgsvd
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.stack.encoder import encode_with_transform
+from imgsvd.codec.stack.encoder import encode_frames
+from imgsvd.codec.target import Target
 
 BITS_A_SAMPLE = 0.1, 0.3, 0.9  # SPERR's, at the PSNRs that are compared
 SHARES_OF_RANGE = 0.001, 0.01, 0.04  # the error bounds that are compared
@@ -79,6 +80,10 @@ def av1_curve(stack: np.ndarray) -> Curve:
     return curve
 
 
+def mixed_by_dct(stack, **target):
+    return encode_frames(imgsvd.Stack(stack), Target(**target), transform="cosine")
+
+
 def own_curve(stack: np.ndarray, encode: Callable[..., bytes], targets: list[float]) -> Curve:
     files = [encode(stack, psnr=target) for target in targets]
     return [(psnr(stack, imgsvd.decode_stack(file)), len(file)) for file in files]
@@ -98,7 +103,7 @@ def size(options: argparse.Namespace) -> None:
         scores, sizes = zip(*curves[0], strict=True)
         targets = np.interp(np.log(np.multiply(BITS_A_SAMPLE, stack.size / 8)), np.log(sizes), scores).tolist()
         curves.append(frames_curve(stack, targets))
-        curves.append(own_curve(stack, partial(encode_with_transform, transform="cosine"), targets))
+        curves.append(own_curve(stack, mixed_by_dct, targets))
         own = own_curve(stack, imgsvd.encode_stack, targets)
         cells = [f"{bd_rate(curve, own):+.0f}%" for curve in curves]
         cells.append(f"{bd_rate(av1_curve(stack), own):+.0f}%" if stack.dtype == np.uint8 else "")

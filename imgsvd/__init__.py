@@ -9,17 +9,14 @@ from typing import TYPE_CHECKING, Any
 from imgsvd.errors import Error
 
 if TYPE_CHECKING:
-    from imgsvd.codec.decoder import decode
-    from imgsvd.codec.encoder import encode
     from imgsvd.codec.stack.decoder import decode_stack
-    from imgsvd.codec.stack.encoder import encode_stack
-    from imgsvd.linalg.approximation import approximate
     from imgsvd.linalg.svd import truncated_svd
-    from imgsvd.loading import load, load_stack
     from imgsvd.pca_report.notebook import pca
     from imgsvd.picture import Metadata, Picture
     from imgsvd.rank_sweep.experiment import sweep
     from imgsvd.stack import Stack
+    from imgsvd.subjects.coding import approximate, decode, encode, encode_stack
+    from imgsvd.subjects.loading import load, load_stack
 
 __version__ = "2.0.0"
 __all__ = [
@@ -43,13 +40,13 @@ _HOMES = {
     "Metadata": "picture",
     "Picture": "picture",
     "Stack": "stack",
-    "approximate": "linalg.approximation",
-    "decode": "codec.decoder",
+    "approximate": "subjects.coding",
+    "decode": "subjects.coding",
     "decode_stack": "codec.stack.decoder",
-    "encode": "codec.encoder",
-    "encode_stack": "codec.stack.encoder",
-    "load": "loading",
-    "load_stack": "loading",
+    "encode": "subjects.coding",
+    "encode_stack": "subjects.coding",
+    "load": "subjects.loading",
+    "load_stack": "subjects.loading",
     "pca": "pca_report.notebook",
     "sweep": "rank_sweep.experiment",
     "truncated_svd": "linalg.svd",

@@ -69,7 +69,7 @@ class Picture:
     @property
     def pixel_aspect(self) -> float:
         """A pixel's width ÷ its height. It is 1 unless the two resolutions differ, as in a fax."""
-        return _exchange().pixel_aspect(self.metadata) if self.metadata.exif else 1.0
+        return _saving().pixel_aspect(self.metadata) if self.metadata.exif else 1.0
 
     def save(self, path: str | PathLike[str], **options: Any) -> None:
         """Write the picture whole or not at all, in the format that the suffix names. An existing file is replaced.
@@ -85,20 +85,20 @@ class Picture:
             >>> with tempfile.TemporaryDirectory() as folder:
             ...     imgsvd.load("sample_images/camera.png").save(f"{folder}/camera.jpg", size=20_000)
         """
-        _exchange().save(self, path, **options)
+        _saving().save(self, path, **options)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.pixels, dtype, copy=copy)
 
     def _repr_png_(self) -> bytes:
-        return _exchange().preview(self)
+        return _saving().preview(self)
 
 
-def _exchange() -> ModuleType:
+def _saving() -> ModuleType:
     """The package's one import from a higher layer: a picture knows no file format itself."""
-    import imgsvd.exchange
+    import imgsvd.subjects.saving
 
-    return imgsvd.exchange
+    return imgsvd.subjects.saving
 
 
 def check_size(width: int, height: int) -> None:
@@ -110,36 +110,21 @@ def check_size(width: int, height: int) -> None:
 
 
 def as_picture(image: Picture | ArrayLike, keep_hidden: bool = False) -> Picture:
-    """The gate that every picture passes before anything is made from it.
+    """Check a picture, or a uint8 or uint16 array that is H×W or H×W×(2|3|4).
 
-    Args:
-        image: A picture, a Pillow image in any mode, or a uint8 or uint16 array that is H×W or H×W×(2|3|4).
-        keep_hidden: Keep the colour under alpha 0. Otherwise it is replaced, so that no result depends on it.
-
-    Returns:
-        A checked picture. That of a Pillow image is upright and has its metadata, as if `load` had read it.
-
-    Example:
-        >>> from PIL import Image
-        >>> as_picture(Image.new("1", (3, 2), 1)).pixels.tolist()
-        [[255, 255, 255], [255, 255, 255]]
+    Unless `keep_hidden`, the colour under alpha 0 is replaced, so that no result depends on it.
     """
     if isinstance(image, str | bytes | PathLike):
         raise UsageError("this takes a picture or an array; read the file with imgsvd.load first")
-    if isinstance(image, Picture):
-        picture = image
-    elif hasattr(image, "getbands"):  # a Pillow image, told without importing Pillow
-        picture = _exchange().from_pillow(image)
-    else:
-        picture = Picture(np.asarray(image))
-    pixels = picture.pixels
+    picture = image if isinstance(image, Picture) else Picture(np.asarray(image))
+    pixels = picture.pixels.astype(picture.pixels.dtype.newbyteorder("="), copy=False)
     if pixels.dtype not in (np.uint8, np.uint16):
         raise Error(f"pixels must be uint8 or uint16, not {pixels.dtype}; scale, round and convert them first")
     if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] in (2, 3, 4)):
         raise Error(f"pixels must have the shape H×W or H×W×(2|3|4), not {pixels.shape}")
     check_size(pixels.shape[1], pixels.shape[0])
     filled = pixels if keep_hidden else fill_hidden(pixels)
-    return picture if filled is pixels else replace(picture, pixels=filled)
+    return picture if filled is picture.pixels else replace(picture, pixels=filled)
 
 
 def peak(pixels: np.ndarray) -> int:

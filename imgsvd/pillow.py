@@ -27,7 +27,19 @@ FORMAT = "ISVD"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _GRAY_MODES = {"uint8": "L", "uint16": "I;16", "int16": "I", "float32": "F"}
 _SAMPLE_TYPES = {"I;16": "<u2", "I": "i4", "F": "f4"}  # of the modes that are deeper than 8 bits
-_ENCODE_OPTIONS = ("quality", "size", "psnr", "rank", "max_error", "lossless", "keep_location", "threads")
+_ENCODE_OPTIONS = (
+    "quality",
+    "size",
+    "psnr",
+    "rank",
+    "max_error",
+    "lossless",
+    "rmse",
+    "block",
+    "chroma_rank",
+    "keep_location",
+    "threads",
+)
 
 
 class PluginError(Error, OSError):
@@ -114,7 +126,7 @@ def _decoded(data: bytes, frame: int) -> np.ndarray:
         from imgsvd.codec.stack.decoder import decode_stack
 
         return decode_stack(data, frame=frame + 1)
-    from imgsvd.codec.decoder import decode
+    from imgsvd.subjects.coding import decode
 
     return decode(data)
 
@@ -141,8 +153,8 @@ def _info(description: Description) -> dict[str, object]:
 
 
 def _save(image: Image.Image, file: IO[bytes], _name: str | bytes) -> None:
-    from imgsvd.codec.encoder import encode
-    from imgsvd.exchange import from_pillow
+    from imgsvd.subjects.coding import encode
+    from imgsvd.subjects.picture import from_pillow
 
     options = image.encoderinfo
     # What the colours and the size on paper depend on goes along unasked. As with PNG, EXIF and XMP must be given.

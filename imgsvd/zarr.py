@@ -10,11 +10,11 @@ from zarr.abc.buffer import Buffer, NDBuffer
 from zarr.abc.codec import ArrayBytesCodec
 from zarr.core.array_spec import ArraySpec
 
-from imgsvd.codec.encoder import check_targets
 from imgsvd.codec.stack.decoder import decode_stack
-from imgsvd.codec.stack.encoder import encode_stack
+from imgsvd.codec.target import Target
 from imgsvd.errors import Error
 from imgsvd.stack import check_sample_type
+from imgsvd.subjects.coding import encode_stack
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,7 @@ class Codec(ArrayBytesCodec):
     is_fixed_size = False
 
     def __post_init__(self) -> None:
-        check_targets(None, None, self.psnr, None, self.max_error, False)
+        Target(psnr=self.psnr, max_error=self.max_error)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:

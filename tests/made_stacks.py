@@ -6,6 +6,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from imgsvd import Stack
+from imgsvd.codec.stack.encoder import encode_frames
+from imgsvd.codec.target import Target
+
 SAMPLES = Path(__file__).parents[1] / "sample_images"
 
 
@@ -49,3 +53,7 @@ def psnr(original, copy):
     original, peak = original.astype(float), np.iinfo(original.dtype).max if original.dtype.kind == "u" else None
     mse = np.mean((original - copy) ** 2)
     return 10 * np.log10((peak or np.ptp(original)) ** 2 / mse) if mse else np.inf
+
+
+def encode_with_transform(frames, transform, **target):
+    return encode_frames(Stack(frames), Target(**target), transform=transform)

@@ -14,10 +14,9 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"batch", "lesson", "pca_report", "rank_sweep", "viewer", "pillow", "zarr"},
-    {"exchange", "loading"},
+    {"subjects"},
     {"figures", "web"},
-    {"codec"},
-    {"files"},
+    {"codec", "files"},
     {"linalg"},
     {"metrics"},
     {"stack"},
@@ -52,7 +51,7 @@ IMPORTS = {
     if path != PACKAGE / "__init__.py"
 }
 # The one import that runs up, inside methods: a picture can save and show itself.
-IMPORTS["imgsvd.picture"].remove("imgsvd.exchange")
+IMPORTS["imgsvd.picture"].remove("imgsvd.subjects.saving")
 
 
 def layer(module):
@@ -71,6 +70,14 @@ def test_imports_run_down_the_layers():
     assert [(module, other) for module, other in pairs if layer(other) < layer(module)] == []
 
 
+def test_the_codec_and_the_file_formats_know_nothing_of_each_other():
+    folders = {
+        (module.split(".")[1], other.split(".")[1]) for module in IMPORTS for other in IMPORTS[module] & IMPORTS.keys()
+    }
+    assert ("subjects", "files") in folders
+    assert not folders & {("codec", "files"), ("files", "codec")}
+
+
 def test_no_modules_import_each_other():
     order = TopologicalSorter({module: others & IMPORTS.keys() for module, others in IMPORTS.items()})
     assert set(order.static_order()) == set(IMPORTS)
@@ -87,5 +94,5 @@ def test_a_heavy_library_has_only_its_own_importers(library, owners):
 def test_importing_the_package_loads_no_heavy_library():
     script = "import sys, imgsvd; imgsvd.load, imgsvd.truncated_svd, imgsvd.pca; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "imgsvd.loading" in loaded
+    assert "imgsvd.subjects.loading" in loaded
     assert not IMPORTERS.keys() & loaded

@@ -10,6 +10,7 @@ import imgsvd
 from imgsvd import Metadata, Picture, hidden
 from imgsvd.files.images import icc
 from imgsvd.picture import as_picture
+from imgsvd.subjects.picture import PictureSubject
 
 RAMPS = np.dstack(np.broadcast_arrays(np.arange(48) * 5, np.arange(32)[:, None] * 8, 90, 255)).astype(np.uint8)
 P3 = icc.rgb_profile("Display P3", icc.PRIMARIES[12], icc.tone_curve(icc.SRGB_CURVE))
@@ -62,14 +63,14 @@ def test_a_pillow_image_in_any_mode_is_the_picture_that_it_shows(mode):
         image = Image.fromarray(RAMPS).convert(plain).convert(mode)
         shown = {"1": "L", "L": "L", "LA": "LA", "La": "LA", "PA": "RGBA", "RGBA": "RGBA"}.get(mode, plain)
         expected = np.asarray(image.convert(shown))
-    np.testing.assert_array_equal(as_picture(image).pixels, expected, strict=True)
+    np.testing.assert_array_equal(PictureSubject.of(image).image.pixels, expected, strict=True)
 
 
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF", "WEBP", "AVIF"])
 def test_a_pillow_image_is_upright_and_has_its_profile(format):
     file = io.BytesIO()
     Image.fromarray(RAMPS[..., :3]).save(file, format, icc_profile=P3, exif=b"Exif\0\0" + exif_of({Tag.Orientation: 6}))
-    picture = as_picture(Image.open(file))
+    picture = PictureSubject.of(Image.open(file)).image
     np.testing.assert_array_equal(picture.pixels, ImageOps.exif_transpose(Image.open(file)))
     assert (picture.pixels.shape, picture.metadata.icc) == ((48, 32, 3), P3)
 

@@ -1,56 +1,71 @@
 """Compressing one input, be it a picture or a stack."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from imgsvd.batch.delivery import deliver
-from imgsvd.batch.outcome import Outcome
+from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Job, Plan
-from imgsvd.batch.reading import read_input
 from imgsvd.batch.schedule import Lease
-from imgsvd.batch.settings import Settings
-from imgsvd.batch.subjects import PictureSubject, StackSubject
-from imgsvd.linalg.rank import resolve_ranks
-from imgsvd.stack import Stack
+from imgsvd.codec.target import Target
+from imgsvd.linalg.rank import Rank, resolve_ranks
+from imgsvd.subjects.reading import read_subject
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Compress:
     """The task. Without a target, an input is skipped unless its file comes out smaller."""
 
-    settings: Settings
+    target: Target
+    ranks: Sequence[Rank] = ()  # each takes the place of the target's rank in turn
+    frame: int | None = None
+    gray: bool = False
+    strip: bool = False
+    keep_location: bool = False
+
+    @property
+    def several_each(self) -> bool:
+        return len(set(self.ranks)) > 1
 
     def __call__(self, job: Job, plan: Plan, lease: Lease) -> Outcome:
-        settings = self.settings
-
         def admit(frames: int, width: int, height: int) -> None:
-            if not settings.several_each:
+            if not self.several_each:
                 plan.check(job.output)
             lease.admit(frames * width, height)
 
-        read = read_input(job, settings, admit)
-        subject = StackSubject(read, settings) if isinstance(read, Stack) else PictureSubject(read, settings)
-        ranks, too_high = resolve_ranks(settings.ranks, subject.matrix_shape)
-        outputs = [_rank_name(job.output, rank) for rank in ranks] if settings.several_each else [job.output]
+        subject = read_subject(job.source, self.frame, self.target.has_bound, admit)
+        subject = subject.prepared(gray=self.gray, strip=self.strip)
+        ranks, notices = resolve_ranks(self.ranks, subject.matrix_shape)
+        outputs = [_rank_name(job.output, rank) for rank in ranks] if self.several_each else [job.output]
         plan.check(*outputs)
 
-        files = subject.rank_files(ranks, lease) if ranks else [subject.file(lease)]
-        outcome = Outcome(job.name, "done", input_bytes=read.file_bytes, size=subject.size, frames=subject.frames)
-        if not settings.has_target:
+        targets = [replace(self.target, rank=rank) for rank in ranks] or [self.target]
+        options: dict[str, Any] = {"keep_location": self.keep_location, "threads": lease.threads}
+        options["decomposition"] = subject.decompose(targets[-1]) if ranks else None
+        files = [subject.encode(target, **options, progress=lease.progress) for target in targets]
+        input_bytes = subject.image.file_bytes
+        outcome = Outcome(job.name, "done", input_bytes=input_bytes, size=subject.size, frames=subject.frames)
+        if not self.target.is_given:
             outcome = replace(outcome, kind=subject.kind())
-            if _is_no_gain(len(files[0]), read.file_bytes, job.output):
+            if _is_no_gain(len(files[0]), input_bytes, job.output):
                 return replace(outcome, status="skipped", message=_why_skipped(outcome, len(files[0])))
-        written = tuple(
-            subject.measure(data, lease)._replace(path=output if isinstance(output, Path) else None, rank=rank)
-            for output, data, rank in zip_longest(outputs, files, ranks)
-        )
+
+        notices += subject.image.notices
+        if not self.keep_location and (notice := subject.location_notice()):
+            notices.append(notice)
+        written = []
+        for output, data, target in zip(outputs, files, targets, strict=True):
+            measures = subject.measure(data, threads=lease.threads)
+            path = output if isinstance(output, Path) else None
+            written.append(Written(path, len(data), target.rank, measures.layout, measures))
+            notices += measures.notices
         status, _, paths = deliver(job, plan, dict(zip(outputs, files, strict=True)))
         if status == "exists":
             return Outcome(job.name, status, files=paths)
-        return replace(outcome, outputs=written, notices=(*too_high, *subject.notices), files=paths)
+        return replace(outcome, outputs=tuple(written), notices=tuple(dict.fromkeys(notices)), files=paths)
 
 
 def _rank_name(output: Path | BinaryIO, rank: int) -> Path:

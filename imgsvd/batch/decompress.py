@@ -8,7 +8,6 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from imgsvd.batch.delivery import deliver
-from imgsvd.batch.frames import origin_of_one
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Job, Plan
 from imgsvd.batch.schedule import Lease
@@ -18,6 +17,7 @@ from imgsvd.files.atomic import Content
 from imgsvd.files.images.export import check_format, format_notices, write_image
 from imgsvd.files.images.readers.raster import frame_index
 from imgsvd.files.source import opened, peek
+from imgsvd.files.stacks.origin import origin_of_one
 from imgsvd.picture import Picture
 
 _WHOLE_STACK_FORMATS = ("tiff", "npy")

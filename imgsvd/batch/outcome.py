@@ -4,23 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from imgsvd.subjects.subject import Measures
+
 Status = Literal["done", "exists", "copied", "skipped", "failed"]
 
 
 class Written(NamedTuple):
-    """One output. The errors are measured by decoding it, and only `compress` has them."""
+    """One output."""
 
     path: Path | None  # None for standard output
     length: int
     rank: int | None = None
     layout: str | None = None
-    psnr: float | None = None
-    max_error: float | None = None
-    exact: bool | None = None  # whether it decodes to the input file's own values
-    rmse: float | None = None  # this and the rest are for stacks
-    components: int | None = None
-    worst_frame: str | None = None
-    worst_frame_rmse: float | None = None
+    measures: Measures | None = None  # only `compress` has them
 
 
 @dataclass(frozen=True, slots=True)

@@ -99,14 +99,14 @@ def _some_of(names: list[str]) -> str:
 
 def _records(outcome: "Outcome") -> list[dict[str, Any]]:
     """One for each file written, or one for an input that gave none."""
-    from imgsvd.batch.outcome import Written
+    from imgsvd.subjects.subject import Measures
 
     width, height = outcome.size or (None, None)
-    figures = Written._fields[2:]  # after the path and the length
+    figures = [name for name in Measures._fields if name not in ("layout", "notices")]
     record = {
         "input": outcome.name,
         "status": outcome.status,
-        **dict.fromkeys(("output", "output_bytes", *figures)),
+        **dict.fromkeys(("output", "output_bytes", "rank", "layout", *figures)),
         "input_bytes": outcome.input_bytes,
         "width": width,
         "height": height,
@@ -118,7 +118,12 @@ def _records(outcome: "Outcome") -> list[dict[str, Any]]:
     }
     return [
         record
-        | {"output": written.path or "-", "output_bytes": written.length}
-        | {name: getattr(written, name) for name in figures}
+        | {
+            "output": written.path or "-",
+            "output_bytes": written.length,
+            "rank": written.rank,
+            "layout": written.layout,
+        }
+        | {name: getattr(written.measures, name, None) for name in figures}
         for written in outcome.outputs
     ] or [record]

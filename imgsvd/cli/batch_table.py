@@ -12,6 +12,7 @@ from pathlib import Path
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Plan
 from imgsvd.cli import terminal
+from imgsvd.subjects.subject import Measures
 
 _WIDTHS = {"size": 9, "new size": 9, "share": 6, "rank": 4, "PSNR": 9, "max error": 9}
 _STATUS_WORDS = {
@@ -49,8 +50,8 @@ class Table:
         name = self._under_heading(outcome.name) if self._has_headings else outcome.name
         for written in outcome.outputs:
             self._row(name, _sizes(outcome.input_bytes, written.length) | _errors(written))
-            if outcome.frames and written.rmse is not None:
-                for line in _about_stack(outcome.frames, written):
+            if outcome.frames and written.measures:
+                for line in _about_stack(outcome.frames, written.measures):
                     self._sentence(line, indent="    ")
             self._places.append(written.path)
         self._whole_files &= outcome.input_bytes is not None
@@ -117,28 +118,28 @@ def _sizes(before: int | None, after: int) -> dict[str, str]:
 
 
 def _errors(written: Written) -> dict[str, str]:
-    if written.psnr is None or written.max_error is None:
+    if not (measures := written.measures):
         return {}
     # The file may lose nothing, and still differ from its input by what was changed before it was encoded.
-    psnr = "inf dB" if math.isinf(written.psnr) and not written.exact else terminal.decibels(written.psnr)
-    return {"rank": str(written.rank or ""), "PSNR": psnr, "max error": _figure(written.max_error)}
+    psnr = "inf dB" if math.isinf(measures.psnr) and not measures.exact else terminal.decibels(measures.psnr)
+    return {"rank": str(written.rank or ""), "PSNR": psnr, "max error": _figure(measures.max_error)}
 
 
 def _way(written: Written) -> str:
     if written.layout != "exact":
         return "at quality 75"
-    return "stored exactly" if written.exact else "stored with no further loss"
+    return "stored exactly" if written.measures and written.measures.exact else "stored with no further loss"
 
 
-def _about_stack(frames: int, written: Written) -> Iterator[str]:
+def _about_stack(frames: int, measures: Measures) -> Iterator[str]:
     facts = [_some(frames, "frame")]
-    if written.components is not None:
-        facts.append(f"{_some(written.components, 'component')} kept")
-    if written.rmse:
-        facts.append(f"RMSE {_figure(written.rmse)}")
+    if measures.components is not None:
+        facts.append(f"{_some(measures.components, 'component')} kept")
+    if measures.rmse:
+        facts.append(f"RMSE {_figure(measures.rmse)}")
     yield ", ".join(facts)
-    if written.worst_frame_rmse and frames > 1:
-        yield f"the worst frame is {written.worst_frame}, with RMSE {_figure(written.worst_frame_rmse)}"
+    if measures.worst_frame_rmse and frames > 1:
+        yield f"the worst frame is {measures.worst_frame}, with RMSE {_figure(measures.worst_frame_rmse)}"
 
 
 def _figure(value: float) -> str:

@@ -1,6 +1,5 @@
 """`imgsvd compress`."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from imgsvd.cli import options
 from imgsvd.cli.batch_report import limit_blas_threads, run_and_report
 from imgsvd.cli.options import parse_size
 from imgsvd.cli.ranks import parse_ranks
+from imgsvd.codec.target import Target
 from imgsvd.cores import usable_cores
 from imgsvd.errors import UsageError
 
@@ -62,41 +62,41 @@ def compress(
     Give at most one target: -q, --size, --psnr, --lossless, --max-error or -k. With none, a photo is stored at quality
     75, and a drawing, 16-bit gray or a stack exactly. An input that would then not become smaller is skipped.
     """
-    lossy = {"-q": quality, "--size": size, "--psnr": psnr, "-k": ranks}
-    options.check_one_target(lossy | {"--lossless": lossless or None, "--max-error": max_error})
+    wanted_ranks = parse_ranks(*ranks or ())
+    target = Target(
+        quality=quality,
+        size=None if size is None else parse_size(size),
+        psnr=psnr,
+        rank=1 if ranks else None,
+        max_error=max_error,
+        lossless=lossless,
+    )
     if strip and keep_location:
         raise UsageError("--strip drops the location that --keep-location keeps; give only one")
-    if psnr is not None and not 0 < psnr < math.inf:
-        raise UsageError(f"--psnr takes a number of decibels above 0, such as 38, not {psnr:g}")
-    if max_error is not None and not math.isfinite(max_error):
-        raise UsageError(f"--max-error takes a number from 0, such as 2, not {max_error:g}")
     inputs = options.expand_wildcards(inputs)
-    limit, wanted_ranks = None if size is None else parse_size(size), parse_ranks(*ranks or ())
     # A whole image's SVD is the only work that is better spread by NumPy than by files and tiles.
     limit_blas_threads((jobs or usable_cores()) if ranks and len(inputs) == 1 and not recursive else 1)
 
     from imgsvd.batch.compress import Compress
     from imgsvd.batch.plan import make_plan
-    from imgsvd.batch.settings import Settings
     from imgsvd.files.stacks.reading import frame_paths
     from imgsvd.files.tree import is_image
 
     _check_names(inputs, output, stack)
-    bound = int(max_error) if max_error is not None and max_error.is_integer() else max_error
-    settings = Settings(quality, limit, psnr, bound, lossless, wanted_ranks, gray, strip, keep_location, frame)
+    task = Compress(target=target, ranks=wanted_ranks, frame=frame, gray=gray, strip=strip, keep_location=keep_location)
     plan = make_plan(
         inputs,
         output,
         suffix=".isvd",
         wanted=lambda path: path.suffix.lower() == ".npy" or is_image(path),
         frames_of=frame_paths if stack else None,
-        several_each=settings.several_each,
+        several_each=task.several_each,
         recursive=recursive,
         copy_rest=copy_rest,
         force=force,
     )
     columns = ("share", "rank", "PSNR", "max error") if ranks else ("share", "PSNR", "max error")
-    run_and_report(plan, Compress(settings), jobs, "compress", as_json, columns)
+    run_and_report(plan, task, jobs, "compress", as_json, columns)
 
 
 def _check_names(inputs: list[str], output: str | None, stack: bool) -> None:

@@ -34,7 +34,7 @@ def explain(
     name, so a class can start with the quiz.
     """
     from imgsvd.files.images.colour import to_gray
-    from imgsvd.loading import load
+    from imgsvd.subjects.loading import load
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output}: the lesson is a web page, so give -o a name that ends in .html")

@@ -17,25 +17,6 @@ from imgsvd.metrics import mse_of_pieces, psnr_from_mse
 from imgsvd.picture import Picture, Piece, peak, split_alpha
 
 
-def decode(data: bytes, rank: int | None = None, *, threads: int | None = None) -> np.ndarray:
-    """Decompress a picture.
-
-    Args:
-        data: The bytes of an .isvd file.
-        rank: Read a lower rank from a file that was written with one.
-        threads: How many to use; one a core by default.
-
-    Returns:
-        The pixels: uint8 or uint16, H×W or H×W×(2|3|4).
-
-    Example:
-        >>> import imgsvd
-        >>> decode(imgsvd.encode(np.array([[0, 7], [200, 255]], np.uint8), lossless=True)).tolist()
-        [[0, 7], [200, 255]]
-    """
-    return decode_picture(data, rank, threads=threads).pixels
-
-
 def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None = None) -> Picture:
     """The pixels of an .isvd file, with its metadata."""
     header, sections = _read_picture_file(data, rank)

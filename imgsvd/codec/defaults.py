@@ -7,8 +7,6 @@ import numpy as np
 from imgsvd.codec.exact.survey import count_colours, sample_cells
 from imgsvd.picture import peak, split_alpha
 
-DEFAULT_QUALITY = 75
-
 _GENTLE = 24  # a change between neighbours of up to this many 8-bit levels is shading, and a larger one is an edge
 _GRAINY = 0.25  # the share of a cell's pixels that must have grain
 _PHOTO_AREA = 0.1  # the share of the picture that a photo must cover, unless it is most of what is not blank

@@ -15,19 +15,18 @@ from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import GUESS_UNIT, bit_length, code_integer, new_model
 from imgsvd.codec.entropy.range_coder import Coder, code_raw, has_run_out, read_stream, write_stream
 from imgsvd.codec.jit.kernels import inner, kernel
+from imgsvd.codec.target import LEAST_LIKENESS, MOST_ADDED_ERROR, Target
 from imgsvd.errors import DamagedFileError, Error
-from imgsvd.linalg.approximation import rebuild, rebuild_pieces
+from imgsvd.linalg.approximation import decompose, rebuild, rebuild_pieces
 from imgsvd.linalg.rank import count_numbers
-from imgsvd.linalg.svd import Factors
+from imgsvd.linalg.svd import Factors, rank_that_fits
 from imgsvd.metrics import bulk_levels, mse
 from imgsvd.picture import Piece, join_alpha, split_alpha
 
 MAX_NUMBERS = 300_000_000
 FINEST_STEP, COARSEST_STEP = 1e-4, 1e9
 _PREFIX = struct.Struct("<dB")  # the step, and whether the vectors are deltas
-_MOST_ADDED = 0.0228  # the error that quantising may add, as a share of the exact picture's: 0.098 dB
-_LEAST_LIKENESS = 42.01  # dB against the exact picture. At a low rank, 0.1 dB of a large error would be a plaid
-_AIM, _ENOUGH = 0.93, 0.84  # of what those two allow
+_AIM, _ENOUGH = 0.93, 0.84  # of the error that the promise allows
 _REFINEMENTS = 3
 _ROUNDING_NOISE = 1 / 6  # the mean squared difference that rounding two pictures adds
 _INVISIBLE_NOISE = 0.07  # in levels: seldom changes a rounded pixel
@@ -48,11 +47,23 @@ def check_numbers(shape: tuple[int, ...], rank: int) -> None:
         raise Error(f"rank {rank} takes {numbers:,} numbers, over the limit of {MAX_NUMBERS:,}; choose a lower rank")
 
 
-def write_factors(pixels: np.ndarray, factors: Sequence[Factors], rank: int) -> bytes:
-    """The payload of a rank file's factors."""
+def decompose_pixels(pixels: np.ndarray, target: Target) -> list[Factors]:
+    """The factors of each colour channel, up to the target's rank."""
+    assert target.rank
+    check_numbers(pixels.shape, target.rank)
+    return decompose(pixels, target.rank)
+
+
+def encode_rank(
+    pixels: np.ndarray, target: Target, factors: Sequence[Factors] | None, others: dict[str, bytes]
+) -> bytes:
+    """A rank file, with the sections of alpha and metadata in `others`. `factors` may come from `decompose_pixels`."""
+    assert target.rank
+    rank = rank_that_fits(target.rank, pixels.shape)
     check_numbers(pixels.shape, rank)
+    factors = factors or decompose(pixels, rank)
     exact = join_alpha(rebuild(factors, rank, pixels.dtype), split_alpha(pixels)[1])
-    return code_factors(pixels, exact, mse(pixels, exact), factors, rank)[0]
+    return rank_file(pixels, rank, code_factors(pixels, exact, mse(pixels, exact), factors, rank)[0], others)
 
 
 def code_factors(
@@ -88,7 +99,7 @@ def _coarsest_levels(
     pixels: np.ndarray, exact: np.ndarray, exact_mse: float, sides: Sequence[np.ndarray]
 ) -> tuple[Levels, float]:
     """The levels at the step that spends the allowed loss and no more, and the error of the pixels that they give."""
-    most_added, most_distance = _MOST_ADDED * exact_mse, _span(pixels) ** 2 / 10 ** (_LEAST_LIKENESS / 10)
+    most_added, most_distance = MOST_ADDED_ERROR * exact_mse, _span(pixels) ** 2 / 10 ** ((LEAST_LIKENESS + 0.01) / 10)
     coordinates = {True: sides, False: [to_cosine(side) for side in sides]}
     samples = sides[0][0].size * sides[1].shape[2]
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsvd.codec.decoder import decode
-from imgsvd.codec.encoder import encode, encode_factors
 from imgsvd.codec.search import TargetError
+from imgsvd.codec.target import Target
 from imgsvd.lesson.spectrum import Rung
 from imgsvd.linalg.svd import Factors
 from imgsvd.metrics import psnr
 from imgsvd.picture import Picture
 from imgsvd.rank_sweep.jpeg import optimised_jpeg
+from imgsvd.subjects.coding import decode, encode
+from imgsvd.subjects.picture import PictureSubject
 
 _JPEG_QUALITIES = (10, 30, 75)
 _DETAIL_SIDE = 220  # shown enlarged, and stored without loss
@@ -54,16 +55,19 @@ def hold_contest(picture: Picture, channels: Sequence[Factors], ladder: Sequence
 
 
 def _rank_entry(picture: Picture, channels: Sequence[Factors], ladder: Sequence[Rung], budget: int) -> Entry:
+    def rank_file(rank: int) -> bytes:
+        return PictureSubject(picture).encode(Target(rank=rank), decomposition=channels)
+
     # More components than the picture's rank would add nothing.
     useful = max(int(np.sum(factors.s > 0)) for factors in channels) or 1
     fits = max((rung.rank for rung in ladder if rung.file_bytes <= budget), default=0)
     too_large = min((rung.rank for rung in ladder if rung.rank > fits), default=fits + 1)
     between = range(fits + 1, too_large)
-    fits += bisect_right(between, budget, key=lambda rank: len(encode_factors(picture, channels, rank)))
+    fits += bisect_right(between, budget, key=lambda rank: len(rank_file(rank)))
     if not fits:
         return Entry("Rank file")
     rank = min(fits, useful)
-    file = encode_factors(picture, channels, rank)
+    file = rank_file(rank)
     return _entry(f"Rank file, k = {rank}", picture, file, decode(file))
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.stack.decoder import measure_stack
-from imgsvd.codec.stack.encoder import encode_with_transform
+from imgsvd.codec.stack.encoder import encode_frames
+from imgsvd.codec.target import Target
 from imgsvd.linalg.svd import truncated_svd
 from imgsvd.metrics import psnr_from_mse
 from imgsvd.stack import stack_peak
+from imgsvd.subjects.stack import StackSubject
 
 _CREDIT = (
     "A crop of the AVIRIS Indian Pines data set: Baumgardner, Biehl and Landgrebe (2015), Purdue University Research "
@@ -81,8 +82,10 @@ def _basis(title: str, vectors: np.ndarray, matrix: np.ndarray) -> BandBasis:
 
 
 def _compare(bands: np.ndarray, error: int) -> Comparison:
-    files = []
+    subject, files = StackSubject.of(bands), []
     for transform, title in _TRANSFORMS.items():
-        data = encode_with_transform(bands, transform, psnr=psnr_from_mse(error**2, stack_peak(bands)))
-        files.append(StackFile(title, len(data), measure_stack(bands, data).rmse))
+        data = encode_frames(
+            subject.image, Target(psnr=psnr_from_mse(error**2, stack_peak(bands))), transform=transform
+        )
+        files.append(StackFile(title, len(data), subject.measure(data).rmse))
     return Comparison(error, files)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsvd.codec.encoder import encode_factors
+from imgsvd.codec.target import Target
 from imgsvd.cores import usable_cores
 from imgsvd.linalg.svd import Factors, truncated_svd
 from imgsvd.picture import Picture, split_alpha
+from imgsvd.subjects.picture import PictureSubject
 
 # Dense where the slider is fine. A file's size is nearly linear between these.
 _LADDER = (*range(1, 11), 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150, 230, 350)
@@ -60,7 +61,7 @@ def measure_ladder(picture: Picture, channels: Sequence[Factors]) -> list[Rung]:
 
     def measure(rank: int) -> Rung:
         residual = matrices - [layer_sum(factors, rank) for factors in channels]
-        file = encode_factors(picture, channels, rank)
+        file = PictureSubject(picture).encode(Target(rank=rank), decomposition=channels)
         return Rung(rank, len(file), float(np.linalg.norm(residual) / size))
 
     with ThreadPoolExecutor(usable_cores()) as pool:

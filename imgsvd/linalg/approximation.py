@@ -16,23 +16,10 @@ _NOISE = 1e-5  # of σ₁: a weaker component is mostly rounding, in float32 or 
 _GRAM_ZERO = 1e-9  # of σ₁: by way of AAᵀ, what a singular value of 0 may come out as
 
 
-def approximate(image: Picture | ArrayLike, rank: int) -> np.ndarray:
-    """The best rank-k picture: the truncated SVD of each colour channel.
-
-    Args:
-        image: A picture, a Pillow image, or an array that is H×W or H×W×(2|3|4), of uint8, uint16 or floats.
-        rank: k. A rank above the smaller side gives the original, with a warning.
-
-    Returns:
-        An array of the pixels' shape and type, with their alpha untouched. Whole numbers are rounded and clipped.
-        Floats are neither, so they may overshoot the original's range.
-
-    Example:
-        >>> approximate(np.array([[255, 255], [255, 0]], np.uint8), 1).tolist()
-        [[255, 185], [185, 114]]
-        >>> approximate([[1.0, 1.0], [1.0, 0.0]], 1).round(3).tolist()
-        [[1.171, 0.724], [0.724, 0.447]]
-    """
+def at_rank(
+    image: Picture | ArrayLike, rank: int, block: int | None = None, chroma_rank: int | None = None
+) -> np.ndarray:
+    """The rank-k pixels of a picture, or of an array of whole numbers or floats."""
     floats = float_pixels(image)
     pixels = as_picture(image).pixels if floats is None else _without_hidden(floats)
     rank = rank_that_fits(rank, pixels.shape)
@@ -41,7 +28,7 @@ def approximate(image: Picture | ArrayLike, rank: int) -> np.ndarray:
 
 def float_pixels(image: Picture | ArrayLike) -> np.ndarray | None:
     """The checked pixels if the image is an array of floats, as Matplotlib's `imread` gives. Otherwise None."""
-    if isinstance(image, Picture) or hasattr(image, "getbands") or (pixels := np.asarray(image)).dtype.kind != "f":
+    if isinstance(image, Picture) or (pixels := np.asarray(image)).dtype.kind != "f":
         return None
     as_picture(np.broadcast_to(np.uint8(1), pixels.shape))  # the same shapes and limits hold
     if not np.isfinite([pixels.min(), pixels.max()]).all():

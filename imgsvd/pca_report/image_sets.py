@@ -15,9 +15,9 @@ from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.source import about, opened, peek
 from imgsvd.files.tree import IMAGE_SUFFIXES, files_under, is_image
-from imgsvd.loading import is_stack, load, load_stack
 from imgsvd.picture import Metadata, Picture, as_picture, peak, split_alpha
 from imgsvd.stack import Stack
+from imgsvd.subjects.loading import is_stack, load, load_stack
 
 MAX_VALUES = 100_000_000  # images × pixels × channels; the SVD holds about five float64 copies of them
 _NEEDS_SEVERAL = "PCA compares several; give a folder of images of one size, or a stack (a TIFF of pages, or a .npy)"

@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.codec.decoder import measure
-from imgsvd.codec.encoder import encode, encode_factors
+from imgsvd.codec.target import Target
 from imgsvd.figures.screen import Levels, for_screen
 from imgsvd.files.images.colour import over_white, reduced, to_8_bits
 from imgsvd.linalg.approximation import decompose
 from imgsvd.metrics import psnr
 from imgsvd.picture import Picture
 from imgsvd.rank_sweep.jpeg import optimised_jpeg
+from imgsvd.subjects.coding import encode
+from imgsvd.subjects.picture import PictureSubject
 
 _RANKS = (5, 10, 20, 40, 80, 160)
 _JPEG_QUALITIES = (3, 8, 15, 30, 50, 75, 90)
@@ -73,7 +75,9 @@ def rank_curve(pixels: np.ndarray, ranks: Iterable[int]) -> list[Point]:
     factors = decompose(pixels, fitted[-1])
     points = []
     for rank in fitted:
-        points.append(_measure(pixels, encode_factors(Picture(pixels), factors, rank), f"k = {rank}"))
+        points.append(
+            _measure(pixels, PictureSubject.of(pixels).encode(Target(rank=rank), decomposition=factors), f"k = {rank}")
+        )
         if math.isinf(points[-1].psnr):
             break
     return points

@@ -17,7 +17,9 @@ from imgsvd.linalg.rank import DEFAULT_RANKS, Rank, resolve_ranks
 from imgsvd.linalg.spectrum import decompose_with_spectrum
 from imgsvd.picture import Picture, as_picture, peak
 from imgsvd.rank_sweep.request import Progress, Request, Zoom, check_zoom, silent
-from imgsvd.stack import Stack, as_stack
+from imgsvd.stack import Stack
+from imgsvd.subjects.picture import PictureSubject, is_pillow
+from imgsvd.subjects.stack import StackSubject
 
 if TYPE_CHECKING:
     from imgsvd.rank_sweep.pictures import PictureSweep
@@ -87,13 +89,14 @@ def sweep(
     shares = [] if energy is None else _listed(energy)
     request = partial(Request, shares=shares, zoom=zoom, data_range=data_range, name=name, progress=progress)
     if isinstance(image, Stack):
-        from imgsvd.rank_sweep.stacks import fitted_ranks, gray_stack, sweep_stack
+        from imgsvd.rank_sweep.stacks import fitted_ranks, sweep_stack
 
-        stack = gray_stack(as_stack(image)) if gray else as_stack(image)
+        stack = StackSubject.of(image).prepared(gray=gray).image
         wanted, notices = fitted_ranks(_listed(ranks), stack)
         check_zoom(zoom, stack.pixels.shape[2], stack.pixels.shape[1])
         return sweep_stack(replace(stack, notices=(*stack.notices, *notices)), request(wanted))
 
+    image = PictureSubject.of(image).image if is_pillow(image) else image
     floats = float_pixels(image)
     source = as_picture(image if floats is None else _from_floats(floats))
     height, width = source.pixels.shape[:2]

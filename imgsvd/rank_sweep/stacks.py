@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from imgsvd.codec.stack.decoder import measure_stack
-from imgsvd.codec.stack.encoder import encode_stack_factors
 from imgsvd.codec.stack.matrix import with_channels
 from imgsvd.codec.stack.rank import matrix_shape
-from imgsvd.errors import Error, UsageError
+from imgsvd.codec.target import Target
+from imgsvd.errors import UsageError
 from imgsvd.figures.components import MOST_COMPONENTS, component_pixels, draw_components, legible
 from imgsvd.figures.grid import Tile
 from imgsvd.figures.rows import LONG_SIDE, MOST_COLUMNS, TileRow, draw_rows
 from imgsvd.figures.screen import fitted, for_screen, stretched
-from imgsvd.files.images.colour import to_gray
-from imgsvd.files.stacks.origin import stack_format, without_descriptions
+from imgsvd.files.stacks.origin import stack_format
 from imgsvd.files.stacks.writing import write_stack
 from imgsvd.linalg.rank import Rank, count_numbers, resolve_ranks
 from imgsvd.metrics import bulk_levels, largest_error, mse, psnr_from_mse, ssim
@@ -31,6 +29,7 @@ from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.result import Sweep
 from imgsvd.rank_sweep.row import Row
 from imgsvd.stack import Stack, stack_peak
+from imgsvd.subjects.stack import StackSubject
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -170,20 +169,10 @@ def fitted_ranks(ranks: Iterable[Rank], stack: Stack) -> tuple[list[int], list[s
     return resolve_ranks(ranks, matrix_shape(stack.pixels))
 
 
-def gray_stack(stack: Stack) -> Stack:
-    """Each frame's luma. The input's size and description no longer fit it."""
-    if stack.pixels.ndim == 3:
-        return stack
-    if stack.pixels.dtype.kind != "u":
-        raise Error(f"only a stack of uint8 or uint16 can be made gray, not one of {stack.pixels.dtype.name}")
-    gray = to_gray(Picture(np.concatenate(stack.pixels), stack.metadata))
-    origin = {key: value for key, value in stack.origin.items() if key in ("format", "names")}
-    return Stack(gray.pixels.reshape(stack.pixels.shape[:3]), gray.metadata, origin, notices=stack.notices)
-
-
 def sweep_stack(source: Stack, request: Request) -> StackSweep:
     """Decompose a stack, and compress and measure each rank. The codec spreads each over the cores."""
-    original = without_descriptions(source)
+    subject = StackSubject(source).prepared(strip=True)
+    original = subject.image
     pixels = original.pixels
     request.progress(0, len(request.ranks) + 1, "Decomposing")
     u, spectrum, energy_ranks = request.decomposed(partial(decompose_with_spectrum, pixels))
@@ -191,7 +180,7 @@ def sweep_stack(source: Stack, request: Request) -> StackSweep:
     data_range = request.data_range or stack_peak(pixels)
 
     def measure(rank: int) -> tuple[Row, bytes]:
-        data = encode_stack_factors(original, u, rank)
+        data = subject.encode(Target(rank=rank), decomposition=u)
         copies, residual = projected(pixels, u[:, :rank])
         lost = residual / spectrum.tails[0] if spectrum.tails[rank] else 0.0
         squares, largest, similarity = np.transpose(
@@ -202,7 +191,7 @@ def sweep_stack(source: Stack, request: Request) -> StackSweep:
             rank=rank,
             numbers=numbers,
             isvd_bytes=len(data),
-            isvd_psnr=psnr_from_mse(measure_stack(pixels, data).rmse ** 2, data_range),
+            isvd_psnr=psnr_from_mse(subject.measure(data).rmse ** 2, data_range),
             jpeg_bytes=None,
             psnr=psnr_from_mse(squares.mean(), data_range),
             ssim=float(similarity.mean()),

@@ -9,11 +9,11 @@ from imgsvd.files.images.export import check_format
 from imgsvd.files.source import about
 from imgsvd.files.stacks.reading import frame_paths
 from imgsvd.linalg.rank import Rank, resolve_ranks
-from imgsvd.loading import is_stack, load, load_stack
 from imgsvd.picture import Picture
 from imgsvd.rank_sweep.folder import Outputs
 from imgsvd.rank_sweep.request import Zoom, check_zoom
 from imgsvd.stack import Stack
+from imgsvd.subjects.loading import is_stack, load, load_stack
 
 
 def read_subject(path: Path, frame: int | None, as_stack: bool) -> Picture | Stack:

@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from made_stacks import encode_with_transform
 from scipy.fft import dct
 from sklearn.decomposition import PCA
 
 from imgsvd import decode_stack
-from imgsvd.codec.stack.encoder import encode_with_transform
 from imgsvd.lesson.cube import study_cube
 
 

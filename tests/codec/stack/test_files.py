@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from made_stacks import as_type, cube, psnr, relit, unrelated
+from made_stacks import as_type, cube, encode_with_transform, psnr, relit, unrelated
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import imgsvd
@@ -10,7 +10,6 @@ from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.container import describe
 from imgsvd.codec.stack import groups, layout
 from imgsvd.codec.stack.decoder import decode_whole_stack, describe_components, measure_stack
-from imgsvd.codec.stack.encoder import encode_with_transform
 from imgsvd.codec.threads import thread_pool
 from imgsvd.picture import Metadata
 from imgsvd.stack import GEOREFERENCE, Stack
@@ -104,7 +103,6 @@ def test_the_callers_array_may_be_a_read_only_view():
         (lambda: decode_stack(encode_stack(relit()), rank=1), "no rank to choose"),
         (lambda: decode_stack(encode_stack(relit()), frame=0), "frame must be a whole number from 1"),
         (lambda: encode_stack(relit(), psnr=40, rank=2), "only one"),
-        (lambda: encode_with_transform(relit(), "wavelet", psnr=40), "one of the transforms"),
         (lambda: measure_stack(relit()[1:], encode_stack(relit())), "shape"),
     ],
 )

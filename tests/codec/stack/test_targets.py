@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from made_stacks import as_type, cube, picture, psnr, relit, unrelated
+from made_stacks import as_type, cube, encode_with_transform, picture, psnr, relit, unrelated
 from PIL import Image
 
 import imgsvd
@@ -12,9 +12,10 @@ from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.container import read_file, read_header
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.stack.decoder import describe_components
-from imgsvd.codec.stack.encoder import encode_stack_factors, encode_with_transform
+from imgsvd.codec.stack.encoder import encode_frames
 from imgsvd.codec.stack.layout import read_layout
 from imgsvd.codec.stack.rank import decompose_stack
+from imgsvd.codec.target import Target
 
 TYPES = ["uint8", "uint16", "int16", "float32"]
 
@@ -148,7 +149,7 @@ def test_the_full_rank_gives_back_every_sample_and_a_higher_one_warns():
 
 def test_a_lower_rank_comes_from_the_same_file():
     stack = as_type(cube(), "uint16")
-    data = encode_stack_factors(stack, decompose_stack(stack, 8)[0], 4)
+    data = encode_frames(imgsvd.Stack(stack), Target(rank=4), decompose_stack(stack, 8)[0])
     assert [len(group.component_bytes) for group in describe_components(data)] == [4]
     for rank in (1, 2, 3):
         assert psnr(stack, decode_stack(data, rank)) == pytest.approx(psnr(stack, exact_rank(stack, rank)), abs=0.1)

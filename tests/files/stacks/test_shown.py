@@ -9,9 +9,9 @@ from made_images import packed
 from PIL import Image
 
 import imgsvd
-from imgsvd.batch.frames import origin_of_one
+from imgsvd.files.stacks.origin import origin_of_one
 from imgsvd.files.stacks.writing import frame_writers, write_stack
-from imgsvd.loading import is_stack
+from imgsvd.subjects.loading import is_stack
 
 SAMPLES = np.random.default_rng(0).integers(1, 16, (6, 8, 10), np.uint8)
 PALETTE = np.random.default_rng(1).integers(0, 256, (3, 256), np.uint16) * 257

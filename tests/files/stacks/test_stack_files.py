@@ -12,8 +12,8 @@ from PIL import Image
 from imgsvd import Error, Stack, load_stack
 from imgsvd.files.stacks.origin import has_georeference, stack_format, without_descriptions
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
-from imgsvd.loading import is_stack
 from imgsvd.stack import GEOREFERENCE
+from imgsvd.subjects.loading import is_stack
 
 
 def noise(*shape, dtype=np.uint16):

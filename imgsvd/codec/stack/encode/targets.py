@@ -15,6 +15,7 @@ from imgsvd.codec.stack.encode.plan import Outcome, Plan, Sections
 from imgsvd.codec.stack.encode.sample import take_sample
 from imgsvd.codec.stack.encode.source import FLOAT_PRECISION, Source, stored_unit
 from imgsvd.codec.stack.matrix import rows_of, strips
+from imgsvd.codec.target import LEAST_LIKENESS, MOST_ADDED_ERROR, psnr_goal, size_goal
 from imgsvd.metrics import psnr_from_mse
 from imgsvd.stack import stack_peak
 
@@ -26,8 +27,7 @@ _PLAN_REACH = 0.55  # octaves: how far from its own step a plan is still good
 _STEPS = 1 / 4, 4  # how far it is ever stretched
 _ROUNDING_ERROR = 1 / 12
 _REFINED_ERROR = 0.92  # what a finished plan usually leaves of the error that is estimated for the plain SVD
-# What coding may add to a rank's error: at most 0.098 dB, and never so much as to be under 42 dB from the exact stack.
-_MOST_ADDED, _LEAST_ADDED, _NEAREST_PSNR = 0.0228, 0.019, 42
+_LEAST_ADDED_ERROR = 0.019  # the other end of the search for `MOST_ADDED_ERROR`
 _WORST_ERROR, _WORST_VECTOR_ERROR = 0.8, 0.5  # of a coefficient and of an entry, in squared steps
 
 
@@ -58,15 +58,14 @@ def meet_psnr(source: Source, psnr: float) -> Sections | None:
         return psnr_from_mse(mse + min(mse, rounding) + 1e-4 * unit**2, peak)
 
     # The margin covers the last bits of the arithmetic, which another machine may round otherwise.
-    goal, start = _aimed(estimated, Goal(psnr + 0.001, 0.09, slope=-4.5), source)
+    goal, start = _aimed(estimated, psnr_goal(psnr + 0.001), source)
     search = _Search(source.plan, lambda outcome: psnr_from_mse(outcome.squared_error / frames.size, peak), goal)
     return search.find(start, _bounds(source))
 
 
 def meet_size(source: Source, room: int) -> tuple[Sections, float]:
     """Sections of at most `room` bytes, or else the smallest, and their step in the samples' units."""
-    goal = Goal(math.log2(max(room, 1)), math.log2(0.975), slope=-0.9)
-    goal, start = _aimed(lambda unit: math.log2(source.estimate_bytes(unit) + room / 50 + 1), goal, source)
+    goal, start = _aimed(lambda unit: math.log2(source.estimate_bytes(unit) + room / 50 + 1), size_goal(room), source)
     search = _Search(source.plan, lambda outcome: math.log2(sum(map(len, outcome.sections().values()))), goal)
     sections = search.find(start, _bounds(source))
     return sections or source.plan(_bounds(source)[1]).run(1, write=True).sections(), search.unit
@@ -86,7 +85,7 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
         basis = Basis(own, vectors, energies / own.unit**2)
         return source.plan_of(as_group(basis, 0), own.unit, limits)
 
-    farthest = stack_peak(frames) ** 2 * 10 ** (-_NEAREST_PSNR / 10)
+    farthest = stack_peak(frames) ** 2 * 10 ** (-LEAST_LIKENESS / 10)
     if not is_float:
         # Both stacks are rounded, which adds to their mean squared difference, and turns a small one into its root.
         farthest = max(farthest - 2 * _ROUNDING_ERROR, min(farthest, 0.4) ** 2)
@@ -94,14 +93,16 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
     coarsest = max(
         math.sqrt(farthest * frames.size / rank / (_WORST_ERROR * pixels + _WORST_VECTOR_ERROR * rows)), finest
     )
-    allowed = max(_MOST_ADDED * exact, (finest**2 if is_float else 0.5))
+    allowed = max(MOST_ADDED_ERROR * exact, (finest**2 if is_float else 0.5))
 
     def closeness(outcome: Outcome) -> float:
         # Where the exact stack is all but the original, adding nothing is just what is wanted.
         return -math.log2(max(outcome.squared_error - exact, allowed * (0.01 if allowed > 1 or is_float else 0.9)))
 
     start = math.sqrt(max(allowed / frames.size, 0 if is_float else 0.004) * rows / rank / CODED_ERROR)
-    search = _Search(plan, closeness, Goal(-math.log2(allowed), math.log2(_MOST_ADDED / _LEAST_ADDED), slope=-1.8))
+    search = _Search(
+        plan, closeness, Goal(-math.log2(allowed), math.log2(MOST_ADDED_ERROR / _LEAST_ADDED_ERROR), slope=-1.8)
+    )
     return search.find(start, (finest, coarsest)) or plan(finest).run(1, write=True).sections()
 
 

@@ -1,32 +1,19 @@
-"""What a `Picture` needs of the file formats: to come from Pillow, to show itself, and to be saved."""
+"""What a `Picture` needs of the file formats: to show itself, and to be saved."""
 
 import warnings
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import write_file
 from imgsvd.files.images.colour import reduced, to_srgb8
 from imgsvd.files.images.export import FORMAT_BY_SUFFIX, format_notices, image_bytes
-from imgsvd.files.images.reading import to_picture
 from imgsvd.files.metadata.policy import resolution, without_location
-from imgsvd.picture import Metadata, Picture, as_picture, check_size
-
-if TYPE_CHECKING:
-    from PIL import Image
+from imgsvd.picture import Metadata, Picture, as_picture
 
 _PREVIEW_SIDE = 1600  # a notebook's file holds every picture that it shows
-
-
-def from_pillow(image: "Image.Image", info: dict[Any, Any] | None = None) -> Picture:
-    """The current frame of a Pillow image in any mode, upright and with the metadata in `info` or else its own."""
-    from imgsvd.files.images.readers.pillow import raster_of
-
-    check_size(*image.size)
-    image.load()
-    return to_picture(raster_of(image, image.info if info is None else info))
 
 
 def pixel_aspect(metadata: Metadata) -> float:
@@ -44,7 +31,7 @@ def save(picture: Picture, path: str | PathLike[str], **options: Any) -> None:
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".isvd":
-        from imgsvd.codec.encoder import encode
+        from imgsvd.subjects.coding import encode
 
         data = encode(picture, **options)
     elif suffix in FORMAT_BY_SUFFIX:

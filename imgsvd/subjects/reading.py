@@ -1,41 +1,46 @@
-"""Reading an input of `compress` as what it is: a picture or a stack."""
+"""Reading an input as what it is, a picture or a stack."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import BinaryIO
 
-from imgsvd.batch.frames import origin_of_one
-from imgsvd.batch.plan import Job
-from imgsvd.batch.settings import Settings
 from imgsvd.errors import Error
 from imgsvd.files.images.readers.raster import SampleError, frame_index
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
 from imgsvd.files.source import Source, opened, peek
+from imgsvd.files.stacks.origin import origin_of_one
+from imgsvd.files.stacks.reading import frame_paths
 from imgsvd.files.stacks.shown import as_shown
-from imgsvd.loading import is_stack, load, load_stack
 from imgsvd.picture import Picture
 from imgsvd.stack import Stack, check_stack_size
+from imgsvd.subjects.loading import is_stack, load, load_stack
+from imgsvd.subjects.picture import PictureSubject
+from imgsvd.subjects.stack import StackSubject
 
 Admit = Callable[[int, int, int], None]  # gets the frames, width and height before any pixel is read
 
 _NO_BOUND = "reading it converts its samples, so no bound on their error can be kept; use -q or --psnr"
 
 
-def read_input(job: Job, settings: Settings, admit: Admit) -> Picture | Stack:
+def as_subject(image: Picture | Stack) -> PictureSubject | StackSubject:
+    return StackSubject(image) if isinstance(image, Stack) else PictureSubject(image)
+
+
+def read_subject(source: Source, frame: int | None, has_bound: bool, admit: Admit) -> PictureSubject | StackSubject:
     """The whole input, or the frame asked for. One frame of several has no `file_bytes`."""
-    if not job.frame_files:
-        return _read_file(job.source, settings, admit)
-    if settings.frame is None:
-        stack = _read_stack(job.source, None, admit)
-        if stack.altered and settings.has_bound:
+    if not (isinstance(source, Path) and source.is_dir()):
+        return as_subject(_read_file(source, frame, has_bound, admit))
+    if frame is None:
+        stack = _read_stack(source, None, admit)
+        if stack.altered and has_bound:
             raise Error(_NO_BOUND)
-        return stack
-    frame_file = job.frame_files[frame_index(settings.frame, len(job.frame_files))]
-    return _read_file(frame_file, replace(settings, frame=None), admit)
+        return as_subject(stack)
+    paths = frame_paths(source)
+    return as_subject(_read_file(paths[frame_index(frame, len(paths))], None, has_bound, admit))
 
 
-def _read_file(source: Source, settings: Settings, admit: Admit) -> Picture | Stack:
-    frame = settings.frame
+def _read_file(source: Source, frame: int | None, has_bound: bool, admit: Admit) -> Picture | Stack:
     with opened(source) as file:
         format = format_of(peek(file, SIGNATURE_BYTES))
         if (frame is None or format is None) and is_stack(file):
@@ -47,7 +52,7 @@ def _read_file(source: Source, settings: Settings, admit: Admit) -> Picture | St
         if picture.frames > 1 and frame is None:
             held = f"it holds {picture.frames} pictures, which are no stack"
             raise Error(f"{held}; choose one with --frame 1 to {picture.frames}")
-        if picture.altered and settings.has_bound:
+        if picture.altered and has_bound:
             # Floats are rounded to make a picture, and only a stack holds them as they are.
             if format == "TIFF" and isinstance(stack := _read_stack(_rewound(file), frame, admit), Stack):
                 return stack

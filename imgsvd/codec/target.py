@@ -1,0 +1,102 @@
+"""What is asked of an encoder, with its checks, its promises and its messages. It does not import NumPy."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from imgsvd.codec.search import Goal, TargetError
+from imgsvd.errors import UsageError
+
+DEFAULT_QUALITY = 75
+
+# The promise of a rank file, against the exact rank-k result.
+MOST_ADDED_ERROR = 0.0228  # as a share of that result's own squared error: 0.098 dB
+LEAST_LIKENESS = 42  # dB. At a low rank, 0.1 dB of a large error would be a visible plaid
+
+_TARGETS = ("quality", "size", "psnr", "rank", "max_error", "lossless", "rmse", "noise")
+_SHORT_OPTIONS = {"quality": "-q", "rank": "-k"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """At most one of the first eight. With none, the samples decide. `imgsvd.encode_stack` says what each means.
+
+    Example:
+        >>> Target(max_error=0).is_lossless, Target(psnr=40).has_bound
+        (True, False)
+    """
+
+    quality: float | None = None
+    size: int | None = None
+    psnr: float | None = None
+    rank: int | None = None
+    max_error: float | None = None
+    lossless: bool = False
+    rmse: float | None = None
+    noise: float | None = None
+    block: int | None = None  # this and the next say how a picture is decomposed for `rank`
+    chroma_rank: int | None = None
+
+    def __post_init__(self) -> None:
+        if len(given := self._given(*_TARGETS)) > 1:
+            raise UsageError(f"{' and '.join(map(option, given))} each set the target; give only one")
+        for name in self._given("size", "psnr", "rmse", "noise"):
+            self._require(name, Real, 0, "a finite number above 0")
+        for name in self._given("rank", "block", "chroma_rank"):
+            self._require(name, Integral, 0, "a whole number from 1 up")
+        if self.max_error not in (None, 0):
+            self._require("max_error", Real, 0, "a finite number from 0 up")
+        if self.quality is not None and not (isinstance(self.quality, Real) and 1 <= self.quality <= 100):
+            raise UsageError(f"{option('quality')} must be a number from 1 to 100, not {self.quality!r}")
+        ways = self._given("block", "chroma_rank")
+        if len(ways) > 1:
+            raise UsageError(f"{' and '.join(map(option, ways))} are two ways to decompose a picture; give only one")
+        if ways and self.rank is None:
+            raise UsageError(f"{option(ways[0])} goes with {option('rank')}")
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self._given(*_TARGETS))
+
+    @property
+    def is_lossless(self) -> bool:
+        return bool(self.lossless) or self.max_error == 0
+
+    @property
+    def has_bound(self) -> bool:
+        """Whether every sample is promised to stay near its value."""
+        return self.is_lossless or self.max_error is not None
+
+    def least_psnr(self, peak: float) -> float | None:
+        """The PSNR that `psnr` or `rmse` asks for. They are two ways to say the same."""
+        return 20 * (math.log10(peak) - math.log10(self.rmse)) if self.rmse else self.psnr
+
+    def _given(self, *names: str) -> list[str]:
+        return [name for name in names if (self.lossless if name == "lossless" else getattr(self, name) is not None)]
+
+    def _require(self, name: str, kind: type, above: float, wanted: str) -> None:
+        value = getattr(self, name)
+        if isinstance(value, bool) or not isinstance(value, kind) or not above < getattr(self, name) < math.inf:
+            raise UsageError(f"{option(name)} must be {wanted}, not {value!r}")
+
+
+def option(name: str) -> str:
+    """An option as both the command line and Python spell it, so that one message serves both."""
+    return f"{_SHORT_OPTIONS.get(name, '--' + name.replace('_', '-'))} ({name}=)"
+
+
+def psnr_goal(psnr: float) -> Goal:
+    """At least this PSNR, and at most 0.09 dB more."""
+    return Goal(psnr, 0.09, slope=-4.5)
+
+
+def size_goal(size: int) -> Goal:
+    """At most this many bytes, and at least 97.5% of them. The measure is their logarithm."""
+    return Goal(math.log2(max(size, 1)), math.log2(0.975), slope=-0.9)
+
+
+def check_fits(size: int, smallest: int, fixed: int) -> None:
+    """Refuse a size that even the smallest file exceeds. `fixed` is the part of it that no target shrinks."""
+    if smallest > size:
+        cause = f", of which {fixed:,} are its header, metadata and other exact parts" if 2 * fixed > smallest else ""
+        raise TargetError(f"{size:,} bytes is too few: the smallest file takes {smallest:,} bytes{cause}", smallest)
