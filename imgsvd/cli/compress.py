@@ -38,7 +38,7 @@ def compress(
     psnr: Annotated[float | None, typer.Option("--psnr", metavar="DB", help="The least PSNR to reach.")] = None,
     lossless: Annotated[bool, typer.Option("--lossless", help="Keep every sample exactly.")] = False,
     max_error: Annotated[
-        float | None, typer.Option("--max-error", min=0, metavar="N", help="Keep every sample within N of its value.")
+        float | None, typer.Option("--max-error", metavar="N", help="Keep every sample within N of its value.")
     ] = None,
     ranks: Annotated[
         list[str] | None,
