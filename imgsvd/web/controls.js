@@ -1,6 +1,6 @@
 // A slider with a box for typing, and rows of buttons to choose from.
 
-import { html } from "./dom.js";
+import { arrowStep, html } from "./dom.js";
 import { clamp } from "./numbers.js";
 
 /**
@@ -112,19 +112,29 @@ export class Slider {
 }
 
 /**
- * One button for each label, of which one is pressed. Gives a function that presses one.
+ * One button for each label, of which one is pressed. ← and → press its neighbours. Gives a function that presses one.
  * @param {HTMLElement} element
  * @param {string[]} labels
  * @param {(chosen: number) => void} onChoose
+ * @param {number} [pressed] the one that is pressed from the start
  */
-export function choices(element, labels, onChoose) {
-  const buttons = labels.map((label) => html("button", {}, label));
+export function choices(element, labels, onChoose, pressed) {
+  const buttons = labels.map((label, index) => html("button", { "aria-pressed": index === pressed }, label));
   /** @param {number} chosen */
   const choose = (chosen) => {
     for (const [index, button] of buttons.entries()) button.setAttribute("aria-pressed", String(index === chosen));
     onChoose(chosen);
   };
-  for (const [index, button] of buttons.entries()) button.addEventListener("click", () => choose(index));
+  for (const [index, button] of buttons.entries()) {
+    button.addEventListener("click", () => choose(index));
+    button.addEventListener("keydown", (event) => {
+      const [across] = arrowStep(event) ?? [0];
+      if (!across) return;
+      event.preventDefault();
+      buttons[index + across]?.focus();
+      buttons[index + across]?.click();
+    });
+  }
   element.classList.add("choices");
   element.setAttribute("role", "group");
   element.replaceChildren(...buttons);

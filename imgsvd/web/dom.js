@@ -2,6 +2,11 @@
 
 /** @typedef {Record<string, string | number | boolean>} Attributes */
 
+const NAME_END = 14; // letters
+
+/** @type {Record<string, [number, number] | undefined>} */
+const ARROW_STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
@@ -45,16 +50,33 @@ export function embeddedBytes(id) {
 }
 
 /**
+ * A name that loses its middle where there is no room for it, since names tend to differ at their ends.
+ * @param {string} name
+ */
+export function nameElement(name) {
+  const letters = Array.from(new Intl.Segmenter().segment(name), ({ segment }) => segment);
+  const end = letters.splice(-NAME_END).join("");
+  return html("span", { class: "shortened", title: name }, html("span", {}, letters.join("")), html("span", {}, end));
+}
+
+/**
+ * The step across and down that an arrow key asks for. With Alt, Ctrl or ⌘ the key is the browser's.
+ * @param {KeyboardEvent} event
+ */
+export function arrowStep(event) {
+  return event.altKey || event.ctrlKey || event.metaKey ? undefined : ARROW_STEPS[event.key];
+}
+
+/**
  * Call `move` for each arrow key.
  * @param {HTMLElement} element
  * @param {(across: number, down: number) => void} move
  */
 export function onArrows(element, move) {
-  /** @type {Record<string, [number, number]>} */
-  const steps = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
   element.addEventListener("keydown", (event) => {
-    if (!(event.key in steps)) return;
+    const step = arrowStep(event);
+    if (!step) return;
     event.preventDefault();
-    move(...steps[event.key]);
+    move(...step);
   });
 }

@@ -9,6 +9,17 @@ export const formatCount = (count) => Math.round(count).toLocaleString("en");
 /** @param {number} value */
 export const formatRounded = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
+/**
+ * A measured value, without the digits that 32 bits do not hold, and with an exponent in place of a run of zeros.
+ * @param {number} value
+ */
+export function formatSample(value) {
+  const size = Math.abs(value);
+  if (Number.isInteger(value) && size < 1e10) return String(value);
+  const short = Number(value.toPrecision(7));
+  return size < 1e-3 || size >= 1e7 ? short.toExponential() : String(short);
+}
+
 /** @param {number} bytes */
 export function formatBytes(bytes) {
   if (bytes < 1000) return `${Math.round(bytes)} bytes`;

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from playwright.sync_api import expect
 
 import imgsvd
 from imgsvd import decode_stack, encode_stack
+from imgsvd.cli import run
 from imgsvd.files.images.export import image_bytes
 from imgsvd.stack import Stack
 from imgsvd.viewer.builder import page_bytes
@@ -66,6 +68,12 @@ def at_full_size(page):
     settle(page)
     page.press("#picture", "1")
     return drawn(page)
+
+
+def reading(page):
+    """The row, the column and the samples."""
+    settle(page)
+    return [int(number) for number in re.findall(r"\d+", page.inner_text("#reading"))]
 
 
 def type_in(page, box, number):
@@ -147,10 +155,14 @@ def test_a_saved_png_keeps_16_bits_alpha_and_the_profile_and_the_isvd_comes_back
     assert saved(page, "#save-isvd") == ("deep.isvd", data)
 
 
-def test_pixels_that_are_not_square_keep_their_shape(view):
+def fax(pixels):
     file = io.BytesIO()
-    Image.new("L", (60, 20), 99).save(file, "TIFF", dpi=(200, 100))
-    page = view(("fax.isvd", imgsvd.encode(imgsvd.load(file.getvalue()), quality=90)))
+    Image.fromarray(pixels).save(file, "TIFF", dpi=(200, 100))
+    return imgsvd.encode(imgsvd.load(file.getvalue()), lossless=True)
+
+
+def test_pixels_that_are_not_square_keep_their_shape(view):
+    page = view(("fax.isvd", fax(np.full((20, 60), 99, np.uint8))))
     assert at_full_size(page).shape == (40, 60, 3)
     assert Image.open(io.BytesIO(saved(page)[1])).info["dpi"] == pytest.approx((200, 100), abs=0.02)
     stack = Stack(np.full((2, 20, 60), 99, np.uint8), origin={"resolution": [[1, 2], [3, 2], 1]})
@@ -202,7 +214,9 @@ def test_a_worker_that_cannot_start_gives_an_error_and_no_endless_wait(view):
         }"""
     )
     page.reload()
-    expect(page.locator("#status")).to_have_text("This browser could not run the decoder.")
+    expect(page.locator("#status")).to_have_text(
+        "This browser failed (the decoder did not start). Try another, or use imgsvd decompress."
+    )
 
 
 def test_a_stacks_sliders_choose_the_frame_and_the_components(view):
@@ -217,8 +231,196 @@ def test_a_stacks_sliders_choose_the_frame_and_the_components(view):
     page.press("#rank-slider [type=range]", "Home")
     assert abs(decode_stack(data, 1, frame=6) - decode_stack(data, frame=6).astype(int)).max() > 2
     assert abs(drawn(page) - decode_stack(data, 1, frame=6)).max() <= 1
-    assert page.inner_text("#reading") == names[5]
+    assert page.text_content("#frame-name") == names[5]
     assert saved(page)[0] == "lights-frame-6-rank-1.png"
+
+
+@pytest.mark.parametrize("failing", ["DecompressionStream", "ReadableStream"])
+def test_a_failure_of_the_browser_is_not_called_damage(view, failing):
+    page = view("patch-metadata")
+    page.add_init_script(f"window.{failing} = function () {{ throw new TypeError('Load failed'); }}")
+    page.reload()
+    expect(page.locator("#status")).to_contain_text("This browser failed (Load failed).")
+
+
+def tiff_stack(frames, orientation=1, max_error=0, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, frames, extratags=[(274, "H", 1, orientation, False)], **options)
+    return encode_stack(imgsvd.load_stack(file.getvalue()), max_error=max_error)
+
+
+def decompressed(data, frame, folder):
+    (folder / "stack.isvd").write_bytes(data)
+    assert (
+        run(["decompress", str(folder / "stack.isvd"), "--frame", str(frame), "-o", str(folder / "a.png"), "-f"]) == 0
+    )
+    return imgsvd.load(folder / "a.png").pixels
+
+
+GRAYS = np.random.default_rng(0).integers(0, 256, (2, 12, 20), np.uint8)
+COLOURS = np.random.default_rng(1).integers(0, 65536, (3, 256), np.uint16)
+PAGES = {
+    "white at zero": (GRAYS, {"photometric": "miniswhite"}),
+    "deep white at zero": (GRAYS * np.uint16(200), {"photometric": "miniswhite"}),
+    "bilevel": (GRAYS > 99, {"photometric": "miniswhite"}),
+    "palette": (GRAYS, {"photometric": "palette", "colormap": COLOURS // 256 * 257}),
+    "unscaled palette": (GRAYS, {"photometric": "palette", "colormap": COLOURS // 256}),
+    "deep palette": (GRAYS, {"photometric": "palette", "colormap": COLOURS, "orientation": 6}),
+    "gray palette": (GRAYS, {"photometric": "palette", "colormap": COLOURS[[0, 0, 0]] // 256 * 256}),
+    **{f"orientation {n}": (np.stack([GRAYS, ~GRAYS, GRAYS // 2], 3), {"orientation": n}) for n in range(2, 9)},
+}
+
+
+@pytest.mark.parametrize("kind", PAGES)
+def test_the_png_of_a_stack_is_what_decompress_writes(javascript, tmp_path, kind):
+    frames, options = PAGES[kind]
+    data = tiff_stack(frames, **options)
+    png = imgsvd.load(javascript.call("toPng", data))
+    np.testing.assert_array_equal(png.pixels, decompressed(data, 1, tmp_path), strict=True)
+
+
+@pytest.mark.parametrize("kind", ["white at zero", "palette", "orientation 6"])
+def test_a_frame_is_shown_read_and_saved_as_decompress_writes_it(view, tmp_path, kind):
+    frames, options = PAGES[kind]
+    data = tiff_stack(frames, **options)
+    expected = decompressed(data, 2, tmp_path)
+    page = view(("a.isvd", data))
+    type_in(page, "#frame-slider [type=number]", 2)
+    assert (at_full_size(page) == np.atleast_3d(expected)).all()
+    np.testing.assert_array_equal(imgsvd.load(saved(page)[1]).pixels, expected, strict=True)
+    page.press("#picture", "Shift+ArrowUp")
+    row, column, *samples = reading(page)
+    stored = [] if "orientation" in kind else [frames[1, row, column]]
+    assert samples == [*np.atleast_3d(expected)[row, column], *stored]
+
+
+def test_floats_with_white_at_zero_are_stretched_from_white_to_black(view):
+    ramp = np.tile(np.linspace(0, 1, 30, dtype=np.float32), (2, 8, 1))
+    page = view(("a.isvd", tiff_stack(ramp, max_error=1e-4, photometric="miniswhite")))
+    assert abs(at_full_size(page)[..., 0] - 255 * (1 - ramp[0])).max() <= 1
+
+
+def test_a_pixel_can_be_followed_through_the_frames_by_keyboard_and_by_mouse(view):
+    frames = np.random.default_rng(0).integers(0, 65536, (3, 40, 60), np.uint16)
+    page = view(("a.isvd", encode_stack(frames, lossless=True)))
+    settle(page)
+    for key in ("Shift+ArrowRight", "Shift+ArrowRight", "Shift+ArrowUp", "+"):
+        page.keyboard.press(key)
+    assert reading(page) == [19, 31, frames[0, 19, 31]]
+    page.press("#frame-slider [type=range]", "ArrowRight")
+    assert reading(page) == [19, 31, frames[1, 19, 31]]
+
+    page.click("#picture", position={"x": 500, "y": 100})
+    row, column, _ = reading(page)
+    assert (row, column) != (19, 31)
+    page.click("#frame-slider [type=range]", position={"x": 2, "y": 10})
+    assert reading(page) == [row, column, frames[0, row, column]]
+    marker, stage = (page.locator(part).bounding_box() for part in ("#marker", "#picture"))
+    assert 0 < 500 - marker["x"] < marker["width"] and 0 < stage["y"] + 100 - marker["y"] < marker["height"]
+    page.keyboard.press("Escape")
+    expect(page.locator("#marker")).to_be_hidden()
+
+
+def test_a_zoom_by_key_renews_the_reading_and_works_from_a_slider(view):
+    page = view("rank-rgb-8")
+    settle(page)
+    page.hover("#picture", position={"x": 500, "y": 200})
+    before, zoom = reading(page), page.inner_text("#zoom")
+    page.press("#rank-slider [type=range]", "+")
+    after = reading(page)
+    assert page.inner_text("#zoom") != zoom and after != before
+    page.hover("#picture", position={"x": 500, "y": 200})
+    assert reading(page) == after
+
+
+def test_a_phone_shows_the_whole_reading_and_the_ends_of_long_names(view):
+    frames = np.random.default_rng(0).uniform(-2.7e-10, -1e-10, (2, 9, 9)).astype(np.float32)
+    names = [f"{'a long name ' * 9}{number}.tif" for number in (1, 2)]
+    data = encode_stack(Stack(frames, origin={"format": "folder", "names": names}), max_error=1e-14)
+    frames = decode_stack(data)
+    page = view(*[(f"{name}.isvd", data) for name in names], viewport={"width": 320, "height": 640}, has_touch=True)
+    expect(page.locator(".name span span >> nth=3")).to_have_text(re.compile(r"2\.tif\.isvd$"))
+    expect(page.locator(".name span span >> nth=3")).to_be_in_viewport(ratio=0.99)
+    page.tap("#gallery a")
+    settle(page)
+    page.tap("#picture")
+    assert float(page.inner_text("#reading").split()[-1]) == pytest.approx(frames[0, 4, 4], rel=1e-6, abs=0)
+    for part in ("#reading", "#frame-name span span >> nth=1"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    title, end = (page.locator(part).bounding_box() for part in ("#title", "#title span span >> nth=1"))
+    assert end["x"] + end["width"] == pytest.approx(title["x"] + title["width"], abs=1)
+    for box, level in (("#black", frames[0].min()), ("#white", frames[0].max())):
+        assert float(page.input_value(box)) == pytest.approx(level, rel=1e-6, abs=0)
+        assert page.locator(box).evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+# Keeps the workers' jobs back between hold() and release().
+HOLD_WORKERS = """{
+    const post = Worker.prototype.postMessage;
+    let held = null;
+    Worker.prototype.postMessage = function (...message) {
+        held ? held.push(() => post.apply(this, message)) : post.apply(this, message);
+    };
+    window.hold = () => { held = []; };
+    window.release = () => { const jobs = held; held = null; for (const job of jobs) job(); };
+}"""
+
+
+def test_saving_says_so_happens_once_and_gives_the_frame_that_was_asked_for(view, browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium reports its downloads")
+    page = view(("a.isvd", encode_stack(GRAYS, lossless=True)))
+    settle(page)
+    downloads = []
+    page.on("download", lambda download: downloads.append(download))
+    page.evaluate(f"() => {{ {HOLD_WORKERS}; hold(); }}")
+    page.press("#frame-slider [type=range]", "End")
+    page.click("#save-png")
+    page.click("#save-png")
+    expect(page.locator("#save-png")).to_have_text("Saving…")
+    page.evaluate("release()")
+    expect(page.locator("#save-png")).to_have_text("Save as PNG")
+    page.dblclick("#save-png", delay=100)
+    saved(page, "#save-isvd")
+    assert [download.suggested_filename for download in downloads] == ["a-frame-2.png"] * 2 + ["a.isvd"]
+    np.testing.assert_array_equal(imgsvd.load(downloads[0].path()).pixels, GRAYS[1])
+
+
+def test_files_of_one_shape_keep_their_frame_and_contrast_and_arrows_stay_among_the_buttons(view):
+    frames = GRAYS * np.uint16(9)
+    stacks = {"a": frames, "b": frames // 2, "c": frames[:, 1:]}
+    page = view(*[(name, encode_stack(stack, lossless=True)) for name, stack in stacks.items()], fragment="#1")
+    page.press("#frame-slider [type=range]", "End")
+    settle(page)
+    page.press("text=Stretched", "ArrowRight")
+    expect(page.locator("[aria-pressed=true]")).to_have_text("Fixed")
+    assert page.title() == "a"
+    type_in(page, "#black", 0)
+    type_in(page, "#white", 2550)
+    page.click("#next")
+    assert abs(at_full_size(page)[..., 0] - stacks["b"][1] / 10).max() <= 1
+    assert page.input_value("#frame-slider [type=number]") == "2"
+    page.click("#next")
+    expect(page.locator("[aria-pressed=true]")).to_have_text("Stretched")
+    assert page.input_value("#frame-slider [type=number]") == "1"
+
+
+def test_a_thumbnail_says_that_it_is_being_decoded(view):
+    page = view("patch-photo", "rank-rgb-8")
+    page.add_init_script(f"{HOLD_WORKERS}; hold();")
+    page.reload()
+    words = "box => getComputedStyle(box, '::before').content"
+    assert page.locator(".thumbnail").first.evaluate(words) == '"Decoding…"'
+    page.evaluate("release()")
+    expect(page.locator(".thumbnail img")).to_have_count(2)
+    assert page.locator(".thumbnail").first.evaluate(words) == "none"
+
+
+def test_without_scripts_the_page_says_what_to_do(browser, tmp_path):
+    (tmp_path / "view.html").write_bytes(page_bytes([("a.isvd", golden("rank-rgb-8"))]))
+    with browser.new_page(java_script_enabled=False) as page:
+        page.goto((tmp_path / "view.html").as_uri())
+        assert page.inner_text("body").strip().endswith("Save the file, and open it in a browser.")
 
 
 def test_zoom_keeps_the_pixel_under_the_pointer_and_dragging_moves_the_picture(view):
@@ -228,7 +430,7 @@ def test_zoom_keeps_the_pixel_under_the_pointer_and_dragging_moves_the_picture(v
     def pixel_at(x, y):
         page.mouse.move(x - 1, y)
         page.mouse.move(x, y)
-        return np.array(re.findall(r"\d+", page.inner_text("#reading")), int)
+        return np.array(reading(page))
 
     before = pixel_at(230, 200)
     samples = np.atleast_3d(imgsvd.decode(golden("patch-four-tiles")))[before[0], before[1]]
@@ -302,6 +504,7 @@ def test_files_can_be_chosen_or_dropped_and_a_bad_one_says_so(view):
     expect(page.locator(".thumbnail")).to_have_text(
         ["", "", "The file is damaged: it is cut short.", "This is not an .isvd file."]
     )
+    expect(page.locator("#title")).to_have_text(re.compile(r"^4 files, [\d.]+ kB; 2 cannot be shown$"))
     page.click("text=c.jpg")
     expect(page.locator("#status")).to_have_text("This is not an .isvd file.")
     expect(page.locator("#save-png")).to_be_disabled()
@@ -333,13 +536,18 @@ class QuietHandler(SimpleHTTPRequestHandler):
         pass
 
 
-def test_the_three_lines_in_the_docs_show_a_picture(browser, tmp_path):
+@pytest.mark.parametrize("kind", ["photo", "fax", "turned stack"])
+def test_the_three_lines_in_the_docs_show_a_picture(browser, tmp_path, kind):
     (lines,) = re.findall(r"```html\n(.*?)```", (ROOT / "docs" / "view.md").read_text("utf-8"), re.DOTALL)
     assert len(lines.splitlines()) == 3
     (tmp_path / "index.html").write_text(lines)
     (tmp_path / "imgsvd.mjs").write_text(module_text(), "utf-8")
-    (tmp_path / "photo.isvd").write_bytes(golden("patch-photo"))
-    pixels = imgsvd.decode(golden("patch-photo"))
+    data, pixels = {
+        "photo": lambda: (golden("patch-photo"), imgsvd.decode(golden("patch-photo"))),
+        "fax": lambda: (fax(GRAYS[0]), GRAYS[0].repeat(2, axis=0)),
+        "turned stack": lambda: (tiff_stack(GRAYS, 8, resolution=(2, 1)), np.rot90(GRAYS[0].repeat(2, axis=0))),
+    }[kind]()
+    (tmp_path / "photo.isvd").write_bytes(data)
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         with browser.new_page() as page:
@@ -347,4 +555,4 @@ def test_the_three_lines_in_the_docs_show_a_picture(browser, tmp_path):
             expect(page.locator("img")).to_have_js_property("naturalWidth", pixels.shape[1])
             shown = Image.open(io.BytesIO(page.locator("img").screenshot())).convert("RGB")
         server.shutdown()
-    assert abs(np.asarray(shown).astype(int) - pixels).max() <= 1
+    assert abs(np.asarray(shown).astype(int) - np.atleast_3d(pixels)).max() <= 1

@@ -5,6 +5,7 @@ import { damaged } from "./errors.js";
 /** @typedef {Uint8Array<ArrayBuffer>} Bytes */
 
 const MAX_INFLATED_BYTES = 16_000_000;
+const STREAM_PART = 65_536;
 
 /** Reads little-endian fields in order, and never past the end. */
 export class Reader {
@@ -95,20 +96,47 @@ export function crc32(bytes) {
 }
 
 /**
+ * Bytes as a stream. A Blob would do, but on a page opened from disk Safari lets no worker read one.
+ * @param {Bytes} bytes
+ */
+export function streamOf(bytes) {
+  return new ReadableStream({
+    start(stream) {
+      // In parts, so that a reader can stop before all of them are inflated.
+      for (let at = 0; at < bytes.length; at += STREAM_PART) stream.enqueue(bytes.subarray(at, at + STREAM_PART));
+      stream.close();
+    },
+  });
+}
+
+/**
  * @param {Bytes} bytes a zlib stream
  * @param {string} name what it holds, for the error
  */
 export async function inflate(bytes, name) {
+  const reader = streamOf(bytes).pipeThrough(new DecompressionStream("deflate")).getReader();
+  const unreadable = damaged(`its ${name} is unreadable`);
+  const parts = [];
   let length = 0;
-  const limit = new TransformStream({
-    transform(part, stream) {
-      length += part.length;
-      if (length > MAX_INFLATED_BYTES) stream.error();
-      else stream.enqueue(part);
-    },
-  });
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")).pipeThrough(limit);
-  const inflated = await new Response(stream).arrayBuffer().catch(() => null);
-  if (!inflated?.byteLength) throw damaged(`its ${name} is unreadable`);
-  return new Uint8Array(inflated);
+  for (;;) {
+    // Only this read judges the bytes. Any other failure is the browser's, and must not be blamed on the file.
+    const { value } = await reader.read().catch(() => Promise.reject(unreadable));
+    if (!value) break;
+    parts.push(value);
+    length += value.length;
+    if (length > MAX_INFLATED_BYTES) throw unreadable;
+  }
+  if (length === 0) throw unreadable;
+  return joined(parts);
+}
+
+/** @param {Bytes[]} parts */
+export function joined(parts) {
+  const whole = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+  let at = 0;
+  for (const part of parts) {
+    whole.set(part, at);
+    at += part.length;
+  }
+  return whole;
 }

@@ -1,6 +1,7 @@
 // A decoder of .isvd files. docs/view.md says how to use it, and docs/format.md what it reads.
 
 /** @import { Bytes } from "./bytes.js" */
+/** @import { Picture } from "./png.js" */
 /** @import { Runner } from "./tiles.js" */
 import { readContainer, readMetadata } from "./container.js";
 import { IsvdError } from "./errors.js";
@@ -8,8 +9,9 @@ import { decodeExactLayout, readBlock } from "./exact/layout.js";
 import { Memo } from "./memo.js";
 import { decodePatchLayout, finishTile } from "./patch/layout.js";
 import { rebuildTile } from "./patch/synthesis.js";
-import { toPng } from "./png.js";
+import { encodePng } from "./png.js";
 import { decodeRankLayout, readFactors, sumLayers } from "./rank.js";
+import { inTrueColours, upright, withSquarePixels } from "./shown.js";
 import { readComponents } from "./stack/components.js";
 import { decodeStackLayout } from "./stack/layout.js";
 import { mostComponents, readMixing } from "./stack/mixing.js";
@@ -93,6 +95,15 @@ export async function decode(bytes, choice = {}) {
 }
 
 /**
+ * A picture, or the first frame of a stack, as the PNG that `imgsvd decompress` writes.
+ * @param {Picture} decoded
+ * @param {{ compress?: boolean }} [options]
+ */
+export async function toPng(decoded, options) {
+  return encodePng(inTrueColours(upright(decoded)), options);
+}
+
+/**
  * Fetch a file and show it in an <img>.
  * @param {HTMLImageElement} image
  * @param {string | URL} address
@@ -101,7 +112,9 @@ export async function decode(bytes, choice = {}) {
 export async function show(image, address, choice = {}) {
   const response = await fetch(address);
   if (!response.ok) throw new IsvdError(`${address} could not be fetched (${response.status})`);
-  const png = await toPng(await decode(await response.arrayBuffer(), { frame: 1, ...choice }), { compress: false });
+  const decoded = await decode(await response.arrayBuffer(), { frame: 1, ...choice });
+  // Browsers ignore a PNG's resolution, and would squash a fax.
+  const png = await encodePng(withSquarePixels(inTrueColours(upright(decoded))), { compress: false });
   if (image.src.startsWith("blob:")) URL.revokeObjectURL(image.src);
   image.src = URL.createObjectURL(png);
   await image.decode();

@@ -2,7 +2,7 @@
 
 /** @import { Bytes } from "./bytes.js" */
 /** @import { Metadata, Samples } from "./container.js" */
-import { crc32 } from "./bytes.js";
+import { crc32, joined, streamOf } from "./bytes.js";
 import { IsvdError } from "./errors.js";
 import { readResolution } from "./exif.js";
 
@@ -20,11 +20,11 @@ const PNG_COLOUR_TYPES = [0, 4, 2, 6]; // by the number of channels
 const STORED_BLOCK = 65535;
 
 /**
- * A picture, or the first frame of a stack, as a PNG of 8 or 16 bits.
+ * A picture as a PNG of 8 or 16 bits.
  * @param {Picture} picture
  * @param {{ compress?: boolean }} [options] without compression it is far quicker to make and to show
  */
-export async function toPng({ width, height, channels, pixels, metadata = {} }, { compress = true } = {}) {
+export async function encodePng({ width, height, channels, pixels, metadata = {} }, { compress = true } = {}) {
   if (!(pixels instanceof Uint8Array || pixels instanceof Uint16Array)) {
     throw new IsvdError("a PNG holds no signed or floating-point samples; scale them first");
   }
@@ -55,13 +55,8 @@ const bigEndian = (value) => Uint8Array.of(value >>> 24, value >>> 16, value >>>
 /** @type {(name: string, ...parts: Bytes[]) => Bytes} */
 function pngChunk(name, ...parts) {
   const length = parts.reduce((sum, part) => sum + part.length, 0);
-  const chunk = new Uint8Array(length + 12);
-  let at = 0;
-  for (const part of [bigEndian(length), ascii(name), ...parts]) {
-    chunk.set(part, at);
-    at += part.length;
-  }
-  chunk.set(bigEndian(crc32(chunk.subarray(4, at))), at);
+  const chunk = joined([bigEndian(length), ascii(name), ...parts, bigEndian(0)]);
+  chunk.set(bigEndian(crc32(chunk.subarray(4, -4))), chunk.length - 4);
   return chunk;
 }
 
@@ -87,7 +82,7 @@ function minusAbove(lines, height) {
 
 /** @param {Bytes} bytes */
 async function deflate(bytes) {
-  const stream = new Blob([bytes]).stream().pipeThrough(new CompressionStream("deflate"));
+  const stream = streamOf(bytes).pipeThrough(new CompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 

@@ -1,9 +1,12 @@
 // The buttons and boxes that set a deep picture's black and white.
 
 /** @import { Picture } from "../decoder/png.js" */
+/** @import { Levels } from "./contrast.js" */
 import { choices } from "../../web/controls.js";
 import { byId } from "../../web/dom.js";
-import { automaticLevels, isUnsigned, startsStretched } from "./contrast.js";
+import { formatSample } from "../../web/numbers.js";
+import { isUnsigned } from "../decoder/shown.js";
+import { automaticLevels, startsStretched } from "./contrast.js";
 
 const AS_STORED = "As stored",
   STRETCHED = "Stretched",
@@ -14,6 +17,7 @@ export class ContrastControls {
   constructor(onChange) {
     this.onChange = onChange;
     this.mode = AS_STORED;
+    this.chosen = false; // whether the mode is the reader's own choice
     this.fix = () => {};
     this.boxes = ["black", "white"].map((id) => /** @type {HTMLInputElement} */ (byId(id)));
     for (const box of this.boxes) box.addEventListener("input", () => this.fix());
@@ -22,38 +26,40 @@ export class ContrastControls {
   /**
    * @param {Picture} picture the first of a file to be shown
    * @param {boolean} isStack
+   * @param {boolean} isLikeLast whether the file has the last one's shape, and so keeps what the reader chose for it
    */
-  start(picture, isStack) {
-    byId("contrast").hidden = picture.pixels instanceof Uint8Array;
+  start(picture, isStack, isLikeLast) {
+    const isDeep = !(picture.pixels instanceof Uint8Array);
+    byId("contrast").hidden = !isDeep;
+    byId("contrast").classList.toggle("wide", !isUnsigned(picture));
     const modes = isUnsigned(picture) ? [AS_STORED, STRETCHED, FIXED] : [STRETCHED, FIXED];
-    this.mode = startsStretched(picture, isStack) ? STRETCHED : AS_STORED;
-    const press = choices(byId("contrast-mode"), modes, (chosen) => {
-      if (modes[chosen] === this.mode && this.mode !== FIXED) return;
-      this.mode = modes[chosen];
+    this.chosen &&= isLikeLast && isDeep;
+    if (!this.chosen) this.mode = startsStretched(picture, isStack) ? STRETCHED : AS_STORED;
+    /** @param {number} index */
+    const onChoose = (index) => {
+      this.mode = modes[index];
+      this.chosen = true;
       this.onChange();
-    });
-    press(modes.indexOf(this.mode));
+    };
+    const press = choices(byId("contrast-mode"), modes, onChoose, modes.indexOf(this.mode));
     this.fix = () => press(modes.indexOf(FIXED));
   }
 
   /**
-   * The levels to show a picture with, if any. The boxes then show them too.
-   * @param {Picture} picture
+   * The contrast as it is set now, as a function that gives a picture's levels, if it is to have any.
+   * @returns {(picture: Picture) => Levels | undefined}
    */
-  levels(picture) {
-    if (this.mode === FIXED) {
-      const [black, white] = this.boxes.map((box) => box.valueAsNumber || 0);
-      return { black, white };
-    }
-    const levels = this.mode === STRETCHED ? automaticLevels(picture) : undefined;
-    this.boxes[0].valueAsNumber = shortened(levels?.black ?? 0);
-    this.boxes[1].valueAsNumber = shortened(levels?.white ?? 65535);
-    return levels;
+  setting() {
+    if (this.mode === STRETCHED) return automaticLevels;
+    const [black, white] = this.boxes.map((box) => box.valueAsNumber || 0);
+    return this.mode === FIXED ? () => ({ black, white }) : () => undefined;
+  }
+
+  /**
+   * Put the levels in the boxes, unless they came from there.
+   * @param {Levels} [levels]
+   */
+  show({ black, white } = { black: 0, white: 65535 }) {
+    if (this.mode !== FIXED) [this.boxes[0].value, this.boxes[1].value] = [black, white].map(formatSample);
   }
 }
-
-/**
- * A sample without the digits that 32 bits do not hold.
- * @param {number} value
- */
-export const shortened = (value) => Number(value.toPrecision(7));

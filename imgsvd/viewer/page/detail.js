@@ -1,29 +1,37 @@
 // One file, large: its sliders, what it is, and saving it.
 
 /** @import { Choice } from "../decoder/index.js" */
+/** @import { Picture } from "../decoder/png.js" */
 /** @import { Runner } from "../decoder/tiles.js" */
 /** @import { Entry } from "./entries.js" */
-/** @import { Showing } from "./present.js" */
 /** @import { Point } from "./stage.js" */
 /** @import { WorkerPool } from "./workers.js" */
 import { evenScale, Slider } from "../../web/controls.js";
-import { byId, html, setText } from "../../web/dom.js";
-import { formatBytes, formatCount } from "../../web/numbers.js";
+import { byId, html, nameElement, setText } from "../../web/dom.js";
+import { formatBytes, formatCount, formatSample } from "../../web/numbers.js";
 import { IsvdFile } from "../decoder/index.js";
-import { isUnsigned } from "./contrast.js";
-import { ContrastControls, shortened } from "./contrast-controls.js";
+import { inTrueColours, isUnsigned, pageLook, trueSize, upright } from "../decoder/shown.js";
+import { ContrastControls } from "./contrast-controls.js";
 import { sentence } from "./entries.js";
-import { makeBitmap, makePng, pixelAspect } from "./present.js";
+import { bitmapOf, makePng } from "./present.js";
 import { Stage } from "./stage.js";
 
 /**
+ * @typedef {Awaited<ReturnType<IsvdFile["describe"]>>} Facts
+ *
+ * @typedef {object} Frame
+ * @property {Choice} choice
+ * @property {Picture} stored upright, with the file's own samples
+ * @property {Picture} picture in the colours that those stand for
+ *
  * @typedef {object} Opened
  * @property {Entry} entry
  * @property {IsvdFile} file
- * @property {Awaited<ReturnType<IsvdFile["describe"]>>} facts
+ * @property {Facts} facts
  * @property {Runner} runner
  * @property {Choice} choice what the sliders ask for
- * @property {Showing & { choice: Choice }} [shown]
+ * @property {Frame} [shown]
+ * @property {boolean} isLikeLast whether it has the shape of the file that was shown before it
  * @property {boolean} stale whether a control has changed since the picture was last made
  * @property {boolean} busy
  */
@@ -40,22 +48,25 @@ export class Detail {
     this.controller = new AbortController();
     /** @type {Opened | null} */
     this.opened = null;
+    this.last = { shape: "", frame: 1 }; // what a file of the same shape takes over
     this.contrast = new ContrastControls(() => this.refresh());
-    this.stage = new Stage(/** @type {HTMLCanvasElement} */ (byId("picture")), {
+    this.stage = new Stage(/** @type {HTMLCanvasElement} */ (byId("picture")), byId("marker"), {
       onZoom: (zoom) => setText("zoom", `${Math.round(100 * zoom)}%`),
       onPoint: (pixel) => this.showReading(pixel),
       onSwipe,
     });
-    byId("save-png").addEventListener("click", () => this.attempt(() => this.savePng()));
-    byId("save-isvd").addEventListener("click", () => this.attempt(() => this.saveIsvd()));
+    this.saveOnClick(byId("save-png"), (opened) => this.savePng(opened));
+    this.saveOnClick(byId("save-isvd"), saveIsvd);
   }
 
   close() {
+    const { opened } = this;
+    if (opened?.shown) this.last = { shape: shapeOf(opened.facts), frame: opened.choice.frame ?? 1 };
     this.controller.abort();
     this.controller = new AbortController();
     this.opened = null;
     this.stage.clear();
-    for (const id of ["sliders", "facts", "reading"]) byId(id).replaceChildren();
+    for (const id of ["sliders", "facts", "reading", "frame-name"]) byId(id).replaceChildren();
     byId("contrast").hidden = true;
     byId("save-png").ariaDisabled = byId("save-isvd").ariaDisabled = "true";
   }
@@ -70,8 +81,10 @@ export class Detail {
       const file = new IsvdFile(await entry.read());
       const facts = await file.describe();
       signal.throwIfAborted();
-      const choice = { frame: 1, rank: facts.rank || undefined };
-      const opened = { entry, file, facts, runner: this.pool.runner(signal), choice, stale: false, busy: false };
+      const isLikeLast = shapeOf(facts) === this.last.shape;
+      const choice = { frame: isLikeLast ? this.last.frame : 1, rank: facts.rank || undefined };
+      const runner = this.pool.runner(signal);
+      const opened = { entry, file, facts, runner, choice, isLikeLast, stale: false, busy: false };
       this.opened = opened;
       byId("save-isvd").ariaDisabled = "false";
       this.refresh(); // first, so that the workers are busy while the browser loads its number formats
@@ -131,52 +144,81 @@ export class Detail {
 
   /** @param {Opened} opened */
   async render(opened) {
-    const { file, facts, runner, choice, shown } = opened;
-    const picture = choice === shown?.choice ? shown.picture : { ...facts, pixels: await file.pixels(choice, runner) };
-    if (opened !== this.opened) throw new DOMException("another file is open", "AbortError");
-    if (!shown) this.contrast.start(picture, file.header.frames > 0);
-    const levels = this.contrast.levels(picture);
-    const hasAlpha = picture.channels % 2 === 0;
-    this.stage.show(await runner.run(makeBitmap, { picture, levels }), pixelAspect(picture), hasAlpha);
-    opened.shown = { picture, levels, choice };
+    const { signal } = this.controller;
+    const frame = await decodeFrame(opened, opened.choice, opened.runner);
+    signal.throwIfAborted();
+    const { picture } = frame;
+    if (!opened.shown) this.contrast.start(picture, opened.file.header.frames > 0, opened.isLikeLast);
+    const levels = this.contrast.setting()(picture);
+    this.contrast.show(levels);
+    const bitmap = await bitmapOf({ picture, levels }, opened.runner);
+    signal.throwIfAborted();
+    opened.shown = frame;
+    showFrameName(opened.facts, frame.choice);
+    this.stage.show(bitmap, trueSize(picture));
     byId("save-png").ariaDisabled = "false";
-    this.showReading(null);
+  }
+
+  /** @param {Point | null} pixel */
+  showReading(pixel) {
+    if (!pixel || !this.opened?.shown) return setText("reading", "");
+    const { stored, picture } = this.opened.shown;
+    const [samples, colour] = [stored, picture].map(({ width, channels, pixels }) => {
+      const at = (pixel.y * width + pixel.x) * channels;
+      return Array.from(pixels.subarray(at, at + channels), formatSample).join(", ");
+    });
+    const code = stored === picture ? "" : ` (stored as ${samples})`;
+    setText("reading", `row ${pixel.y}, column ${pixel.x}: ${colour}${code}`);
   }
 
   /**
-   * The frame's name, and the samples under the pointer.
-   * @param {Point | null} pixel
+   * While a button is saving, it says so and takes no more clicks.
+   * @param {HTMLElement} button
+   * @param {(opened: Opened) => Promise<void>} save
    */
-  showReading(pixel) {
-    if (!this.opened?.shown) return;
-    const { width, channels, pixels } = this.opened.shown.picture;
-    const parts = [frameName(this.opened)];
-    if (pixel) {
-      const at = (pixel.y * width + pixel.x) * channels;
-      parts.push(
-        `row ${pixel.y}, column ${pixel.x}: ${Array.from(pixels.subarray(at, at + channels), shortened).join(", ")}`,
-      );
-    }
-    setText("reading", parts.filter(Boolean).join(" · "));
+  saveOnClick(button, save) {
+    const label = button.textContent;
+    button.addEventListener("click", async (event) => {
+      const { opened } = this;
+      const isDoubleClick = event.detail > 1;
+      if (!opened || isDoubleClick || button.ariaDisabled === "true" || button.ariaBusy === "true") return;
+      Object.assign(button, { textContent: "Saving…", ariaBusy: "true" });
+      await this.attempt(() => save(opened));
+      Object.assign(button, { textContent: label, ariaBusy: "false" });
+    });
   }
 
-  async savePng() {
-    if (!this.opened?.shown) return;
-    const { entry, facts, shown } = this.opened;
-    const { picture, levels, choice } = shown;
-    const frame = facts.frames > 1 ? `-frame-${choice.frame}` : "";
-    const rank = choice.rank && choice.rank < facts.rank ? `-rank-${choice.rank}` : "";
+  /**
+   * Save what the controls ask for now, which may not be on the screen yet.
+   * @param {Opened} opened
+   */
+  async savePng(opened) {
+    const { entry, facts, choice } = opened;
+    const levelsOf = this.contrast.setting();
     // The reader may turn to another picture meanwhile, which must not cancel this.
     const runner = this.pool.runner(new AbortController().signal);
-    const png = await runner.run(makePng, { picture, levels: isUnsigned(picture) ? undefined : levels });
+    const { picture } = await decodeFrame(opened, choice, runner);
+    const png = await runner.run(makePng, { picture, levels: isUnsigned(picture) ? undefined : levelsOf(picture) });
+    const frame = facts.frames > 1 ? `-frame-${choice.frame}` : "";
+    const rank = choice.rank && choice.rank < facts.rank ? `-rank-${choice.rank}` : "";
     download(png, `${stem(entry)}${frame}${rank}.png`);
   }
-
-  async saveIsvd() {
-    const entry = this.opened?.entry;
-    if (entry) download(new Blob([await entry.read()], { type: "application/octet-stream" }), `${stem(entry)}.isvd`);
-  }
 }
+
+/** @param {Opened} opened */
+async function saveIsvd({ entry }) {
+  download(new Blob([await entry.read()], { type: "application/octet-stream" }), `${stem(entry)}.isvd`);
+}
+
+/** @type {(opened: Opened, choice: Choice, runner: Runner) => Promise<Frame>} */
+async function decodeFrame({ file, facts, shown }, choice, runner) {
+  if (choice === shown?.choice) return shown;
+  const stored = upright({ ...facts, pixels: await file.pixels(choice, runner) });
+  return { choice, stored, picture: inTrueColours(stored) };
+}
+
+/** @param {Facts} facts */
+const shapeOf = ({ frames, height, width, channels, type }) => [frames, height, width, channels, type].join();
 
 /** @type {(text: string, busy: boolean) => void} */
 function setStatus(text, busy) {
@@ -187,16 +229,23 @@ function setStatus(text, busy) {
 /** @param {Opened} opened */
 function showFacts({ entry, facts }) {
   const { width, height, frames, channels, type, metadata } = facts;
-  const samples = `${{ uint8: "8-bit", uint16: "16-bit" }[type] ?? type} ${CHANNEL_NAMES[channels - 1]}`;
-  const parts = [frames > 1 && `${formatCount(frames)} frames`, `${width} × ${height}`, samples];
-  setText("facts", [...parts, metadata.icc && "colour profile", formatBytes(entry.size)].filter(Boolean).join(" · "));
+  const { orientation, hasPalette } = pageLook(facts);
+  const depth = { uint8: "8-bit", uint16: "16-bit" }[type] ?? type;
+  const parts = [
+    frames > 1 && `${formatCount(frames)} frames`,
+    orientation < 5 ? `${width} × ${height}` : `${height} × ${width}`,
+    `${depth} ${hasPalette ? "with a palette" : CHANNEL_NAMES[channels - 1]}`,
+    metadata.icc && "colour profile",
+    formatBytes(entry.size),
+  ];
+  setText("facts", parts.filter(Boolean).join(" · "));
 }
 
-/** @param {Opened} opened */
-function frameName({ facts, shown }) {
-  const names = facts.metadata.origin?.names;
-  const name = Array.isArray(names) && names[(shown?.choice.frame ?? 1) - 1];
-  return typeof name === "string" ? name : "";
+/** @type {(facts: Facts, choice: Choice) => void} */
+function showFrameName({ metadata }, { frame = 1 }) {
+  const names = metadata.origin?.names;
+  const name = Array.isArray(names) && names[frame - 1];
+  byId("frame-name").replaceChildren(...(typeof name === "string" ? [nameElement(name)] : []));
 }
 
 /** @param {Entry} entry */

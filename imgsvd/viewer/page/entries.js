@@ -56,10 +56,11 @@ async function readFile(file) {
 }
 
 /**
- * An error as a sentence.
+ * An error as a sentence. Only an IsvdError is about the file.
  * @param {unknown} error
  */
 export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);
-  return text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
+  if (error instanceof IsvdError) return `${text[0].toUpperCase()}${text.slice(1)}.`;
+  return `This browser failed (${text.replace(/\.$/, "")}). Try another, or use imgsvd decompress.`;
 }

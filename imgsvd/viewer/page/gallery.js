@@ -2,12 +2,13 @@
 
 /** @import { Entry } from "./entries.js" */
 /** @import { WorkerPool } from "./workers.js" */
-import { html } from "../../web/dom.js";
+import { html, nameElement } from "../../web/dom.js";
 import { formatBytes } from "../../web/numbers.js";
 import { IsvdFile } from "../decoder/index.js";
+import { inTrueColours, trueSize, upright } from "../decoder/shown.js";
 import { automaticLevels, startsStretched } from "./contrast.js";
 import { sentence } from "./entries.js";
-import { makeThumbnail } from "./present.js";
+import { bitmapOf, makeThumbnail } from "./present.js";
 
 const THUMBNAILS_AT_ONCE = 2; // each holds a whole picture in memory
 
@@ -15,8 +16,10 @@ export class Gallery {
   /**
    * @param {HTMLElement} element
    * @param {WorkerPool} pool
+   * @param {(entry: Entry) => void} onFailure hears of each file that cannot be shown
    */
-  constructor(element, pool) {
+  constructor(element, pool, onFailure) {
+    this.onFailure = onFailure;
     this.element = element;
     this.pool = pool;
     /** @type {Map<Element, Entry>} the boxes that are still empty, in order */
@@ -32,9 +35,9 @@ export class Gallery {
   add(entry) {
     const box = html("div", { class: "thumbnail" });
     const folders = entry.name.split("/");
-    const name = html("span", { class: "name" }, ...folders.splice(-1));
-    const place = folders.length ? ` · ${folders.join("/")}` : "";
-    const caption = [name, html("span", {}, formatBytes(entry.size) + place)];
+    const name = html("div", { class: "name" }, nameElement(folders.pop() ?? ""));
+    const place = folders.length ? [nameElement(folders.join("/"))] : [];
+    const caption = [name, ...place, html("div", {}, formatBytes(entry.size))];
     const link = html("a", { href: `#${this.element.children.length + 1}`, title: entry.name }, box, ...caption);
     this.element.append(html("li", {}, link));
     this.empty.set(box, entry);
@@ -77,13 +80,17 @@ export class Gallery {
     try {
       const file = new IsvdFile(await entry.read());
       const facts = await file.describe();
-      const picture = { ...facts, pixels: await file.pixels({ frame: 1 }, runner) };
+      const picture = inTrueColours(upright({ ...facts, pixels: await file.pixels({ frame: 1 }, runner) }));
       const levels = startsStretched(picture, file.header.frames > 0) ? automaticLevels(picture) : undefined;
-      const thumbnail = await runner.run(makeThumbnail, { picture, levels }, [picture.pixels]);
+      const bitmap = await bitmapOf({ picture, levels }, runner);
+      const thumbnail = await runner.run(makeThumbnail, { bitmap, size: trueSize(picture) }, [bitmap]);
       box.append(html("img", { src: URL.createObjectURL(thumbnail), alt: "", draggable: false }));
       if (facts.frames > 1) box.parentElement?.lastElementChild?.prepend(`${facts.frames} frames · `);
     } catch (error) {
-      if (!controller.signal.aborted) box.append(sentence(error));
+      if (!controller.signal.aborted) {
+        box.append(sentence(error));
+        this.onFailure(entry);
+      }
     }
     if (box.hasChildNodes()) this.empty.delete(box);
     this.running.delete(box);

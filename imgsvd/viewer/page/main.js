@@ -2,7 +2,7 @@
 
 /** @import { Entry } from "./entries.js" */
 /** @import { Stage } from "./stage.js" */
-import { byId, setText } from "../../web/dom.js";
+import { arrowStep, byId, nameElement } from "../../web/dom.js";
 import { formatBytes, formatCount } from "../../web/numbers.js";
 import { startThemeSwitch } from "../../web/theme.js";
 import { DECODING_JOBS } from "../decoder/index.js";
@@ -10,19 +10,25 @@ import { loadNetwork } from "../decoder/patch/network.js";
 import { Detail } from "./detail.js";
 import { acceptFiles, carriedEntries } from "./entries.js";
 import { Gallery } from "./gallery.js";
-import { makeBitmap, makePng, makeThumbnail } from "./present.js";
+import { makeImage, makePng, makeThumbnail } from "./present.js";
 import { serveJobs, WorkerPool } from "./workers.js";
 
 const ZOOM_STEP = Math.SQRT2;
 const PAN_STEP = 80;
+const HELD_MARKER_STEP = 5; // while a key is held down
 
 function startViewer() {
   startThemeSwitch(byId("theme"));
   const pool = new WorkerPool(document.querySelector("script[type=module]")?.textContent ?? "");
-  const gallery = new Gallery(byId("gallery"), pool);
+  const gallery = new Gallery(byId("gallery"), pool, (entry) => {
+    failed.add(entry);
+    showTitle(entries, failed, current);
+  });
   const detail = new Detail(pool, turn);
   /** @type {Entry[]} */
   const entries = [];
+  /** @type {Set<Entry>} */
+  const failed = new Set();
   let current = -1; // no file is open
 
   function followAddress() {
@@ -30,6 +36,7 @@ function startViewer() {
     const asked = entries.length === 1 ? 0 : Number(location.hash.slice(1)) - 1;
     current = asked in entries ? asked : -1;
     showSections(entries, current);
+    showTitle(entries, failed, current);
     if (current === before) return;
     if (current < 0) {
       detail.close();
@@ -47,6 +54,7 @@ function startViewer() {
   }
 
   function leave() {
+    detail.stage.mark(null);
     location.hash = "";
   }
 
@@ -78,10 +86,17 @@ function showSections(entries, current) {
   for (const id of ["back", "previous", "next"]) byId(id).hidden = current < 0 || entries.length < 2;
   byId("previous").ariaDisabled = String(current === 0);
   byId("next").ariaDisabled = String(current === entries.length - 1);
+}
+
+/** @type {(entries: Entry[], failed: Set<Entry>, current: number) => void} */
+function showTitle(entries, failed, current) {
   if (entries.length === 0) return;
+  // They are counted as files, since whether one is a picture is known only once it has been in sight.
   const bytes = entries.reduce((total, { size }) => total + size, 0);
-  document.title = entries[current]?.name ?? `${formatCount(entries.length)} pictures, ${formatBytes(bytes)}`;
-  setText("title", entries[current]?.name ?? document.title);
+  const failures = failed.size ? `; ${formatCount(failed.size)} cannot be shown` : "";
+  const name = entries[current]?.name;
+  document.title = name ?? `${formatCount(entries.length)} files, ${formatBytes(bytes)}${failures}`;
+  byId("title").replaceChildren(name ? nameElement(name) : document.title);
 }
 
 /** @type {(stage: Stage, turn: (step: number) => void, leave: () => void) => void} */
@@ -117,16 +132,21 @@ function startControls(stage, turn, leave) {
     1: () => stage.zoomTo(1),
   };
   addEventListener("keydown", (event) => {
-    const isForInput = event.target instanceof HTMLInputElement && event.key !== "Escape";
+    const { target, key } = event;
+    const isTyped = target instanceof HTMLInputElement && target.type === "number" && key !== "Escape";
     const isForBrowser = event.ctrlKey || event.metaKey || event.altKey;
-    if (byId("detail").hidden || isForInput || isForBrowser || !(event.key in keys)) return;
+    // A slider or a row of buttons that has used a key has prevented its default.
+    if (byId("detail").hidden || isTyped || isForBrowser || event.defaultPrevented || !(key in keys)) return;
     event.preventDefault();
-    keys[event.key]();
+    const step = event.shiftKey && arrowStep(event);
+    const speed = event.repeat ? HELD_MARKER_STEP : 1;
+    if (step) stage.moveMarker(speed * step[0], speed * step[1]);
+    else keys[key]();
   });
 }
 
 if (typeof document === "undefined") {
-  serveJobs({ ...DECODING_JOBS, makeBitmap, makePng, makeThumbnail });
+  serveJobs({ ...DECODING_JOBS, makeImage, makePng, makeThumbnail });
   loadNetwork();
 } else {
   try {

@@ -1,9 +1,10 @@
-// The workers' jobs that turn decoded pixels into something to show or to save.
+// Turning decoded pixels into something to show or to save. The functions named make… are the workers' jobs.
 
 /** @import { Picture } from "../decoder/png.js" */
+/** @import { Runner } from "../decoder/tiles.js" */
 /** @import { Levels } from "./contrast.js" */
-import { readResolution } from "../decoder/exif.js";
-import { toPng } from "../decoder/png.js";
+/** @import { Point } from "./stage.js" */
+import { encodePng } from "../decoder/png.js";
 import { stretched } from "./contrast.js";
 
 /** @typedef {{ picture: Picture, levels?: Levels }} Showing */
@@ -11,24 +12,23 @@ import { stretched } from "./contrast.js";
 const THUMBNAIL_SIDE = 400;
 
 /**
- * A pixel's width over its height.
- * @param {Picture} picture
+ * What a canvas can draw.
+ * @param {Showing} showing
+ * @param {Runner} runner
  */
-export function pixelAspect({ metadata }) {
-  const resolution = readResolution(metadata?.exif);
-  const stated = metadata?.origin?.resolution; // a stack's, as two fractions
-  const [across, down] = Array.isArray(stated) ? stated.map((pair) => pair?.[0] / pair?.[1]) : [];
-  const aspect = resolution ? resolution.down / resolution.across : down / across;
-  return aspect >= 1 / 16 && aspect <= 16 ? aspect : 1;
+export async function bitmapOf(showing, runner) {
+  const image = await runner.run(makeImage, showing);
+  // On a page opened from disk, Safari lets no worker read a Blob. So a PNG is read here.
+  return image instanceof Blob ? createImageBitmap(image) : image;
 }
 
 /** @param {Showing} showing */
-export async function makeBitmap({ picture, levels }) {
+export async function makeImage({ picture, levels }) {
   const shown = levels ? stretched(picture, levels) : picture;
   const { icc, srgb, gamma } = picture.metadata ?? {};
   if (!icc && !gamma) return createImageBitmap(imageData(shown));
   // Through a PNG, the browser treats a profile or a gamma just as it does in the one that `decompress` writes.
-  return createImageBitmap(await toPng({ ...shown, metadata: { icc, srgb, gamma } }, { compress: false }));
+  return encodePng({ ...shown, metadata: { icc, srgb, gamma } }, { compress: false });
 }
 
 /** @param {Picture} picture */
@@ -49,22 +49,20 @@ function imageData({ width, height, channels, pixels }) {
 
 /**
  * A small picture as a file, which the browser keeps decoded only while it needs to.
- * @param {Showing} showing
+ * @param {{ bitmap: ImageBitmap, size: Point }} input the picture, and its true width and height
  */
-export async function makeThumbnail(showing) {
-  const bitmap = await makeBitmap(showing);
-  const sides = [bitmap.width * pixelAspect(showing.picture), bitmap.height];
-  const [width, height] = sides.map((side) => Math.ceil((side * THUMBNAIL_SIDE) / Math.max(...sides)));
+export async function makeThumbnail({ bitmap, size }) {
+  const [width, height] = [size.x, size.y].map((side) => Math.ceil((side * THUMBNAIL_SIDE) / Math.max(size.x, size.y)));
   const canvas = new OffscreenCanvas(width, height);
   const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.imageSmoothingEnabled = height < 4 * bitmap.height;
   context.imageSmoothingQuality = "high";
   context.drawImage(bitmap, 0, 0, width, height);
   bitmap.close();
-  return canvas.convertToBlob({ type: showing.picture.channels % 2 ? "image/jpeg" : "image/png", quality: 0.9 });
+  return canvas.convertToBlob();
 }
 
 /** @param {Showing} showing */
 export function makePng({ picture, levels }) {
-  return toPng(levels ? stretched(picture, levels) : picture);
+  return encodePng(levels ? stretched(picture, levels) : picture);
 }

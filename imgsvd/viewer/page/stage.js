@@ -1,4 +1,4 @@
-// Zoom and pan. The canvas is as large as its place on the screen, and the picture is drawn into it.
+// Zoom, pan and the marked pixel. The canvas is as large as its place on the screen, and the picture is drawn into it.
 
 import { clamp } from "../../web/numbers.js";
 
@@ -7,17 +7,21 @@ import { clamp } from "../../web/numbers.js";
 const MAX_ZOOM = 64;
 const CRISP_ZOOM = 2; // from here on, pixels show as squares
 const SWIPE_LENGTH = 60;
+const CLICK_SLACK = 6; // how far a pointer may move in a click
+const MARKER_ROOM = 20; // what keys keep between the marker and the stage's edge
 
 export class Stage {
   /**
    * @param {HTMLCanvasElement} canvas
+   * @param {HTMLElement} marker a frame to put round the marked pixel
    * @param {object} listeners
    * @param {(zoom: number) => void} listeners.onZoom
-   * @param {(pixel: Point | null) => void} listeners.onPoint hears which pixel is under the pointer
+   * @param {(pixel: Point | null) => void} listeners.onPoint hears which pixel is under the pointer, or else marked
    * @param {(step: number) => void} listeners.onSwipe
    */
-  constructor(canvas, listeners) {
+  constructor(canvas, marker, listeners) {
     this.canvas = canvas;
+    this.marker = marker;
     this.listeners = listeners;
     const colorSpace = matchMedia("(color-gamut: p3)").matches ? "display-p3" : "srgb";
     this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { colorSpace }));
@@ -25,27 +29,28 @@ export class Stage {
     /** @type {ImageBitmap | null} */
     this.bitmap = null;
     this.size = { x: 1, y: 1 }; // the picture's at 100%
+    this.shape = "";
     this.corner = { x: 0, y: 0 };
     this.zoom = 1;
     this.fitted = true;
-    this.hasAlpha = false;
+    /** @type {Point | null} where on the canvas the pointer is */
+    this.pointer = null;
+    /** @type {Point | null} the pixel that the reader follows */
+    this.marked = null;
     new ResizeObserver(() => this.draw()).observe(canvas);
     this.followPointers();
   }
 
   /**
-   * A picture of the same size as the last keeps its zoom and place, so that the two can be compared.
+   * A picture of the same size as the last keeps its zoom, place and marker, so that the two can be compared.
    * @param {ImageBitmap} bitmap
-   * @param {number} aspect a pixel's width over its height
-   * @param {boolean} hasAlpha
+   * @param {Point} size its width and height at 100%
    */
-  show(bitmap, aspect, hasAlpha) {
-    const size = { x: bitmap.width * Math.max(aspect, 1), y: bitmap.height * Math.max(1 / aspect, 1) };
-    this.fitted ||= size.x !== this.size.x || size.y !== this.size.y;
+  show(bitmap, size) {
+    const shape = [bitmap.width, bitmap.height, size.x, size.y].join();
+    if (shape !== this.shape) Object.assign(this, { shape, size, fitted: true, marked: null });
     this.bitmap?.close();
     this.bitmap = bitmap;
-    this.size = size;
-    this.hasAlpha = hasAlpha;
     this.draw();
   }
 
@@ -53,6 +58,10 @@ export class Stage {
     this.bitmap?.close();
     this.bitmap = null;
     this.draw();
+  }
+
+  get middle() {
+    return { x: this.canvas.clientWidth / 2, y: this.canvas.clientHeight / 2 };
   }
 
   /** The zoom that shows the whole picture. A small one is enlarged by a whole factor. */
@@ -65,7 +74,7 @@ export class Stage {
    * @param {number} wanted
    * @param {Point} [fixed] the point of the canvas that stays where it is
    */
-  zoomTo(wanted, fixed = { x: this.canvas.clientWidth / 2, y: this.canvas.clientHeight / 2 }) {
+  zoomTo(wanted, fixed = this.markerInSight() ?? this.middle) {
     const zoom = clamp(wanted, Math.min(this.fittingZoom, 1), MAX_ZOOM);
     const growth = zoom / this.zoom;
     this.zoom = zoom;
@@ -90,7 +99,7 @@ export class Stage {
     if (canvas.clientWidth === 0) return;
     canvas.width = Math.round(canvas.clientWidth * devicePixelRatio); // which clears it too
     canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
-    if (!bitmap) return;
+    if (!bitmap) return this.showPoint();
     if (this.fitted) this.zoom = this.fittingZoom;
     const [width, height] = [this.size.x * this.zoom, this.size.y * this.zoom];
     /** @type {(start: number, spare: number) => number} centred where it fits, and otherwise leaving no gap */
@@ -103,44 +112,112 @@ export class Stage {
       (length) => Math.round(length * devicePixelRatio),
     );
     context.fillStyle = this.checks;
-    if (this.hasAlpha) context.fillRect(left, top, across, down);
+    context.fillRect(left, top, across, down);
     context.imageSmoothingEnabled = this.zoom < CRISP_ZOOM && this.zoom !== 1;
     context.imageSmoothingQuality = "high";
     context.drawImage(bitmap, left, top, across, down);
     canvas.classList.toggle("zoomed", this.zoom > this.fittingZoom);
     this.listeners.onZoom(this.zoom);
+    this.showPoint();
+  }
+
+  showPoint() {
+    const place = this.markedPlace();
+    this.marker.hidden = !place;
+    if (place) {
+      const { x, y } = this.pixelSize;
+      Object.assign(this.marker.style, {
+        left: `${place.x}px`,
+        top: `${place.y}px`,
+        width: `${x}px`,
+        height: `${y}px`,
+      });
+    }
+    this.listeners.onPoint((this.pointer && this.pixelAt(this.pointer)) ?? (place ? this.marked : null));
+  }
+
+  /** How large one pixel is on the canvas. */
+  get pixelSize() {
+    const { width = 1, height = 1 } = this.bitmap ?? {};
+    return { x: (this.size.x * this.zoom) / width, y: (this.size.y * this.zoom) / height };
+  }
+
+  /** Where on the canvas the marked pixel's centre is. */
+  markedPlace() {
+    const { marked, corner, pixelSize } = this;
+    if (!marked || !this.bitmap) return undefined;
+    return { x: corner.x + (marked.x + 0.5) * pixelSize.x, y: corner.y + (marked.y + 0.5) * pixelSize.y };
+  }
+
+  markerInSight() {
+    const place = this.markedPlace();
+    const { clientWidth, clientHeight } = this.canvas;
+    return place && place.x >= 0 && place.x <= clientWidth && place.y >= 0 && place.y <= clientHeight
+      ? place
+      : undefined;
+  }
+
+  /** @param {Point | null} pixel */
+  mark(pixel) {
+    this.marked = pixel;
+    this.showPoint();
+  }
+
+  /**
+   * Move the marker by pixels of the picture, or of the screen where those are larger. It starts in the middle.
+   * @type {(across: number, down: number) => void}
+   */
+  moveMarker(across, down) {
+    const { bitmap, marked, canvas } = this;
+    if (!bitmap) return;
+    const stride = Math.max(Math.round(1 / this.zoom), 1);
+    this.pointer = null;
+    this.marked = marked
+      ? {
+          x: clamp(marked.x + across * stride, 0, bitmap.width - 1),
+          y: clamp(marked.y + down * stride, 0, bitmap.height - 1),
+        }
+      : this.pixelAt(this.middle);
+    const { x, y } = this.markedPlace() ?? this.middle;
+    this.pan(
+      clamp(x, MARKER_ROOM, canvas.clientWidth - MARKER_ROOM) - x,
+      clamp(y, MARKER_ROOM, canvas.clientHeight - MARKER_ROOM) - y,
+    );
   }
 
   /** @param {Point} point */
   pixelAt(point) {
     if (!this.bitmap) return null;
-    const x = (point.x - this.corner.x) / (this.size.x * this.zoom),
-      y = (point.y - this.corner.y) / (this.size.y * this.zoom);
-    if (x < 0 || x >= 1 || y < 0 || y >= 1) return null;
-    return { x: Math.floor(x * this.bitmap.width), y: Math.floor(y * this.bitmap.height) };
+    const x = Math.floor((point.x - this.corner.x) / this.pixelSize.x),
+      y = Math.floor((point.y - this.corner.y) / this.pixelSize.y);
+    return x >= 0 && x < this.bitmap.width && y >= 0 && y < this.bitmap.height ? { x, y } : null;
   }
 
-  /** One pointer drags, two pinch, and the wheel zooms. */
+  /** One pointer drags or marks a pixel, two pinch, and the wheel zooms. */
   followPointers() {
     const { canvas, listeners } = this;
     /** @type {Map<number, Point>} */
     const pressed = new Map();
-    /** @type {Point | null} */
-    let swipeStart = null;
+    /** @type {Point | null} where a single pointer went down */
+    let start = null;
     /** @param {MouseEvent} event */
     const pointOf = (event) => ({ x: event.offsetX, y: event.offsetY });
 
     canvas.addEventListener("pointerdown", (event) => {
+      if (event.button !== 0) return;
       canvas.setPointerCapture(event.pointerId);
       pressed.set(event.pointerId, pointOf(event));
-      const maySwipe = pressed.size === 1 && this.fitted && event.pointerType === "touch";
-      swipeStart = maySwipe ? pointOf(event) : null;
-      listeners.onPoint(this.pixelAt(pointOf(event)));
+      start = pressed.size === 1 ? pointOf(event) : null;
+    });
+    canvas.addEventListener("pointerleave", () => {
+      this.pointer = null;
+      this.showPoint();
     });
     canvas.addEventListener("pointermove", (event) => {
       const now = pointOf(event),
         before = pressed.get(event.pointerId);
-      if (!before) return listeners.onPoint(this.pixelAt(now));
+      this.pointer = now;
+      if (!before) return this.showPoint();
       const other = [...pressed.values()].find((point) => point !== before);
       pressed.set(event.pointerId, now);
       if (!other) return this.pan(now.x - before.x, now.y - before.y);
@@ -149,9 +226,14 @@ export class Stage {
       this.zoomTo((this.zoom * gap) / gapBefore, { x: (now.x + other.x) / 2, y: (now.y + other.y) / 2 });
     });
     canvas.addEventListener("pointerup", (event) => {
-      pressed.delete(event.pointerId);
-      const across = swipeStart ? event.offsetX - swipeStart.x : 0;
-      if (Math.abs(across) > SWIPE_LENGTH) listeners.onSwipe(-Math.sign(across));
+      if (!pressed.delete(event.pointerId) || !start) return;
+      const [across, down] = [event.offsetX - start.x, event.offsetY - start.y];
+      if (Math.hypot(across, down) < CLICK_SLACK) {
+        const pixel = this.pixelAt(start);
+        this.mark(pixel?.x === this.marked?.x && pixel?.y === this.marked?.y ? null : pixel);
+      } else if (event.pointerType === "touch" && this.fitted && Math.abs(across) > SWIPE_LENGTH) {
+        listeners.onSwipe(-Math.sign(across));
+      }
     });
     canvas.addEventListener("pointercancel", (event) => pressed.delete(event.pointerId));
     canvas.addEventListener("dblclick", (event) => this.toggleZoom(pointOf(event)));

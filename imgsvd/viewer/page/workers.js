@@ -34,18 +34,15 @@ export class WorkerPool {
         const worker = this.idle.pop() ?? (await new Promise((resolve) => this.queue.push(resolve)));
         try {
           signal.throwIfAborted();
-          const { result, error } = await new Promise((resolve, reject) => {
+          const { result, error, refusal } = await new Promise((resolve, reject) => {
             worker.onmessage = (event) => resolve(event.data);
-            const fail = () => reject(new IsvdError("this browser could not run the decoder"));
+            const fail = () => reject(new Error("the decoder did not start"));
             if (this.broken) fail();
             worker.onerror = worker.onmessageerror = fail;
-            worker.postMessage(
-              { name: job.name, input },
-              moved.map((array) => array.buffer),
-            );
+            worker.postMessage({ name: job.name, input }, transferables(moved));
           });
           signal.throwIfAborted();
-          if (error) throw error;
+          if (error) throw refusal ? new IsvdError(error.message) : error;
           return result;
         } finally {
           const next = this.queue.shift();
@@ -67,12 +64,12 @@ export function serveJobs(jobs) {
       const result = await jobs[name](/** @type {never} */ (input));
       self.postMessage({ result }, { transfer: transferables(result) });
     } catch (error) {
-      self.postMessage({ error });
+      self.postMessage({ error, refusal: error instanceof IsvdError }); // the error's class does not travel with it
     }
   };
 }
 
-/** @type {(value: unknown) => Transferable[]} what in a result can be handed over without a copy */
+/** @type {(value: unknown) => Transferable[]} what in a value can be handed over without a copy */
 function transferables(value) {
   if (ArrayBuffer.isView(value)) return [value.buffer];
   if (value instanceof ImageBitmap) return [value];
