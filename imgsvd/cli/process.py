@@ -46,7 +46,10 @@ def _prepare_streams() -> None:
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        terminal.notice(record.getMessage())
+        if hasattr(record, "compiling"):
+            terminal.show_compiling(record.compiling)
+        elif record.levelno >= logging.INFO:
+            terminal.notice(record.getMessage())
 
 
 def _route_messages() -> None:
@@ -54,7 +57,7 @@ def _route_messages() -> None:
     warnings.filterwarnings("ignore", module=r"PIL\.")
     logging.getLogger().addHandler(logging.NullHandler())
     logging.getLogger("imgsvd").addHandler(_Notices())
-    logging.getLogger("imgsvd").setLevel(logging.INFO)
+    logging.getLogger("imgsvd").setLevel(logging.DEBUG)
 
 
 def _stop(number: int, _frame: object) -> NoReturn:

@@ -16,6 +16,7 @@ FAILED, WRONG_USAGE, SKIPPED = 1, 2, 3  # exit statuses
 
 _SECONDS_BEFORE_A_BAR = 0.7  # a shorter run needs none, and is spared the import of Rich
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+_compiler = {"busy": False, "parts": 0}  # what every bar says of it
 
 
 def safe(text: object) -> str:
@@ -116,6 +117,11 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def show_compiling(busy: bool) -> None:
+    """Have the bar count the parts of the codec as they are compiled, since the job itself stands still meanwhile."""
+    _compiler.update(busy=busy, parts=_compiler["parts"] + busy)
+
+
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Callable[..., None]]:
     """A bar, if standard error is a terminal; without a total it only shows life.
@@ -150,4 +156,5 @@ def _show_bar(state: dict[str, Any], finished: threading.Event) -> None:
     with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(**state)
         while not finished.wait(0.1):
-            bar.update(task, **state)
+            aside = f" (compiling part {_compiler['parts']})" if _compiler["busy"] else ""
+            bar.update(task, **state | {"description": state["description"] + aside})

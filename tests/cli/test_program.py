@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -139,6 +140,23 @@ def test_the_wait_for_the_compiler_is_explained_once(tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
     first, second = (program("compress", "a.png", "-fk", 1, **options).communicate()[1] for _ in range(2))
     assert (first.count("note: compiling"), second) == (1, "")
+
+
+@posix_only
+def test_the_bar_counts_the_parts_as_they_are_compiled(tmp_path):
+    Image.new("L", (8, 8)).save(tmp_path / "a.png")
+    screen, stderr = os.openpty()
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "TERM": "xterm", "COLUMNS": "100"}
+    at_once = "from imgsvd.cli import terminal; terminal._SECONDS_BEFORE_A_BAR = 0"
+    process = program("compress", "a.png", "-k", 1, before=at_once, cwd=tmp_path, env=environment, stderr=stderr)
+    os.close(stderr)
+    shown = b""
+    with os.fdopen(screen, "rb", buffering=0) as reader, suppress(OSError):  # so Linux ends a terminal's output
+        while part := reader.read(4096):
+            shown += part
+    process.communicate()
+    assert process.returncode == 0
+    assert b"a.png (compiling part 1)" in shown
 
 
 @pytest.mark.parametrize(

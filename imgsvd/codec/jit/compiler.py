@@ -1,4 +1,4 @@
-"""Python functions to machine code, through Numba. tests/codec/jit fails if the private names used here change."""
+"""Compiling a kernel and the functions that it calls, with Numba's public interface."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,29 +8,32 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
-from imgsvd.codec.jit.native import MachineCode
 from imgsvd.codec.jit.vectors import twin_argument
 
 # Without Numba's runtime and its wrappers for Python, the code needs nothing but the C library.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
 
 
-def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> MachineCode:
-    dispatcher = numba.njit(**_OPTIONS)(function)
+def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], for_python: bool) -> Any:
+    """Numba's result for these types of argument. `for_python` gives it an `entry_point` that Python can call."""
+    dispatcher = numba.njit(**_OPTIONS | {"no_cpython_wrapper": not for_python, "nogil": for_python})(function)
     dispatcher.compile(tuple(map(_numba_type, arguments)))
     (compiled,) = dispatcher.overloads.values()
     result = types.unliteral(compiled.signature.return_type)
     if not isinstance(result, types.NoneType | types.Number | types.Boolean):
         raise TypeError(f"a kernel returns a scalar or None, and {function.__name__} returns {result}")
-    return MachineCode(compiled.fndesc.mangled_name, str(result), compiled.library._get_compiled_object())
+    return compiled
 
 
-def register(function: Callable[..., Any], inline: bool) -> None:
-    """Let kernels call a function."""
-    register_jitable(forceinline=inline, **_OPTIONS)(function)
+def register(function: Any) -> None:
+    """Let kernels call a function that one of the decorators in `kernels` has marked."""
+    if hasattr(function, "twin"):
+        _register_twin(function, function.twin, function.returns_integer)
+    else:
+        register_jitable(forceinline=function.inline, **_OPTIONS)(function)
 
 
-def register_twin(function: Callable[..., Any], twin: Callable[..., Any], returns_integer: bool) -> None:
+def _register_twin(function: Callable[..., Any], twin: Callable[..., Any], returns_integer: bool) -> None:
     """Where a kernel calls `function`, emit the instructions that `twin` describes."""
 
     def emit(context: Any, builder: Any, signature: Any, packed: Any) -> Any:

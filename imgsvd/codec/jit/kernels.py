@@ -3,25 +3,32 @@
 Compiled code allocates nothing and checks no bounds. With NUMBA_DISABLE_JIT=1 it all runs as plain Python.
 """
 
+import gc
 import logging
 import os
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from imgsvd.codec.jit.cache import cache_name, read_cached, write_cached
-from imgsvd.codec.jit.native import MachineCode, flatten, link
+from imgsvd.codec.jit.native import flatten, link
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Runner = Callable[[tuple[Any, ...], list[Any]], Any]  # takes a kernel's arguments, and the same flattened
 
 # Widens a narrow integer from an array, which would otherwise overflow when compilation is off.
 widen: Callable[[Any], int] = cast(Any, np.int64)
 
+_log = logging.getLogger(__name__)
 _lock = threading.Lock()
-_unregistered: list[Callable[[Any], None]] = []  # what the compiler must be told before it next compiles
+if hasattr(os, "register_at_fork"):
+    # A fork waits for the compiler. The child would inherit its locks, and not the thread that releases them.
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+_unregistered: list[Callable[..., Any]] = []  # what the compiler must be told of before it next compiles
 
 
 def kernel(function: Function) -> Function:
@@ -31,31 +38,29 @@ def kernel(function: Function) -> Function:
     """
     if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         return function
-    linked: dict[Hashable, Callable[[list[Any]], Any]] = {}
+    ready: dict[Hashable, Runner] = {}
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
         values: list[Any] = []
         signature = flatten(arguments, values)
-        if signature not in linked:
+        if signature not in ready:
             with _lock:
-                if signature not in linked:
-                    linked[signature] = link(_machine_code(function, signature, arguments), values)
-        return linked[signature](values)
+                if signature not in ready:
+                    ready[signature] = _runner(function, signature, arguments, values)
+        return ready[signature](arguments, values)
 
     return cast(Function, call)
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It becomes part of their machine code."""
-    _unregistered.append(lambda compiler: compiler.register(function, inline=True))
-    return function
+    return _register(function, inline=True)
 
 
 def subroutine(function: Function) -> Function:
     """Like `inner`, for a function too long to copy into each caller."""
-    _unregistered.append(lambda compiler: compiler.register(function, inline=False))
-    return function
+    return _register(function, inline=False)
 
 
 def vector_twin(twin: Callable[..., Any], returns_integer: bool = False) -> Callable[[Function], Function]:
@@ -64,28 +69,68 @@ def vector_twin(twin: Callable[..., Any], returns_integer: bool = False) -> Call
     The NumPy function is the definition, and runs when compilation is off. Numba does not vectorise very short loops,
     and left to it the few that matter are several times slower.
     """
-    return partial(_with_twin, twin, returns_integer)
+    return partial(_register, twin=twin, returns_integer=returns_integer)
 
 
-def _with_twin(twin: Callable[..., Any], returns_integer: bool, function: Function) -> Function:
-    _unregistered.append(lambda compiler: compiler.register_twin(function, twin, returns_integer))
+def _register(function: Function, **options: Any) -> Function:
+    vars(function).update(options)  # for the compiler, and for the cache's fingerprint
+    _unregistered.append(function)
     return function
 
 
-def _machine_code(function: Callable[..., Any], signature: Hashable, arguments: tuple[Any, ...]) -> MachineCode:
-    name = cache_name(function, signature)
-    if code := read_cached(name):
-        return code
-    _explain_the_wait()
-    from imgsvd.codec.jit import compiler
+def _runner(function: Callable[..., Any], signature: Hashable, arguments: tuple[Any, ...], values: list[Any]) -> Runner:
+    """The kernel's machine code, linked here. Should any step of that fail, Numba compiles and links it as usual."""
+    try:
+        name = cache_name(function, signature)
+        if not (code := read_cached(name)):
+            with _compiling(function):
+                from imgsvd.codec.jit.object_file import machine_code
 
-    while _unregistered:
-        _unregistered.pop()(compiler)
-    code = compiler.compile_kernel(function, arguments)
-    write_cached(name, code)
-    return code
+                code = machine_code(function, arguments)
+            if not write_cached(name, code):
+                _tell_once("the compiled code cannot be kept; NUMBA_CACHE_DIR can name a folder for it")
+        run = link(code, values)
+    except Exception:
+        _log.debug("%s cannot be linked", function.__name__, exc_info=True)
+    else:
+        return lambda _, values: run(values)
+    with _compiling(function) as compiler:
+        entry_point = compiler.compile_kernel(function, arguments, for_python=True).entry_point
+    _tell_once("compiled code cannot be reused on this system, so every run needs this time")
+    return lambda arguments, _: entry_point(*arguments)
+
+
+@contextmanager
+def _compiling(function: Callable[..., Any]) -> Iterator[Any]:
+    """Gives the compiler, told of every function. The log's `compiling` says when it starts and ends."""
+    _tell_once("compiling the parts of the codec that this job is the first to use; that takes some seconds")
+    _log.debug("compiling %s", function.__name__, extra={"compiling": True})
+    try:
+        with _no_garbage_collection():
+            from imgsvd.codec.jit import compiler
+
+            while _unregistered:
+                compiler.register(_unregistered.pop())
+            yield compiler
+    finally:
+        _log.debug("compiled %s", function.__name__, extra={"compiling": False})
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Numba makes millions of objects and keeps most, so looking for garbage among them wastes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # or else the program has frozen objects, and wants them left so
+            gc.freeze()
+            gc.unfreeze()  # together these make the new objects old, and old ones are seldom looked at
+        if was_enabled:
+            gc.enable()
 
 
 @cache
-def _explain_the_wait() -> None:
-    logging.getLogger(__name__).info("compiling what this job needs of the codec; that takes some seconds, once")
+def _tell_once(message: str) -> None:
+    _log.info(message)

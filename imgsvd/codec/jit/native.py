@@ -16,6 +16,7 @@ _engines: list[Any] = []  # code lives only as long as the engine that linked it
 class MachineCode(NamedTuple):
     symbol: str
     result: str  # the NumPy name of the result's type, or "none"
+    needs: list[str]  # the functions that it calls and does not hold, such as the C library's
     object_file: bytes
 
 
@@ -45,15 +46,19 @@ def link(code: MachineCode, example: list[Any]) -> Callable[[list[Any]], Any]:
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target)
+    if missing := [name for name in code.needs if not llvm.address_of_symbol(name)]:
+        raise LookupError(f"no {missing[0]} to link with")  # which LLVM would answer by ending the process
     engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
     engine.finalize_object()
     _engines.append(engine)
+    if not (address := engine.get_function_address(code.symbol)):
+        raise LookupError(f"no {code.symbol} in its object file")
 
     # The result and any exception come back through two pointers that precede the arguments.
     result_type = ctypes.c_void_p if code.result == "none" else _c_type(np.dtype(code.result))
     pointers = ctypes.POINTER(result_type), ctypes.POINTER(ctypes.c_void_p)
     prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *pointers, *(_c_type(np.dtype(type(value))) for value in example))
-    function = prototype(engine.get_function_address(code.symbol))
+    function = prototype(address)
 
     def run(values: list[Any]) -> Any:
         result = result_type()
