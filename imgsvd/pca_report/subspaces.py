@@ -19,6 +19,10 @@ def subspaces(matrix: np.ndarray, rank: int | None = None) -> Subspaces:
     u, s, vt = truncated_svd(matrix, min(matrix.shape))
     if rank is None:
         rank = numerical_rank(s, vt, np.abs(matrix).max(axis=0), len(matrix))
-    # The thin SVD of a wide matrix lacks part of the kernel, so take everything orthogonal to the row space.
-    kernel = np.linalg.qr(vt[:rank].T, mode="complete").Q[:, rank:]
-    return Subspaces(rank, u[:, :rank], kernel * sign_rule(kernel.T))
+    return Subspaces(rank, u[:, :rank], kernel_of(vt[:rank]))
+
+
+def kernel_of(row_space: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span all that is orthogonal to these rows. The thin SVD of a wide matrix lacks some."""
+    kernel = np.linalg.qr(row_space.T, mode="complete").Q[:, len(row_space) :]
+    return kernel * sign_rule(kernel.T)

@@ -5,15 +5,15 @@ import math
 import os
 import sys
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from imgsvd.cli import terminal
 from imgsvd.cli.options import Force, Json
 from imgsvd.cli.ranks import parse_share
+from imgsvd.cli.table_options import MARKS, Decimal, Encoding, SheetName
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import check_outputs, write_files
 from imgsvd.files.source import about
@@ -33,13 +33,7 @@ imgsvd pca cube.tif -o out                      the frames of a stack
 """
 
 
-class Decimal(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
-
-
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # these need not wait for the image readers to load
-_MARKS: dict[Decimal | None, Literal[".", ","]] = {Decimal.POINT: ".", Decimal.COMMA: ","}
 
 
 def pca(
@@ -72,11 +66,9 @@ def pca(
     header: Annotated[
         bool | None, typer.Option("--header/--no-header", help="Whether the variables are named, if that is unclear.")
     ] = None,
-    decimal: Annotated[Decimal | None, typer.Option(help="The decimal mark, if that is unclear.")] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The text's encoding, such as cp1252.  [default: utf-8]")
-    ] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The spreadsheet's sheet to read.")] = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    sheet: SheetName = None,
     gray: Annotated[bool, typer.Option("--gray", help="Work on the images' luma instead of their colours.")] = False,
     rebuild: Annotated[
         list[str] | None,
@@ -115,7 +107,7 @@ def pca(
         inputs = analysis.inputs
     else:
         _refuse({"gray": gray, "rebuild": rebuild}, "a folder of images or a stack, not a table")
-        format = Format(transpose, header, _MARKS.get(decimal), encoding, sheet)
+        format = Format(transpose, header, MARKS.get(decimal), encoding, sheet)
         with about(source), terminal.progress("Reading the table") as update:
             file = sys.stdin.buffer if str(source) == "-" else source
             table = read_table(file, format, columns=_parse_columns(columns), group=group)
