@@ -5,18 +5,18 @@ import sys
 from collections.abc import Sequence
 from enum import EnumType
 from importlib import import_module
-from typing import Annotated, Any, NoReturn, get_args, get_type_hints
+from typing import Annotated, Any, NoReturn, get_args
 
 import typer
 
 from imgsvd import __version__
 from imgsvd.cli import terminal
+from imgsvd.cli.help import PlainHelpCommand, declaration
 from imgsvd.cli.process import run_as_program
-from imgsvd.cli.quick_start import spare_pydantic
 from imgsvd.errors import Error, UsageError
 
 # Each has a module of its name, with a function of that name and the `EXAMPLES` that end its help.
-COMMANDS = ("sweep", "compress", "decompress", "info", "view", "explain", "pca")
+COMMANDS = ("sweep", "compress", "decompress", "info", "view", "explain", "svd", "pca")
 
 EXAMPLES = """
 imgsvd sweep photo.jpg -k 1,20,40,60     rank-k pictures, a grid and a chart
@@ -25,6 +25,7 @@ imgsvd compress cube.tif --psnr 60       a stack of bands, by its SVD
 imgsvd decompress photo.isvd             and back, as photo.decoded.png
 imgsvd view photo.isvd                   a page that shows it in any browser
 imgsvd explain photo.jpg                 a lesson made from this picture
+imgsvd svd "3 2 2; 2 3 -2" -k 1          the SVD of a small matrix
 imgsvd pca table.csv --standardize       principal components
 """
 
@@ -39,6 +40,8 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and give its exit status. An expected failure becomes one line."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if "svd" in arguments[:1]:
+        arguments = import_module("imgsvd.cli.svd").shield_minus(arguments)
     try:
         # On Windows, Typer would take the brackets in an existing name for a wildcard.
         program = _program(arguments)
@@ -70,11 +73,8 @@ def _program(arguments: Sequence[str]) -> Any:
         module = import_module(f"imgsvd.cli.{name}")
         function = getattr(module, name)
         summary = (inspect.getdoc(function) or "").partition("\n")[0]  # whole, where Typer would cut it short
-        app.command(name, short_help=summary, epilog=_epilog(module.EXAMPLES))(function)
-    program: Any = typer.main.get_command(app)
-    for command in (program, *program.commands.values()):
-        spare_pydantic(command)
-    return program
+        app.command(name, cls=PlainHelpCommand, short_help=summary, epilog=_epilog(module.EXAMPLES))(function)
+    return typer.main.get_command(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -89,7 +89,10 @@ def _top(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Image compression by singular value decomposition."""
+    """Image compression by singular value decomposition.
+
+    Ordinary viewers cannot open .isvd files. To see one, use view or decompress.
+    """
     if context.invoked_subcommand is None:
         print(context.get_help())
         raise typer.Exit(terminal.WRONG_USAGE)
@@ -105,8 +108,7 @@ def _complaint(error: Any) -> str:
     is_bad_value = type(error) is typer.BadParameter and error.param is not None
     if not is_bad_value:
         return error.format_message().rstrip(".")
-    hints = get_type_hints(inspect.unwrap(error.ctx.command.callback), include_extras=True)
-    annotation, option = get_args(hints[error.param.name])
+    annotation, option = declaration(error.ctx.command, error.param)
     kind: Any = next(iter(get_args(annotation)), annotation)  # without its "| None"
     if isinstance(kind, EnumType):
         takes = "one of " + ", ".join(map(str, kind))

@@ -1,0 +1,47 @@
+"""A command's help in the usual notation of manuals. Typer would show Python's types, as in `<list[str]>`."""
+
+import inspect
+import re
+from typing import Any, get_args, get_type_hints
+
+from typer.core import TyperCommand
+
+_IN_WORDS = {
+    r"([-\d.]+)<=x<=([-\d.]+)": r"\1 to \2",
+    r"x>=([-\d.]+)": r"\1 or more",
+    r"x<=([-\d.]+)": r"\1 or less",
+    r"\\\[": "[",  # older releases escape it for Rich, even in plain help
+    r"\]  \[": "; ",
+}
+
+
+class PlainHelpCommand(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        names = [_name(argument) if argument.required else f"[{_name(argument)}]" for argument in self._arguments()]
+        return ["[OPTIONS]", *names]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        options = [option.get_help_record(ctx) for option in self.get_params(ctx) if option not in self._arguments()]
+        with formatter.section("Arguments"):
+            formatter.write_dl([(_name(one), declaration(self, one)[1].help) for one in self._arguments()])
+        with formatter.section("Options"):
+            formatter.write_dl([_plain(*option) for option in options if option])
+
+    def _arguments(self) -> list[Any]:
+        return [parameter for parameter in self.params if parameter.param_type_name == "argument"]
+
+
+def declaration(command: Any, parameter: Any) -> tuple[Any, ...]:
+    """A parameter's type and its `typer.Option` or `typer.Argument`, as the command's function declares them."""
+    return get_args(get_type_hints(inspect.unwrap(command.callback), include_extras=True)[parameter.name])
+
+
+def _name(argument: Any) -> str:
+    return (argument.metavar or argument.name.upper()).removesuffix("...") + ("" if argument.nargs == 1 else "...")
+
+
+def _plain(option: str, text: str) -> tuple[str, str]:
+    """An option's line, with no brackets round its choices, and with its limits in words."""
+    for pattern, words in _IN_WORDS.items():
+        text = re.sub(pattern, words, text)
+    return re.sub(r" [<\[](.*\|.*)[>\]]$", r" \1", option), text
