@@ -9,7 +9,8 @@ import numpy as np
 from imgsvd.codec.patch.encode.plan import Estimator, Plan
 from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_FOR_ANY_PATCH
-from imgsvd.codec.search import Goal, TargetError, find_step
+from imgsvd.codec.search import TargetError, find_step
+from imgsvd.codec.target import check_fits, psnr_goal, size_goal
 from imgsvd.codec.threads import ParallelMap
 from imgsvd.metrics import mse_of_pieces, psnr_from_mse
 from imgsvd.picture import peak
@@ -39,7 +40,7 @@ def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], 
     bounds = min(step_for_quality(source, 100), QUALITY_STEPS[100]), COARSEST_STEP
     # Alpha and metadata do not shrink with the step, so the search is on what is left.
     fixed = length({})
-    goal = Goal(math.log2(max(size - fixed, 1)), math.log2(0.975), slope=-0.9)
+    goal = size_goal(size - fixed)
 
     def estimated(step: float) -> float:
         return math.log2(Estimator(source, step, parallel_map).estimate_bytes())
@@ -50,15 +51,13 @@ def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], 
     found = sections(find_step(lambda step: math.log2(length(sections(step)) - fixed), goal, step, bounds))
     if length(found) > size:
         found = Plan(Source(pixels, for_the_eye=False), COARSEST_STEP, parallel_map).sections(COARSEST_STEP)
-    if (smallest := length(found)) > size:
-        cause = f", of which {fixed:,} are its header, alpha and metadata" if 2 * fixed > smallest else ""
-        raise TargetError(f"{size:,} bytes is too few: the smallest file takes {smallest:,} bytes{cause}", smallest)
+    check_fits(size, length(found), fixed)
     return found
 
 
 def meet_psnr(pixels: np.ndarray, psnr: float, parallel_map: ParallelMap) -> Sections:
     source = Source(pixels, for_the_eye=False)
-    goal = Goal(psnr, 0.09, slope=-4.5)
+    goal = psnr_goal(psnr)
 
     def estimated(step: float) -> float:
         return psnr_from_mse(Estimator(source, step, parallel_map).estimate_mse(), peak(pixels))
