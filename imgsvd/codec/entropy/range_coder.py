@@ -17,7 +17,6 @@ Result = TypeVar("Result")
 PROBABILITY_BITS = 16
 _LOW, _HIGH, _WINDOW, _POSITION, _READING = range(5)
 _WORD = 2**32 - 1
-_HALF = 1 << (PROBABILITY_BITS - 1)
 
 
 def write_stream(traverse: Callable[[Coder], object], capacity: int) -> bytes:
@@ -56,12 +55,20 @@ def has_run_out(coder: Coder) -> bool:
 @inner
 def code_bit(coder: Coder, probability: int, bit: int) -> int:
     """Code a bit that is 1 with the chance `probability` / 65536."""
-    registers, data = coder
+    registers = coder[0]
     low, high = registers[_LOW], registers[_HIGH]
     middle = low + (((high - low) * probability) >> PROBABILITY_BITS)
     if registers[_READING]:
         bit = 1 if registers[_WINDOW] <= middle else 0
     low, high = (low, middle) if bit else (middle + 1, high)
+    _narrow(coder, low, high)
+    return bit
+
+
+@inner
+def _narrow(coder: Coder, low: int, high: int) -> None:
+    """Make this the range, and shift out the bytes that its ends share."""
+    registers, data = coder
     while ((low ^ high) >> 24) == 0:
         position = registers[_POSITION]
         if registers[_READING]:
@@ -72,13 +79,17 @@ def code_bit(coder: Coder, probability: int, bit: int) -> int:
         registers[_POSITION] = position + 1
         low, high = (low << 8) & _WORD, ((high << 8) & _WORD) + 255
     registers[_LOW], registers[_HIGH] = low, high
-    return bit
 
 
 @inner
 def code_raw(coder: Coder, count: int, value: int) -> int:
     """Code the low `count` bits of a value, highest first, each as likely 0 as 1."""
-    result = 0
+    registers, result = coder[0], 0
     for place in range(count - 1, -1, -1):
-        result = 2 * result + code_bit(coder, _HALF, (value >> place) & 1)
+        # This is `code_bit` with a mask in place of its branch, which the processor would guess wrongly half the time.
+        low, high = registers[_LOW], registers[_HIGH]
+        middle = (low + high) >> 1
+        is_zero = (middle - registers[_WINDOW]) >> 63 if registers[_READING] else ((value >> place) & 1) - 1
+        _narrow(coder, low + ((middle + 1 - low) & is_zero), middle + ((high - middle) & is_zero))
+        result = 2 * result + 1 + is_zero
     return result
