@@ -78,7 +78,8 @@ def write_integers(values: np.ndarray) -> bytes:
     return write_stream(lambda coder: _code_list(coder, new_model(), flat), 4 * flat.size)
 
 
-def read_integers(stream: memoryview, count: int) -> np.ndarray:
+def read_integers(stream: memoryview, count: int, whole: bool = True) -> np.ndarray:
+    """A list of `count` integers, or with `whole` false the first of a longer one."""
     values = np.zeros(count, np.int64)
-    read_stream(lambda coder: _code_list(coder, new_model(), values), stream)
+    read_stream(lambda coder: _code_list(coder, new_model(), values), stream, whole)
     return values

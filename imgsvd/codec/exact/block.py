@@ -11,8 +11,10 @@ import numpy as np
 from imgsvd.codec.jit.kernels import inner, widen
 
 MARGIN = 3
+RUN = 32  # samples that the planar method loads at once, even where a row ends sooner
 MOST_SAMPLES = 2**24  # in a block, with its margins
 MOST_LEVELS = 2**26  # so that a level in sixteenths fits in 32 bits
+MOST_PLANAR_LEVELS = 2**16  # and so that a weighted sum of levels does
 
 
 class Block(NamedTuple):
@@ -31,7 +33,7 @@ class Block(NamedTuple):
 def new_block(shape: tuple[int, ...], tops: list[int], tolerances: list[int]) -> Block:
     """A block of zeros, N×H×W×C."""
     frames, height, width, channels = map(int, shape)
-    samples, misses = (np.zeros(padded_samples(shape), np.int32) for _ in range(2))
+    samples, misses = (np.zeros(padded_samples(shape) + RUN, np.int32) for _ in range(2))
     row_pixels = width + 2 * MARGIN
     frame_pixels = (height + 2 * MARGIN) * row_pixels
     limits = np.array(tops, np.int64), np.array(tolerances, np.int64)
@@ -45,7 +47,7 @@ def padded_samples(shape: tuple[int, ...]) -> int:
 
 def interior(block: Block) -> np.ndarray:
     """A view of the samples without their margins, N×H×W×C."""
-    frames = block.samples.reshape(block.frames, -1, block.row_pixels, block.channels)
+    frames = block.samples[:-RUN].reshape(block.frames, -1, block.row_pixels, block.channels)
     return frames[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 

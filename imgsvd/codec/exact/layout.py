@@ -9,7 +9,7 @@ import numpy as np
 from imgsvd.codec.chunks import join_chunks, split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.codec.exact.plan import choose_settings
-from imgsvd.codec.exact.settings import Settings, read_bound, read_settings, write_settings
+from imgsvd.codec.exact.settings import Settings, read_bound, read_method, read_settings, write_settings
 from imgsvd.codec.exact.streams import read_block, write_block
 from imgsvd.codec.threads import MOST_THREADS, ParallelMap
 from imgsvd.errors import DamagedFileError
@@ -40,8 +40,10 @@ def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap)
         ([12, 13, 14, 15], 0.0)
     """
     settings = choose_settings(frames, max_error)
-    streams = parallel_map(lambda region: write_block(frames[region], settings), _regions(frames.shape, settings))
-    return write_settings(settings) + join_chunks(streams)
+    regions = _regions(frames.shape, settings)
+    # The streams have no name, so that they are freed once they are joined.
+    blocks = join_chunks(parallel_map(lambda region: write_block(frames[region], settings), regions))
+    return write_settings(settings) + blocks
 
 
 def read_exact(
@@ -76,6 +78,11 @@ def exact_pieces(
 def stated_bound(payload: bytes | memoryview) -> float:
     """The largest error that the writer allowed; 0 for a lossless file."""
     return read_bound(payload)
+
+
+def needed_version(payload: bytes | memoryview) -> int:
+    """The lowest version of the format that holds a payload from `write_exact`."""
+    return read_method(payload).version
 
 
 def _shape(header: Header) -> tuple[int, int, int, int]:

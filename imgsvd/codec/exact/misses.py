@@ -13,7 +13,8 @@ from imgsvd.codec.jit.kernels import inner
 LARGEST_MISS = 2**24  # that is remembered
 _UNARY = 14  # larger numbers escape to an Elias gamma code
 _LONGEST = 28  # bits in an escaped number
-_TABLES, _TABLE, _DECISIONS = 6, 256, 16
+TABLE, DECISIONS = 256, 16  # contexts in a table, and weights for each
+_TABLES = 6
 
 
 class MissModel(NamedTuple):
@@ -23,7 +24,7 @@ class MissModel(NamedTuple):
 
 def new_miss_model(block: Block, has_repeats: bool) -> MissModel:
     distances = [[plane_distance(block, channel, planes) for planes in (1, 2)] for channel in range(block.channels)]
-    regression = new_regression(block.channels * _TABLES * _TABLE * _DECISIONS, is_quick=has_repeats)
+    regression = new_regression(block.channels * _TABLES * TABLE * DECISIONS, is_quick=has_repeats)
     return MissModel(regression, np.array(distances, np.int64))
 
 
@@ -66,13 +67,10 @@ def code_sample(
     # Misses are counted outward from the centre, and first to the side that the prediction leans to.
     lean = 4 * (left + above + corner + ahead) // step if tolerance else prediction - 16 * centre
     side = -1 if lean < 0 else 1
-    # A large miss has low bits that are as good as random, so only those above `shift` are modelled.
-    guess = expected + (expected >> 1)
-    shift = max(bit_length(guess) - 5, 0)
+    size, shift = size_context(expected, lean)
     coarseness, unit = min(shift, 3), max(step >> 2, 1) << shift
 
-    size = 120 + 4 * shift + (guess >> (shift + 2)) if shift else 4 * guess + min(abs(lean) >> 1, 3)
-    neighbours = 25 * coarseness + 5 * _five_ways(side * left, unit) + _five_ways(side * above, unit)
+    neighbours = 25 * coarseness + 5 * five_ways(side * left, unit) + five_ways(side * above, unit)
     before = earlier = 0
     back = model.distances[channel, 0]
     if plane >= 1:
@@ -86,43 +84,51 @@ def code_sample(
 
     if channel:  # where each neighbour points, if this channel changes as the one before did
         here = at(samples, place - 1)
-        others = 5 * _five_ways(side * (left + here - at(samples, place - 1 - across)), unit)
-        others += _five_ways(side * (above + here - at(samples, place - 1 - down)), unit)
-        others += 25 * _three_ways(side * (ahead + here - at(samples, place - 1 - down + across)), unit)
+        others = 5 * five_ways(side * (left + here - at(samples, place - 1 - across)), unit)
+        others += five_ways(side * (above + here - at(samples, place - 1 - down)), unit)
+        others += 25 * three_ways(side * (ahead + here - at(samples, place - 1 - down + across)), unit)
         others += 75 * min(shift, 2)
     else:
-        others = 3 * _three_ways(side * ahead, unit) + _three_ways(side * corner, unit)
+        others = 3 * three_ways(side * ahead, unit) + three_ways(side * corner, unit)
         if plane:
             there = place - block.frame_pixels * across
-            others += 9 * _three_ways(side * (at(samples, there) - centre), unit)
-            others += 27 * _three_ways(side * (at(samples, there + down) - centre), unit)
+            others += 9 * three_ways(side * (at(samples, there) - centre), unit)
+            others += 27 * three_ways(side * (at(samples, there + down) - centre), unit)
         others += 81 * min(shift, 2)
 
     if refused >= 0:
-        level = 18 + _five_ways(side * (refused - centre), 1)
+        level = 18 + five_ways(side * (refused - centre), 1)
     elif centre == 0 or centre == top:
         level = 17 if centre else 16
     else:
         level = centre >> max(bit_length(top) - 4, 0)
 
-    first = channel * _TABLES * _TABLE
+    first = channel * _TABLES * TABLE
     contexts = (
-        (first + size) * _DECISIONS,
-        (first + _TABLE + neighbours) * _DECISIONS,
-        (first + 2 * _TABLE + before) * _DECISIONS,
-        (first + 3 * _TABLE + busyness) * _DECISIONS,
-        (first + 4 * _TABLE + others) * _DECISIONS,
-        (first + 5 * _TABLE + 4 * level + coarseness) * _DECISIONS,
+        (first + size) * DECISIONS,
+        (first + TABLE + neighbours) * DECISIONS,
+        (first + 2 * TABLE + before) * DECISIONS,
+        (first + 3 * TABLE + busyness) * DECISIONS,
+        (first + 4 * TABLE + others) * DECISIONS,
+        (first + 5 * TABLE + 4 * level + coarseness) * DECISIONS,
     )
     steps = at(samples, place) - centre
     if tolerance:
         steps = (steps + tolerance) // step
-    steps = side * _code_steps(coder, model.regression, contexts, shift, side * steps)
+    steps = side * code_steps(coder, model.regression, contexts, shift, side * steps)
     return min(max(centre + steps * step, 0), top)
 
 
 @inner
-def _code_steps(coder: Coder, regression: Regression, contexts: tuple[int, ...], shift: int, steps: int) -> int:
+def size_context(expected: int, lean: int) -> tuple[int, int]:
+    """The context for the size of miss to expect, and how many of its low bits are as good as random."""
+    guess = expected + (expected >> 1)
+    shift = max(bit_length(guess) - 5, 0)
+    return 120 + 4 * shift + (guess >> (shift + 2)) if shift else 4 * guess + min(abs(lean) >> 1, 3), shift
+
+
+@inner
+def code_steps(coder: Coder, regression: Regression, contexts: tuple[int, ...], shift: int, steps: int) -> int:
     """Code a signed number by its place in 0, 1, −1, 2, −2, …: the high part in unary, and the low bits as they are."""
     number = 2 * steps - 1 if steps > 0 else -2 * steps
     high = code_unary(coder, regression, contexts, _UNARY, number >> shift)
@@ -147,11 +153,11 @@ def _half_octaves(value: int) -> int:
 
 
 @inner
-def _three_ways(value: int, unit: int) -> int:
+def three_ways(value: int, unit: int) -> int:
     """0, 1 or 2 for a value that is well below, near or well above 0."""
     return (1 if value > -unit else 0) + (1 if value >= unit else 0)
 
 
 @inner
-def _five_ways(value: int, unit: int) -> int:
-    return _three_ways(value, unit) + _three_ways(value, 2 * unit)
+def five_ways(value: int, unit: int) -> int:
+    return three_ways(value, unit) + three_ways(value, 2 * unit)

@@ -24,8 +24,8 @@ _TAPS_BY_PLANES_BACK = [
 ]
 _TAPS_OF_FRAME_BEFORE = [((0, 1), _HERE), ((1, 0), _HERE)]  # it is whole, so they can look ahead
 
-_TERMS = 32  # term 0 is what is to be predicted, and the taps follow
-_WEIGHT_BITS = 14
+TERMS = 32  # term 0 is what is to be predicted, and the taps follow
+WEIGHT_BITS = 14
 _LARGEST_WEIGHT = 2**16 - 1
 _BATCH = 32  # samples between two refits
 _EAGER_SAMPLES = 512  # a fit learns from each of its first samples, and then from every other one
@@ -44,23 +44,26 @@ class Predictor(NamedTuple):
     learnt: np.ndarray  # how many samples
 
 
+def tap_places(channels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By term, its two places and how many planes back they lie. Then the number of terms for each plane."""
+    rows = [taps + _TAPS_OF_FRAME_BEFORE * (back == channels) for back, taps in enumerate(_TAPS_BY_PLANES_BACK)]
+    rows[0] = [_ACROSS, *rows[0]]
+    counts = np.array([len(row) for row in rows], np.int64)
+    return np.concatenate(rows, dtype=np.int64), np.repeat(np.arange(len(rows)), counts), np.cumsum(counts)
+
+
 def new_predictor(block: Block) -> Predictor:
-    taps = np.zeros((block.channels, _TERMS, 2), np.int64)
-    term_counts, count = [], 1
-    for planes, places in enumerate(_TAPS_BY_PLANES_BACK):
-        pairs = np.array(places + _TAPS_OF_FRAME_BEFORE if planes == block.channels else places)
-        distances = pairs @ [block.row_pixels, 1] * block.channels
-        for channel in range(block.channels):
-            taps[channel, count : count + len(pairs)] = distances - plane_distance(block, channel, planes)
-        count += len(pairs)
-        term_counts.append(count)
+    places, planes_back, term_counts = tap_places(block.channels)
+    distances = places @ [block.row_pixels, 1] * block.channels
+    back = np.array([[plane_distance(block, channel, k) for k in planes_back] for channel in range(block.channels)])
+    taps = distances - back[..., None]
 
     fits = min(block.width // _STRIP + 1, _MOST_STRIPS) * block.channels
-    weights = np.zeros((fits, _TERMS), np.int32)
-    weights[:, 1] = 1 << (_WEIGHT_BITS - 1)  # the mean of the left and upper neighbours
-    batches, moments = np.zeros((fits, _TERMS, _BATCH), np.int16), np.zeros((fits, _TERMS, _TERMS), np.int32)
-    terms, learnt = np.zeros(_TERMS, np.int32), np.zeros(fits, np.int64)
-    return Predictor(taps, np.array(term_counts, np.int64), terms, weights, batches, moments, learnt)
+    weights = np.zeros((fits, TERMS), np.int32)
+    weights[:, 1] = 1 << (WEIGHT_BITS - 1)  # the mean of the left and upper neighbours
+    batches, moments = np.zeros((fits, TERMS, _BATCH), np.int16), np.zeros((fits, TERMS, TERMS), np.int32)
+    terms, learnt = np.zeros(TERMS, np.int32), np.zeros(fits, np.int64)
+    return Predictor(taps, term_counts, terms, weights, batches, moments, learnt)
 
 
 @inner
@@ -78,7 +81,7 @@ def predict(predictor: Predictor, block: Block, fit: int, count: int, channel: i
         tap = at(block.samples, place + taps[term, 0]) - at(block.samples, place + taps[term, 1])
         predictor.terms[term] = tap
         total += tap * widen(weights[term])
-    change = (total + (1 << (_WEIGHT_BITS - 5))) >> (_WEIGHT_BITS - 4)
+    change = (total + (1 << (WEIGHT_BITS - 5))) >> (WEIGHT_BITS - 4)
     return min(max(16 * at(block.samples, place - block.channels) + change, 0), 16 * at(block.tops, channel))
 
 
@@ -105,13 +108,19 @@ def learn(predictor: Predictor, fit: int, count: int, change: int, noise: int, i
 
 @inner
 def _refit(weights: np.ndarray, moments: np.ndarray, batch: np.ndarray, count: int) -> None:
-    """Add a batch to the normal equations, and move the weights by one Gauss–Seidel sweep."""
+    """Add a batch to the normal equations, and move the weights."""
     for row in range(1, count):
         for column in range(row + 1):
             moment = widen(moments[row, column])
             moments[row, column] = moments[column, row] = moment - (moment >> 4) + _dot(batch, row, column)
+    sweep(weights, moments, count)
+
+
+@inner
+def sweep(weights: np.ndarray, moments: np.ndarray, count: int) -> None:
+    """Move the weights toward the solution of the normal equations, by one Gauss–Seidel sweep."""
     for row in range(1, count):
-        shortfall = (widen(moments[row, 0]) << _WEIGHT_BITS) - _weigh(moments, row, weights)
+        shortfall = (widen(moments[row, 0]) << WEIGHT_BITS) - _weigh(moments, row, weights)
         diagonal = widen(moments[row, row]) + _RIDGE
         weight = widen(weights[row]) + (shortfall + diagonal // 2) // diagonal
         weights[row] = min(max(weight, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
@@ -127,7 +136,7 @@ def _dot(batch: np.ndarray, first: int, second: int) -> int:
 
 
 def _weigh_twin(moments: Any, row: Any, weights: Any) -> Any:
-    return (moments.load(row, 0, lanes=_TERMS).astype(64) * weights.load(0, lanes=_TERMS).astype(64)).sum()
+    return (moments.load(row, 0, lanes=TERMS).astype(64) * weights.load(0, lanes=TERMS).astype(64)).sum()
 
 
 @vector_twin(_weigh_twin, returns_integer=True)

@@ -3,13 +3,14 @@
 import math
 import struct
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
 from imgsvd.codec.chunks import join_chunks, read_prefixed
 from imgsvd.codec.container import Header
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
-from imgsvd.codec.exact.block import MOST_LEVELS, MOST_SAMPLES, padded_samples
+from imgsvd.codec.exact.block import MOST_LEVELS, MOST_PLANAR_LEVELS, MOST_SAMPLES, padded_samples
 from imgsvd.codec.exact.levels import Grid, Levels, Table
 from imgsvd.errors import DamagedFileError
 
@@ -17,16 +18,29 @@ _BOUND = struct.Struct("<d")
 _GRID = struct.Struct("<dd")
 
 
+class Method(IntEnum):
+    """How a block is coded."""
+
+    PIXELS = 0
+    REPEATS = 1  # pixels, each of which may be a copy of an earlier one
+    PLANES = 2
+
+    @property
+    def version(self) -> int:
+        """The first version of the format that has it."""
+        return 3 if self is Method.PLANES else 2
+
+
 @dataclass(frozen=True)
 class Settings:
     bound: float
-    has_repeats: bool
+    method: Method
     block_shape: tuple[int, int, int]  # frames, rows and columns; the last block in each direction may be smaller
     levels: list[Levels]  # by channel
 
 
 def write_settings(settings: Settings) -> bytes:
-    numbers = [settings.has_repeats, *settings.block_shape]
+    numbers = [int(settings.method), *settings.block_shape]
     for levels in settings.levels:
         numbers += levels.top, levels.tolerance
     chunks = [write_integers(np.array(numbers)), *map(_write_levels, settings.levels)]
@@ -41,21 +55,29 @@ def read_bound(payload: bytes | memoryview) -> float:
     return bound
 
 
+def read_method(payload: bytes | memoryview) -> Method:
+    chunk, _ = read_prefixed(memoryview(payload), _BOUND.size)
+    return Method(read_integers(chunk, 1, whole=False)[0])
+
+
 def read_settings(payload: memoryview, header: Header) -> tuple[Settings, memoryview]:
     """The settings, and the rest of the payload."""
     bound = read_bound(payload)
     chunk, position = read_prefixed(payload, _BOUND.size)
-    has_repeats, frames, height, width, *limits = read_integers(chunk, 4 + 2 * header.channels).tolist()
-    _require(has_repeats in (0, 1), "choice of repeats")
+    method, frames, height, width, *limits = read_integers(chunk, 4 + 2 * header.channels).tolist()
+    _require(method in list(Method) and Method(method).version <= max(header.version, 2), "choice of repeats or planes")
     fits = 1 <= frames <= max(header.frames, 1) and 1 <= height <= header.height and 1 <= width <= header.width
     _require(fits and padded_samples((frames, height, width, header.channels)) <= MOST_SAMPLES, "block size")
-    levels = []
+    levels, most_levels = [], MOST_PLANAR_LEVELS if method == Method.PLANES else MOST_LEVELS
     for top, tolerance in zip(limits[::2], limits[1::2], strict=True):
-        _require(0 <= top < min(2**header.depth, MOST_LEVELS), "number of levels")
-        _require(0 <= tolerance <= (0 if has_repeats else min(top, 65535)), "tolerance")
+        _require(
+            0 <= top < min(2**header.depth, most_levels),
+            "number of levels",
+        )
+        _require(0 <= tolerance <= (min(top, 65535) if method == Method.PIXELS else 0), "tolerance")
         chunk, position = read_prefixed(payload, position)
         levels.append(_read_levels(chunk, header.dtype, top, tolerance))
-    return Settings(bound, bool(has_repeats), (frames, height, width), levels), payload[position:]
+    return Settings(bound, Method(method), (frames, height, width), levels), payload[position:]
 
 
 def _write_levels(levels: Levels) -> bytes:

@@ -9,6 +9,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 _FLAT_SHARE = 0.25  # of the pixels, above which repeats may pay
 _PALETTE = 256
 _FEW_GRAYS = 32
+_CHANGE_SHARE = 0.9
 
 
 def sample_cells(frames: np.ndarray, side: int = 16, most: int = 512, depth: int = 1) -> np.ndarray:
@@ -43,6 +44,12 @@ def count_colours(cells: np.ndarray) -> int:
 def repeats_pay(cells: np.ndarray) -> bool:
     """Whether repeats may pay, because the frames are flat in large part or have few colours."""
     return flat_share(cells) > _FLAT_SHARE or count_colours(cells) <= (_PALETTE if cells.shape[3] >= 3 else _FEW_GRAYS)
+
+
+def frames_repeat(frames: np.ndarray) -> bool:
+    """Whether a frame's change from the one before costs clearly less than the frame, as under a fixed camera."""
+    cells = sample_cells(frames, most=128, depth=2).astype(np.int32)
+    return rough_bits(cells[1::2] - cells[::2]) < _CHANGE_SHARE * rough_bits(cells[1::2])
 
 
 def rough_bits(cells: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 /** @import { Bytes } from "../bytes.js" */
 /** @import { ExactSettings } from "./layout.js" */
 import { LogisticDecoder } from "./logistic.js";
+import { planarFits, readPlanarPlane } from "./planar.js";
 import { Fit, planeDistance, planeTaps, tapValues } from "./prediction.js";
 import { mixHash, Repeats } from "./repeats.js";
 import { ALL_ENTRIES, readSample } from "./sample.js";
@@ -29,9 +30,11 @@ export class Block {
     this.F = (height + 6) * this.R;
     this.levels = new Int32Array(frames * this.F * this.channels);
     this.misses = new Int32Array(this.levels.length);
-    this.decoder = new LogisticDecoder(bytes, ALL_ENTRIES, settings.repeats);
+    this.decoder = new LogisticDecoder(bytes, ALL_ENTRIES, settings.repeats || settings.planar);
     this.fits = settings.channels.map(() =>
-      Array.from({ length: Math.min(Math.ceil(width / 128), 32) }, () => new Fit()),
+      settings.planar
+        ? planarFits()
+        : Array.from({ length: Math.min(Math.ceil(width / 128), 32) }, () => new Fit(32, 4, 1)),
     );
     /** @type {Repeats | null} */
     this.repeats = settings.repeats ? new Repeats(this) : null;
@@ -65,6 +68,10 @@ export class Block {
   readFrame(frame) {
     const { R, width, height, repeats } = this;
     const planes = this.settings.channels.map((_, channel) => this.plane(frame, channel)).filter(({ top }) => top > 0);
+    if (this.settings.planar) {
+      for (const { channel } of planes) readPlanarPlane(this, frame, channel);
+      return;
+    }
     for (let y = 0; y < height; y++) {
       const start = this.rowStart(frame, y);
       const end = start + width;

@@ -21,11 +21,12 @@ const LARGEST_FLOAT = (2 - 2 ** -23) * 2 ** 127;
  */
 function readExactSettings(reader, header) {
   const bound = reader.float(8);
-  const [repeats, ...numbers] = integerList(reader.chunk(), 4 + 2 * header.channels);
+  const [method, ...numbers] = integerList(reader.chunk(), 4 + 2 * header.channels);
   const [frames, height, width] = numbers;
+  const [repeats, planar] = [method === 1, method === 2];
   const fits = [
     bound >= 0 && bound < Infinity,
-    repeats === 0 || repeats === 1,
+    method === 0 || repeats || (planar && header.version >= 3),
     [Math.max(header.frames, 1), header.height, header.width].every((side, i) => numbers[i] >= 1 && numbers[i] <= side),
     frames * (height + 6) * (width + 6) * header.channels <= 2 ** 24,
   ];
@@ -33,11 +34,13 @@ function readExactSettings(reader, header) {
   const channels = Array.from({ length: header.channels }, (_, channel) => {
     const [top, tolerance] = numbers.slice(3 + 2 * channel);
     const fits =
-      top < 2 ** Math.min(header.depth, 26) && tolerance >= 0 && tolerance <= Math.min(top, repeats ? 0 : 65535);
+      top < 2 ** Math.min(header.depth, planar ? 16 : 26) &&
+      tolerance >= 0 &&
+      tolerance <= Math.min(top, method ? 0 : 65535);
     if (!fits) throw damaged("its settings are out of range");
     return { top: top | 0, tolerance: tolerance | 0, values: readValues(reader.chunk(), top, header.type) };
   });
-  return { repeats, frames, height, width, channels };
+  return { repeats, planar, frames, height, width, channels };
 }
 
 /**

@@ -11,13 +11,13 @@ export class LogisticDecoder {
   /**
    * @param {Bytes} bytes
    * @param {number} size how many entries all the tables have together
-   * @param {number} repeats
+   * @param {boolean} isQuick whether it learns quickly
    */
-  constructor(bytes, size, repeats) {
+  constructor(bytes, size, isQuick) {
     this.stream = new RangeDecoder(bytes);
     this.weights = new Int32Array(size);
     this.surprises = new Int32Array(size);
-    this.rates = new Int32Array(256).map((_, n) => (repeats ? 14000 / (n + 8) + 20 : 4000 / (n + 6) + 10));
+    this.rates = new Int32Array(256).map((_, n) => (isQuick ? 14000 / (n + 8) + 20 : 4000 / (n + 6) + 10));
     this.entries = new Int32Array(6);
   }
 

@@ -1,6 +1,7 @@
 // Reading how far a sample is from its prediction.
 
 /** @import { Block, Plane } from "./block.js" */
+/** @import { LogisticDecoder } from "./logistic.js" */
 import { REPEAT_ENTRIES } from "./repeats.js";
 
 const UNARY = 14;
@@ -18,7 +19,37 @@ const octaves = (value) => Math.min(32 - Math.clz32(value), 7);
 /** @type {(value: number, unit: number) => number} */
 const three = (value, unit) => 1 + ((value + unit - 1) >> 31) - ((unit - 1 - value) >> 31);
 /** @type {(value: number, unit: number) => number} */
-const five = (value, unit) => three(value, unit) + three(value, 2 * unit);
+export const five = (value, unit) => three(value, unit) + three(value, 2 * unit);
+
+/** @type {(channel: number, table: number, context: number) => number} */
+export const tableEntry = (channel, table, context) =>
+  REPEAT_ENTRIES + SAMPLE_TABLE * (6 * channel + table) + UNARY * context;
+
+/** @type {(expected: number) => number} how many low bits of a miss are not modelled */
+export const lowBits = (expected) => Math.max(27 - Math.clz32(expected + (expected >> 1)), 0);
+
+/** @type {(expected: number, lean: number, shift: number) => number} */
+export function sizeContext(expected, lean, shift) {
+  const guess = expected + (expected >> 1);
+  return shift > 0 ? 120 + 4 * shift + (guess >> (shift + 2)) : 4 * guess + Math.min(Math.abs(lean) >> 1, 3);
+}
+
+/**
+ * A signed miss, under the first `count` of the decoder's entries.
+ * @type {(decoder: LogisticDecoder, count: number, shift: number) => number}
+ */
+export function readSteps(decoder, count, shift) {
+  const { stream } = decoder;
+  let high = 0;
+  while (high < UNARY && decoder.bit(count, high)) high++;
+  if (high === UNARY) {
+    let bits = 0;
+    while (bits + shift < 28 && stream.raw(1)) bits++;
+    high += (1 << bits) + stream.raw(bits) - 1;
+  }
+  const place = (high << shift) + stream.raw(shift);
+  return place & 1 ? (place + 1) >> 1 : 0 - (place >> 1);
+}
 
 /**
  * The level of the sample at `at`.
@@ -41,13 +72,11 @@ export function readSample(block, plane, at, prediction, expected, activity, ref
   const ahead = s[at - north + west] - centre;
   const lean = step > 1 ? Math.floor((4 * (left + above + corner + ahead)) / step) : prediction - 16 * centre;
   const side = (lean >> 31) | 1;
-  const guess = expected + (expected >> 1);
-  const shift = Math.max(27 - Math.clz32(guess), 0);
+  const shift = lowBits(expected);
   // No difference reaches 2²⁸, so a larger unit would give the same classes.
   const unit = Math.min(Math.max(step >> 2, 1) * (1 << shift), 1 << 28) | 0;
   const before = at + plane.oneBefore;
 
-  const size = shift > 0 ? 120 + 4 * shift + (guess >> (shift + 2)) : 4 * guess + Math.min(Math.abs(lean) >> 1, 3);
   const neighbours =
     25 * Math.min(shift, 3) + 5 * five(Math.imul(side, left), unit) + five(Math.imul(side, above), unit);
   let earlier = 0;
@@ -75,22 +104,13 @@ export function readSample(block, plane, at, prediction, expected, activity, ref
   else if (centre === 0) brightness = 16;
   else if (centre === top) brightness = 17;
 
-  const { entries, stream } = decoder;
-  const tables = REPEAT_ENTRIES + 6 * SAMPLE_TABLE * channel;
-  entries[0] = tables + UNARY * size;
-  entries[1] = tables + UNARY * (256 + neighbours);
-  entries[2] = tables + UNARY * (2 * 256 + earlier);
-  entries[3] = tables + UNARY * (3 * 256 + busyness);
-  entries[4] = tables + UNARY * (4 * 256 + others);
-  entries[5] = tables + UNARY * (5 * 256 + 4 * brightness + Math.min(shift, 3));
-  let high = 0;
-  while (high < UNARY && decoder.bit(6, high)) high++;
-  if (high === UNARY) {
-    let bits = 0;
-    while (bits + shift < 28 && stream.raw(1)) bits++;
-    high += (1 << bits) + stream.raw(bits) - 1;
-  }
-  const place = (high << shift) + stream.raw(shift);
-  const steps = place & 1 ? (place + 1) >> 1 : 0 - (place >> 1);
+  const { entries } = decoder;
+  entries[0] = tableEntry(channel, 0, sizeContext(expected, lean, shift));
+  entries[1] = tableEntry(channel, 1, neighbours);
+  entries[2] = tableEntry(channel, 2, earlier);
+  entries[3] = tableEntry(channel, 3, busyness);
+  entries[4] = tableEntry(channel, 4, others);
+  entries[5] = tableEntry(channel, 5, 4 * brightness + Math.min(shift, 3));
+  const steps = readSteps(decoder, 6, shift);
   return Math.min(Math.max(centre + Math.imul(side, steps) * step, 0), top) | 0;
 }

@@ -1,0 +1,121 @@
+"""The order in which a planar block's samples are coded, and the contexts of each. One kernel writes and reads."""
+
+from typing import Any
+
+import numpy as np
+
+from imgsvd.codec.entropy.adaptive import bit_length
+from imgsvd.codec.entropy.logistic import Regression, new_regression
+from imgsvd.codec.entropy.range_coder import Coder, has_run_out
+from imgsvd.codec.exact.block import MARGIN, RUN, Block, at, copy_pixels
+from imgsvd.codec.exact.misses import DECISIONS, TABLE, code_steps, five_ways, size_context
+from imgsvd.codec.exact.planar.prediction import Predictor, learn, new_predictor, predict, start_run
+from imgsvd.codec.jit.kernels import inner, kernel, vector_twin
+
+_TABLES = 4
+_LEARNING_PERIOD = 4  # a fit learns from one run in so many
+
+# The miss to expect is a weighted mean of those around, in 32nds. Each is (rows down, columns right, weight).
+_LEFT_WEIGHT, _FAR_LEFT_WEIGHT = 4, 1
+_MISSES_ABOVE = [(-1, 0, 4), (-1, -1, 3), (-1, 1, 3), (-1, -2, 1), (-1, 2, 1), (-2, -1, 1), (-2, 0, 1), (-2, 1, 1)]
+_MISSES_IN_EARLIER_PLANE = [(0, 0, 2), (0, -1, 1), (0, 1, 1), (-1, 0, 1), (1, 0, 1)]
+
+
+def code_planes(coder: Coder, block: Block) -> None:
+    """Write a block's samples or read them."""
+    regression = new_regression(len(block.tops) * _TABLES * TABLE * DECISIONS, is_quick=True)
+    _code_planes(coder, block, new_predictor(block), regression, np.zeros(RUN, np.int32))
+
+
+@kernel
+def _code_planes(coder: Coder, block: Block, predictor: Predictor, regression: Regression, around: np.ndarray) -> None:
+    channels, down = len(block.tops), block.row_pixels
+    for plane in range(block.frames):
+        channel = plane % channels
+        count = at(predictor.term_counts, min(plane, len(predictor.term_counts) - 1))
+        before, earlier = _distance_back(block, plane, 1), _distance_back(block, plane, max(channels, 2))
+        for y in range(block.height if block.tops[channel] else 0):
+            if has_run_out(coder):
+                return
+            start, fit = plane * block.frame_pixels + (y + MARGIN) * down + MARGIN, 2 * channel + min(y, 1)
+            block.samples[start - 2] = block.samples[start - 1] = block.samples[start - down]
+            for x in range(0, block.width, RUN):
+                place, length = start + x, min(RUN, block.width - x)
+                start_run(predictor, block, fit, count, place)
+                _weigh_misses(around, block.misses, place, down, before, earlier)
+                _code_run(coder, block, predictor, regression, around, fit, place, length, before)
+                if y == 0 or (x // RUN + y) % _LEARNING_PERIOD == 0:
+                    learn(predictor, block.samples, fit, count, place, length)
+            copy_pixels(block, start + block.width - 1, start + block.width, 2)
+            if y == block.height - 1:
+                copy_pixels(block, start, start + down, block.width)
+
+
+@inner
+def _distance_back(block: Block, plane: int, planes: int) -> int:
+    """To the same place in an earlier plane. Where there is none, the place two rows up stands in."""
+    return planes * block.frame_pixels if planes <= plane else 2 * block.row_pixels
+
+
+@inner
+def _code_run(
+    coder: Coder,
+    block: Block,
+    predictor: Predictor,
+    regression: Regression,
+    around: np.ndarray,
+    fit: int,
+    first: int,
+    length: int,
+    before: int,
+) -> None:
+    samples, misses, down, channel = block.samples, block.misses, block.row_pixels, fit // 2
+    top, tables = at(block.tops, channel), channel * _TABLES * TABLE
+    brightness_shift = max(bit_length(top) - 4, 0)
+    left, far_left = at(samples, first - 1), at(samples, first - 2)
+    left_miss, far_left_miss = at(misses, first - 1), at(misses, first - 2)
+    for index in range(length):
+        place = first + index
+        above = at(samples, place - down)
+        prediction = min(max(predict(predictor, fit, index, left, far_left, above), 0), 16 * top)
+        expected = (at(around, index) + _LEFT_WEIGHT * left_miss + _FAR_LEFT_WEIGHT * far_left_miss) >> 5
+        centre = (prediction + 8) >> 4
+        lean = prediction - 16 * centre
+        side = -1 if lean < 0 else 1
+        size, shift = size_context(expected, lean)
+        coarseness, unit = min(shift, 3), 1 << shift
+
+        neighbours = 5 * five_ways(side * (left - centre), unit) + five_ways(side * (above - centre), unit)
+        # Where each neighbour points, if this plane changes as the one before does.
+        there = place - before
+        offset = at(samples, there) - centre
+        pointers = 5 * five_ways(side * (left + offset - at(samples, there - 1)), unit)
+        pointers += five_ways(side * (above + offset - at(samples, there - down)), unit)
+        brightness = 16 if centre == 0 else 17 if centre == top else centre >> brightness_shift
+        contexts = (
+            (tables + size) * DECISIONS,
+            (tables + TABLE + 4 * neighbours + coarseness) * DECISIONS,
+            (tables + 2 * TABLE + 4 * pointers + coarseness) * DECISIONS,
+            (tables + 3 * TABLE + 4 * brightness + coarseness) * DECISIONS,
+        )
+        steps = code_steps(coder, regression, contexts, shift, side * (at(samples, place) - centre))
+        level = min(max(centre + side * steps, 0), top)
+        miss = abs(16 * level - prediction)
+        samples[np.uint64(place)], misses[np.uint64(place)] = level, miss
+        predictor.noise[np.uint64(index)] = expected + (miss >> 2) + 4
+        left, far_left, left_miss, far_left_miss = level, left, miss, left_miss
+
+
+def _miss_places(place: Any, down: Any, before: Any, earlier: Any) -> list[tuple[Any, int]]:
+    planes = (place, _MISSES_ABOVE), *((place - back, _MISSES_IN_EARLIER_PLANE) for back in (before, earlier))
+    return [(centre + down * rows + columns, weight) for centre, near in planes for rows, columns, weight in near]
+
+
+def _weigh_misses_twin(sums: Any, misses: Any, *where: Any) -> None:
+    sums.store(0, value=sum(misses.load(start, lanes=RUN) * weight for start, weight in _miss_places(*where)))
+
+
+@vector_twin(_weigh_misses_twin)
+def _weigh_misses(sums: np.ndarray, misses: np.ndarray, place: int, down: int, before: int, earlier: int) -> None:
+    """For each sample of a run, the weighted sum of the misses above it and in two earlier planes."""
+    sums[:] = sum(misses[start : start + RUN] * weight for start, weight in _miss_places(place, down, before, earlier))
