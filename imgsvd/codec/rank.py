@@ -1,16 +1,19 @@
 """The rank layout: the textbook factors of each channel, stored well.
 
 The columns of UΣ and VΣ share one quantiser step, so weak components get few bits. Σ is not stored: it is their length.
+Without blocks, a channel is stored as a grid of one block.
 """
 
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from imgsvd.codec.container import Header, write_file
+from imgsvd.codec.container import Header, read_file, write_file
 from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import GUESS_UNIT, bit_length, code_integer, new_model
 from imgsvd.codec.entropy.range_coder import Coder, code_raw, has_run_out, read_stream, write_stream
@@ -18,40 +21,48 @@ from imgsvd.codec.jit.kernels import inner, kernel
 from imgsvd.codec.target import LEAST_LIKENESS, MOST_ADDED_ERROR, Target
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.linalg.approximation import decompose, rebuild, rebuild_pieces
-from imgsvd.linalg.rank import count_numbers
+from imgsvd.linalg.scheme import Scheme
+from imgsvd.linalg.spectrum import residual_energy
 from imgsvd.linalg.svd import Factors, rank_that_fits
 from imgsvd.metrics import bulk_levels, mse
 from imgsvd.picture import Piece, join_alpha, split_alpha
 
 MAX_NUMBERS = 300_000_000
 FINEST_STEP, COARSEST_STEP = 1e-4, 1e9
-_PREFIX = struct.Struct("<dB")  # the step, and whether the vectors are deltas
-_AIM, _ENOUGH = 0.93, 0.84  # of the error that the promise allows
+_PREFIX = struct.Struct("<dB")  # the step, and the flags below
+_DELTAS, _BLOCKS, _YCBCR = 1, 2, 4
+_VARIANT = struct.Struct("<I")  # after either of the last two: the block's side, or the chroma rank
+_LEAST_MARGIN, _MOST_MARGIN = 0.07, 0.3  # the share of the allowed loss that is not aimed for
 _REFINEMENTS = 3
 _ROUNDING_NOISE = 1 / 6  # the mean squared difference that rounding two pictures adds
 _INVISIBLE_NOISE = 0.07  # in levels: seldom changes a rounded pixel
+# The promise of 0.1 dB ends at this error, which is 50 dB for 8 bits. Nearer to exact, it would take ever finer steps
+# to keep a few pixels from rounding the other way, and the file would outgrow that of the full rank.
+_LEAST_PROMISED_MSE = 0.65
 
 
 class Levels(NamedTuple):
-    """The columns of UΣ and of VΣ in steps: rank × channels × height, and × width."""
+    """The columns of UΣ and of VΣ in steps. Each side is rank × channels × the rows and columns of blocks × length."""
 
     sides: Sequence[np.ndarray]
     step: float
-    deltas: bool  # each entry less the one before, which suits flags; otherwise cosine coordinates, which suit photos
+    deltas: bool  # each entry less the one before, which suits flags; otherwise the DCT, which suits photos
+    scheme: Scheme
 
 
-def check_numbers(shape: tuple[int, ...], rank: int) -> None:
-    """Refuse factors past the limit, for pixels of this shape. Call it before allocating."""
-    numbers = count_numbers(rank, shape[0], shape[1], 3 if shape[2:] >= (3,) else 1)
+def check_numbers(scheme: Scheme, rank: int) -> None:
+    """Refuse factors past the limit, counting every block and channel in full. Call it before allocating."""
+    numbers = rank * (sum(scheme.matrix_shape) + 1) * math.prod(scheme.grid) * scheme.channels
     if numbers > MAX_NUMBERS:
         raise Error(f"rank {rank} takes {numbers:,} numbers, over the limit of {MAX_NUMBERS:,}; choose a lower rank")
 
 
 def decompose_pixels(pixels: np.ndarray, target: Target) -> list[Factors]:
-    """The factors of each colour channel, up to the target's rank."""
+    """The factors of each channel, up to the target's rank."""
     assert target.rank
-    check_numbers(pixels.shape, target.rank)
-    return decompose(pixels, target.rank)
+    scheme = Scheme.of(pixels, target.block, target.chroma_rank)
+    check_numbers(scheme, min(target.rank, *scheme.matrix_shape))
+    return decompose(pixels, target.rank, scheme)
 
 
 def encode_rank(
@@ -59,81 +70,123 @@ def encode_rank(
 ) -> bytes:
     """A rank file, with the sections of alpha and metadata in `others`. `factors` may come from `decompose_pixels`."""
     assert target.rank
-    rank = rank_that_fits(target.rank, pixels.shape)
-    check_numbers(pixels.shape, rank)
-    factors = factors or decompose(pixels, rank)
-    exact = join_alpha(rebuild(factors, rank, pixels.dtype), split_alpha(pixels)[1])
-    return rank_file(pixels, rank, code_factors(pixels, exact, mse(pixels, exact), factors, rank)[0], others)
-
-
-def code_factors(
-    pixels: np.ndarray, exact: np.ndarray, exact_mse: float, factors: Sequence[Factors], rank: int
-) -> tuple[bytes, float]:
-    """The same, given the exact rank-k pixels and their error; and the mean squared error of what it decodes to."""
-    left = np.stack([(u[:, :rank] * s[:rank].astype(float)).T for u, s, _ in factors], axis=1)
-    right = np.stack([vt[:rank] * s[:rank, None].astype(float) for _, s, vt in factors], axis=1)
-    levels, error = _coarsest_levels(pixels, exact, exact_mse, (left, right))
-    return _payload(levels), error
-
-
-def rank_file(pixels: np.ndarray, rank: int, payload: bytes, others: dict[str, bytes]) -> bytes:
-    """A whole file, from the factors' payload and the sections of alpha and metadata, which all ranks can share."""
+    scheme = Scheme.of(pixels, target.block, target.chroma_rank)
+    rank = rank_that_fits(target.rank, scheme.matrix_shape)
+    check_numbers(scheme, rank)
+    scheme = replace(scheme, chroma_rank=scheme.chroma_rank and min(scheme.chroma_rank, rank))
+    levels = _coarsest_levels(pixels, factors or decompose(pixels, rank, scheme), rank, scheme)
     height, width, channels = np.atleast_3d(pixels).shape
-    header = Header("rank", "svd", channels, 8 * pixels.itemsize, width, height, rank)
-    return write_file(header, {"factors": payload} | others)
+    version = 3 if scheme.block or scheme.chroma_rank else 1
+    header = Header("rank", "svd", channels, 8 * pixels.itemsize, width, height, rank, version=version)
+    return write_file(header, {"factors": _payload(levels)} | others)
+
+
+def read_scheme(data: bytes) -> Scheme:
+    """How a rank file's picture was decomposed: its `block` and its `chroma_rank` are None unless it has one."""
+    header, sections = read_file(data)
+    return _read_prefix(sections["factors"], header)[0].scheme
 
 
 def read_factors(payload: memoryview, header: Header, rank: int) -> Iterator[Piece]:
     """The H×W×C colour of the first `rank` components, in pieces."""
-    check_numbers((header.height, header.width, header.channels), header.rank)
-    step, deltas = _PREFIX.unpack_from(payload) if len(payload) > _PREFIX.size else (0, 0)
-    if not (FINEST_STEP <= step <= COARSEST_STEP and deltas < 2):
-        raise DamagedFileError("its quantiser is out of range")
-    sides = [np.zeros((rank, header.colour_channels, side), np.int64) for side in (header.height, header.width)]
-    levels = Levels(sides, step, bool(deltas))
-    read_stream(lambda coder: _code_components(coder, levels), payload[_PREFIX.size :], whole=rank == header.rank)
+    levels, stream = _read_prefix(payload, header)
+    scheme = levels.scheme
+    check_numbers(scheme, header.rank)
+    sides = [np.zeros((rank, scheme.channels, side, *scheme.grid), np.int64) for side in scheme.matrix_shape]
+    levels = levels._replace(sides=[np.moveaxis(side, 2, -1) for side in sides])
+    read_stream(lambda coder: _code_components(coder, levels), stream, whole=rank == header.rank)
     return _pieces(levels, header.dtype)
 
 
-def _coarsest_levels(
-    pixels: np.ndarray, exact: np.ndarray, exact_mse: float, sides: Sequence[np.ndarray]
-) -> tuple[Levels, float]:
-    """The levels at the step that spends the allowed loss and no more, and the error of the pixels that they give."""
-    most_added, most_distance = MOST_ADDED_ERROR * exact_mse, _span(pixels) ** 2 / 10 ** ((LEAST_LIKENESS + 0.01) / 10)
-    coordinates = {True: sides, False: [to_cosine(side) for side in sides]}
-    samples = sides[0][0].size * sides[1].shape[2]
+def _read_prefix(payload: memoryview, header: Header) -> tuple[Levels, memoryview]:
+    """The levels without their sides, and the stream that holds those."""
+    step, flags = _PREFIX.unpack_from(payload) if len(payload) > _PREFIX.size else (0, 0)
+    if not FINEST_STEP <= step <= COARSEST_STEP:
+        raise DamagedFileError("its quantiser is out of range")
+    scheme, stream = Scheme(header.height, header.width, header.colour_channels), payload[_PREFIX.size :]
+    if variant := flags & ~_DELTAS:
+        (size,) = _VARIANT.unpack_from(stream) if header.version >= 3 and len(stream) > _VARIANT.size else (0,)
+        stream = stream[_VARIANT.size :]
+        if variant == _BLOCKS and header.rank <= size < max(header.height, header.width):
+            scheme = replace(scheme, block=size)
+        elif variant == _YCBCR and 1 <= size <= header.rank and scheme.channels == 3:
+            scheme = replace(scheme, chroma_rank=size)
+        else:
+            raise DamagedFileError("its blocks or its chroma rank do not fit its header")
+    return Levels([], step, bool(flags & _DELTAS), scheme), stream
+
+
+def _payload(levels: Levels) -> bytes:
+    block, chroma_rank = levels.scheme.block, levels.scheme.chroma_rank
+    flags = _DELTAS * levels.deltas + _BLOCKS * bool(block) + _YCBCR * bool(chroma_rank)
+    prefix = _PREFIX.pack(levels.step, flags) + (_VARIANT.pack(block or chroma_rank) if block or chroma_rank else b"")
+    capacity = 2 * sum(side.size for side in levels.sides)
+    return prefix + write_stream(lambda coder: _code_components(coder, levels), capacity)
+
+
+def _coarsest_levels(pixels: np.ndarray, factors: Sequence[Factors], rank: int, scheme: Scheme) -> Levels:
+    """The levels at the step that should spend the allowed loss, or a finer one if that spends more."""
+    exact = join_alpha(rebuild(factors, rank, pixels.dtype, scheme), split_alpha(pixels)[1])
+    exact_mse = mse(pixels, exact)
+    is_near = exact_mse < _LEAST_PROMISED_MSE
+    is_whole = not exact_mse and not residual_energy(pixels, factors, rank, scheme)  # then the file is exact too
+    most_added = MOST_ADDED_ERROR * max(exact_mse, _LEAST_PROMISED_MSE)
+    most_distance = _span(pixels) ** 2 / 10 ** ((LEAST_LIKENESS + 0.01) / 10)
+    sides = _scaled_vectors(factors, rank, scheme)
+    coordinates = {True: sides, False: _transformed(sides, to_cosine, scheme)}
 
     def quantised(step: float, deltas: bool) -> Levels:
         step = min(max(step, FINEST_STEP), COARSEST_STEP)
-        rounded = [np.rint(side / step).astype(np.int64, order="C") for side in coordinates[deltas]]
-        return Levels([np.diff(side, prepend=0) for side in rounded] if deltas else rounded, step, deltas)
+        rounded = [np.rint(side / step).astype(np.int64) for side in coordinates[deltas]]
+        return Levels(
+            _transformed(rounded, partial(np.diff, prepend=0), scheme) if deltas else rounded, step, deltas, scheme
+        )
 
-    # Each number adds about step² / 12 to the squared error.
-    noise = _AIM * min(most_added, most_distance - _ROUNDING_NOISE) if exact_mse else _INVISIBLE_NOISE**2
-    step = math.sqrt(12 * noise * samples / sum(side.size for side in sides))
-    steps = {
-        deltas: _step_for(noise * samples, each, step) if exact_mse else step for deltas, each in coordinates.items()
-    }
+    # Rounding to whole levels adds a random part to the loss. Allowing for it lets the first step stand, as a rule,
+    # so that the size rises smoothly with the rank.
+    scatter = 2 * math.sqrt(min(math.sqrt(most_added), 1) / (MOST_ADDED_ERROR * most_added * scheme.samples))
+    margin = min(max(3.5 * scatter, _LEAST_MARGIN), _MOST_MARGIN)
+    noise = _INVISIBLE_NOISE**2 if is_whole else (1 - margin) * min(most_added, most_distance - _ROUNDING_NOISE)
+    # Each number adds about step² / 12 to the squared error. An error in Y, Cb or Cr shows in all three colours.
+    allowed = noise * scheme.samples / (3 if scheme.chroma_rank else 1)
+    step = math.sqrt(12 * allowed / max(1, sum(side.any(axis=-1).sum() * side.shape[-1] for side in sides)))
+    steps = {deltas: step if is_near else _step_for(allowed, each, step) for deltas, each in coordinates.items()}
     levels = min((quantised(steps[deltas], deltas) for deltas in (False, True)), key=lambda each: len(_payload(each)))
-
-    best, trials = None, 0
-    while best is None or trials <= _REFINEMENTS:
+    while (is_whole or not is_near) and levels.step > FINEST_STEP:
         error, distance = _errors(levels, pixels, exact)
-        if exact_mse:
-            spent = max((error - exact_mse) / most_added, distance / most_distance)
-        else:
-            spent = math.inf if error else _AIM
-        if spent <= 1 or levels.step == FINEST_STEP:
-            best = (levels, error) if best is None or levels.step > best[0].step else best
-            if spent >= _ENOUGH:
-                break
-        levels = quantised(levels.step * _stretch(_AIM, spent), levels.deltas)
-        trials += 1
-    return best
+        spent = max((error - exact_mse) / most_added, distance / most_distance)
+        if not error or (spent <= 1 and not is_whole):
+            break
+        # What is only bad luck in rounding needs another try more than a finer step.
+        shrink = 0.7 if is_whole else min(_stretch(1 - margin / 2, spent - 3 * scatter), 0.99)
+        levels = quantised(levels.step * shrink, levels.deltas)
+    return levels
+
+
+def _scaled_vectors(factors: Sequence[Factors], rank: int, scheme: Scheme) -> list[np.ndarray]:
+    """The columns of UΣ and of VΣ, laid out as `Levels.sides` is."""
+    sides = [np.zeros((rank, scheme.channels, *scheme.grid, side)) for side in scheme.matrix_shape]
+    for channel, ((u, s, vt), count) in enumerate(zip(factors, scheme.ranks(rank), strict=True)):
+        for side, columns in zip(sides, (u, vt.mT), strict=True):
+            np.moveaxis(side[:count, channel], 0, -1)[:] = columns[..., :count] * s[..., None, :count].astype(float)
+    return sides
+
+
+def _transformed(
+    sides: Sequence[np.ndarray], transform: Callable[[np.ndarray], np.ndarray], scheme: Scheme
+) -> list[np.ndarray]:
+    """Transform each vector at its own length, which is shorter in the last row or column of blocks."""
+    results = []
+    for side, axis, whole in zip(sides, (-3, -2), (scheme.height, scheme.width), strict=True):
+        results.append(transform(side))
+        if length := whole % side.shape[-1]:
+            source, edge = (np.moveaxis(each, axis, 0)[-1] for each in (side, results[-1]))
+            edge[..., :length], edge[..., length:] = transform(source[..., :length]), 0
+    return results
 
 
 def _span(pixels: np.ndarray) -> float:
-    """What likeness is measured against. 16-bit data often fills a sliver of its range, and is shown stretched."""
+    """The range that the 42 dB are measured against. 16-bit data often uses little of its range."""
     if pixels.dtype == np.uint8:
         return 255
     low, high = bulk_levels(split_alpha(pixels)[0])
@@ -162,37 +215,33 @@ def _errors(levels: Levels, *references: np.ndarray) -> list[float]:
     return [mse(reference, colour) for reference in references]
 
 
-def _payload(levels: Levels) -> bytes:
-    capacity = 2 * sum(side.size for side in levels.sides)
-    return _PREFIX.pack(levels.step, levels.deltas) + write_stream(
-        lambda coder: _code_components(coder, levels), capacity
-    )
-
-
 def _pieces(levels: Levels, dtype: np.dtype) -> Iterator[Piece]:
-    rank, channels, _ = levels.sides[0].shape
-    factors = []
-    for channel in range(channels):
-        scaled = (side[:, channel] * levels.step for side in levels.sides)
-        left, right = (side.cumsum(axis=1) if levels.deltas else from_cosine(side) for side in scaled)
-        sigma = np.sqrt(np.linalg.norm(left, axis=1) * np.linalg.norm(right, axis=1))
-        factors.append(Factors(left.T, 1 / np.where(sigma > 0, sigma, np.inf), right))
-    return rebuild_pieces(factors, rank, dtype)
+    scheme, factors = levels.scheme, []
+    for channel in range(scheme.channels):
+        scaled = [side[:, channel] * levels.step for side in levels.sides]
+        sides = _transformed(scaled, partial(np.cumsum, axis=-1) if levels.deltas else from_cosine, scheme)
+        left, right = (np.moveaxis(side if scheme.block else side[:, 0, 0], 0, -2) for side in sides)
+        sigma = np.sqrt(np.linalg.norm(left, axis=-1) * np.linalg.norm(right, axis=-1))
+        factors.append(Factors(left.mT, 1 / np.where(sigma > 0, sigma, np.inf), right))
+    return rebuild_pieces(factors, len(levels.sides[0]), dtype, scheme)
 
 
 def _code_components(coder: Coder, levels: Levels) -> None:
-    hints = np.empty(max(side.shape[2] for side in levels.sides), np.int64)
-    _code_sides(coder, new_model(), tuple(levels.sides), hints, levels.deltas)
+    """The blocks' vectors are interleaved, so that each entry follows the same entry of the block before."""
+    rank, channels = levels.sides[0].shape[:2]
+    sides = tuple(np.ascontiguousarray(np.moveaxis(side, -1, 2)).reshape(rank, channels, -1) for side in levels.sides)
+    hints = np.empty(max(side.shape[2] for side in sides), np.int64)
+    _code_sides(coder, new_model(), sides, hints, levels.deltas, levels.scheme.ranks(rank)[-1])
 
 
 @kernel
 def _code_sides(
-    coder: Coder, model: np.ndarray, sides: tuple[np.ndarray, ...], hints: np.ndarray, deltas: bool
+    coder: Coder, model: np.ndarray, sides: tuple[np.ndarray, ...], hints: np.ndarray, deltas: bool, chroma_rank: int
 ) -> None:
     """Components come in order, so a lower rank is a prefix of the stream."""
     rank, channels, _ = sides[0].shape
     for component in range(rank):
-        for channel in range(channels):
+        for channel in range(channels if component < chroma_rank else 1):
             for side in sides:
                 if has_run_out(coder):
                     return

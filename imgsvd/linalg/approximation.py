@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from imgsvd.errors import Error
 from imgsvd.hidden import fill_hidden
 from imgsvd.linalg.krylov import is_worthwhile
+from imgsvd.linalg.scheme import TO_RGB, Scheme
 from imgsvd.linalg.svd import Factors, rank_that_fits, signed, solve
 from imgsvd.picture import Picture, Piece, as_picture, join_alpha, peak, split_alpha
 
@@ -22,8 +23,9 @@ def at_rank(
     """The rank-k pixels of a picture, or of an array of whole numbers or floats."""
     floats = float_pixels(image)
     pixels = as_picture(image).pixels if floats is None else _without_hidden(floats)
-    rank = rank_that_fits(rank, pixels.shape)
-    return join_alpha(rebuild(decompose(pixels, rank), rank, pixels.dtype), split_alpha(pixels)[1])
+    scheme = Scheme.of(pixels, block, chroma_rank)
+    rank = rank_that_fits(rank, scheme.matrix_shape)
+    return join_alpha(rebuild(decompose(pixels, rank, scheme), rank, pixels.dtype, scheme), split_alpha(pixels)[1])
 
 
 def float_pixels(image: Picture | ArrayLike) -> np.ndarray | None:
@@ -49,40 +51,66 @@ def _without_hidden(floats: np.ndarray) -> np.ndarray:
     return join_alpha(np.where(visible, colour, filled * unit + low).astype(floats.dtype), alpha)
 
 
-def decompose(pixels: np.ndarray, rank: int) -> list[Factors]:
-    """The factors of each colour channel, with `rank` components or as many as the smaller side allows."""
-    colour, _ = split_alpha(pixels)
-    rank = min(rank, *colour.shape[:2])
-    return [_decompose_channel(channel, rank) for channel in np.moveaxis(colour, 2, 0)]
+def decompose(pixels: np.ndarray, rank: int, scheme: Scheme | None = None) -> list[Factors]:
+    """The factors of each channel, with `rank` components or as many as the matrices and the scheme allow."""
+    scheme = scheme or Scheme.of(pixels)
+    planes, ranks = scheme.planes(split_alpha(pixels)[0]), scheme.ranks(min(rank, *scheme.matrix_shape))
+    if scheme.block:
+        return [decompose_blocks(scheme.blocks(plane), ranks[0])[0] for plane in planes]
+    return [_decompose_channel(plane, count) for plane, count in zip(planes, ranks, strict=True)]
 
 
-def rebuild(factors: Sequence[Factors], rank: int, dtype: DTypeLike) -> np.ndarray:
+def decompose_blocks(blocks: np.ndarray, rank: int) -> tuple[Factors, np.ndarray]:
+    """The first `rank` components of each block, and all its singular values. The grid's two axes come first."""
+    rows, columns, height, width = blocks.shape
+    u, vt = np.empty((rows, columns, height, rank)), np.empty((rows, columns, rank, width))
+    values = np.empty((rows, columns, min(height, width)))
+    for part in _row_groups(rows, columns * height * width):
+        left, values[part], right = np.linalg.svd(blocks[part].astype(np.float64), full_matrices=False)
+        u[part], vt[part] = left[..., :rank], right[..., :rank, :]
+    return Factors(u, values[..., :rank], vt), values
+
+
+def rebuild(factors: Sequence[Factors], rank: int, dtype: DTypeLike, scheme: Scheme | None = None) -> np.ndarray:
     """The H×W×C colour that the first `rank` components give, rounded and then clipped unless it is floats."""
-    colour = np.empty((len(factors[0].u), factors[0].vt.shape[1], len(factors)), dtype)
-    for area, piece in rebuild_pieces(factors, rank, dtype):
+    scheme = scheme or Scheme(len(factors[0].u), factors[0].vt.shape[1], len(factors))
+    colour = np.empty((scheme.height, scheme.width, scheme.channels), dtype)
+    for area, piece in rebuild_pieces(factors, rank, dtype, scheme):
         colour[area] = piece
     return colour
 
 
-def rebuild_pieces(factors: Sequence[Factors], rank: int, dtype: DTypeLike) -> Iterator[Piece]:
+def rebuild_pieces(factors: Sequence[Factors], rank: int, dtype: DTypeLike, scheme: Scheme) -> Iterator[Piece]:
     """The same, a few rows at a time."""
-    for strips in zip(*(product_strips(channel, rank) for channel in factors), strict=True):
-        rows, first = strips[0]
-        piece = np.empty((*first.shape, len(strips)), dtype)
-        for channel, (_, strip) in enumerate(strips):
+    for rows, strips in product_strips(factors, rank, scheme):
+        piece = np.empty((*strips[0].shape, len(strips)), dtype)
+        for channel, strip in enumerate(strips):
             if piece.dtype.kind != "f":
                 np.rint(strip, out=strip).clip(0, peak(piece), out=strip)
             piece[..., channel] = strip
         yield (rows, slice(None)), piece
 
 
-def product_strips(factors: Factors, rank: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """The rank-k matrix before rounding, a few rows at a time so that it is never whole in memory."""
-    u, s, vt = factors
-    step = max(1, _STRIP_PIXELS // vt.shape[1])
-    for top in range(0, len(u), step):
-        rows = slice(top, top + step)
-        yield rows, (u[rows, :rank] * s[:rank]) @ vt[:rank]
+def product_strips(factors: Sequence[Factors], rank: int, scheme: Scheme) -> Iterator[tuple[slice, list[np.ndarray]]]:
+    """The rank-k picture before rounding, a few rows of each channel at a time so that it is never whole in memory."""
+    kept = [
+        (u[..., :count] * s[..., None, :count], vt[..., :count, :])
+        for (u, s, vt), count in zip(factors, scheme.ranks(rank), strict=True)
+    ]
+    unit = scheme.matrix_shape[0] if scheme.block else 1  # rows that are multiplied out together
+    for part in _row_groups(-(-scheme.height // unit), unit * scheme.width):
+        rows = slice(part.start * unit, min(part.stop * unit, scheme.height))
+        if scheme.block:
+            blocks = [(us[part] @ vt[part]).swapaxes(1, 2) for us, vt in kept]
+            strips = [each.reshape(len(each) * unit, -1)[: rows.stop - rows.start, : scheme.width] for each in blocks]
+        else:
+            strips = [us[rows] @ vt for us, vt in kept]
+        yield rows, list(np.tensordot(TO_RGB, strips, 1)) if scheme.chroma_rank else strips
+
+
+def _row_groups(count: int, pixels_each: int) -> Iterator[slice]:
+    step = max(1, _STRIP_PIXELS // pixels_each)
+    return (slice(first, first + step) for first in range(0, count, step))
 
 
 def dense_channel(channel: np.ndarray, rank: int) -> tuple[Factors, np.ndarray]:

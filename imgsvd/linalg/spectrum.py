@@ -1,12 +1,14 @@
 """A picture's singular values, and its energy, Σσ²: how much each rank leaves out, pooled over the colour channels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from imgsvd.linalg.approximation import dense_channel, product_strips
+from imgsvd.linalg.approximation import decompose_blocks, dense_channel, product_strips
 from imgsvd.linalg.krylov import leading_values
+from imgsvd.linalg.scheme import TO_RGB, Scheme
 from imgsvd.linalg.side_by_side import side_by_side
 from imgsvd.linalg.svd import Factors, signed
 from imgsvd.picture import split_alpha
@@ -18,89 +20,165 @@ _FLOAT32_NOISE = 1e-4  # of σ₁: float32 gives a smaller value fewer than thre
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """The leading singular values of one or more matrices of one shape.
+    """The leading singular values of the matrices of a picture or a stack. Its curves start at rank 1.
 
     Args:
-        values: Matrices × count, strongest first.
-        length: How many singular values each matrix has, which may be more than the count.
-        beyond: The energy of those that are not among the values.
+        per_matrix: Channels × blocks × count, strongest first. Without blocks, each channel is one.
+        scheme: What the matrices are.
+        beyond: The energy of the singular values that are not among these.
+        rgb_tails: With a chroma rank, what `tails` gives. The singular values alone cannot tell it then.
 
     Example:
-        >>> Spectrum(np.array([[4.0, 3.0]]), 2).energies.tolist()
+        >>> Spectrum(np.array([[[4.0, 3.0]]]), Scheme(2, 2)).energies.tolist()
         [0.64, 1.0]
     """
 
-    values: np.ndarray
-    length: int
+    per_matrix: np.ndarray
+    scheme: Scheme
     beyond: float = 0.0
+    rgb_tails: np.ndarray | None = None
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Channels × count. With blocks, each is the root mean square over them."""
+        return np.sqrt(np.square(self.per_matrix).mean(axis=1)) if self.scheme.block else self.per_matrix[:, 0]
 
     @property
+    def count(self) -> int:
+        return int(self.per_matrix.shape[2])
+
+    @property
+    def length(self) -> int:
+        """How many singular values a matrix has, which may be more than the count."""
+        return min(self.scheme.matrix_shape)
+
+    @cached_property
     def tails(self) -> np.ndarray:
         """Σσᵢ² over i > k, for k from 0 to the count: by Eckart and Young, the squared error at each rank.
 
         It is summed from the weak end, since subtracting from the whole energy would leave only rounding.
         """
-        return np.append(np.square(self.values).sum(axis=0), self.beyond)[::-1].cumsum()[::-1]
+        if self.rgb_tails is not None:
+            return self.rgb_tails
+        return np.append(np.square(self.per_matrix).sum(axis=(0, 1)), self.beyond)[::-1].cumsum()[::-1]
 
     @property
     def errors(self) -> np.ndarray:
-        """‖A − A_k‖ / ‖A‖, from rank 1 on."""
-        tails = self.tails
-        return np.sqrt(tails[1:] / (tails[0] or 1))
+        """‖A − A_k‖ / ‖A‖ in the Frobenius norm."""
+        return np.sqrt(self.tails[1:] / (self.tails[0] or 1))
 
     @property
     def energies(self) -> np.ndarray:
-        """The share of Σσ² that is kept, from rank 1 on."""
-        tails = self.tails
-        return 1 - tails[1:] / (tails[0] or 1)
+        """The share of Σσ² that is kept."""
+        return 1 - self.tails[1:] / (self.tails[0] or 1)
+
+    @property
+    def sigma_shares(self) -> np.ndarray:
+        """The share of Σσ that is kept. It is NaN unless all the singular values are known."""
+        sums = self.per_matrix.sum(axis=1).cumsum(axis=1)
+        kept, whole = np.take_along_axis(sums, self._channel_ranks - 1, 1).sum(axis=0), sums[:, -1].sum()
+        return np.full(self.count, np.nan) if self.beyond else 1 - (whole - kept) / (whole or 1)
+
+    @property
+    def spectral_errors(self) -> np.ndarray:
+        """σₖ₊₁, the largest over the matrices. It is NaN where that value is not known."""
+        largest = np.pad(self.per_matrix.max(axis=1), ((0, 0), (0, 1)), constant_values=np.nan if self.beyond else 0)
+        return np.asarray(np.take_along_axis(largest, self._channel_ranks, 1).max(axis=0))
 
     def rank_for(self, share: float) -> int | None:
         """The smallest rank that keeps this share of the energy, or None if it lies beyond the values."""
-        tails = self.tails
-        enough = tails[1:] <= (1 - share) * tails[0]
+        return self.rank_within((1 - share) * self.tails[0])
+
+    def rank_within(self, squared_error: float) -> int | None:
+        """The smallest rank that leaves at most this, or None if it lies beyond the values."""
+        enough = self.tails[1:] <= squared_error
         return int(enough.argmax()) + 1 if enough.any() else None
 
+    @property
+    def _channel_ranks(self) -> np.ndarray:
+        return np.transpose([self.scheme.ranks(rank) for rank in range(1, self.count + 1)])
 
-def decompose_with_spectrum(pixels: np.ndarray, rank: int) -> tuple[list[Factors], Spectrum]:
-    """The first `rank` components of each colour channel, and all their singular values or at least the first 300."""
-    colour, _ = split_alpha(pixels)
-    length = min(colour.shape[:2])
+
+def decompose_with_spectrum(
+    pixels: np.ndarray, rank: int, scheme: Scheme | None = None
+) -> tuple[list[Factors], Spectrum]:
+    """At least `rank` components of each channel, and all their singular values or at least the first 300."""
+    scheme = scheme or Scheme.of(pixels)
+    colour, length = split_alpha(pixels)[0], min(scheme.matrix_shape)
+    if scheme.chroma_rank:  # its errors come from the vectors, so each singular value needs its own
+        rank = max(rank, FEWEST_VALUES) if _is_large(scheme.matrix_shape, rank) else length
     rank = min(rank, length)
-    channels = list(np.moveaxis(colour, 2, 0))
-    found = list(side_by_side(lambda channel: _channel(channel, rank), channels, channels[0].size))
+
+    def solve(plane: np.ndarray) -> tuple[Factors, np.ndarray]:
+        return decompose_blocks(scheme.blocks(plane), rank) if scheme.block else _channel(plane, rank)
+
+    found = list(side_by_side(solve, scheme.planes(colour), scheme.height * scheme.width))
     factors = [channel_factors for channel_factors, _ in found]
-    count = min(len(values) for _, values in found)
-    values = np.array([values[:count] for _, values in found], np.float64)
-    values[values <= _rounding(pixels) * values[:, :1]] = 0
-    if count == length or not values[:, -1].any():
-        return factors, Spectrum(values, length)
-    beyond = residual_energy(pixels, factors, rank) - float(np.square(values[:, rank:]).sum())
-    return factors, Spectrum(values, length, max(beyond, 0.0))
+    count = rank if scheme.chroma_rank else min(values.shape[-1] for _, values in found)
+    values = np.array([values[..., :count].reshape(-1, count) for _, values in found], np.float64)
+    values[values <= _rounding(pixels) * values.max()] = 0
+    spectrum = Spectrum(values, scheme)
+    if count < length and values[..., -1].any():
+        whole = sum(float(np.square(plane, dtype=np.float64).sum()) for plane in scheme.planes(colour))
+        left_out = whole if scheme.chroma_rank else residual_energy(pixels, factors, rank)
+        known = float(np.square(values[..., 0 if scheme.chroma_rank else rank :]).sum())
+        spectrum = replace(spectrum, beyond=max(left_out - known, 0.0))
+    return factors, replace(
+        spectrum, rgb_tails=_rgb_tails(colour, factors, spectrum)
+    ) if scheme.chroma_rank else spectrum
 
 
-def residual_energy(pixels: np.ndarray, factors: Sequence[Factors], rank: int) -> float:
+def residual_energy(pixels: np.ndarray, factors: Sequence[Factors], rank: int, scheme: Scheme | None = None) -> float:
     """‖A − A_k‖², measured entry by entry before rounding."""
     colour, _ = split_alpha(pixels)
     energy = 0.0
-    for channel, channel_factors in enumerate(factors):
-        for rows, strip in product_strips(channel_factors, rank):
+    for rows, strips in product_strips(factors, rank, scheme or Scheme.of(pixels)):
+        for channel, strip in enumerate(strips):
             strip -= colour[rows, :, channel]
             energy += float(np.vecdot(strip, strip).sum(dtype=np.float64))
-    whole = sum(float(s @ s) for _, s, _ in factors)
+    whole = sum(float(np.vdot(s, s)) for _, s, _ in factors)
     return energy if energy > _rounding(pixels) ** 2 * whole else 0.0
 
 
+def _rgb_tails(colour: np.ndarray, factors: Sequence[Factors], spectrum: Spectrum) -> np.ndarray:
+    """‖A − A_k‖² in R, G and B for k from 0, where the factors are of Y, Cb and Cr.
+
+    Those three are not at right angles in RGB, so their errors do not simply add. A_k is a sum of layers, each a colour
+    times σuvᵀ, and ‖A − ΣL‖² = ‖A‖² − 2 Σ⟨A, L⟩ + ΣΣ⟨L, L′⟩.
+    """
+    ranks = spectrum.scheme.ranks(spectrum.count)
+    us = np.hstack([u[:, :rank] * s[:rank] for (u, s, _), rank in zip(factors, ranks, strict=True)], dtype=np.float64)
+    vt = np.vstack([vt[:rank] for (_, _, vt), rank in zip(factors, ranks, strict=True)], dtype=np.float64)
+    colours = np.repeat(TO_RGB, ranks, axis=1)
+    whole, with_picture = 0.0, np.zeros(len(vt))
+    for channel, weights in enumerate(colours):
+        plane = colour[..., channel].astype(np.float64)
+        whole += float(np.vdot(plane, plane))
+        with_picture += weights * np.vecdot(us.T @ plane, vt)
+    with_each_other = (colours.T @ colours) * (us.T @ us) * (vt @ vt.T)
+    is_kept = np.concatenate([np.arange(rank) for rank in ranks]) < np.arange(spectrum.count + 1)[:, None]
+    tails = whole - 2 * is_kept @ with_picture + np.vecdot(is_kept @ with_each_other, is_kept)
+    return np.where(np.append(1, spectrum.spectral_errors) == 0, 0, tails.clip(0))
+
+
 def _channel(channel: np.ndarray, rank: int) -> tuple[Factors, np.ndarray]:
-    count = max(rank, FEWEST_VALUES)
-    if min(channel.shape) > max(_LARGEST_DENSE_SIDE, 4 * count):
+    if _is_large(channel.shape, rank):
         for precision in (np.float32, np.float64) if channel.dtype == np.uint8 else (np.float64,):
-            found = leading_values(channel.astype(precision), count, rank)
+            found = leading_values(channel.astype(precision), max(rank, FEWEST_VALUES), rank)
             if found is None:
                 break
             u, values, vt = found
             if precision is np.float64 or values[-1] >= _FLOAT32_NOISE * values[0]:
                 return signed(u, values[:rank], vt), values
-    return dense_channel(channel, rank)
+    if channel.dtype.kind == "u":
+        return dense_channel(channel, rank)
+    u, values, vt = np.linalg.svd(channel, full_matrices=False)
+    return signed(u[:, :rank], values[:rank], vt[:rank]), values
+
+
+def _is_large(shape: tuple[int, ...], rank: int) -> bool:
+    """Whether finding only the leading singular values saves much time."""
+    return min(shape) > max(_LARGEST_DENSE_SIDE, 4 * max(rank, FEWEST_VALUES))
 
 
 def _rounding(pixels: np.ndarray) -> float:

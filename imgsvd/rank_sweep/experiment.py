@@ -14,6 +14,7 @@ from imgsvd.errors import Error
 from imgsvd.files.images.colour import to_gray
 from imgsvd.linalg.approximation import float_pixels
 from imgsvd.linalg.rank import DEFAULT_RANKS, Rank, resolve_ranks
+from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum
 from imgsvd.picture import Picture, as_picture, peak
 from imgsvd.rank_sweep.request import Progress, Request, Zoom, check_zoom, silent
@@ -104,7 +105,7 @@ def sweep(
     checked = request(wanted)
     if floats is not None and data_range is not None:
         checked = replace(checked, data_range=data_range * peak(source.pixels))
-    check_numbers((height, width) if gray else source.pixels.shape, max(wanted, default=1))
+    check_numbers(Scheme(height, width) if gray else Scheme.of(source.pixels), max(wanted, default=1))
     check_zoom(zoom, width, height)
     if source.frames > 1:
         notices.append(f"the file holds {source.frames} pictures, and this sweep is of one of them")

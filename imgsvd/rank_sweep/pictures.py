@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from imgsvd.codec.alpha import write_alpha
-from imgsvd.codec.container import metadata_sections
-from imgsvd.codec.rank import check_numbers, code_factors, rank_file
-from imgsvd.codec.threads import thread_pool
+from imgsvd.codec.rank import check_numbers
+from imgsvd.codec.target import Target
 from imgsvd.errors import Error
 from imgsvd.figures.grid import Tile, draw_grid, plan_grid
 from imgsvd.figures.screen import Levels, for_screen, narrow_levels, square_size
@@ -30,6 +28,7 @@ from imgsvd.rank_sweep.preview import Preview, rank_picture
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.result import MOST_TILES, Sweep
 from imgsvd.rank_sweep.row import Row
+from imgsvd.subjects.picture import PictureSubject
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -154,17 +153,15 @@ def sweep_picture(
     colour, alpha = split_alpha(pixels)
     height, width, channels = colour.shape
     ranks = sorted({*request.ranks, *energy_ranks.values()})
-    check_numbers(pixels.shape, ranks[-1])
+    check_numbers(spectrum.scheme, ranks[-1])
     data_range, whole_energy = request.data_range or peak(pixels), float(spectrum.tails[0])
-    with thread_pool(None) as parallel_map:
-        shared_sections = {} if alpha is None else {"alpha": write_alpha(alpha, parallel_map)}
-    shared_sections |= metadata_sections(original.metadata)
+    subject = PictureSubject(replace(original, rounding=(0, 0)))
 
     def measure(rank: int) -> tuple[Row, bytes]:
         picture = rank_picture(original, factors, rank)
         error = mse(pixels, picture.pixels)
-        payload, decoded_error = code_factors(pixels, picture.pixels, error, factors, rank)
-        data = rank_file(pixels, rank, payload, shared_sections)
+        data = subject.encode(Target(rank=rank), decomposition=factors)
+        decoded_error = subject.measure(data).rmse ** 2
         lost = residual_energy(pixels, factors, rank) / (whole_energy or 1)
         numbers = count_numbers(rank, height, width, channels)
         row = Row(

@@ -4,6 +4,7 @@ import numpy as np
 
 from imgsvd.codec.stack.matrix import rows_of, strips, with_channels
 from imgsvd.codec.stack.rank import decompose_stack, matrix_shape
+from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import Spectrum
 
 _FEWEST_VECTORS = 20  # enough for the figure of the components
@@ -16,7 +17,7 @@ def decompose_with_spectrum(pixels: np.ndarray, rank: int) -> tuple[np.ndarray, 
     u, values = decompose_stack(pixels, min(max(rank, _FEWEST_VECTORS), length))
     values[values <= _GRAM_ZERO * values[0]] = 0
     is_whole = len(values) == length or not values[-1]
-    return u, Spectrum(values[None], length, 0.0 if is_whole else projected(pixels, u)[1])
+    return u, Spectrum(values[None, None], Scheme(*matrix_shape(pixels)), 0.0 if is_whole else projected(pixels, u)[1])
 
 
 def projected(pixels: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, float]:

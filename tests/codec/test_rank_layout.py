@@ -2,10 +2,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from made_approximations import rounded
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
-from imgsvd.codec.container import read_file
+from imgsvd.codec.container import read_file, read_header
+from imgsvd.codec.rank import read_scheme
+from imgsvd.codec.target import Target
+from imgsvd.linalg.approximation import rebuild
+from imgsvd.linalg.scheme import Scheme
+from imgsvd.metrics import psnr
+from imgsvd.subjects.picture import PictureSubject
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 
@@ -83,3 +90,52 @@ def test_a_rank_that_the_file_lacks_is_an_error():
 def test_too_many_numbers_are_refused_before_the_work():
     with pytest.raises(imgsvd.Error, match="choose a lower rank"):
         imgsvd.encode(np.broadcast_to(np.uint8(0), (9000, 9000, 3)), rank=9000)
+
+
+@pytest.mark.parametrize("variant", [{"block": 16}, {"block": 100}, {"chroma_rank": 2}])
+def test_a_file_of_blocks_or_with_a_chroma_rank_keeps_the_promises_and_gives_lower_ranks(variant):
+    pixels = sample("chelsea.png")[40:130, 100:250]
+    data, exact = imgsvd.encode(pixels, rank=5, **variant), rounded(pixels, 5, **variant)
+    assert (read_header(data).version, read_scheme(data)) == (3, Scheme(90, 150, 3, **variant))
+    assert peak_signal_noise_ratio(pixels, imgsvd.decode(data)) >= peak_signal_noise_ratio(pixels, exact) - 0.1
+    for rank in (1, 3, 5):
+        assert peak_signal_noise_ratio(rounded(pixels, rank, **variant), imgsvd.decode(data, rank)) >= 42
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("options", [{"rank": 1, "block": 1}, {"rank": 5, "block": 5}, {"rank": 11, "chroma_rank": 40}])
+def test_their_full_rank_is_exact(options, dtype):
+    pixels = np.random.default_rng(0).integers(1, np.iinfo(dtype).max + 1, (11, 17, 4)).astype(dtype)
+    np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(pixels, **options)), pixels)
+
+
+@pytest.mark.parametrize("variant", [{"block": 40}, {"chroma_rank": 1}])
+def test_one_block_or_a_gray_picture_makes_a_plain_file_of_version_1(variant):
+    pixels = sample("camera.png")[100:130, 200:240]
+    data = imgsvd.encode(pixels, rank=3, **variant)
+    assert (data, read_header(data).version) == (imgsvd.encode(pixels, rank=3), 1)
+
+
+def test_a_low_chroma_rank_gives_more_for_fewer_bytes():
+    pixels = sample("chelsea.png")
+    plain, lean = imgsvd.encode(pixels, rank=20), imgsvd.encode(pixels, rank=28, chroma_rank=7)
+    assert len(lean) < 0.75 * len(plain)
+    assert peak_signal_noise_ratio(pixels, imgsvd.decode(lean)) > peak_signal_noise_ratio(pixels, imgsvd.decode(plain))
+
+
+@pytest.mark.parametrize(
+    ("name", "crop", "ranks"),
+    [
+        ("camera.png", np.s_[:], (316, 317, 318, 400, 450, 470, 490, 512)),
+        ("camera.png", np.s_[100:196, 200:328], range(1, 97)),
+        ("flag-scotland.png", np.s_[:], range(74, 81)),
+    ],
+)
+def test_size_rises_with_rank_and_the_promise_holds_up_to_50_decibels(name, crop, ranks):
+    subject = PictureSubject.of(sample(name)[crop])
+    factors = subject.decompose(Target(rank=ranks[-1]))
+    files = [subject.encode(Target(rank=rank), decomposition=factors) for rank in ranks]
+    assert (np.diff([len(data) for data in files]) > 0).all()
+    for rank, data in zip(ranks, files, strict=True):
+        exact = psnr(subject.image.pixels, rebuild(factors, rank, np.uint8))
+        assert subject.measure(data).psnr >= min(exact, 50) - 0.1

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from made_approximations import rounded, unrounded
 from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
@@ -14,6 +15,7 @@ import imgsvd
 from imgsvd.lesson.teaching_pictures import PICTURES, stripes_and_cross
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.krylov import is_worthwhile
+from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
 from imgsvd.picture import as_picture
 
@@ -150,3 +152,39 @@ def test_colour_under_alpha_0_has_no_effect(scale):
     second = first.copy()
     second[5:15, 5:25, :3] = 255
     np.testing.assert_array_equal(imgsvd.approximate(first * scale, 4), imgsvd.approximate(second * scale, 4))
+
+
+@pytest.mark.parametrize(
+    "variant", [{"block": 16}, {"block": 7}, {"block": 60}, {"chroma_rank": 2}, {"chroma_rank": 9}]
+)
+def test_blocks_and_a_chroma_rank_agree_with_numpy(variant):
+    pixels = sample("chelsea.png")[80:130, 130:229]
+    np.testing.assert_array_equal(imgsvd.approximate(pixels, 4, **variant), rounded(pixels, 4, **variant))
+    np.testing.assert_allclose(imgsvd.approximate(pixels / 9, 4, **variant), unrounded(pixels / 9, 4, **variant))
+
+
+def test_blocks_are_joined_rightly_where_the_picture_is_rebuilt_in_several_strips():
+    pixels = np.tile(sample("camera.png"), (2, 1))[:700, :500]
+    np.testing.assert_array_equal(imgsvd.approximate(pixels, 3, block=48), rounded(pixels, 3, block=48))
+
+
+def test_the_chroma_is_that_of_jpeg():
+    pixels = sample("coffee.png")[::9, ::9]
+    ours = np.dstack(Scheme.of(pixels, chroma_rank=1).planes(pixels)) + np.array([0, 128, 128])
+    assert np.abs(ours - np.asarray(Image.fromarray(pixels).convert("YCbCr"))).max() < 1.1
+
+
+def test_rank_is_cut_to_the_block():
+    pixels = sample("camera.png")[:30, :40]
+    with pytest.warns(UserWarning, match="full rank, 8"):
+        np.testing.assert_array_equal(imgsvd.approximate(pixels, 20, block=8), pixels)
+
+
+def test_chroma_errors_of_a_large_picture_are_those_measured(monkeypatch):
+    monkeypatch.setattr("imgsvd.linalg.spectrum._LARGEST_DENSE_SIDE", 100)
+    monkeypatch.setattr("imgsvd.linalg.spectrum.FEWEST_VALUES", 20)
+    pixels = sample("astronaut.png")
+    spectrum = decompose_with_spectrum(pixels, 5, Scheme.of(pixels, chroma_rank=3))[1]
+    assert (spectrum.count, np.isnan(spectrum.spectral_errors[-1])) == (20, True)
+    expected = [np.sum((pixels - unrounded(pixels, rank, chroma_rank=3)) ** 2) for rank in (2, 20)]
+    np.testing.assert_allclose(spectrum.tails[[2, 20]], expected, rtol=2e-3)
