@@ -1,5 +1,6 @@
 """The grid of tiles, each of which is coded on its own."""
 
+from itertools import product
 from typing import NamedTuple
 
 TILE = 512
@@ -38,12 +39,6 @@ class Tile(NamedTuple):
         return Tile(top, left, bottom - margin * (bottom < height) - top, right - margin * (right < width) - left)
 
 
-def tile_rows(height: int, width: int, side: int = TILE) -> list[list[Tile]]:
-    return [
-        [Tile(top, left, min(side, height - top), min(side, width - left)) for left in range(0, width, side)]
-        for top in range(0, height, side)
-    ]
-
-
 def all_tiles(height: int, width: int, side: int = TILE) -> list[Tile]:
-    return [tile for row in tile_rows(height, width, side) for tile in row]
+    corners = product(range(0, height, side), range(0, width, side))
+    return [Tile(top, left, min(side, height - top), min(side, width - left)) for top, left in corners]

@@ -1,6 +1,7 @@
-"""From a patch file's sections to pixels, a line of tiles at a time."""
+"""From a patch file's sections to pixels, a few tiles at a time."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +10,24 @@ from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.codec.patch.bases import DCT_BASES, read_bases
 from imgsvd.codec.patch.colour import to_pixels
-from imgsvd.codec.patch.geometry import TileCode, padded
+from imgsvd.codec.patch.geometry import CELL, TileCode, padded
 from imgsvd.codec.patch.lapping import lap_blocks
 from imgsvd.codec.patch.restoration import inverse_steps, read_restoration, restore, weights_of
 from imgsvd.codec.patch.settings import Settings, read_settings
 from imgsvd.codec.patch.syntax import read_tile
 from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.patch.terms import MARGIN
-from imgsvd.codec.threads import ParallelMap
-from imgsvd.codec.tiles import Tile, all_tiles, tile_rows
+from imgsvd.codec.threads import MOST_THREADS, ParallelMap
+from imgsvd.codec.tiles import TILE, Tile, all_tiles
 from imgsvd.picture import Piece
+
+# Lapping and the restoration filter reach across a tile's borders. So its last rows and columns are finished with the
+# tiles below it and to its right, and all that it need leave for those is two narrow strips.
+_LAG = 2 * CELL
+_STRIP = _LAG + MARGIN
+_BATCH_TILES = 2 * MOST_THREADS
+
+Strips = dict[Tile, np.ndarray]
 
 
 def read_patches(header: Header, sections: dict[str, memoryview], parallel_map: ParallelMap) -> Iterator[Piece]:
@@ -43,41 +52,65 @@ class Renderer:
     weights: np.ndarray
 
     def pieces(self, code_of: Callable[[Tile], TileCode], parallel_map: ParallelMap) -> Iterator[Piece]:
-        """A tile needs a margin from its neighbours, so three lines of tiles are in hand: across the shorter way."""
-        lines = tile_rows(*map(padded, self.size))
-        if len(lines[0]) > len(lines):
-            lines = [list(column) for column in zip(*lines, strict=True)]
-        samples: dict[Tile, np.ndarray] = {}
-        per_step: dict[Tile, np.ndarray] = {}
+        size = padded(self.size[0]), padded(self.size[1])
+        tiles = all_tiles(*size)
+        per_step = np.empty([length // CELL for length in size], np.float32)
+        # A tile waits only for earlier ones, which the threads have already taken up.
+        strips: dict[tuple[int, int], Future[Strips]] = {tile[:2]: Future() for tile in tiles}
 
-        def start(tile: Tile) -> None:
+        def start(tile: Tile) -> np.ndarray:
             code = code_of(tile)
-            samples[tile] = synthesise(code, tile, self.settings, self.bases)
-            per_step[tile] = inverse_steps(code.patches, tile, self.settings.step)
+            per_step[_cells(tile)] = inverse_steps(code.patches, tile, self.settings.step)
+            return synthesise(code, tile, self.settings, self.bases, _STRIP)
 
-        def finish(tile: Tile) -> Piece:
-            # Only nonsense behind a valid checksum overflows, and any picture will do for that.
-            with np.errstate(all="ignore"):
-                planes = restore(self._with_margin(tile, samples), per_step.pop(tile), self.weights)
-                pixels = to_pixels(planes, self.settings.colours, self.dtype)
-            return tile.area, pixels[: self.size[0] - tile.top, : self.size[1] - tile.left]
+        def render(tile: Tile) -> Piece:
+            room = Tile(tile.top - _STRIP, tile.left - _STRIP, tile.height + 2 * _STRIP, tile.width + 2 * _STRIP)
+            try:
+                planes = start(tile)
+                strips[tile[:2]].set_result({part: planes[:, *part.within(room)].copy() for part in _strips(tile)})
+            except BaseException as error:
+                strips[tile[:2]].set_exception(error)
+                raise
+            for up, back in (1, 1), (1, 0), (0, 1):
+                if earlier := strips.get((tile.top - up * TILE, tile.left - back * TILE)):
+                    for part, samples in earlier.result().items():
+                        if shared := room.overlap(part):
+                            planes[:, *shared.within(room)] = samples[:, *shared.within(part)]
+            part = _finished_with(tile, *size)
+            return part.area, self._finish(planes, room, part, per_step[_cells(part)].copy())
 
-        for before, line, after in zip([[], [], *lines], [[], *lines], [*lines, []], strict=False):
-            parallel_map(start, after)
-            yield from parallel_map(finish, line)
-            for tile in before:
-                del samples[tile]
+        for first in range(0, len(tiles), _BATCH_TILES):
+            for corner in [corner for corner in strips if corner < (tiles[first].top - TILE, tiles[first].left - TILE)]:
+                del strips[corner]
+            yield from parallel_map(render, tiles[first : first + _BATCH_TILES])
 
-    def _with_margin(self, tile: Tile, samples: dict[Tile, np.ndarray]) -> np.ndarray:
-        """The tile's planes with all lapping undone, and a margin that repeats the edge where the picture ends."""
-        window = tile.grown(MARGIN, *map(padded, self.size))
-        planes = np.empty((self.settings.planes, window.height, window.width), np.float32)
-        for neighbour, source in samples.items():
-            if shared := window.overlap(neighbour):
-                planes[:, *shared.within(window)] = source[:, *shared.within(neighbour)]
-        lap_blocks(planes, self.settings.unlapping, window.top, window.left, undo=True)
-        missing = [
-            (MARGIN - inside.start, MARGIN + inside.stop - length)
-            for inside, length in zip(tile.within(window), planes.shape[1:], strict=True)
-        ]
-        return np.pad(planes, [(0, 0), *missing], "edge") if np.any(missing) else planes
+    def _finish(self, planes: np.ndarray, room: Tile, part: Tile, per_step: np.ndarray) -> np.ndarray:
+        """The pixels of a part of the planes, which fill `room`."""
+        known = part.grown(MARGIN, *map(padded, self.size))
+        lap_blocks(planes[:, *known.within(room)], self.settings.unlapping, known.top, known.left, undo=True)
+        window = Tile(part.top - MARGIN, part.left - MARGIN, part.height + 2 * MARGIN, part.width + 2 * MARGIN)
+        planes = planes[:, *window.within(room)]
+        for lines, inside in zip((planes.swapaxes(0, 1), planes.T), known.within(window), strict=True):
+            lines[: inside.start], lines[inside.stop :] = lines[inside.start], lines[inside.stop - 1]  # past the edge
+        # Only nonsense behind a valid checksum overflows, and any picture will do for that.
+        with np.errstate(all="ignore"):
+            pixels = to_pixels(restore(planes, per_step, self.weights), self.settings.colours, self.dtype)
+        return pixels[: self.size[0] - part.top, : self.size[1] - part.left]
+
+
+def _strips(tile: Tile) -> tuple[Tile, Tile]:
+    """Along the tile's bottom and along its right side."""
+    height, width = min(_STRIP, tile.height), min(_STRIP, tile.width)
+    bottom = tile._replace(top=tile.top + tile.height - height, height=height)
+    return bottom, tile._replace(left=tile.left + tile.width - width, width=width)
+
+
+def _finished_with(tile: Tile, height: int, width: int) -> Tile:
+    """The tile with each border moved back by `_LAG`, except at the edges of a picture of this size."""
+    top, left = max(tile.top - _LAG, 0), max(tile.left - _LAG, 0)
+    bottom, right = tile.top + tile.height, tile.left + tile.width
+    return Tile(top, left, bottom - _LAG * (bottom < height) - top, right - _LAG * (right < width) - left)
+
+
+def _cells(tile: Tile) -> tuple[slice, slice]:
+    return Tile(*(length // CELL for length in tile)).area

@@ -4,13 +4,15 @@ Its weights follow the strength and the direction of the gradient. They follow t
 classes, so that rounding on another machine cannot tip a sample into another filter.
 """
 
+from typing import Any
+
 import numpy as np
 
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
-from imgsvd.codec.jit.kernels import kernel
+from imgsvd.codec.jit.kernels import kernel, vector_twin
 from imgsvd.codec.patch.geometry import CELL, COARSENESS, LEFT, TALL, TOP, WIDE
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR
-from imgsvd.codec.patch.terms import MARGIN, SQUARE, TERM_COUNT, add_terms, enlarged
+from imgsvd.codec.patch.terms import LANES, MARGIN, SQUARE, TERM_COUNT, add_terms, enlarged
 from imgsvd.codec.tiles import Tile
 from imgsvd.errors import DamagedFileError
 
@@ -18,6 +20,7 @@ GATES = 9
 MOST_PRECISION = 24
 MOST_LEVEL = 2**15 - 1
 _ACTIVITIES = np.array([-1, 1, 3], np.float32)  # log2 of the gradient, in steps, at which each gate is fully open
+_PRODUCTS = (0, 0), (1, 1), (0, 1)  # of the gradient across and the gradient down
 _FAINTEST = np.float32(0.05)  # a gradient's square, in steps, under which it has no direction
 
 
@@ -25,6 +28,9 @@ def restore(planes: np.ndarray, per_step: np.ndarray, weights: np.ndarray) -> np
     """Filter planes that have a margin all round, and give them without it. `weights` is planes × terms × gates."""
     if not weights.any():
         return planes[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+    if per_step.shape[1] * CELL % LANES:
+        wider = np.pad(planes, [(0, 0), (0, 0), (0, CELL)]), np.pad(per_step, [(0, 0), (0, 1)], "edge")
+        return restore(*wider, weights)[..., :-CELL]
     restored = np.empty((len(planes), *(CELL * cells for cells in per_step.shape)), np.float32)
     openings = gates(planes[0], per_step)
     for plane, out in enumerate(restored):
@@ -50,10 +56,11 @@ def _paint(cells: np.ndarray, patches: np.ndarray, values: np.ndarray) -> None:
 
 def gates(first: np.ndarray, per_step: np.ndarray) -> np.ndarray:
     """For each square, three levels of activity times three directions: square rows × gates × square columns."""
-    across = first[MARGIN:-MARGIN, MARGIN + 1 : 1 - MARGIN] - first[MARGIN:-MARGIN, MARGIN - 1 : -1 - MARGIN]
-    down = first[MARGIN + 1 : 1 - MARGIN, MARGIN:-MARGIN] - first[MARGIN - 1 : -1 - MARGIN, MARGIN:-MARGIN]
-    scale = (enlarged(per_step, CELL // SQUARE) / SQUARE) ** 2
-    xx, yy, xy = (scale * _square_sums(*pair) for pair in ((across, across), (down, down), (across, down)))
+    rows, columns = (cells * CELL // SQUARE for cells in per_step.shape)
+    products = np.empty((3, rows, columns * SQUARE), np.float32)
+    _gradient_products(products, first)
+    sums = (products.reshape(-1, SQUARE) @ np.ones(SQUARE, np.float32)).reshape(3, rows, columns)
+    xx, yy, xy = sums * enlarged((per_step / SQUARE) ** 2, CELL // SQUARE)
     energy = xx + yy + _FAINTEST
     activity = (np.log2(energy) / 2).clip(_ACTIVITIES[0], _ACTIVITIES[-1])
     levels = np.maximum(1 - np.abs(activity[:, None] - _ACTIVITIES[:, None]) / 2, 0)
@@ -61,9 +68,29 @@ def gates(first: np.ndarray, per_step: np.ndarray) -> np.ndarray:
     return (levels[:, :, None] * directions[:, None]).reshape(len(energy), GATES, -1)
 
 
-def _square_sums(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    rows = np.einsum("yix,yix->yx", *(array.reshape(-1, SQUARE, array.shape[1]) for array in (first, second)))
-    return rows.reshape(len(rows), -1, SQUARE) @ np.ones(SQUARE, np.float32)
+def _add_products_twin(products: Any, first: Any) -> None:
+    with products.shape[1].loop() as row, (products.shape[2] // CELL).loop() as cell:
+
+        def sample(down: int, across: int) -> Any:
+            return first.load(row * SQUARE + (MARGIN + down), cell * CELL + (MARGIN + across), lanes=CELL)
+
+        gradients = [(sample(y, 1) - sample(y, -1), sample(y + 1, 0) - sample(y - 1, 0)) for y in range(SQUARE)]
+        for index, (one, other) in enumerate(_PRODUCTS):
+            products.store(index, row, cell * CELL, value=sum(pair[one] * pair[other] for pair in gradients))
+
+
+@vector_twin(_add_products_twin)
+def _add_products(products: np.ndarray, first: np.ndarray) -> None:
+    down, across = (2 * slope[MARGIN:-MARGIN, MARGIN:-MARGIN] for slope in np.gradient(first))
+    pair = across, down
+    for out, (one, other) in zip(products, _PRODUCTS, strict=True):
+        out[:] = (pair[one] * pair[other]).reshape(len(out), SQUARE, -1).sum(axis=1)
+
+
+@kernel
+def _gradient_products(products: np.ndarray, first: np.ndarray) -> None:
+    """The products xx, yy and xy of the gradient's parts, each summed down the columns of a row of squares."""
+    _add_products(products, first)
 
 
 def weights_of(levels: np.ndarray) -> np.ndarray:

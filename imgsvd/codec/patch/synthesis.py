@@ -30,12 +30,12 @@ _BOTTOM, _RIGHT, _RIGHT_END = range(3)  # the last is the column of cells that a
 _TILT_AT_EDGE = 1.45  # how far the first component lifts a patch's edge, against its weight in the mean
 
 
-def synthesise(code: TileCode, tile: Tile, settings: Settings, bases: np.ndarray) -> np.ndarray:
-    """The tile's planes, still lapped across the borders of blocks."""
-    planes = np.empty((settings.planes, tile.height, tile.width), np.float32)
+def synthesise(code: TileCode, tile: Tile, settings: Settings, bases: np.ndarray, room: int = 0) -> np.ndarray:
+    """The tile's planes, still lapped across the borders of blocks, with `room` unset samples on every side."""
+    planes = np.empty((settings.planes, tile.height + 2 * room, tile.width + 2 * room), np.float32)
     blocks = np.zeros((2, BLOCK, BLOCK), np.float32)
-    _synthesise(planes, *code, settings.steps, settings.mean_step, bases, blocks, new_edges(settings.planes))
-    lap_patches(planes, settings.unlapping, code.patches, undo=True)
+    _synthesise(planes, room, *code, settings.steps, settings.mean_step, bases, blocks, new_edges(settings.planes))
+    lap_patches(planes[:, room:, room:], settings.unlapping, code.patches, undo=True)
     return planes
 
 
@@ -89,6 +89,7 @@ def clear(block: np.ndarray, last_row: int, last_column: int) -> None:
 @kernel
 def _synthesise(
     planes: np.ndarray,
+    room: int,
     patches: np.ndarray,
     levels: np.ndarray,
     steps: np.ndarray,
@@ -113,7 +114,8 @@ def _synthesise(
                 )
                 last_row, last_column = max(last_row, reach[0]), max(last_column, reach[1])
             residual = factor * mean_step * patch[MEAN + plane]
-            rebuild_patch(planes[plane], patch, blocks, (last_row, last_column), residual, edges[plane], bases)
+            samples = planes[plane, room:, room:]
+            rebuild_patch(samples, patch, blocks, (last_row, last_column), residual, edges[plane], bases)
 
 
 @subroutine

@@ -17,6 +17,7 @@ MARGIN = 4
 MOST_CHANGE = 2  # in steps: a filter that was fitted on a sample cannot do much harm where the picture is unlike it
 SQUARE = 4  # the side of the squares that share weights
 FIRST, OWN = range(2)  # planes
+LANES = 2 * CELL  # samples that are filtered at once
 
 
 class Term(NamedTuple):
@@ -64,16 +65,16 @@ def term_values(table: list[Term], first: np.ndarray, own: np.ndarray, per_step:
 
 
 def _sum_twin(table: list[Term], out: Any, first: Any, own: Any, per_step: Any, weights: Any) -> None:
-    with out.shape[0].loop() as y, per_step.shape[1].loop() as cell:
-        x = cell * CELL
+    with out.shape[0].loop() as y, (out.shape[1] // LANES).loop() as index:
+        x = index * LANES
 
         def sample(plane: int, down: int, across: int) -> Any:
-            return (first, own)[plane].load(y + (MARGIN + down), x + (MARGIN + across), lanes=CELL)
+            return (first, own)[plane].load(y + (MARGIN + down), x + (MARGIN + across), lanes=LANES)
 
         def weight(term: int) -> Any:
-            return weights.load(y // SQUARE, term, x // SQUARE, lanes=CELL // SQUARE).repeat(SQUARE)
+            return weights.load(y // SQUARE, term, x // SQUARE, lanes=LANES // SQUARE).repeat(SQUARE)
 
-        inverse = per_step.load(y // CELL, cell)
+        inverse = per_step.load(y // CELL, x // CELL, lanes=LANES // CELL).repeat(CELL)
         total: Any = sum(value * weight(term) for term, value in enumerate(each_term(table, sample, inverse)))
         most = MOST_CHANGE / inverse
         out.store(y, x, value=sample(OWN, 0, 0) + total.clip(most * -1, most))
@@ -95,7 +96,10 @@ _add_first_terms, _add_colour_terms = _summer(FIRST_TERMS), _summer(COLOUR_TERMS
 
 @kernel
 def add_terms(out: np.ndarray, planes: np.ndarray, plane: int, per_step: np.ndarray, weights: np.ndarray) -> None:
-    """Set `out` to a plane, less its margin, plus its terms. `weights` is square rows × terms × square columns."""
+    """Set `out` to a plane, less its margin, plus its terms. Its width is a multiple of `LANES`.
+
+    `weights` is square rows × terms × square columns.
+    """
     if plane:
         _add_colour_terms(out, planes[0], planes[plane], per_step, weights)
     else:
