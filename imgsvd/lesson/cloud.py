@@ -25,6 +25,7 @@ class AxisLine:
 class Cloud:
     coordinates: tuple[str, str, str]
     points: np.ndarray  # a sample to draw, one a row; the rest is computed from every pixel
+    colours: np.ndarray  # of those points' own pixels, as red, green and blue
     mean: np.ndarray
     axes: np.ndarray  # one unit vector a row, or zeros where no spread is left
     deviations: np.ndarray  # the standard deviation along each axis
@@ -48,6 +49,7 @@ def cloud_of(picture: Picture) -> Cloud:
     return Cloud(
         coordinates,
         sample,
+        sample if pixels.ndim == 3 else sample[:, [1, 1, 1]],
         mean,
         axes,
         deviations,

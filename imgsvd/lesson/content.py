@@ -1,5 +1,6 @@
 """Everything that the lesson says about one picture, measured once for both the page and the slides."""
 
+import inspect
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from imgsvd.lesson.gallery import Gallery, make_gallery
 from imgsvd.lesson.patch_bases import PatchBases, bases_of
 from imgsvd.lesson.spectrum import Rung, Spectrum, all_factors, measure_ladder, spectrum_of
 from imgsvd.lesson.working_copy import working_copy
+from imgsvd.linalg import textbook
 from imgsvd.linalg.svd import Factors
 from imgsvd.picture import Picture, as_picture, split_alpha
 
@@ -23,6 +25,7 @@ class Lesson:
     name: str
     notes: tuple[str, ...]  # how the working copy differs from the file
     channels: list[Factors]  # of the working copy, at full rank
+    code: str  # the method in Python
     spectrum: Spectrum
     ladder: list[Rung]
     gallery: Gallery
@@ -42,6 +45,7 @@ def make_lesson(original: Picture, name: str) -> Lesson:
         name=name,
         notes=picture.notices,
         channels=channels,
+        code=_textbook_code(),
         spectrum=spectrum_of(channels),
         ladder=ladder,
         gallery=make_gallery(),
@@ -51,3 +55,9 @@ def make_lesson(original: Picture, name: str) -> Lesson:
         contest=hold_contest(picture, channels, ladder),
         cube=study_cube(),
     )
+
+
+def _textbook_code() -> str:
+    """The package's own `approximate`, without its docstring."""
+    signature, _, body = inspect.getsource(textbook.approximate).split('"""')
+    return signature.rstrip() + body.rstrip()

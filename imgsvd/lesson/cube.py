@@ -1,4 +1,4 @@
-"""The case where the SVD wins: a small spectral cube in a learnt basis and in cosines, and its real files."""
+"""The case where the SVD wins: a small spectral cube in a learnt basis and in the DCT, and its real files."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -18,7 +18,7 @@ _CREDIT = (
     "A crop of the AVIRIS Indian Pines data set: Baumgardner, Biehl and Landgrebe (2015), Purdue University Research "
     "Repository, doi:10.4231/R7RX991C, CC BY 3.0."
 )
-_TRANSFORMS = {"none": "Frame by frame", "cosine": "Cosines", "svd": "SVD"}
+_TRANSFORMS = {"none": "Frame by frame", "cosine": "DCT", "svd": "SVD"}
 _ERRORS = (80, 20)  # root-mean-square, in the cube's own units; its values run from about 1,000 to 8,000
 
 
@@ -49,7 +49,7 @@ class Comparison:
 class Cube:
     credit: str
     bands: list[np.ndarray]  # each H×W uint16
-    bases: list[BandBasis]  # the SVD's, then the cosines
+    bases: list[BandBasis]  # the SVD's, then the DCT
     comparisons: list[Comparison]
 
     def components(self, basis: BandBasis) -> np.ndarray:
@@ -63,7 +63,7 @@ def study_cube() -> Cube:
         bands = file["bands"]
     matrix = _centred(bands)
     learnt = truncated_svd(matrix.T, len(matrix)).vt
-    bases = [_basis("SVD", learnt, matrix), _basis("Cosines", cosine_basis(len(matrix)), matrix)]
+    bases = [_basis("SVD", learnt, matrix), _basis("DCT", cosine_basis(len(matrix)), matrix)]
     return Cube(_CREDIT, list(bands), bases, [_compare(bands, error) for error in _ERRORS])
 
 
@@ -74,7 +74,7 @@ def _centred(bands: np.ndarray) -> np.ndarray:
 
 
 def _basis(title: str, vectors: np.ndarray, matrix: np.ndarray) -> BandBasis:
-    """The cosines too are put in order of strength, so that any k of them are their best k."""
+    """The DCT's vectors too are put in order of strength, so that any k of them are their best k."""
     energies = np.sum((vectors @ matrix) ** 2, axis=1)
     order = np.argsort(-energies)
     left_out = np.append(np.cumsum(np.sort(energies))[::-1], 0)

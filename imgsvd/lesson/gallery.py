@@ -1,6 +1,7 @@
 """Small pictures that show what makes rank low: flags, a tartan, noise and a turning square."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Gallery:
     turned: list[np.ndarray]  # the square at 0°, 1°, … 90°
 
 
+@cache
 def make_gallery() -> Gallery:
     pictures = {title: draw(_HEIGHT) for title, draw in _DRAWINGS.items()}
     pictures["Noise"] = np.random.default_rng(0).integers(0, 256, (_HEIGHT, _HEIGHT * 3 // 2), np.uint8)

@@ -1,4 +1,4 @@
-"""The bases that the SVD finds for a picture's patches, beside the cosines that they nearly equal."""
+"""The bases that the SVD finds for a picture's patches, beside the DCT, which a photo's nearly equal."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ class Basis:
 class PatchBases:
     side: int
     learnt: Basis
-    cosines: Basis
+    dct: Basis
 
 
 def bases_of(picture: Picture) -> list[PatchBases]:
@@ -38,12 +38,12 @@ def _compare(gray: np.ndarray, side: int) -> PatchBases:
     height, width = gray.shape
     padded = np.pad(gray, ((0, -height % side), (0, -width % side)), mode="edge").astype(float)
     patches = padded.reshape(len(padded) // side, side, -1, side).swapaxes(1, 2)
-    cosines = cosine_basis(side)
+    dct = cosine_basis(side)
 
     def learn(lines: np.ndarray) -> np.ndarray:
         vectors = truncated_svd(lines.reshape(-1, side), side).vt
-        # A singular vector's sign is free, so take the one that agrees with the cosine in its place.
-        return vectors * np.where(np.sum(vectors * cosines, axis=1) < 0, -1, 1)[:, None]
+        # A singular vector's sign is free, so take the one that agrees with the DCT's vector in its place.
+        return vectors * np.where(np.sum(vectors * dct, axis=1) < 0, -1, 1)[:, None]
 
     def tried(u: np.ndarray, v: np.ndarray) -> Basis:
         weights = u @ patches @ v.T
@@ -52,4 +52,4 @@ def _compare(gray: np.ndarray, side: int) -> PatchBases:
         quality = psnr(gray, np.rint(rebuilt).clip(0, 255).astype(np.uint8))
         return Basis(u[:_SHOWN_VECTORS], v[:_SHOWN_VECTORS], quality)
 
-    return PatchBases(side, tried(learn(patches.swapaxes(2, 3)), learn(patches)), tried(cosines, cosines))
+    return PatchBases(side, tried(learn(patches.swapaxes(2, 3)), learn(patches)), tried(dct, dct))

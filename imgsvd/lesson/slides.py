@@ -9,12 +9,14 @@ from imgsvd.files.spreadsheet import csv_bytes
 from imgsvd.lesson.content import Lesson
 from imgsvd.lesson.figures import charts, pictures
 from imgsvd.lesson.figures.cube import learnt_and_fixed
+from imgsvd.lesson.figures.factors import product
 from imgsvd.lesson.figures.panels import Figure, slide_bytes
 from imgsvd.lesson.spectrum import all_factors, layer_sum
 from imgsvd.linalg.approximation import rebuild
 from imgsvd.linalg.svd import Factors
 
 _FORMATS = ("png", "svg", "pdf")
+_CUT_RANK = 20
 _LAYERS = 4
 _ANGLES = (0, 5, 15, 45)
 _STRIP_RANK = 40
@@ -55,6 +57,14 @@ def _entries(matrix: np.ndarray, *labels: object) -> list[tuple[object, ...]]:
     return [(*labels, row + 1, column + 1, float(value)) for (row, column), value in np.ndenumerate(matrix)]
 
 
+def _factors(lesson: Lesson) -> Slide:
+    factors, which = _main_channel(lesson)
+    rank = max(1, min(_CUT_RANK, len(factors.s) // 4, int(np.count_nonzero(factors.s))))
+    kept = {"U": factors.u[:, :rank], "Sigma": np.diag(factors.s[:rank]), "Vt": factors.vt[:rank]}
+    rows = [row for name, matrix in kept.items() for row in _entries(matrix, name)]
+    return Slide(product(factors, rank, lesson.code, which), ["matrix", "row", "column", "value"], rows)
+
+
 def _layers(lesson: Lesson) -> Slide:
     factors, which = _main_channel(lesson)
     count = min(_LAYERS, len(factors.s))
@@ -65,7 +75,8 @@ def _layers(lesson: Lesson) -> Slide:
         for name, vector in (("u", factors.u[:, layer]), ("v", factors.vt[layer]))
         for index, entry in enumerate(vector.tolist(), 1)
     ]
-    return Slide(pictures.layers(factors, sums, which), ["layer", "sigma", "vector", "index", "value"], rows)
+    figure = pictures.layers(layer_sum(factors, len(factors.s)), factors, sums, which)
+    return Slide(figure, ["layer", "sigma", "vector", "index", "value"], rows)
 
 
 def _spectrum(lesson: Lesson) -> Slide:
@@ -90,11 +101,11 @@ def _error(lesson: Lesson) -> Slide:
     )
 
 
-def _spectra(title: str, column: str, matrices: dict[str, tuple[np.ndarray, np.ndarray]]) -> Slide:
+def _spectra(title: str, column: str, matrices: dict[str, tuple[np.ndarray, np.ndarray]], note: str = "") -> Slide:
     """From each picture as it is shown and the matrix that is decomposed."""
     panels = {label: (shown, all_factors(matrix).s) for label, (shown, matrix) in matrices.items()}
     rows = [(label, i, sigma) for label, (_, s) in panels.items() for i, sigma in enumerate(s.tolist(), 1)]
-    return Slide(charts.spectra(title, panels), [column, "index", "sigma"], rows)
+    return Slide(charts.spectra(title, note, panels), [column, "index", "sigma"], rows)
 
 
 def _low_rank(lesson: Lesson) -> Slide:
@@ -108,6 +119,7 @@ def _turning_square(lesson: Lesson) -> Slide:
         "Turn a square, and its singular values fall more slowly",
         "angle",
         {f"{a}°": (turned[a], turned[a]) for a in _ANGLES},
+        "At 45° the rank falls again: the lower half mirrors the upper half, so the rows come in equal pairs",
     )
 
 
@@ -157,7 +169,7 @@ def _rows_and_columns(lesson: Lesson) -> Slide:
 def _patch_bases(lesson: Lesson) -> Slide:
     rows = []
     for one in lesson.bases:
-        for name, vectors in (("u", one.learnt.u), ("v", one.learnt.v), ("cosine", one.cosines.u)):
+        for name, vectors in (("u", one.learnt.u), ("v", one.learnt.v), ("cosine", one.dct.u)):
             rows += _entries(vectors, one.side, name)
     return Slide(pictures.bases(lesson.bases[0]), ["patch_side", "basis", "vector", "index", "value"], rows)
 
@@ -187,6 +199,7 @@ def _stack(lesson: Lesson) -> Slide:
 
 # Numbered as the parts of the page are.
 _SLIDES: dict[str, Callable[[Lesson], Slide]] = {
+    "1-factors": _factors,
     "2-layers": _layers,
     "3-spectrum": _spectrum,
     "3-error": _error,

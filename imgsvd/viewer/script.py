@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import zlib
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ def module_text() -> str:
     return f"{title}\n{decoder}\nexport {{ decode, describe, show, toPng }};\n"
 
 
+@cache
 def joined_with_weights(entry: Path) -> str:
     """Join `entry`, which imports the decoder, and all that it needs. Comments and spare spaces stay behind."""
     code = _STRING_OR_SPACE.sub(r"\1", _STRING_OR_COMMENT.sub(r"\1", join_modules(entry)))

@@ -9,6 +9,7 @@ import { clamp } from "./numbers.js";
  */
 
 const SLIDER_POSITIONS = 10_000; // enough for every rank to have one, even at the crowded high end
+const SLIDE_PIXELS = 8; // how far a finger moves sideways before that is a drag
 
 /** @type {Record<string, number>} */
 const SLIDER_STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10 };
@@ -33,6 +34,35 @@ export function rankScale(last) {
  */
 export function evenScale(last) {
   return { share: (value) => value / last, value: (share) => Math.round(share * last) };
+}
+
+/**
+ * A finger that lands on a control may be about to scroll the page. Gives a function that holds an action back until
+ * the finger moves sideways or lifts, and drops it if the page scrolls. A mouse's actions are done at once.
+ * @param {Element} element
+ */
+export function waitForFinger(element) {
+  /** @type {{ x: number, y: number, actions: (() => void)[] } | null} */
+  let held = null;
+  function release() {
+    const actions = held?.actions ?? [];
+    held = null;
+    for (const action of actions) action();
+  }
+  /** @type {(type: string, listener: (event: PointerEvent) => void) => void} */
+  const listen = (type, listener) => element.addEventListener(type, /** @type {EventListener} */ (listener));
+  listen("pointerdown", ({ pointerType, x, y }) => {
+    const mayScroll = pointerType !== "mouse" && getComputedStyle(element).touchAction !== "none";
+    held = mayScroll ? { x, y, actions: [] } : null;
+  });
+  listen("pointermove", ({ x, y }) => {
+    if (held && Math.abs(x - held.x) >= Math.max(SLIDE_PIXELS, Math.abs(y - held.y))) release();
+  });
+  listen("pointerup", release);
+  listen("pointercancel", () => {
+    held = null;
+  });
+  return (/** @type {() => void} */ action) => (held ? held.actions.push(action) : action());
 }
 
 export class Slider {
@@ -60,15 +90,12 @@ export class Slider {
     element.classList.add("slider");
     element.replaceChildren(html("span", {}, ...label, this.box), this.track);
 
+    const whenMeant = waitForFinger(this.track);
     this.track.addEventListener("input", () => {
-      this.choose(first + this.scale.value(this.track.valueAsNumber / SLIDER_POSITIONS));
+      const value = first + this.scale.value(this.track.valueAsNumber / SLIDER_POSITIONS);
+      this.show(this.value); // the thumb stays until the move is known to be meant
+      whenMeant(() => this.choose(value));
     });
-    // A finger that lands on the track moves it, even if it then turns out to be scrolling.
-    let beforeTouch = first;
-    this.track.addEventListener("pointerdown", () => {
-      beforeTouch = this.value;
-    });
-    this.track.addEventListener("pointercancel", () => this.choose(beforeTouch));
     this.track.addEventListener("keydown", (event) => {
       if (!(event.key in SLIDER_STEPS)) return;
       event.preventDefault();

@@ -98,16 +98,16 @@ def test_pixels_that_are_not_square_are_made_so(dpi, shape):
     assert working_copy(imgsvd.load(file.getvalue())).pixels.shape == shape
 
 
-def test_a_photos_patch_basis_is_its_svd_and_nearly_the_cosines(lesson, photo):
+def test_a_photos_patch_basis_is_its_svd_and_nearly_the_dct(lesson, photo):
     gray = np.asarray(Image.fromarray(photo).convert("L"))
     compared = lesson.bases[0]
     patches = np.pad(gray, ((0, 0), (0, 4)), mode="edge").reshape(25, 8, 38, 8).astype(float)
     u = np.linalg.svd(np.moveaxis(patches, 1, 0).reshape(8, -1), full_matrices=False).U
     np.testing.assert_allclose(abs(compared.learnt.u @ u), np.eye(8), atol=1e-6)
-    assert np.diag(compared.learnt.u @ compared.cosines.u.T).min() > 0.9
+    assert np.diag(compared.learnt.u @ compared.dct.u.T).min() > 0.9
 
     weights = dctn(patches, axes=(1, 3), norm="ortho")
     weights[abs(weights) < np.quantile(abs(weights), 0.9)] = 0
     rebuilt = idctn(weights, axes=(1, 3), norm="ortho").reshape(200, 304)[:, :300].round().clip(0, 255)
-    assert compared.cosines.psnr == pytest.approx(peak_signal_noise_ratio(gray, rebuilt.astype(np.uint8)), abs=0.01)
-    assert compared.learnt.psnr == pytest.approx(compared.cosines.psnr, abs=0.3)
+    assert compared.dct.psnr == pytest.approx(peak_signal_noise_ratio(gray, rebuilt.astype(np.uint8)), abs=0.01)
+    assert compared.learnt.psnr == pytest.approx(compared.dct.psnr, abs=0.3)

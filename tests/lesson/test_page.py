@@ -4,6 +4,8 @@ import base64
 import io
 import re
 from dataclasses import replace
+from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from skimage.metrics import peak_signal_noise_ratio
 import imgsvd
 from imgsvd.lesson.builder import page_bytes
 from imgsvd.lesson.content import make_lesson
+from imgsvd.lesson.teaching_pictures import tartan
 
 
 def canvas(page, selector):
@@ -41,8 +44,43 @@ def chosen(page, slider="rank"):
     return int(page.input_value(f"#{slider}-slider [type=number]"))
 
 
-def test_the_canvas_is_numpys_rank_k_picture(visit, lesson_file, photo):
-    page = visit(lesson_file)
+@pytest.fixture(scope="module")
+def opened_once(browser, lesson_file):
+    """Starting the lesson takes longer than most tests of it, so those that need no fresh page share one."""
+
+    @cache
+    def open_page(width, height, **options):
+        viewport, faults = {"width": width, "height": height}, []
+        page = browser.new_page(viewport=viewport, offline=True, reduced_motion="reduce", **options)
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("request", lambda request: request.url.startswith((address, "data:")) or faults.append(request.url))
+        page.goto(address)
+        page.locator("body.ready").wait_for()
+        return page, faults
+
+    address = lesson_file.as_uri()
+    return open_page
+
+
+@pytest.fixture
+def page(opened_once):
+    page, faults = opened_once(1280, 720)
+    page.mouse.move(0, 0)
+    yield page
+    assert faults == []
+
+
+@pytest.fixture
+def phone(opened_once, browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium can be sent a finger's movements")
+    page, faults = opened_once(360, 740, has_touch=True, is_mobile=True)
+    yield page
+    assert faults == []
+
+
+def test_the_canvas_is_numpys_rank_k_picture(page, photo):
     for rank in (1, 20, 150, 97, 96, 5, 0):
         choose(page, "rank", rank)
         shown = canvas(page, "#approximation")
@@ -53,8 +91,7 @@ def test_the_canvas_is_numpys_rank_k_picture(visit, lesson_file, photo):
     assert page.inner_text("#psnr") == "exact"
 
 
-def test_the_readings_are_true(visit, lesson_file, photo):
-    page = visit(lesson_file)
+def test_the_readings_are_true(page, photo):
     choose(page, "spectrum", 20)
     squares = np.linalg.svd(np.moveaxis(photo, 2, 0).astype(float), compute_uv=False) ** 2
     kept = squares[:, :20].sum() / squares.sum()
@@ -66,6 +103,9 @@ def test_the_readings_are_true(visit, lesson_file, photo):
     assert number(page, "#energy") == pytest.approx(100 * kept, abs=0.06)
     for reading in ("#error-predicted", "#error-measured"):
         assert number(page, reading) == pytest.approx(100 * np.sqrt(1 - kept), abs=0.006)
+    scope = {"np": np}
+    exec(page.inner_text("#textbook"), scope)
+    assert abs(scope["approximate"](photo[..., 1], 20).clip(0, 255) - canvas(page, "#approximation")[..., 1]).max() <= 1
     assert page.locator("#diagram .shape").all_text_contents() == ["200×20", "20×20", "20×300"]
 
     for rank, kind, tolerance in ((20, "measured", 0.01), (35, "estimate", 0.05)):
@@ -75,8 +115,7 @@ def test_the_readings_are_true(visit, lesson_file, photo):
         assert 1000 * number(page, "#bytes") == pytest.approx(len(imgsvd.encode(photo, rank=rank)), rel=tolerance)
 
 
-def test_the_readings_stay_true_up_to_full_rank(visit, lesson_file, photo):
-    page = visit(lesson_file)
+def test_the_readings_stay_true_up_to_full_rank(page, photo):
     for rank in (150, 180, 190, 193, 196):
         choose(page, "rank", rank)
         psnr = peak_signal_noise_ratio(photo, rank_picture(photo, rank).astype(np.uint8))
@@ -87,33 +126,40 @@ def test_the_readings_stay_true_up_to_full_rank(visit, lesson_file, photo):
     assert page.inner_text("#error-predicted") == page.inner_text("#error-measured") == "0.00%"
 
 
-def test_the_first_digit_of_a_rank_can_be_typed_over(visit, lesson_file):
-    page = visit(lesson_file)
+def test_the_first_digit_of_a_rank_can_be_typed_over(page):
     choose(page, "rank", 100)
     for key in ("Home", "Delete", "2"):
         page.press("#rank-slider [type=number]", key)
     assert chosen(page) == chosen(page, "spectrum") == 200
 
 
-@pytest.mark.parametrize("target", ["#sigma-chart svg", "#spectrum-slider [type=range]"])
-def test_a_swipe_up_scrolls_and_only_a_tap_or_a_slide_picks_a_rank(visit, browser, lesson_file, target):
-    if browser.browser_type.name != "chromium":
-        pytest.skip("only Chromium can be sent a finger's movements")
-    page = visit(lesson_file, viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
+def swipe(page, target, across, down):
+    """Move a finger from a place on `target`, and give how far the page has scrolled."""
     screen = page.context.new_cdp_session(page)
+    page.locator(target).evaluate("element => element.scrollIntoView({ block: 'center' })")
+    box, before = page.locator(target).bounding_box(), page.evaluate("scrollY")
+    x, y = box["x"] + 0.8 * box["width"], box["y"] + box["height"] / 2
+    for step in range(11):
+        points = [{"x": x + across * step / 10, "y": y + down * step / 10}]
+        screen.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": points})
+    page.wait_for_timeout(200)  # a finger that rests before it lifts flings nothing
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    return page.evaluate("scrollY") - before
 
-    def finger(across, down):
-        page.locator(target).evaluate("element => element.scrollIntoView({ block: 'center' })")
-        box, before = page.locator(target).bounding_box(), page.evaluate("scrollY")
-        x, y = box["x"] + 0.8 * box["width"], box["y"] + box["height"] / 2
-        for step in range(11):
-            points = [{"x": x + across * step / 10, "y": y + down * step / 10}]
-            screen.send(
-                "Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": points}
-            )
-        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-        return page.evaluate("scrollY") - before
 
+def test_a_scroll_that_starts_on_the_squares_slider_leaves_the_drawing(phone):
+    phone.tap("#specimens >> text=Square")
+    swipe(phone, "#specimen", -60, 40)
+    drawing = canvas(phone, "#specimen")
+    assert number(phone, "#specimen-rank") > 5
+    assert swipe(phone, "#angle-slider [type=range]", 10, -200) > 100
+    assert chosen(phone, "angle") == 0
+    assert np.array_equal(canvas(phone, "#specimen"), drawing)
+
+
+@pytest.mark.parametrize("target", ["#sigma-chart svg", "#spectrum-slider [type=range]"])
+def test_a_swipe_up_scrolls_and_only_a_tap_or_a_slide_picks_a_rank(phone, target):
+    page, finger = phone, partial(swipe, phone, target)
     choose(page, "rank", 40)
     finger(0, 0)
     tapped = chosen(page)
@@ -125,8 +171,7 @@ def test_a_swipe_up_scrolls_and_only_a_tap_or_a_slide_picks_a_rank(visit, browse
     assert chosen(page) == slid
 
 
-def test_the_slider_follows_keys_pointer_and_play_button(visit, lesson_file):
-    page = visit(lesson_file)
+def test_the_slider_follows_keys_pointer_and_play_button(page):
     track = page.locator("#rank-slider [type=range]")
     for key, rank in [("End", 200), ("ArrowLeft", 199), ("Home", 0), ("ArrowLeft", 0), ("ArrowUp", 1), ("PageUp", 11)]:
         track.press(key)
@@ -141,8 +186,7 @@ def test_the_slider_follows_keys_pointer_and_play_button(visit, lesson_file):
     assert chosen(page) == 0
 
 
-def test_the_original_shows_on_hover_and_while_a_key_is_held(visit, lesson_file, photo):
-    page = visit(lesson_file)
+def test_the_original_shows_on_hover_and_while_a_key_is_held(page, photo):
     original = page.locator("#original")
     expect(original).to_be_hidden()
     page.hover("#peek")
@@ -157,8 +201,7 @@ def test_the_original_shows_on_hover_and_while_a_key_is_held(visit, lesson_file,
     expect(original).to_be_hidden()
 
 
-def test_layers_add_up_and_strips_expand_to_the_same_picture(visit, lesson_file, photo):
-    page = visit(lesson_file)
+def test_layers_add_up_and_strips_expand_to_the_same_picture(page, photo):
     page.click("#layer-channel >> text=Red")
     page.click("#layer-strip button >> nth=3")
     assert abs(canvas(page, "#sum-before") - rank_picture(photo[..., 0], 3)).max() <= 1
@@ -173,9 +216,7 @@ def test_layers_add_up_and_strips_expand_to_the_same_picture(visit, lesson_file,
     assert abs(canvas(page, "#strips-picture") - rank_picture(photo[..., 1], 7)).max() <= 1
 
 
-def test_the_browsers_own_svd_agrees_with_lapack(visit, lesson_file):
-    page = visit(lesson_file)
-
+def test_the_browsers_own_svd_agrees_with_lapack(page):
     def checked_rank():
         matrix = canvas(page, "#specimen")[..., 0]
         assert abs(canvas(page, "#specimen-copy") - rank_picture(matrix, 3)).max() <= 1
@@ -186,10 +227,12 @@ def test_the_browsers_own_svd_agrees_with_lapack(visit, lesson_file):
         page.click(f"#specimens >> text={title}")
         assert checked_rank() == rank
     specimen = page.locator("#specimen")
+    specimen.click(button="right")
+    assert checked_rank() == 1
     specimen.drag_to(specimen, source_position={"x": 10, "y": 10}, target_position={"x": 120, "y": 120})
     assert checked_rank() > 20
     page.click("#specimens >> text=Square")
-    page.fill("#angle", "45")
+    choose(page, "angle", 45)
     assert checked_rank() > 20
 
 
@@ -197,18 +240,17 @@ def test_the_squares_tile_follows_it_and_only_the_square_has_the_angle_slider(vi
     page = visit(lesson_file)
     tile = page.locator("#specimens button").last
     assert tile.inner_text().endswith("rank 1")
-    expect(page.locator("#angle")).to_be_hidden()
+    expect(page.locator("#angle-slider input").first).to_be_hidden()
     tile.click()
-    page.fill("#angle", "20")
+    choose(page, "angle", 20)
     square = canvas(page, "#specimen")
     assert tile.inner_text().endswith(f"rank {np.linalg.matrix_rank(square[..., 0])}")
     assert np.array_equal(canvas(page, "#specimens canvas"), square)
     page.click("#specimens >> text=Cross")
-    expect(page.locator("#angle")).to_be_hidden()
+    expect(page.locator("#angle-slider input").first).to_be_hidden()
 
 
-def test_denoising_starts_at_the_threshold_and_reports_what_it_shows(visit, lesson_file, lesson):
-    page = visit(lesson_file)
+def test_denoising_starts_at_the_threshold_and_reports_what_it_shows(page, lesson):
     for trial in lesson.denoising.trials:
         page.click(f"#noise-level >> text=η = {trial.noise}")
         assert chosen(page, "denoise") == trial.rank
@@ -217,11 +259,28 @@ def test_denoising_starts_at_the_threshold_and_reports_what_it_shows(visit, less
             assert number(page, f"#{name}-psnr") == pytest.approx(psnr, abs=0.06)
 
 
-def test_the_cloud_turns_and_the_codec_part_switches(visit, lesson_file, lesson):
-    page = visit(lesson_file)
+# Turns the cloud through many angles, and gives the first at which anything is drawn on the canvas's edge.
+TURN_AND_FIND_CUT_EDGE = """(canvas) => {
+    const { width, height } = canvas;
+    const copy = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+    const edges = [[0, 0, width, 1], [0, height - 1, width, 1], [0, 0, 1, height], [width - 1, 0, 1, height]];
+    for (let step = 0; step < 40; step++) {
+        const key = step % 3 ? "ArrowRight" : "ArrowDown";
+        canvas.dispatchEvent(new KeyboardEvent("keydown", { key }));
+        copy.drawImage(canvas, 0, 0);
+        if (edges.some((edge) => copy.getImageData(...edge).data.some(Boolean))) return step;
+    }
+    return null;
+}"""
+
+
+def test_the_cloud_turns_and_the_codec_part_switches(page, lesson):
     before = canvas(page, "#cloud")
     page.press("#cloud", "ArrowRight")
     assert not np.array_equal(before, canvas(page, "#cloud"))
+    assert page.locator("#cloud").evaluate(TURN_AND_FIND_CUT_EDGE) is None
+    assert "adds little" in page.inner_text("#codec-verdict")
+    assert page.inner_text("#contest-verdict") == "At this budget the rank file loses to both."
     assert canvas(page, "#bases canvas >> nth=127").shape == (8, 8, 3)
     page.click("#basis-side button >> nth=1")
     assert canvas(page, "#bases canvas >> nth=63").shape == (16, 16, 3)
@@ -232,8 +291,7 @@ def test_the_cloud_turns_and_the_codec_part_switches(visit, lesson_file, lesson)
     assert page.locator("img").evaluate_all("images => Promise.all(images.map(image => image.decode()))")
 
 
-def test_the_stack_is_rebuilt_from_its_components_and_shows_its_real_bytes(visit, lesson_file, lesson):
-    page = visit(lesson_file)
+def test_the_stack_is_rebuilt_from_its_components_and_shows_its_real_bytes(page, lesson):
     matrix = np.reshape(lesson.cube.bands, (40, -1)).astype(float)
     matrix -= matrix.mean(axis=1, keepdims=True)
     u, s, vt = np.linalg.svd(matrix, full_matrices=False)
@@ -252,6 +310,10 @@ def test_the_stack_is_rebuilt_from_its_components_and_shows_its_real_bytes(visit
         assert likeness("#band-learnt", rebuilt[8]) > 0.999
         assert number(page, "#band-learnt-caption") == pytest.approx(np.std(matrix - rebuilt), rel=0.005)
         assert number(page, "#band-fixed-caption") > number(page, "#band-learnt-caption")
+    choose(page, "components", 1)
+    faded = page.locator("#components .dropped").first
+    opacities = "tile => [tile, ...tile.children].map(part => getComputedStyle(part).opacity)"
+    assert faded.evaluate(opacities) == ["1", "0.35", "0.35", "1"]  # all but its share
     choose(page, "components", 40)
     assert abs(canvas(page, "#band-fixed") - canvas(page, "#band-original")).max() <= 1
 
@@ -262,13 +324,15 @@ def test_the_stack_is_rebuilt_from_its_components_and_shows_its_real_bytes(visit
     expect(page.locator("#stack")).to_contain_text("Baumgardner, Biehl and Landgrebe")
 
 
-@pytest.mark.parametrize(("width", "height"), [(360, 740), (1920, 1080)])
+@pytest.mark.parametrize(("width", "height"), [(320, 640), (360, 740), (1920, 1080)])
 def test_the_first_screen_gives_nothing_away_and_nothing_overflows(visit, lesson_file, photo, width, height):
     page = visit(lesson_file, viewport={"width": width, "height": height})
     assert "coffee" not in page.title() + page.inner_text("#cover")
     assert page.locator("main").bounding_box()["y"] >= height - 1
     assert abs(canvas(page, "#cover canvas") - rank_picture(photo, 1)).max() <= 1
     assert page.locator(":root").evaluate("root => root.scrollWidth === root.clientWidth")
+    for link in page.locator("nav a").all():
+        expect(link).to_be_in_viewport(ratio=0.95)
 
 
 def test_the_theme_button_overrides_the_system(check_theme_switch, lesson_file):
@@ -327,6 +391,34 @@ def test_on_the_cover_space_and_a_clicker_start_the_quiz_but_in_the_lesson_they_
     expect(page.locator("#quiz-stage")).to_be_hidden()
 
 
+def test_back_on_the_cover_a_control_that_still_has_the_focus_does_not_give_the_answer_away(visit, lesson_file):
+    page = visit(lesson_file)
+    controls = ["#rank-slider [type=range]", "#rank-slider [type=number]", "#play", "#peek", "#cloud"]
+    for control, key in zip(controls, ["PageDown", "ArrowDown", "Space", "Space", "PageDown"], strict=True):
+        page.focus(control)
+        page.evaluate("scrollTo(0, 0)")
+        page.keyboard.press(key)
+        expect(page.locator("#quiz-title")).to_be_visible()
+        expect(page.locator("#quiz-title")).to_have_text("Rank 1: what is it?")
+        page.keyboard.press("Escape")
+        page.wait_for_url("**#cover")
+        expect(page.locator("#rank h2")).not_to_be_in_viewport()
+        assert (chosen(page), page.inner_text("#play")) == (10, "Play")
+
+    page.press("#theme", "Space")
+    expect(page.locator(":root")).to_have_css("color-scheme", "dark")
+    expect(page.locator("#quiz-stage")).to_be_hidden()
+
+
+def test_a_key_that_is_held_down_takes_one_step_of_the_quiz(visit, lesson_file):
+    page = visit(lesson_file, "#quiz")
+    for key, rank in (("Enter", 2), ("Space", 3)):
+        for _ in range(5):
+            page.keyboard.down(key)
+        page.keyboard.up(key)
+        expect(page.locator("#quiz-title")).to_have_text(f"Rank {rank}: what is it?")
+
+
 @pytest.mark.parametrize(
     "name", ["<img src=x onerror=alert(1)>$a$.png", "</script><!--<script> $script 照片  &amp;.png"]
 )
@@ -363,6 +455,26 @@ def test_a_gray_photo_stored_in_colour_gets_the_gray_lesson(lesson_on, photo):
     assert number(page, "#bytes-note") == pytest.approx(8 * len(imgsvd.encode(gray, rank=10)) / (10 * 151), abs=0.1)
 
 
+def test_where_the_svd_wins_parts_7_and_8_say_so(lesson_on):
+    page = lesson_on(tartan(120))
+    assert page.inner_text("#contest-verdict") == "At this budget the rank file wins."
+    assert "win outright" in page.inner_text("#codec-verdict")
+    assert "there too the SVD won" in page.inner_text("#codec-recalled")
+    for button in page.locator("#basis-side button").all():
+        button.click()
+        captions = page.locator("#bases figcaption").all_inner_texts()
+        learnt, fixed = (999 if "exact" in text else float(text.split()[-2]) for text in captions)
+        verdict = "own basis wins" if learnt > fixed + 1 else "DCT wins" if fixed > learnt + 1 else "equally"
+        assert verdict in page.inner_text("#bases-verdict")
+
+
+def test_a_tall_pictures_factor_sizes_stand_apart(lesson_on):
+    page = lesson_on(np.random.default_rng(0).integers(0, 256, (400, 20), np.uint8))
+    page.press("#rank-slider [type=range]", "End")
+    boxes = [label.bounding_box() for label in page.locator("#diagram .shape").all()]
+    assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
+
+
 def test_sizes_are_rows_by_columns_throughout(lesson_on):
     page = lesson_on(np.zeros((40, 1536), np.uint8))
     assert "20 rows × 768 columns, from 40 × 1536" in page.inner_text("#notes")
@@ -387,7 +499,7 @@ def test_an_odd_picture_gives_a_sensible_page(lesson_on, kind):
     pixels, expected = ODD_PICTURES[kind]
     page = lesson_on(pixels)
     for key in ("Home", "End"):
-        for track in page.locator("[type=range]:not(#angle)").all():
+        for track in page.locator("[type=range]:visible").all():
             track.press(key)
         assert not re.search(r"NaN|Infinity|undefined|null|∞", re.sub(r'src="[^"]*"', "", page.inner_html("main")))
     assert (canvas(page, "#approximation") == np.atleast_3d(expected)).all()

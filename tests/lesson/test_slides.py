@@ -4,9 +4,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgba
 from mpl_toolkits.mplot3d.proj3d import proj_transform
 from PIL import Image
 
+from imgsvd.figures.style import BLUE, RED
 from imgsvd.lesson import slides
 from imgsvd.lesson.cloud import cloud_of
 from imgsvd.lesson.content import make_lesson
@@ -23,9 +25,9 @@ def table(files, stem):
     return list(csv.DictReader(io.StringIO(files[f"{stem}.csv"].decode("utf-8-sig"))))
 
 
-def test_parts_2_to_8_come_in_every_format(files):
+def test_every_part_comes_in_every_format(files):
     assert list(files) == slides.slide_names()
-    assert {name[0] for name in files} == set("2345678")
+    assert {name[0] for name in files} == set("12345678")
     for stem in {name.split(".")[0] for name in files}:
         assert Image.open(io.BytesIO(files[f"{stem}.png"])).size == (1920, 1080)
         assert ElementTree.fromstring(files[f"{stem}.svg"]).tag.endswith("svg")
@@ -37,12 +39,53 @@ def test_the_tables_hold_numpys_numbers(files, photo):
     u, s, vt = np.linalg.svd(photo[..., 1].astype(float))
     np.testing.assert_allclose([float(row["sigma_green"]) for row in table(files, "3-spectrum")], s)
 
+    kept = [
+        np.reshape([float(row["value"]) for row in table(files, "1-factors") if row["matrix"] == name], shape)
+        for name, shape in (("U", (200, 20)), ("Sigma", (20, 20)), ("Vt", (20, 300)))
+    ]
+    np.testing.assert_allclose(kept[0] @ kept[1] @ kept[2], u[:, :20] * s[:20] @ vt[:20], atol=1e-6)
+
     second = [row for row in table(files, "2-layers") if row["layer"] == "2"]
     column, row = ([float(row["value"]) for row in second if row["vector"] == name] for name in "uv")
     np.testing.assert_allclose(np.outer(column, row), np.outer(u[:, 1], vt[1]), atol=1e-12)
 
     strip = [float(row["value"]) for row in table(files, "6-rows-and-columns") if row["matrix"] == "UtA"]
     np.testing.assert_allclose(np.abs(strip).reshape(40, 300), abs(u[:, :40].T @ photo[..., 1]), atol=1e-6)
+
+
+def test_the_layers_come_with_the_picture_and_a_key(lesson, photo):
+    figure = slides._layers(lesson).figure
+    (whole,) = (axes for axes in figure.axes if axes.get_xlabel() == "the picture, $A$")
+    np.testing.assert_allclose(whole.images[0].get_array(), photo[..., 1], atol=1e-6)
+    (key,) = figure.axes[4].child_axes
+    colours = {
+        label.get_text(): key.images[0].to_rgba(key.images[0].get_array()[int(place), 0])
+        for place, label in zip(key.get_yticks(), key.get_yticklabels(), strict=True)
+    }
+    assert colours["adds light"] == pytest.approx(to_rgba(RED), abs=0.05)
+    assert colours["takes light away"] == pytest.approx(to_rgba(BLUE), abs=0.05)
+
+
+def test_the_square_at_45_degrees_has_the_paired_rows_that_its_slide_tells_of(lesson):
+    square = lesson.gallery.turned[45]
+    assert np.array_equal(square, square[::-1])
+    assert 2 * np.linalg.matrix_rank(square) == np.count_nonzero(square.any(axis=1))
+    assert "equal pairs" in slides._turning_square(lesson).figure.get_supxlabel()
+
+
+def test_a_gray_pictures_dots_are_gray(photo):
+    cloud = cloud_of(Picture(photo[..., 1]))
+    assert (cloud.colours == cloud.points[:, 1:2]).all()
+
+
+def test_a_cloud_that_lies_along_its_axis_is_not_hidden_by_it():
+    ramp = np.tile(np.arange(40, 216, dtype=np.uint8)[:, None], (9, 1, 3))
+    figure = pictures.cloud(cloud_of(Picture(ramp)))
+    figure.canvas.draw()
+    space = figure.axes[0]
+    x, y = space.transData.transform(proj_transform(128, 128, 128, space.get_proj())[:2]).astype(int)
+    around = np.asarray(figure.canvas.buffer_rgba())[::-1][y - 9 : y + 10, x - 9 : x + 10, :3].astype(int)
+    assert np.mean((abs(around - 128) < 12).all(axis=2)) > 0.3  # the dots' own gray
 
 
 @pytest.mark.parametrize("pixels", [np.zeros((9, 12, 3), np.uint8), np.arange(40, dtype=np.uint8)[None]])

@@ -1,4 +1,4 @@
-"""The lesson's slides that plot singular values and errors."""
+"""The lesson's slides that plot singular values and errors, in the colours that a sweep's figures give them."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from imgsvd.figures.style import BLUE, GREEN, INK, MUTED, RED, TEXT_SIZE, styled
 from imgsvd.lesson.figures.panels import decibels, rank_axis, show_picture, titled_slide
 
-_CHANNEL_COLOURS = {"red": RED, "green": GREEN, "blue": BLUE, "gray": INK}
+_CHANNEL_COLOURS = {"red": RED, "green": GREEN, "blue": BLUE, "gray": BLUE}
 
 
 @styled()
@@ -27,7 +27,7 @@ def spectrum(sigmas: Mapping[str, np.ndarray], energy: np.ndarray, sigma_share: 
     rank_axis(left, len(energy), "layer $i$")
     left.legend(loc="upper right", fontsize=TEXT_SIZE)
 
-    _curve(right, energy, color=RED, label=r"of the energy, $\Sigma\,\sigma_i^2$")
+    _curve(right, energy, color=INK if len(sigmas) > 1 else BLUE, label=r"of the energy, $\Sigma\,\sigma_i^2$")
     _curve(right, sigma_share, color=MUTED, linestyle="--", label=r"of $\Sigma\,\sigma_i$")
     right.set(ylim=(0, 1.02), ylabel="cumulative share")
     right.yaxis.set_major_formatter(_percent)
@@ -42,8 +42,8 @@ def error(predicted: np.ndarray, measured: Mapping[int, float]) -> Figure:
     figure = titled_slide("The singular values foretell the error")
     axes = figure.subplots()
     formula = r"$\sqrt{\sigma_{k+1}^2 + \sigma_{k+2}^2 + \cdots}\ /\ \Vert A \Vert_F$"
-    _curve(axes, predicted, color=RED, label=f"Eckart–Young:  {formula}")
-    axes.plot(list(measured), list(measured.values()), "o", color=INK, label="measured on the pixels", clip_on=False)
+    _curve(axes, predicted, color=INK, label=f"Eckart–Young:  {formula}")
+    axes.plot(list(measured), list(measured.values()), "o", color=BLUE, label="measured on the pixels", clip_on=False)
     axes.set(ylim=(0, 1.08 * predicted[0] or 1), ylabel=r"$\Vert A - A_k \Vert_F\ /\ \Vert A \Vert_F$")
     axes.yaxis.set_major_formatter(_percent)
     rank_axis(axes, len(predicted), "rank $k$")
@@ -52,9 +52,9 @@ def error(predicted: np.ndarray, measured: Mapping[int, float]) -> Figure:
 
 
 @styled()
-def spectra(title: str, panels: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
+def spectra(title: str, note: str, panels: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
     """A row of pictures, each above its singular values."""
-    figure = titled_slide(title)
+    figure = titled_slide(title, note)
     grid = figure.subplots(2, len(panels), height_ratios=(1, 1.3 if len(panels) < 5 else 2))
     floor = max(1e-4, min(sigmas[sigmas > 0][-1] / sigmas[0] for _, sigmas in panels.values()) / 2)
     for (above, below), (label, (pixels, sigmas)) in zip(grid.T, panels.items(), strict=True):
@@ -62,7 +62,7 @@ def spectra(title: str, panels: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> 
         show_picture(above, pixels, f"rank {rank}")
         above.set_title(label, loc="center")
         above.set_box_aspect(grid[0, 0].get_box_aspect())
-        below.plot(np.arange(1, rank + 1), sigmas[:rank] / sigmas[0], "o", color=RED, markersize=6)
+        below.plot(np.arange(1, rank + 1), sigmas[:rank] / sigmas[0], "o", color=BLUE, markersize=6)
         below.set(yscale="log", ylim=(floor, 2), xlim=(-4, len(sigmas) + 4), xlabel="layer $i$")
         below.yaxis.set_minor_locator(NullLocator())
         below.tick_params(labelleft=below is grid[1, 0])
@@ -87,14 +87,14 @@ def denoising(
 
     left, right = below.subplots(1, 2)
     _log_axis(left, threshold / 20, max(noisy_sigmas[0], threshold))
-    _curve(left, noisy_sigmas, color=RED, label="noisy")
+    _curve(left, noisy_sigmas, color=BLUE, label="noisy")
     _curve(left, clean_sigmas, color=MUTED, label="clean", zorder=1.9)
     left.axhline(threshold, color=INK, linestyle="--", linewidth=1.5, label="threshold")
     left.set_ylabel(r"$\sigma_i$")
     left.legend(loc="upper right", ncols=3, columnspacing=1, handlelength=1.4, borderaxespad=0)
     rank_axis(left, len(psnrs), "layer $i$")
 
-    _curve(right, psnrs, color=RED)
+    _curve(right, psnrs, color=BLUE)
     if rank := int(np.sum(noisy_sigmas > threshold)):
         right.plot(rank, psnrs[rank - 1], "o", color=INK, label="the threshold’s pick")
         right.legend(loc="lower center")

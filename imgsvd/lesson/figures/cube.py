@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from imgsvd.figures.components import component_pixels
-from imgsvd.figures.style import BLUE, MUTED, RED, SMALL_SIZE, TEXT_SIZE, size_label, styled
+from imgsvd.figures.style import BLUE, MUTED, SMALL_SIZE, TEXT_SIZE, size_label, styled
 from imgsvd.lesson.cube import Comparison, Cube
 from imgsvd.lesson.figures.panels import full_contrast, show_picture, titled_slide
 
@@ -28,6 +28,7 @@ def learnt_and_fixed(cube: Cube) -> Figure:
             show_picture(below[index], component_pixels(images[index]), f"{basis.shares[index]:.1%}")
         below[0].set_ylabel(basis.title, fontweight="bold")
     _sizes(right.subplots(), cube.comparisons[0])
+    left.supxlabel("The SVD’s components 3 and 4 are mostly the noise of bands 1 and 13", fontsize=SMALL_SIZE)
     left.suptitle("Each component: the bands’ weights, its image and its share of the variance", fontsize=SMALL_SIZE)
     right.suptitle(f"Real files, each with an RMS error of {cube.comparisons[0].error}", fontsize=SMALL_SIZE)
     return figure
@@ -36,7 +37,7 @@ def learnt_and_fixed(cube: Cube) -> Figure:
 def _sizes(axes: Axes, comparison: Comparison) -> None:
     sizes = [file.file_bytes for file in comparison.files]
     titles = [file.title.replace(" by ", "\nby ") for file in comparison.files]
-    bars = axes.bar(titles, sizes, 0.7, color=[MUTED, MUTED, RED])
+    bars = axes.bar(titles, sizes, 0.7, color=[MUTED, MUTED, BLUE])
     axes.bar_label(bars, [size_label(size) for size in sizes], padding=4, fontsize=TEXT_SIZE)
     axes.set(yticks=[], ylim=(0, 1.1 * max(sizes)))
     axes.spines["left"].set_visible(False)

@@ -9,15 +9,18 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
 
-from imgsvd.figures.style import FAINT, TEXT_SIZE, figure_bytes, new_figure
+from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, RED, TEXT_SIZE, figure_bytes, new_figure
 
 # As on the page: negative is blue and positive is red, and weak values are lifted, since most are far below the peak.
-_SIGNED = LinearSegmentedColormap.from_list("signed", ["#214ea0", "#fafafa", "#be2d23"], N=255)
+_SIGNED = LinearSegmentedColormap.from_list("signed", [BLUE, "#fafafa", RED], N=255)
 
 
-def titled_slide(title: str) -> Figure:
+def titled_slide(title: str, note: str = "") -> Figure:
+    """An empty slide. The note stands along its bottom."""
     figure = new_figure()
     figure.suptitle(title, fontweight="bold")
+    if note:
+        figure.supxlabel(note, fontsize=TEXT_SIZE, color=MUTED)
     return figure
 
 
@@ -44,6 +47,15 @@ def show_picture(axes: Axes, pixels: np.ndarray, caption: str = "") -> None:
 def show_signed(axes: Axes, values: np.ndarray) -> None:
     """Values from −1 to 1."""
     axes.imshow(values * (2 - abs(values)), _SIGNED, Normalize(-1, 1), aspect="auto", interpolation="nearest")
+
+
+def show_key(axes: Axes, negative: str, positive: str) -> None:
+    """What the colours of `show_signed` mean, as an upright bar with a label at each end."""
+    show_signed(axes, np.linspace(1, -1, 101)[:, None])
+    frame(axes, None)
+    axes.yaxis.tick_right()
+    axes.set_yticks([8, 50, 92], [positive, "0", negative], color=INK)
+    axes.tick_params(length=0)
 
 
 def frame(axes: Axes, shape: float | None, caption: str = "") -> None:

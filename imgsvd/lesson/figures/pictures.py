@@ -6,12 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from imgsvd.figures.style import BLUE, GREEN, INK, styled
+from imgsvd.figures.style import BLUE, GREEN, MUTED, styled
 from imgsvd.lesson.cloud import Cloud
 from imgsvd.lesson.figures.panels import (
     decibels,
     frame,
     full_contrast,
+    show_key,
     show_picture,
     show_signed,
     shown_shape,
@@ -22,15 +23,18 @@ from imgsvd.linalg.svd import Factors
 
 
 @styled()
-def layers(factors: Factors, sums: Sequence[np.ndarray], which: str) -> Figure:
-    """The first layers with their vectors along their edges, above their running sums."""
+def layers(matrix: np.ndarray, factors: Factors, sums: Sequence[np.ndarray], which: str) -> Figure:
+    """The first layers with their vectors along their edges, above their running sums and the whole `matrix`."""
     figure = titled_slide(f"A picture is a sum of rank-1 layers{which}")
-    grid = figure.subplots(2, len(sums), squeeze=False)
-    for i, ((above, below), total) in enumerate(zip(grid.T, sums, strict=True)):
+    *columns, (key, whole) = figure.subplots(2, len(sums) + 1).T
+    key.set_axis_off()
+    show_key(key.inset_axes((0, 0.25, 0.1, 0.5)), "takes light away", "adds light")
+    show_picture(whole, matrix, "the picture, $A$")
+    for i, ((above, below), total) in enumerate(zip(columns, sums, strict=True)):
         u, v = full_contrast(factors.u[:, i]), full_contrast(factors.vt[i])
         shape, n = shown_shape(total), f"{{{i + 1}}}"
         show_signed(above, np.outer(u, v))
-        frame(above, shape, rf"$\sigma_{n} u_{n} v_{n}^\mathsf{{T}}$,  $\sigma_{n}$ = {factors.s[i]:,.0f}")
+        frame(above, shape, rf"$\sigma_{n} u_{n} v_{n}^\mathsf{{T}}$" + "\n" + rf"$\sigma_{n}$ = {factors.s[i]:,.0f}")
         edge = 0.2 * min(shape, 1)  # as a share of the width
         left = above.inset_axes((-edge, 0, 0.9 * edge, 1), xlim=(1.05, -1.05), ylim=(len(u), 0))
         top = above.inset_axes((0, 1 + 0.1 * edge / shape, 1, 0.9 * edge / shape), xlim=(0, len(v)), ylim=(-1.05, 1.05))
@@ -45,14 +49,22 @@ def layers(factors: Factors, sums: Sequence[np.ndarray], which: str) -> Figure:
 @styled()
 def cloud(pixels: Cloud) -> Figure:
     """Pixels in space with their principal axes, and the picture along each axis."""
-    figure = titled_slide("The SVD of the centred pixels finds their principal axes")
+    if "red" in pixels.coordinates:
+        note = "Each dot is a pixel, drawn in its own colour"
+    else:
+        note = "Each dot is a pixel with its two neighbours, drawn in that pixel’s gray"
+    figure = titled_slide("The SVD of the centred pixels finds their principal axes", note)
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(6, 5)).flat
     space = left.add_subplot(projection="3d", proj_type="ortho", computed_zorder=False, elev=18, azim=-72)
-    space.scatter(*pixels.points.T, c=pixels.points / 255, s=12, linewidths=0, depthshade=False, rasterized=True)
+    # The dots stand on larger, dark ones, so that white ones show. They are wider than an axis that runs through them.
+    for colours, size in ((MUTED, 62), (pixels.colours / 255, 42)):
+        space.scatter(*pixels.points.T, c=colours, s=size, linewidths=0, depthshade=False, rasterized=True)
     outline = [withStroke(linewidth=5, foreground="white")]
     for number, line in enumerate(pixels.lines, 1):
-        space.plot(*line.ends.T, color=INK, path_effects=outline)
-        space.text(*line.label, f"$v_{number}$", ha="center", va="center", fontsize=20, path_effects=outline)
+        space.plot(*line.ends.T, color=GREEN, linewidth=1.8)
+        space.text(
+            *line.label, f"$v_{number}$", ha="center", va="center", fontsize=20, color=GREEN, path_effects=outline
+        )
     for name, label in zip("xyz", pixels.coordinates, strict=True):
         space.set(**{f"{name}lim": (0, 255), f"{name}ticks": (100, 200), f"{name}label": label})
     space.yaxis.labelpad = 12
@@ -95,12 +107,12 @@ def strips(
 
 @styled()
 def bases(compared: PatchBases) -> Figure:
-    """Every product of a vertical and a horizontal vector, for the picture's own basis and for the cosines."""
+    """Every product of a vertical and a horizontal vector, for the picture's own basis and for the DCT."""
     side = compared.side
     figure = titled_slide(f"The patterns $u_i v_j^\\mathsf{{T}}$ of {side} × {side} patches: learnt, and fixed")
-    titles = "The SVD of this picture’s patches", "Cosines"
+    titles = "The SVD of this picture’s patches", "The DCT, which JPEG uses"
     gap = max(1, side // 8)
-    for axes, title, basis in zip(figure.subplots(1, 2), titles, (compared.learnt, compared.cosines), strict=True):
+    for axes, title, basis in zip(figure.subplots(1, 2), titles, (compared.learnt, compared.dct), strict=True):
         # One outer product of the vectors laid end to end draws them all, and the gaps between them.
         down, across = (np.pad(full_contrast(rows), ((0, 0), (0, gap))).ravel()[:-gap] for rows in (basis.u, basis.v))
         show_signed(axes, np.outer(down, across))

@@ -5,6 +5,8 @@ import { clamp } from "../../../web/numbers.js";
 import { formatShare, range } from "./arithmetic.js";
 import { onDrag } from "./elements.js";
 
+const CUBE_SIDE = 0.55; // of the canvas, so that the cube's diagonal, √3 times as long, fits at every angle
+
 export function startCloud(cloud) {
   const canvas = byId("cloud");
   const view = { turn: -0.25, tilt: 0.35 };
@@ -44,7 +46,7 @@ export function startCloud(cloud) {
   );
 }
 
-function drawCloud(canvas, { points, lines, coordinates }, { turn, tilt }) {
+function drawCloud(canvas, { points, colours, lines, coordinates }, { turn, tilt }) {
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = canvas.clientHeight * devicePixelRatio;
   const pen = canvas.getContext("2d");
@@ -52,7 +54,7 @@ function drawCloud(canvas, { points, lines, coordinates }, { turn, tilt }) {
 
   // The first coordinate runs right, the second up and the third toward the reader.
   function project(point) {
-    const [x, y, z] = Array.from(point, (value) => ((value - 127.5) / 255) * size * 0.62);
+    const [x, y, z] = Array.from(point, (value) => ((value - 127.5) / 255) * size * CUBE_SIDE);
     const across = x * Math.cos(turn) + z * Math.sin(turn), toward = z * Math.cos(turn) - x * Math.sin(turn);
     const up = y * Math.cos(tilt) - toward * Math.sin(tilt), depth = y * Math.sin(tilt) + toward * Math.cos(tilt);
     return [canvas.width / 2 + across, canvas.height / 2 - up, depth];
@@ -65,8 +67,9 @@ function drawCloud(canvas, { points, lines, coordinates }, { turn, tilt }) {
     pen.stroke();
   }
   function label(words, point, colour) {
-    const [x, y] = project(point);
     pen.font = `600 ${size / 26}px system-ui, sans-serif`;
+    const [across, down] = project(point), halfWidth = pen.measureText(words).width / 2 + size / 100;
+    const x = clamp(across, halfWidth, canvas.width - halfWidth), y = clamp(down, size / 30, canvas.height - size / 30);
     Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
     Object.assign(pen, { strokeStyle: "#14161a", lineWidth: size / 130, lineJoin: "round", fillStyle: colour });
     pen.strokeText(words, x, y);
@@ -77,17 +80,15 @@ function drawCloud(canvas, { points, lines, coordinates }, { turn, tilt }) {
   for (const corner of corners) {
     for (const c of range(3)) if (corner[c] === 0) line(corner, corner.with(c, 255), "#ffffff38", 0.002);
   }
-  const dots = range(points.height).map((i) => points.values.subarray(3 * i, 3 * i + 3));
-  for (const [point, [x, y]] of dots.map((p) => [p, project(p)]).sort((a, b) => a[1][2] - b[1][2])) {
-    pen.fillStyle = `rgb(${point.join(" ")})`;
+  const row = ({ values }, i) => values.subarray(3 * i, 3 * i + 3);
+  const dots = range(points.height).map((i) => [row(colours, i), project(row(points, i))]);
+  for (const [colour, [x, y]] of dots.sort((a, b) => a[1][2] - b[1][2])) {
+    pen.fillStyle = `rgb(${colour.join(" ")})`;
     pen.beginPath();
-    pen.arc(x, y, size / 190, 0, 2 * Math.PI);
+    pen.arc(x, y, size / 150, 0, 2 * Math.PI);
     pen.fill();
   }
   for (const [c, name] of coordinates.entries()) label(name, [-8, -8, -8].with(c, 272), "#d5d9e0");
-  for (const { ends } of lines) {
-    line(...ends, "#14161a", 0.011);
-    line(...ends, "#5fe3bd", 0.006);
-  }
+  for (const { ends } of lines) line(...ends, "#00b383", 0.006); // thinner than a dot, since a cloud may lie along it
   for (const [i, axis] of lines.entries()) label(`v${"₁₂₃"[i]}`, axis.label, "#5fe3bd");
 }

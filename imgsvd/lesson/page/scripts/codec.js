@@ -1,11 +1,12 @@
-// Part 7: the picture's patch bases beside the cosines, and three files at one budget.
+// Part 7: the picture's patch bases beside the DCT, and three files at one budget.
 
 import { choices } from "../../../web/controls.js";
-import { byId, html } from "../../../web/dom.js";
+import { byId, html, setText } from "../../../web/dom.js";
 import { formatBytes, formatCount } from "../../../web/numbers.js";
 import { formatPsnr, formatShape } from "./arithmetic.js";
 import { setShape } from "./elements.js";
 import { fullContrast, paintSigned } from "./paint.js";
+import { basesVerdict, contestVerdict, overallVerdicts } from "./verdicts.js";
 
 function basisFigure(title, side, { u, v, psnr }) {
   const pattern = (column, row) => {
@@ -24,9 +25,10 @@ function basisFigure(title, side, { u, v, psnr }) {
 
 export function startCodec({ bases, contest }) {
   choices(byId("basis-side"), bases.map(({ side }) => formatShape(side, side)), (index) => {
-    const { side, learnt, cosines } = bases[index];
-    const figures = [basisFigure("This picture’s SVD", side, learnt), basisFigure("Cosines", side, cosines)];
+    const { side, learnt, dct } = bases[index];
+    const figures = [basisFigure("This picture’s SVD", side, learnt), basisFigure("The DCT", side, dct)];
     byId("bases").replaceChildren(...figures);
+    setText("bases-verdict", basesVerdict(bases[index]));
   })(0);
 
   const panel = (detail, title, ...lines) =>
@@ -43,5 +45,10 @@ export function startCodec({ bases, contest }) {
   choices(byId("budget"), contest.rounds.map(({ budget }) => formatBytes(budget)), (index) => {
     const { entries } = contest.rounds[index];
     byId("contest").replaceChildren(panel(contest.original, "Original"), ...entries.map(entryPanel));
+    setText("contest-verdict", contestVerdict(contest.rounds[index]));
   })(0);
+
+  const [ending, lookingBack] = overallVerdicts({ bases, contest });
+  setText("codec-verdict", ending);
+  setText("codec-recalled", lookingBack);
 }

@@ -3,7 +3,7 @@
 import { svg } from "./elements.js";
 
 export function drawFactorDiagram(element, { height: m, width: n, fullRank: r }, rank) {
-  const gap = 8, labelRoom = 26, thinnest = 1.5;
+  const gap = 8, labelRoom = 26, thinnest = 1.5, letter = 8;
   const unit = Math.min((240 - 2 * gap) / (2 * r + n), 120 / m);
   const size = (count) => (count ? Math.max(count * unit, thinnest) : 0);
   const k = size(rank);
@@ -15,7 +15,7 @@ export function drawFactorDiagram(element, { height: m, width: n, fullRank: r },
   const parts = [];
   let left = 0;
   for (const { name, style, rows, columns, kept } of factors) {
-    const room = Math.max(size(columns), 30); // a thin factor still needs room for its label
+    const room = Math.max(size(columns), letter * `${rows}×${columns}`.length); // a thin factor's label is the wider
     const x = left + (room - size(columns)) / 2;
     const label = (y, kind, words) => svg("text", { class: kind, x: left + room / 2, y }, words);
     const keptShape = { u: [m, rank], s: [rank, rank], v: [rank, n] }[style];

@@ -1,10 +1,10 @@
 // Drawings, the shapes of pictures, and dragging.
 
+import { waitForFinger } from "../../../web/controls.js";
 import { filled } from "../../../web/dom.js";
 import { clamp } from "../../../web/numbers.js";
 
 export const THINNEST = 4; // the longest side over the shortest, past which a picture is drawn stretched
-const SLIDE_PIXELS = 8; // how far a finger moves sideways before that is a drag
 
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -21,29 +21,15 @@ export function pointerShare(event, element) {
   return [clamp((event.clientX - box.left) / box.width, 0, 1), clamp((event.clientY - box.top) / box.height, 0, 1)];
 }
 
-/**
- * Call `handle(event)` on a press and on each move until the release. Where a finger may be about to scroll the page,
- * its press is held back until it moves sideways or lifts.
- */
+/** Call `handle(event)` on a press and on each move until the release. A right click is no press. */
 export function onDrag(element, handle) {
-  let held = null;
-  function letThrough() {
-    if (held) handle(held);
-    held = null;
-  }
+  const whenMeant = waitForFinger(element);
   element.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0 || event.ctrlKey) return;
     element.setPointerCapture(event.pointerId);
-    held = event;
-    if (event.pointerType === "mouse" || getComputedStyle(element).touchAction === "none") letThrough();
+    whenMeant(() => handle(event));
   });
   element.addEventListener("pointermove", (event) => {
-    if (!element.hasPointerCapture(event.pointerId)) return;
-    if (held && Math.abs(event.x - held.x) < Math.max(SLIDE_PIXELS, Math.abs(event.y - held.y))) return;
-    letThrough();
-    handle(event);
-  });
-  element.addEventListener("pointerup", letThrough);
-  element.addEventListener("pointercancel", () => {
-    held = null;
+    if (element.hasPointerCapture(event.pointerId)) whenMeant(() => handle(event));
   });
 }

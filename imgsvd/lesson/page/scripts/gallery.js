@@ -1,6 +1,6 @@
 // Part 4: small pictures to choose, turn and draw on, decomposed as they change.
 
-import { choices, Slider } from "../../../web/controls.js";
+import { choices, evenScale, Slider } from "../../../web/controls.js";
 import { byId, html, setText } from "../../../web/dom.js";
 import { formatRounded } from "../../../web/numbers.js";
 import { range } from "./arithmetic.js";
@@ -12,11 +12,15 @@ import { logScale } from "./scales.js";
 import { smallSvd } from "./svd.js";
 
 export function startGallery({ specimens, turned }) {
-  const canvas = byId("specimen"), angle = byId("angle");
+  const canvas = byId("specimen");
   const last = Math.max(...specimens.map(({ gray }) => Math.min(gray.width, gray.height)));
   let values, width, height, factors;
 
   const slider = new Slider(byId("specimen-slider"), { last, onChange: showCopy });
+  const angle = new Slider(byId("angle-slider"), {
+    name: "Turn the square (degrees)", symbol: "", last: turned.length - 1, scale: evenScale,
+    onChange: () => choose(square.index),
+  });
   const chart = new RankChart(byId("specimen-chart"), { last, label: "layer i", onPick: (k) => slider.choose(k) });
 
   function showCopy(rank) {
@@ -50,23 +54,18 @@ export function startGallery({ specimens, turned }) {
     const isSquare = index === square.index;
     ({ width, height, values } = isSquare ? turned[angle.value] : specimens[index].gray);
     values = values.slice(); // the reader draws on a copy
-    byId("turner").hidden = !isSquare;
+    byId("angle-slider").hidden = !isSquare;
     setShape(byId("gallery"), width, height);
     decompose();
     if (isSquare) showSquare();
   });
   for (const button of byId("specimens").children) button.classList.add("tile");
 
-  /** The square's tile and slider follow it as it turns. */
+  /** The square's tile follows it as it turns. */
   function showSquare() {
     paintPlanes(square.picture, width, height, [values]);
     square.rank.textContent = `rank ${factors.s.length}`;
-    setText("angle-value", `${angle.value}°`);
-    angle.style.setProperty("--share", angle.value / angle.max);
   }
-  angle.max = turned.length - 1;
-  angle.value = 0;
-  angle.addEventListener("input", () => choose(square.index));
 
   let pen, ink;
   onDrag(canvas, (event) => {
@@ -82,6 +81,7 @@ export function startGallery({ specimens, turned }) {
   });
 
   slider.show(3);
+  angle.show(0);
   choose(square.index); // which draws its tile
   choose(specimens.findIndex(({ title }) => title === "Diagonals"));
 }

@@ -17,12 +17,19 @@ function quizMove(event) {
 
 /** On the cover, a key that would scroll down to the answer starts the quiz instead. */
 export function guardCover() {
-  addEventListener("keydown", (event) => {
+  function startQuizInstead(event) {
+    const { target, key } = event;
     const onCover = scrollY < byId("cover").offsetHeight / 2 && !byId("quiz-stage").open;
-    if (!onCover || quizMove(event) !== 1 || event.target.closest("main")) return;
+    // A control in the lesson keeps the focus when the reader scrolls back up, but has no claim on keys from there.
+    const inSight = target.getBoundingClientRect().top < innerHeight;
+    const isForControl = inSight && (target.closest("main") || (key === " " && target.matches("button")));
+    if (!onCover || quizMove(event) !== 1 || isForControl) return;
     event.preventDefault();
+    event.stopPropagation();
+    target.blur(); // or leaving the quiz would scroll back to it
     location.hash = "#quiz";
-  });
+  }
+  addEventListener("keydown", startQuizInstead, { capture: true });
 }
 
 export function startQuiz(lesson, model) {
@@ -51,9 +58,11 @@ export function startQuiz(lesson, model) {
   byId("quiz-close").addEventListener("click", () => stage.close());
   // These keys mean the same whichever button has the focus; Enter presses that one.
   addEventListener("keydown", (event) => {
-    if (!stage.open || !(quizMove(event) || event.key === "Home")) return;
-    event.preventDefault();
+    if (!stage.open) return;
     // A key that is held down must not run on to the answer.
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+    if (!quizMove(event) && event.key !== "Home") return;
+    event.preventDefault();
     if (!event.repeat) show(event.key === "Home" ? 0 : step + quizMove(event));
   });
   stage.addEventListener("keyup", (event) => {

@@ -14,6 +14,7 @@ const RESIDUAL_GAIN = 2;
 export function startRank(lesson, model) {
   const { width, height } = model;
   setText("name", lesson.name);
+  setText("textbook", lesson.code);
   setText("rows", height);
   setText("columns", width);
   const stretched = Math.max(width / height, height / width) > THINNEST;

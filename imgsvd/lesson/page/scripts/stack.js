@@ -1,4 +1,4 @@
-// Part 8: a spectral cube in a learnt basis and in cosines, and the bytes of real files.
+// Part 8: a spectral cube in a learnt basis and in the DCT, and the bytes of real files.
 
 import { choices, evenScale, Slider } from "../../../web/controls.js";
 import { byId, html, setText } from "../../../web/dom.js";
@@ -105,9 +105,9 @@ function showStackFiles(files) {
     return html("div", {}, html("dt", {}, title), html("dd", {}, bar, `${formatCount(bytes)} bytes`));
   };
   byId("stack-files").replaceChildren(...files.map(row));
-  const [alone, cosines, learnt] = files.map((file) => file.file_bytes);
+  const [alone, dct, learnt] = files.map((file) => file.file_bytes);
   const share = (other) => `${Math.round((100 * learnt) / other)}%`;
-  const verdict = `It needs ${share(alone)} of the bytes of frame by frame, and ${share(cosines)} of those of cosines.`;
-  const harm = " The wrong basis is worse than none: cosines spread the detail of a few bands over every component.";
-  setText("stack-verdict", cosines > alone ? verdict + harm : verdict);
+  const verdict = `It needs ${share(alone)} of the bytes of frame by frame, and ${share(dct)} of those of the DCT.`;
+  const harm = " The wrong basis is worse than none: the DCT spreads the detail of a few bands over every component.";
+  setText("stack-verdict", dct > alone ? verdict + harm : verdict);
 }

@@ -1,0 +1,50 @@
+// What parts 7 and 8 say of the reader's picture. Each sentence is chosen by what was measured on it.
+
+const CLEAR_GAIN = 1; // dB
+
+/** By how many dB the picture's own basis beats the DCT. Two exact results are a draw. */
+const basisGain = ({ learnt, dct }) => learnt.psnr - dct.psnr || 0;
+
+const ownBasisWins = (bases) => basisGain(bases) > CLEAR_GAIN;
+
+/** Whether one file is better than another. Of two exact files, the smaller is. */
+function beats(one, other) {
+  if (!one.detail || !other.detail) return Boolean(one.detail);
+  return one.psnr === other.psnr ? one.file_bytes < other.file_bytes : one.psnr > other.psnr;
+}
+
+const rankFileWins = ({ entries: [rankFile, ...others] }) => others.every((other) => beats(rankFile, other));
+
+export function basesVerdict(bases) {
+  if (ownBasisWins(bases)) return "At this size the picture’s own basis wins: it has a pattern that the DCT misses.";
+  if (basisGain(bases) >= -CLEAR_GAIN) return "At this size the two do about equally well.";
+  return "At this size the DCT wins. The SVD’s basis is best for keeping the first weights, not the largest.";
+}
+
+export function contestVerdict(round) {
+  const [rankFile, jpeg, patches] = round.entries;
+  if (rankFileWins(round)) return "At this budget the rank file wins.";
+  if (!rankFile.detail) return "At this budget no rank file fits.";
+  if (beats(rankFile, jpeg)) return "At this budget the rank file beats JPEG, but not the patch codec.";
+  return `At this budget the rank file loses to ${beats(patches, rankFile) ? "both" : "JPEG"}.`;
+}
+
+/** The sentence that ends part 7, and the one with which part 8 looks back on it. */
+export function overallVerdicts({ bases, contest }) {
+  if (contest.rounds.some(rankFileWins)) {
+    return [
+      "So on this picture the SVD can win outright, as few layers hold it. Photos are not like that, but some data is.",
+      "The picture in part 7 was an exception, and there too the SVD won.",
+    ];
+  }
+  if (bases.some(ownBasisWins) || contest.rounds.some(({ entries: [rankFile, jpeg] }) => beats(rankFile, jpeg))) {
+    return [
+      "So on this picture the SVD wins some comparisons, but does not give the best file. On other data it does.",
+      "The picture in part 7 lay in between: the SVD won some of its comparisons.",
+    ];
+  }
+  return [
+    "So on this picture, as on most photos, the SVD adds little to a good fixed basis. On other data it adds a lot.",
+    "On the picture in part 7, the SVD did little or no better than the DCT.",
+  ];
+}
