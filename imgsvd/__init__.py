@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any
 from imgsvd.errors import Error
 
 if TYPE_CHECKING:
-    from imgsvd.codec.stack.decoder import decode_stack
     from imgsvd.linalg.svd import truncated_svd
     from imgsvd.pca_report.notebook import pca
     from imgsvd.picture import Metadata, Picture
     from imgsvd.rank_sweep.experiment import sweep
     from imgsvd.stack import Stack
-    from imgsvd.subjects.coding import approximate, decode, encode, encode_stack
+    from imgsvd.subjects.coding import approximate, decode, decode_stack, encode, encode_stack, estimate_noise
     from imgsvd.subjects.loading import load, load_stack
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 __all__ = [
     "Error",
     "Metadata",
@@ -29,6 +28,7 @@ __all__ = [
     "decode_stack",
     "encode",
     "encode_stack",
+    "estimate_noise",
     "load",
     "load_stack",
     "pca",
@@ -42,9 +42,10 @@ _HOMES = {
     "Stack": "stack",
     "approximate": "subjects.coding",
     "decode": "subjects.coding",
-    "decode_stack": "codec.stack.decoder",
+    "decode_stack": "subjects.coding",
     "encode": "subjects.coding",
     "encode_stack": "subjects.coding",
+    "estimate_noise": "subjects.coding",
     "load": "subjects.loading",
     "load_stack": "subjects.loading",
     "pca": "pca_report.notebook",

@@ -5,7 +5,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-_TILE = 512  # each tile is filled on its own, which bounds the memory
+TILE = 512  # each tile is filled on its own, which bounds the memory
 
 _filled: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()  # the results that are still in use, by `id`
 
@@ -27,31 +27,34 @@ def fill_hidden(pixels: np.ndarray) -> np.ndarray:
     if not has_alpha or _filled.get(id(pixels)) is pixels or pixels[..., -1].all():
         return pixels
     filled = pixels.copy()
-    for top, left in product(range(0, pixels.shape[0], _TILE), range(0, pixels.shape[1], _TILE)):
-        tile = filled[top : top + _TILE, left : left + _TILE]
+    for top, left in product(range(0, pixels.shape[0], TILE), range(0, pixels.shape[1], TILE)):
+        tile = filled[top : top + TILE, left : left + TILE]
         colour, visible = tile[..., :-1], tile[..., -1:] > 0
         if not visible.any():
             colour[:] = 0
         elif not visible.all():
             counts = visible.astype(np.float32)
-            colour[:] = np.rint(_spread(colour * counts, counts))
+            colour[:] = np.rint(spread(colour * counts, counts))
     filled.flags.writeable = False
     _filled[id(filled)] = filled
     return filled
 
 
-def _spread(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The mean where there is a count, and elsewhere what a picture of half the size has there."""
-    height, width, _ = sums.shape
+def spread(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The mean where there is a count, and elsewhere what a picture of half the size has there.
+
+    Both are H×W×…, and the sums are 0 wherever the counts are.
+    """
+    height, width = sums.shape[:2]
     means = sums / np.maximum(counts, 1)
     if counts.all() or height * width == 1:
         return means
-    coarse = _spread(_halve(sums), _halve(counts))
+    coarse = spread(_halve(sums), _halve(counts))
     return np.where(counts > 0, means, _double(_double(coarse).swapaxes(0, 1)).swapaxes(0, 1)[:height, :width])
 
 
 def _halve(values: np.ndarray) -> np.ndarray:
-    even = np.pad(values, ((0, len(values) % 2), (0, values.shape[1] % 2), (0, 0)))
+    even = np.pad(values, [(0, len(values) % 2), (0, values.shape[1] % 2)] + [(0, 0)] * (values.ndim - 2))
     return even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -40,6 +40,34 @@ class Metadata:
     xmp: bytes | None = None
 
 
+class Palette(NamedTuple):
+    """A table of colours, and each pixel's place in it. In a map of classes, the places are the data."""
+
+    entries: np.ndarray  # up to 256 × channels, uint8
+    indices: np.ndarray  # H×W, uint8
+
+    @classmethod
+    def of(cls, entries: np.ndarray, pixels: np.ndarray) -> "Palette":
+        """Each pixel gets the first entry of its colour, if there is one."""
+        keys, wanted = _colour_keys(entries), _colour_keys(np.atleast_3d(pixels))
+        order = np.argsort(keys, kind="stable").astype(np.uint8)
+        return cls(entries, order.take(np.searchsorted(keys[order], wanted), mode="clip"))
+
+    def gives(self, pixels: np.ndarray) -> bool:
+        """Whether it still stands for these pixels. They may have been changed since it was read."""
+        colours = np.atleast_3d(pixels)
+        if (colours.shape, colours.dtype) != ((*self.indices.shape, self.entries.shape[1]), np.uint8):
+            return False
+        return self.indices.max() < len(self.entries) and np.array_equal(self.entries.take(self.indices, 0), colours)
+
+
+def _colour_keys(colours: np.ndarray) -> np.ndarray:
+    keys = np.zeros(colours.shape[:-1], np.uint32)
+    for channel in np.moveaxis(colours, -1, 0):
+        keys = keys << 8 | channel
+    return keys
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """Upright pixels and what travels with them. In a notebook it shows itself.
@@ -52,6 +80,7 @@ class Picture:
         notices: What reading it lost or changed.
         altered: Whether reading rounded, clipped or converted the samples, so that they are not the file's own.
         rounding: If they were floats, the mean squared error and the largest error of rounding them, in levels.
+        palette: If the file had one, it and each pixel's index. An exact file keeps both.
 
     Example:
         >>> Picture(np.zeros((2, 3), np.uint8)).pixel_aspect
@@ -65,6 +94,11 @@ class Picture:
     notices: tuple[str, ...] = ()
     altered: bool = False
     rounding: tuple[float, float] = (0, 0)
+    palette: Palette | None = field(default=None, repr=False)
+
+    @property
+    def valid_palette(self) -> Palette | None:
+        return self.palette if self.palette and self.palette.gives(self.pixels) else None
 
     @property
     def pixel_aspect(self) -> float:

@@ -16,16 +16,18 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, ImageFile
 
-from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, Header, describe, read_header
+from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, describe, read_header
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import to_8_bits
 from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata.exif import PREFIX
 from imgsvd.files.metadata.policy import resolution
+from imgsvd.subjects.coding import decode, encode
+from imgsvd.subjects.picture import from_pillow
+from imgsvd.subjects.stack_file import StackFile
 
 FORMAT = "ISVD"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
-_GRAY_MODES = {"uint8": "L", "uint16": "I;16", "int16": "I", "float32": "F"}
 _SAMPLE_TYPES = {"I;16": "<u2", "I": "i4", "F": "f4"}  # of the modes that are deeper than 8 bits
 _ENCODE_OPTIONS = (
     "quality",
@@ -53,16 +55,21 @@ class IsvdImageFile(ImageFile.ImageFile):
     _info: dict[Any, Any]
     _metadata_unread = False
     _stack_bytes = b""
+    _stack: StackFile | None = None
 
     def _open(self) -> None:
         assert self.fp is not None
         self._start = self.fp.tell()
         with _as_os_error():
             header = read_header(self.fp.read(HEADER_BYTES))
-            self._size, self._mode = (header.width, header.height), _mode_of(header)
-        self.n_frames = header.frames or 1
+            self._header = header
+            if header.frames:  # a stack's origin says what its pictures are, and lies at its end
+                self.fp.seek(self._start)
+                self._stack_bytes = self.fp.read()
+                self._stack = StackFile(self._stack_bytes)
+            self.n_frames = len(self._stack.pictures) if self._stack else 1
+            self._choose(0)
         self.is_animated = self.n_frames > 1
-        self._choose(0)
         self._metadata_unread = True
 
     def seek(self, frame: int) -> None:
@@ -77,7 +84,12 @@ class IsvdImageFile(ImageFile.ImageFile):
         return self._frame
 
     def _choose(self, frame: int) -> None:
-        self._frame = frame
+        header = self._header
+        blank = self._stack.blank(frame + 1) if self._stack else np.broadcast_to(header.dtype.type(), header.shape[1:])
+        form = (blank.shape[1], blank.shape[0]), _mode_of(blank)
+        if self._im is not None and form != (self.size, self.mode):
+            self._im = None
+        self._frame, (self._size, self._mode) = frame, form
         self.tile = [ImageFile._Tile(FORMAT, (0, 0, *self.size), self._start, (frame,))]
 
     @property
@@ -93,10 +105,6 @@ class IsvdImageFile(ImageFile.ImageFile):
     def load_prepare(self) -> None:
         """Loading closes the file, so whatever may be needed later is read first."""
         self._read_metadata()
-        assert self.fp is not None
-        if self.is_animated and not self._stack_bytes:
-            self.fp.seek(self._start)
-            self._stack_bytes = self.fp.read()
         super().load_prepare()
 
     def _read_metadata(self) -> None:
@@ -121,22 +129,17 @@ class _Decoder(ImageFile.PyDecoder):
 
 
 def _decoded(data: bytes, frame: int) -> np.ndarray:
-    """The codec is imported only here, so that opening a file need not wait for it."""
-    if read_header(data).frames:
-        from imgsvd.codec.stack.decoder import decode_stack
-
-        return decode_stack(data, frame=frame + 1)
-    from imgsvd.subjects.coding import decode
-
-    return decode(data)
+    return StackFile(data).pixels(frame + 1) if read_header(data).frames else decode(data)
 
 
-def _mode_of(header: Header) -> str:
-    if header.channels == 1:
-        return _GRAY_MODES[header.dtype.name]
-    if header.dtype.kind != "u":
-        raise Error(f"Pillow has no mode for colour of the type {header.dtype}; imgsvd.decode_stack reads this file")
-    return _MODES[header.channels]
+def _mode_of(pixels: np.ndarray) -> str:
+    dtype, channels = pixels.dtype, np.atleast_3d(pixels).shape[2]
+    if dtype in (np.uint8, np.uint16):
+        return "I;16" if (dtype, channels) == (np.uint16, 1) else _MODES[channels]
+    if channels == 1 and np.can_cast(dtype, np.float32 if dtype.kind == "f" else np.int32):
+        return "F" if dtype.kind == "f" else "I"
+    kind = f"{'colour' if channels > 1 else 'samples'} of the type {dtype}"
+    raise Error(f"Pillow has no mode for {kind}; imgsvd.decode_stack reads this file")
 
 
 def _info(description: Description) -> dict[str, object]:
@@ -153,9 +156,6 @@ def _info(description: Description) -> dict[str, object]:
 
 
 def _save(image: Image.Image, file: IO[bytes], _name: str | bytes) -> None:
-    from imgsvd.subjects.coding import encode
-    from imgsvd.subjects.picture import from_pillow
-
     options = image.encoderinfo
     # What the colours and the size on paper depend on goes along unasked. As with PNG, EXIF and XMP must be given.
     unasked = ("icc_profile", "srgb", "gamma", "chromaticity", "dpi", "aspect")

@@ -1,22 +1,31 @@
 """A stack in memory: frames of one size, such as the bands of a spectral cube, and what travels with them."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from os import PathLike
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from imgsvd.errors import Error, UsageError
+from imgsvd.errors import Error
+from imgsvd.holes import Slab, Survey, fill_holes, find_holes, slabs, survey
 from imgsvd.picture import Metadata, check_size
+from imgsvd.shell import Shell
 
 MAX_SAMPLES = 2_000_000_000
 MAX_FRAMES = 100_000
-SAMPLE_TYPES = ("uint8", "uint16", "int16", "float32")
 GEOREFERENCE = "georeference"  # the entry of `Stack.origin` that says where on Earth the frames lie
 
 AdmitStack = Callable[[int, int, int, int], None]  # may refuse a number of frames, a width, a height and channels
+
+
+class Statistics(NamedTuple):
+    """Of the valid samples in each frame and colour, N×C."""
+
+    counts: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray  # standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +33,19 @@ class Stack:
     """Frames of one size and type.
 
     Args:
-        pixels: N×H×W or N×H×W×3, of uint8, uint16, int16 or finite float32.
+        pixels: N×H×W or N×H×W×3, of any real type.
         metadata: What the colours mean.
         origin: How the source arranged and described the frames, as plain JSON values. docs/format.md lists them.
         file_bytes: The length of the file or files that it came from.
         notices: What reading it lost or changed.
         altered: Whether reading converted the samples, as from CMYK, so that they are not the files' own.
+        mask: True where the source masks a sample. Its shape is that of the pixels, or has 1 along some axes.
+        shell: All of the source file but the samples, so that it can be written back.
 
     Example:
-        >>> Stack(np.zeros((2, 4, 4), np.uint16)).names
-        ['1', '2']
+        >>> stack = Stack(np.array([[[1.5, np.nan]], [[2.5, 3.5]]]))
+        >>> stack.names, stack.holes.tolist()
+        (['1', '2'], [[[False, True]], [[False, False]]])
     """
 
     pixels: np.ndarray
@@ -42,6 +54,8 @@ class Stack:
     file_bytes: int | None = None
     notices: tuple[str, ...] = ()
     altered: bool = False
+    mask: np.ndarray | None = field(default=None, repr=False)
+    shell: Shell | None = field(default=None, repr=False)
 
     @property
     def names(self) -> list[str]:
@@ -50,6 +64,82 @@ class Stack:
         if isinstance(names, list) and len(names) == len(self.pixels):
             return [str(name) for name in names]
         return [str(number + 1) for number in range(len(self.pixels))]
+
+    @cached_property
+    def holes(self) -> np.ndarray | None:
+        """True for each sample that is NaN or infinite, masked, or a no-data value. None if there is none."""
+        holes = np.zeros(self._frames.shape, bool)
+        for slab in slabs(holes.shape):
+            if (found := self._holes_in(slab)).any():  # memory that is never written is never taken
+                holes[slab] = found
+        return holes.reshape(self.pixels.shape) if holes.any() else None
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """The pixels, with smooth values from around them in the holes."""
+        if self.holes is None:
+            return self.pixels
+        filled = fill_holes(self._frames, with_channels(self.holes), self.survey.lowest, self.survey.highest)
+        return filled.reshape(self.pixels.shape)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """The no-data values, and the range of the valid samples."""
+        declared = self.origin.get("no_data")
+        return survey(self._frames, declared if isinstance(declared, list) else [], self._whole_mask)
+
+    @property
+    def peak(self) -> float:
+        """What PSNR is measured against: 255 for uint8, 65,535 for uint16, and otherwise the valid samples' range."""
+        if self.pixels.dtype in (np.uint8, np.uint16):
+            return float(np.iinfo(self.pixels.dtype).max)
+        return min(float(self.survey.highest - self.survey.lowest), float(np.finfo(float).max)) or 1.0
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        middle = self.survey.lowest / 2 + self.survey.highest / 2
+        parts = []
+        for slab in slabs(self._frames.shape):
+            valid = ~self._holes_in(slab)
+            values = np.where(valid, self._frames[slab].astype(np.float64), middle) - middle
+            values /= self.peak  # so that their squares are finite
+            counts = valid.sum(axis=(1, 2))
+            means = values.sum(axis=(1, 2)) / np.maximum(counts, 1)
+            values -= means[:, None, None]
+            values *= valid
+            parts.append((slab[0], counts, means, np.einsum("fyxc,fyxc->fc", values, values)))
+        # The variance of a whole is that within its parts, plus that between them.
+        totals, centres, squares = np.zeros((3, len(self._frames), self._frames.shape[3]))
+        for frames, counts, means, _ in parts:
+            totals[frames] += counts
+            centres[frames] += counts * means
+        centres /= np.maximum(totals, 1)
+        for frames, counts, means, within in parts:
+            squares[frames] += within + counts * (means - centres[frames]) ** 2
+        return Statistics(totals, middle + self.peak * centres, self.peak * np.sqrt(squares / np.maximum(totals, 1)))
+
+    def with_parts(self, shell: Shell | None, metadata: Metadata) -> "Stack":
+        """The same samples, and whatever has been found out about them so far."""
+        stack = copy.copy(self)
+        vars(stack).update(shell=shell, metadata=metadata)
+        return stack
+
+    @property
+    def _frames(self) -> np.ndarray:
+        return with_channels(self.pixels)
+
+    @property
+    def _whole_mask(self) -> np.ndarray | None:
+        return None if self.mask is None else np.broadcast_to(with_channels(self.mask), self._frames.shape)
+
+    def _holes_in(self, slab: Slab) -> np.ndarray:
+        mask = self._whole_mask
+        return find_holes(self._frames[slab], self.survey.no_data, None if mask is None else mask[slab])
+
+
+def with_channels(pixels: np.ndarray) -> np.ndarray:
+    """N×H×W or N×H×W×3 samples as N×H×W×C."""
+    return pixels if pixels.ndim == 4 else pixels[..., None]
 
 
 def check_stack_size(frames: int, width: int, height: int, channels: int = 1) -> None:
@@ -63,34 +153,22 @@ def check_stack_size(frames: int, width: int, height: int, channels: int = 1) ->
 
 def check_stack_shape(shape: tuple[int, ...], admit: AdmitStack = check_stack_size) -> None:
     if len(shape) != 3 and shape[3:] != (3,):
-        raise Error(f"a stack must have the shape N×H×W or N×H×W×3, not {shape}")
+        raise Error(f"a Stack's pixels must have the shape N×H×W or N×H×W×3, not {shape}")
     admit(shape[0], shape[2], shape[1], 3 if shape[3:] else 1)
 
 
 def check_sample_type(dtype: np.dtype) -> None:
-    if dtype.name not in SAMPLE_TYPES:
-        raise Error(f"a stack's samples must be uint8, uint16, int16 or float32, not {dtype.name}; convert them first")
+    if dtype.kind not in "buif" or dtype.itemsize > 8:
+        raise Error(f"a stack's samples must be real numbers of up to 64 bits, not {dtype.name}; convert them first")
 
 
-def as_stack(frames: Stack | ArrayLike) -> Stack:
-    """Check a stack or a bare array, and give it as a stack."""
-    if isinstance(frames, str | bytes | PathLike):
-        raise UsageError("this takes a stack or an array; read the file with imgsvd.load_stack first")
-    try:
-        stack = frames if isinstance(frames, Stack) else Stack(np.asarray(frames))
-    except ValueError:
-        raise Error("the frames differ in size, and those of a stack must not") from None
-    pixels = stack.pixels
-    check_sample_type(pixels.dtype)
-    check_stack_shape(pixels.shape)
-    if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
-        first = next(number for number, frame in enumerate(pixels, 1) if not np.isfinite(frame).all())
-        raise Error(f"frame {first} holds NaN or infinity; replace those samples with numbers first")
-    return replace(stack, pixels=pixels.astype(pixels.dtype.name, copy=False))  # in this machine's byte order
+def as_stack(stack: Stack) -> Stack:
+    """Check a stack, and give it in this machine's byte order."""
+    check_sample_type(stack.pixels.dtype)
+    check_stack_shape(stack.pixels.shape)
+    return replace(stack, pixels=np.asarray(stack.pixels, stack.pixels.dtype.name))
 
 
 def stack_peak(pixels: np.ndarray) -> float:
-    """What PSNR is measured against: the largest value of an unsigned type, and otherwise the samples' own range."""
-    if pixels.dtype.kind == "u":
-        return float(np.iinfo(pixels.dtype).max)
-    return float(pixels.max()) - float(pixels.min()) or 1.0
+    """What PSNR is measured against."""
+    return Stack(pixels).peak

@@ -27,7 +27,7 @@ from imgsvd.codec.exact.traversal import code_block
 from imgsvd.codec.patch.geometry import COLUMNS, TileCode, padded
 from imgsvd.codec.patch.settings import read_settings
 from imgsvd.codec.patch.syntax import _traverse
-from imgsvd.codec.stack.decoder import decode_whole_stack
+from imgsvd.codec.stack.decoder import decode_frames
 from imgsvd.codec.tiles import all_tiles
 
 GOLDEN = Path(__file__).parent / "golden"
@@ -142,7 +142,7 @@ def decode(data, header, chance):
     if not header.frames:
         return decode_picture(data, threads=1).pixels
     frame = chance.choice([None, chance.randint(1, header.frames)])
-    return decode_whole_stack(data, frame=frame, threads=1).pixels[-1]
+    return decode_frames(data, frame=frame, threads=1).pixels[-1]
 
 
 def fuzz(cases, seed):

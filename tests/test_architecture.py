@@ -19,8 +19,10 @@ LAYERS = [
     {"codec", "files"},
     {"linalg"},
     {"metrics"},
+    {"axes"},
     {"stack"},
-    {"picture"},
+    {"picture", "shell"},
+    {"holes"},
     {"hidden"},
     {"cores", "errors"},
 ]

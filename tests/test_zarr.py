@@ -80,9 +80,8 @@ def test_a_psnr_is_met():
 @pytest.mark.parametrize(
     ("dtype", "fill_value", "target", "cause"),
     [
-        ("float64", 0, {"psnr": 50}, "not float64"),
-        ("float32", 0, {}, "needs max_error"),
-        ("float32", np.nan, {"psnr": 50}, "fill_value"),
+        ("complex64", 0, {"psnr": 50}, "not complex64"),
+        ("uint8", 0, {"no_data": -9999}, "no sample of the type uint8"),
         ("uint8", 0, {"psnr": 50, "max_error": 1}, "only one"),
     ],
 )

@@ -1,18 +1,31 @@
 """Compressing one input, be it a picture or a stack."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from imgsvd.batch.delivery import deliver
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Job, Plan
 from imgsvd.batch.schedule import Lease
 from imgsvd.codec.target import Target
+from imgsvd.errors import Error
+from imgsvd.files.images.colour import over_white, to_8_bits
+from imgsvd.files.images.export import format_notices, image_bytes
+from imgsvd.files.metadata.policy import without_location
 from imgsvd.linalg.rank import Rank, resolve_ranks
-from imgsvd.subjects.reading import read_subject
+from imgsvd.metrics import largest_error, mse, psnr_from_mse
+from imgsvd.picture import Picture, peak, split_alpha
+from imgsvd.stack import Stack
+from imgsvd.subjects.coding import approximate
+from imgsvd.subjects.loading import load
+from imgsvd.subjects.reading import Reading
+from imgsvd.subjects.subject import Measures
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,9 +35,13 @@ class Compress:
     target: Target
     ranks: Sequence[Rank] = ()  # each takes the place of the target's rank in turn
     frame: int | None = None
+    axes: str | None = None
+    no_data: float | None = None
+    resize: int | None = None
     gray: bool = False
     strip: bool = False
     keep_location: bool = False
+    image_format: str | None = None  # to write the rank-k picture itself, in place of its factors
 
     @property
     def several_each(self) -> bool:
@@ -36,16 +53,21 @@ class Compress:
                 plan.check(job.output)
             lease.admit(frames * width, height)
 
-        subject = read_subject(job.source, self.frame, self.target.has_bound, admit)
-        subject = subject.prepared(gray=self.gray, strip=self.strip)
+        subject = Reading(self.target, self.frame, self.axes, self.no_data).subject(job.source, admit)
+        subject = subject.prepared(gray=self.gray, resize=self.resize, strip=self.strip)
+        _check_no_page_is_lost(subject.image)
         ranks, notices = resolve_ranks(self.ranks, subject.matrix_shape)
         outputs = [_rank_name(job.output, rank) for rank in ranks] if self.several_each else [job.output]
         plan.check(*outputs)
 
         targets = [replace(self.target, rank=rank) for rank in ranks] or [self.target]
         options: dict[str, Any] = {"keep_location": self.keep_location, "threads": lease.threads}
-        options["decomposition"] = subject.decompose(targets[-1]) if ranks else None
-        files = [subject.encode(target, **options, progress=lease.progress) for target in targets]
+        if self.image_format:
+            data, lost = _rank_image(subject.image, targets[0], self.image_format, self.keep_location)
+            files, notices = [data], notices + lost
+        else:
+            options["decomposition"] = subject.decompose(targets[-1]) if ranks else None
+            files = [subject.encode(target, **options, progress=lease.progress) for target in targets]
         input_bytes = subject.image.file_bytes
         outcome = Outcome(job.name, "done", input_bytes=input_bytes, size=subject.size, frames=subject.frames)
         if not self.target.is_given:
@@ -58,7 +80,11 @@ class Compress:
             notices.append(notice)
         written = []
         for output, data, target in zip(outputs, files, targets, strict=True):
-            measures = subject.measure(data, threads=lease.threads)
+            measures = (
+                _measure_image(subject.image, data)
+                if self.image_format
+                else subject.measure(data, threads=lease.threads)
+            )
             path = output if isinstance(output, Path) else None
             written.append(Written(path, len(data), target.rank, measures.layout, measures))
             notices += measures.notices
@@ -66,6 +92,31 @@ class Compress:
         if status == "exists":
             return Outcome(job.name, status, files=paths)
         return replace(outcome, outputs=tuple(written), notices=tuple(dict.fromkeys(notices)), files=paths)
+
+
+def _check_no_page_is_lost(image: Picture | Stack) -> None:
+    if isinstance(image, Stack) and image.origin.get("other_pages") and not image.shell:
+        advice = "leave out --strip, --gray and --resize, or choose a page with --frame"
+        raise Error(f"its pages are unlike, and only the whole file keeps them all; {advice}")
+
+
+def _rank_image(picture: Picture | Stack, target: Target, format: str, keep_location: bool) -> tuple[bytes, list[str]]:
+    """The rank-k picture as an ordinary image, and what that format loses."""
+    if isinstance(picture, Stack):
+        raise Error("an ordinary image cannot hold a stack; choose a frame with --frame, or use imgsvd sweep --stack")
+    assert target.rank
+    pixels = approximate(picture, target.rank, block=target.block, chroma_rank=target.chroma_rank)
+    result = Picture(pixels, picture.metadata if keep_location else without_location(picture.metadata))
+    return image_bytes(result, format), format_notices(result, format)
+
+
+def _measure_image(original: Picture | Stack, data: bytes) -> Measures:
+    """The file is read back. Where its format has changed the depth or dropped alpha, so is the original."""
+    pixels, copy = original.pixels, load(data).pixels
+    pixels = to_8_bits(pixels) if copy.dtype != pixels.dtype else pixels
+    pixels = over_white(pixels) if split_alpha(copy)[1] is None else pixels
+    error = mse(pixels, copy := np.atleast_3d(copy)[..., : split_alpha(pixels)[0].shape[2]])
+    return Measures("image", psnr_from_mse(error, peak(pixels)), math.sqrt(error), largest_error(pixels, copy), False)
 
 
 def _rank_name(output: Path | BinaryIO, rank: int) -> Path:

@@ -1,4 +1,4 @@
-"""What makes a task fit for a whole tree: work that is done is not done again, and the rest can be copied."""
+"""Runs a task on the files of a folder, skips those that were done before, and copies the others if asked."""
 
 import os
 import shutil
@@ -62,7 +62,8 @@ def _convert_or_copy(task: Task, job: Job, plan: Plan, lease: Lease) -> Outcome:
 def _copied(job: Job, plan: Plan, outcome: Outcome) -> Outcome:
     assert job.copy
     copies: dict[Path | BinaryIO, Content] = {
-        job.copy / file.name if job.frame_files else job.copy: partial(_copy, file) for file in job.input_files
+        job.copy / file.name if job.frame_files else job.copy.with_name(file.name): partial(_copy, file)
+        for file in job.input_files
     }
     plan.check(*copies)
     status, lengths, files = deliver(job, plan, copies)

@@ -17,6 +17,7 @@ class Written(NamedTuple):
     rank: int | None = None
     layout: str | None = None
     measures: Measures | None = None  # only `compress` has them
+    quality: int | None = None  # that `decompress --size` chose
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,10 +25,11 @@ class Job:
     refusal: str | None = None  # why it fails before it starts
     copy: Path | None = None  # where the input itself goes if it gives no output, with --copy-rest
     frame_files: tuple[Path, ...] = ()  # of a folder that is taken as a stack
+    beside: tuple[Path, ...] = ()  # other files that are read with the source, as an ENVI header's data is
 
     @property
     def input_files(self) -> tuple[Path, ...]:
-        return self.frame_files or ((self.source,) if isinstance(self.source, Path) else ())
+        return self.frame_files or ((self.source, *self.beside) if isinstance(self.source, Path) else ())
 
     @property
     def only_copies(self) -> bool:
@@ -80,6 +81,7 @@ def make_plan(
     suffix: str,
     wanted: Callable[[Path], bool],
     frames_of: Callable[[Path], Sequence[Path]] | None = None,
+    files_beside: Callable[[Path], tuple[Path, ...]] = lambda path: (),
     several_each: bool = False,
     recursive: bool = False,
     copy_rest: bool = False,
@@ -88,6 +90,7 @@ def make_plan(
     """Each output is its input's stem and `suffix`: beside it, or under the folder `output`, which mirrors a tree.
 
     `wanted` picks the files in folders. With `frames_of`, which lists a folder's frames, a folder is itself an input.
+    `files_beside` gives the other files that belong to an input.
     With `several_each` an input gives several files, so `output` is a folder.
     """
     if "" in inputs:
@@ -113,6 +116,7 @@ def make_plan(
             return plan.destination / found.relative.parent / name
         return (found.path if found.path.name not in ("", "..") else found.path.resolve()).parent / name
 
+    passed_over: set[Path] = set()
     for name in inputs:
         if name == PIPE:
             target = output_for(_Input(Path(), Path("stdin")))
@@ -122,12 +126,24 @@ def make_plan(
             copy = plan.destination / found.relative if plan.destination and copy_rest else None
             if found.is_wanted:
                 label = name if found.path == Path(name) else str(found.path)
-                plan.jobs.append(Job(label, found.path, output_for(found), found.refusal, copy, found.frame_files))
+                plan.jobs.append(
+                    Job(
+                        label,
+                        found.path,
+                        output_for(found),
+                        found.refusal,
+                        copy,
+                        found.frame_files,
+                        files_beside(found.path),
+                    )
+                )
             elif copy:
                 plan.jobs.append(Job(str(found.path), found.path, copy, copy=copy))
             else:
-                plan.passed_over += 1
+                passed_over.add(found.path)
+    plan.jobs = _without_parts(plan.jobs)
     plan.inputs = identities(file for job in plan.jobs for file in job.input_files)
+    plan.passed_over = len(passed_over.difference(*(job.beside for job in plan.jobs)))
     plan.jobs = _without_clashes(plan.jobs)
     return plan
 
@@ -182,6 +198,15 @@ def _as_stack(folder: Path, relative: Path, frames_of: Callable[[Path], Sequence
     except Error as error:
         return _Input(folder, relative, refusal=str(error))
     return _Input(folder, relative, frame_files=frames, refusal=None if frames else "there is no image in this folder")
+
+
+def _without_parts(jobs: list[Job]) -> list[Job]:
+    """A file that is read with another input is no input itself. Of two that are read with each other, one stays."""
+    owners: dict[object, Job] = {}
+    for job in jobs:
+        if job.source not in owners:
+            owners |= dict.fromkeys(job.beside, job)
+    return [job for job in jobs if job.source not in owners]
 
 
 def _without_clashes(jobs: list[Job]) -> list[Job]:

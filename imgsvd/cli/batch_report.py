@@ -106,7 +106,7 @@ def _records(outcome: "Outcome") -> list[dict[str, Any]]:
     record = {
         "input": outcome.name,
         "status": outcome.status,
-        **dict.fromkeys(("output", "output_bytes", "rank", "layout", *figures)),
+        **dict.fromkeys(("output", "output_bytes", "rank", "layout", "quality", *figures)),
         "input_bytes": outcome.input_bytes,
         "width": width,
         "height": height,
@@ -123,6 +123,7 @@ def _records(outcome: "Outcome") -> list[dict[str, Any]]:
             "output_bytes": written.length,
             "rank": written.rank,
             "layout": written.layout,
+            "quality": written.quality,
         }
         | {name: getattr(written.measures, name, None) for name in figures}
         for written in outcome.outputs

@@ -15,6 +15,11 @@ from imgsvd.cli import terminal
 from imgsvd.subjects.subject import Measures
 
 _WIDTHS = {"size": 9, "new size": 9, "share": 6, "rank": 4, "PSNR": 9, "max error": 9}
+_COMES_BACK = {
+    "same bytes": "it will come back byte for byte",
+    "same values": "it will come back with the same pages, types, values and tags, but other bytes",
+    "same tags": "it will come back as the same file, with the samples as they are decoded",
+}
 _STATUS_WORDS = {
     "done": "done",
     "exists": "done before",
@@ -53,6 +58,8 @@ class Table:
             if outcome.frames and written.measures:
                 for line in _about_stack(outcome.frames, written.measures):
                     self._sentence(line, indent="    ")
+            if written.quality:
+                self._sentence(f"at quality {written.quality}, the highest that fits", indent="    ")
             self._places.append(written.path)
         self._whole_files &= outcome.input_bytes is not None
         if outcome.kind:
@@ -67,7 +74,7 @@ class Table:
             choices = ", ".join(f"{_some(count, kind)} {way}" for (kind, way), count in self._choices.items())
             self._sentence(f"Wrote {self._where()}: {choices}." if choices else f"Wrote {self._where()}.")
         if any(kind == "measurement" for kind, _ in self._choices):
-            self._sentence("A target, such as --max-error or --psnr, makes a measurement far smaller.")
+            self._sentence("A target, such as --noise 1 or --max-error, makes a measurement far smaller.")
         if plan.recursive and plan.destination and total["missing"]:
             advice = "" if plan.copy_rest else "; --copy-rest copies what gives no output"
             self._sentence(f"{_some(total['missing'], 'file')} missing from {plan.destination}{advice}.")
@@ -140,6 +147,8 @@ def _about_stack(frames: int, measures: Measures) -> Iterator[str]:
     yield ", ".join(facts)
     if measures.worst_frame_rmse and frames > 1:
         yield f"the worst frame is {measures.worst_frame}, with RMSE {_figure(measures.worst_frame_rmse)}"
+    if measures.comes_back:
+        yield _COMES_BACK[measures.comes_back]
 
 
 def _figure(value: float) -> str:

@@ -1,5 +1,6 @@
 """`imgsvd compress`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -17,9 +18,10 @@ EXAMPLES = """
 imgsvd compress photo.jpg                    photo.isvd, at quality 75
 imgsvd compress photo.jpg --size 200kB       the best that fits in 200 kB
 imgsvd compress scan.tif --lossless          every sample as it is
-imgsvd compress cube.tif --psnr 60           a stack, by its SVD
+imgsvd compress cube.tif --noise 1           a stack by its SVD, to its noise
 imgsvd compress --stack scans --max-error 2  a folder as one stack, within 2
 imgsvd compress photo.jpg -k 20,40 -o ranks  the textbook rank-k factors
+imgsvd compress photo.jpg -k 20 -o k20.png   the rank-20 picture itself
 imgsvd compress -r photos -o small           a whole tree, mirrored
 imgsvd compress - < photo.png > photo.isvd   in a pipe
 """
@@ -40,14 +42,33 @@ def compress(
     max_error: Annotated[
         float | None, typer.Option("--max-error", metavar="N", help="Keep every sample within N of its value.")
     ] = None,
+    rmse: Annotated[
+        float | None, typer.Option("--rmse", metavar="X", help="The largest RMS error, in the samples' own units.")
+    ] = None,
+    noise: Annotated[
+        float | None, typer.Option("--noise", metavar="F", help="Give each frame an error of F times its own noise.")
+    ] = None,
     ranks: Annotated[
         list[str] | None,
         typer.Option("--rank", "-k", metavar="RANKS", help="Store the first k components of the SVD: 20, or 20,40."),
     ] = None,
+    block: Annotated[
+        int | None, typer.Option("--block", metavar="N", help="With -k, give each block of N×N pixels its own SVD.")
+    ] = None,
+    chroma_rank: Annotated[
+        int | None, typer.Option("--chroma-rank", metavar="N", help="With -k, use YCbCr, with rank N for Cb and Cr.")
+    ] = None,
     stack: Annotated[bool, typer.Option("--stack", help="Take a folder's images as the frames of one stack.")] = False,
+    axes: Annotated[
+        str | None, typer.Option("--axes", metavar="YXC", help="A .npy file's axes. Y and X are its rows and columns.")
+    ] = None,
+    no_data: Annotated[
+        str | None, typer.Option("--no-data", metavar="V", help="A value that marks holes, which come back exactly.")
+    ] = None,
+    resize: options.Resize = None,
     gray: options.Gray = False,
     strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata, except colour and resolution.")] = False,
-    keep_location: Annotated[bool, typer.Option("--keep-location", help="Keep GPS data and georeferencing.")] = False,
+    keep_location: Annotated[bool, typer.Option("--keep-location", help="Keep a camera's GPS data.")] = False,
     frame: Annotated[
         int | None, typer.Option("--frame", min=1, metavar="N", help="Which frame or page to take, counted from 1.")
     ] = None,
@@ -59,8 +80,8 @@ def compress(
 ) -> None:
     """Compress images and stacks to .isvd files.
 
-    Give at most one target: -q, --size, --psnr, --lossless, --max-error or -k. With none, a photo is stored at quality
-    75, and a drawing, 16-bit gray or a stack exactly. An input that would then not become smaller is skipped.
+    Give at most one target: -q, --size, --psnr, --lossless, --max-error, --rmse, --noise or -k. With none, a photo is
+    stored at quality 75, and a drawing or a measurement exactly. If that makes it no smaller, it is skipped.
     """
     wanted_ranks = parse_ranks(*ranks or ())
     target = Target(
@@ -70,6 +91,10 @@ def compress(
         rank=1 if ranks else None,
         max_error=max_error,
         lossless=lossless,
+        rmse=rmse,
+        noise=noise,
+        block=block,
+        chroma_rank=chroma_rank,
     )
     if strip and keep_location:
         raise UsageError("--strip drops the location that --keep-location keeps; give only one")
@@ -77,18 +102,34 @@ def compress(
     # A whole image's SVD is the only work that is better spread by NumPy than by files and tiles.
     limit_blas_threads((jobs or usable_cores()) if ranks and len(inputs) == 1 and not recursive else 1)
 
+    from imgsvd.axes import check_axes
     from imgsvd.batch.compress import Compress
     from imgsvd.batch.plan import make_plan
+    from imgsvd.files.stacks.envi import other_file
     from imgsvd.files.stacks.reading import frame_paths
-    from imgsvd.files.tree import is_image
 
+    if axes is not None:
+        check_axes(axes)
+    image_format = _image_format(inputs, output, stack, len(set(wanted_ranks)))
     _check_names(inputs, output, stack)
-    task = Compress(target=target, ranks=wanted_ranks, frame=frame, gray=gray, strip=strip, keep_location=keep_location)
+    task = Compress(
+        target=target,
+        ranks=wanted_ranks,
+        frame=frame,
+        axes=axes,
+        no_data=None if no_data is None else _number(no_data),
+        resize=resize,
+        image_format=image_format,
+        gray=gray,
+        strip=strip,
+        keep_location=keep_location,
+    )
     plan = make_plan(
         inputs,
         output,
         suffix=".isvd",
-        wanted=lambda path: path.suffix.lower() == ".npy" or is_image(path),
+        wanted=_is_input,
+        files_beside=other_file,
         frames_of=frame_paths if stack else None,
         several_each=task.several_each,
         recursive=recursive,
@@ -99,17 +140,42 @@ def compress(
     run_and_report(plan, task, jobs, "compress", as_json, columns)
 
 
-def _check_names(inputs: list[str], output: str | None, stack: bool) -> None:
-    """Catch the usual slips before they write files that nobody meant."""
+def _number(text: str) -> float:
+    """Whole numbers stay whole, since a float cannot tell the largest of them apart."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    raise UsageError(f"--no-data takes a number, such as -9999, not {text!r}")
+
+
+def _is_input(path: Path) -> bool:
+    from imgsvd.files.stacks.envi import is_header
+    from imgsvd.files.tree import is_image
+
+    return path.suffix.lower() == ".npy" or (path.suffix.lower() == ".hdr" and is_header(path)) or is_image(path)
+
+
+def _image_format(inputs: list[str], output: str | None, stack: bool, ranks: int) -> str | None:
+    """The format of an output that is named as an ordinary image."""
     from imgsvd.batch.plan import is_one_file
+    from imgsvd.files.images.export import FORMAT_BY_SUFFIX
     from imgsvd.files.tree import IMAGE_SUFFIXES
 
-    is_named_as_image = output and Path(output).suffix.lower() in {*IMAGE_SUFFIXES, ".npy"}
-    if is_named_as_image and is_one_file(inputs[:1], output, folder_is_one=stack):
+    suffix = Path(output or "").suffix.lower()
+    if suffix not in {*IMAGE_SUFFIXES, ".npy"} or not is_one_file(inputs[:1], output, folder_is_one=stack):
+        return None
+    if ranks != 1 or len(inputs) > 1 or suffix not in FORMAT_BY_SUFFIX:
         raise UsageError(
-            f"-o {output}: compress writes only .isvd files; for an ordinary image of rank k use "
-            "'imgsvd sweep --format jpg', or compress and then 'imgsvd decompress'"
+            f"-o {output}: compress writes .isvd files, or with one input and one rank (-k 20) a png, jpg, webp, avif "
+            "or tiff; for any other image, compress and then use 'imgsvd decompress'"
         )
+    return FORMAT_BY_SUFFIX[suffix]
+
+
+def _check_names(inputs: list[str], output: str | None, stack: bool) -> None:
+    """Catch the usual slips before they write files that nobody meant."""
+    from imgsvd.files.tree import IMAGE_SUFFIXES
+
     if not output and len(inputs) == 2 and inputs[1].lower().endswith(".isvd") and not Path(inputs[1]).exists():
         raise UsageError(f"{inputs[1]} is not there to compress; to name the output, write -o {inputs[1]}")
     single_images = IMAGE_SUFFIXES - {".tif", ".tiff"}

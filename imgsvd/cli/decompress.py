@@ -12,6 +12,7 @@ from imgsvd.errors import UsageError
 EXAMPLES = """
 imgsvd decompress photo.isvd                  photo.decoded.png
 imgsvd decompress photo.isvd -o a.avif -q 60  the name picks the format
+imgsvd decompress photo.isvd --resize 1600    at most 1600 pixels long
 imgsvd decompress cube.isvd                   a stack, in the form that it had
 imgsvd decompress cube.isvd --frame 7 -k 3    one frame, from 3 components
 imgsvd decompress -r small -o back            a whole tree, mirrored
@@ -45,6 +46,7 @@ def decompress(
     frame: Annotated[
         int | None, typer.Option("--frame", min=1, metavar="N", help="Decode one frame of a stack, counted from 1.")
     ] = None,
+    resize: options.Resize = None,
     recursive: options.Recursive = False,
     copy_rest: options.CopyRest = False,
     jobs: options.Jobs = None,
@@ -53,8 +55,8 @@ def decompress(
 ) -> None:
     """Turn .isvd files back into ordinary images and stacks.
 
-    A picture becomes a PNG, and a stack the TIFF, .npy file or folder that it came from. Without -q or --size, JPEG and
-    AVIF are written at quality 95, and the other formats with no further loss.
+    A picture becomes a PNG, and a measurement the TIFF, .npy file, ENVI cube or folder that it came from. Without -q
+    or --size, JPEG and AVIF are written at quality 95, and the other formats with no further loss.
     """
     options.check_one_target({"-q": quality, "--size": size})
     limit = None if size is None else options.parse_size(size)
@@ -73,6 +75,7 @@ def decompress(
         chosen = named
     if (quality or limit) and chosen not in LOSSY_FORMATS:
         raise UsageError(f"{'-q' if quality else '--size'} is for jpg, webp and avif; choose one with --format")
+    task = Decompress(format=chosen, rank=rank, frame=frame, quality=quality, size=limit, resize=resize)
     plan = make_plan(
         inputs,
         output,
@@ -82,13 +85,15 @@ def decompress(
         copy_rest=copy_rest,
         force=force,
     )
-    run_and_report(plan, Decompress(chosen, rank, frame, quality, limit), jobs, "decompress", as_json)
+    run_and_report(plan, task, jobs, "decompress", as_json)
 
 
 def _format(suffix: str, option: str) -> str:
     from imgsvd.files.images.export import FORMAT_BY_SUFFIX
+    from imgsvd.files.stacks.envi import DATA_SUFFIXES
 
-    formats = FORMAT_BY_SUFFIX | {".npy": "npy"}
+    formats = FORMAT_BY_SUFFIX | {".npy": "npy"} | dict.fromkeys((".hdr", ".envi", *DATA_SUFFIXES), "envi")
+    formats |= dict.fromkeys((".btf", ".tf8", ".stk", ".lsm", ".svs", ".qptiff"), "tiff")  # TIFFs by other names
     if suffix.lower() not in formats:
         raise UsageError(f"{option}: decompress writes png, jpg, webp, avif, tiff or npy; choose one of those")
     return formats[suffix.lower()]

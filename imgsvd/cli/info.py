@@ -20,7 +20,7 @@ imgsvd info *.isvd --json   the same for a script
 """
 
 _CHANNELS = {1: "gray", 2: "gray with alpha", 3: "RGB", 4: "RGB with alpha"}
-_SAMPLES = {"uint": "", "int": ", signed", "float": ", floating point"}
+_SAMPLES = {"uint": "", "int": ", signed", "float": ", floating point", "bool": ", true or false"}
 _COMPONENTS_A_LINE = 3
 
 
@@ -67,7 +67,7 @@ def _examine(name: str) -> dict[str, Any]:
             "version": header.version,
             "bytes": len(data),
             "bits_per_pixel": 8 * len(data) / (header.width * header.height * (header.frames or 1)),
-            **dict.fromkeys(("max_error", "groups", "source")),
+            **dict.fromkeys(("max_error", "groups", "source", "comes_back", "block", "chroma_rank")),
             "profile": "icc" if metadata.icc else "srgb" if metadata.srgb else None,
             "gamma": metadata.gamma,
             "exif": bool(metadata.exif),
@@ -75,10 +75,10 @@ def _examine(name: str) -> dict[str, Any]:
             "location": has_location(metadata),
             "parts": description.parts,
         }
-        return record if header.version == 1 else record | _version_2_facts(data, record["location"])
+        return record if header.layout == "patch" else record | _layout_facts(data, record["location"])
 
 
-def _version_2_facts(data: bytes, has_location: bool) -> dict[str, Any]:
+def _layout_facts(data: bytes, has_location: bool) -> dict[str, Any]:
     from imgsvd.codec.container import read_file, read_origin
     from imgsvd.files.stacks.origin import stack_format
     from imgsvd.stack import GEOREFERENCE
@@ -86,6 +86,12 @@ def _version_2_facts(data: bytes, has_location: bool) -> dict[str, Any]:
     header, sections = read_file(data)
     origin = read_origin(sections)
     facts = {"source": stack_format(origin) if origin else None, "location": has_location or GEOREFERENCE in origin}
+    if "shell" in sections:
+        from imgsvd.codec.stack.shell import read_index
+
+        facts["comes_back"] = read_index(sections["shell"])["comes_back"]
+    if header.layout == "rank":
+        return facts
     if header.layout == "exact":
         from imgsvd.codec.exact.layout import stated_bound
 
@@ -114,6 +120,8 @@ def _show(record: dict[str, Any]) -> None:
         "size": f"{terminal.size(record['bytes'])}, {record['bits_per_pixel']:.3f} bits a pixel",
         "metadata": ", ".join(name for name, present in held.items() if present) or "none",
     }
+    if record["comes_back"]:
+        facts["source"] = f"{record['source']}, which comes back with the {record['comes_back']}"
     terminal.say(record["file"])
     width = shutil.get_terminal_size().columns
     for name, fact in facts.items():
@@ -131,9 +139,9 @@ def _layout(record: dict[str, Any]) -> str:
     if record["layout"] == "rank":
         return f"rank {record['rank']}: the truncated SVD of each channel"
     if record["layout"] == "patch":
-        bases = "cosines, adjusted by the picture's own SVD" if record["basis"] == "svd" else "plain cosines"
-        colours = "; the colour axes come from an SVD" if record["channels"] >= 3 else ""
-        return f"patch: patches in {bases}{colours}"
+        bases = ", adjusted to this picture" if record["basis"] == "svd" else ""
+        colours = "the SVD finds the colour axes, and " if record["channels"] >= 3 else ""
+        return f"patch: {colours}the discrete cosine transform (DCT){bases}, as in JPEG, codes the detail"
     if record["layout"] == "exact":
         bound = f"within {record['max_error']:g} of" if record["max_error"] else "equal to"
         return f"exact: predicted samples, each {bound} the one encoded; no SVD"

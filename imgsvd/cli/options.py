@@ -14,6 +14,10 @@ from imgsvd.errors import UsageError
 Force = Annotated[bool, typer.Option("--force", "-f", help="Replace outputs that exist. An input is never replaced.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as one JSON document.")]
 Gray = Annotated[bool, typer.Option("--gray", help="Work on the picture's luma instead of its colours.")]
+Resize = Annotated[
+    int | None,
+    typer.Option("--resize", min=1, metavar="N", help="First shrink the picture until its longer side is N pixels."),
+]
 BatchOutput = Annotated[
     str | None,
     typer.Option(
@@ -24,9 +28,7 @@ Recursive = Annotated[
     bool,
     typer.Option("--recursive", "-r", help="Go through folders, mirroring them under -o. Finished files are kept."),
 ]
-CopyRest = Annotated[
-    bool, typer.Option("--copy-rest", help="Copy every file that gives no output, so that the folder -o is whole.")
-]
+CopyRest = Annotated[bool, typer.Option("--copy-rest", help="Also copy the files that were not converted.")]
 Jobs = Annotated[
     int | None,
     typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use, shared among the files.  [default: all]"),

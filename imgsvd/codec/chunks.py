@@ -1,5 +1,6 @@
 """Byte strings laid end to end, each after its length."""
 
+import zlib
 from collections.abc import Iterable
 
 from imgsvd.errors import DamagedFileError
@@ -7,13 +8,13 @@ from imgsvd.errors import DamagedFileError
 _LONGEST_VARINT = 6
 
 
-def prefixed(chunk: bytes) -> bytes:
-    """The chunk after its length, written seven bits a byte from the lowest, with the top bit for 'more'."""
-    length, prefix = len(chunk), bytearray()
+def length_prefix(length: int) -> bytes:
+    """A length, written seven bits a byte from the lowest, with the top bit for 'more'."""
+    prefix = bytearray()
     while length >= 128:
         prefix.append((length & 127) | 128)
         length >>= 7
-    return bytes(prefix) + bytes([length]) + chunk
+    return bytes(prefix) + bytes([length])
 
 
 def read_prefixed(data: memoryview, start: int) -> tuple[memoryview, int]:
@@ -30,7 +31,7 @@ def read_prefixed(data: memoryview, start: int) -> tuple[memoryview, int]:
 
 
 def join_chunks(chunks: Iterable[bytes]) -> bytes:
-    return b"".join(map(prefixed, chunks))
+    return b"".join(part for chunk in chunks for part in (length_prefix(len(chunk)), chunk))
 
 
 def split_chunks(data: memoryview, count: int) -> list[memoryview]:
@@ -42,3 +43,15 @@ def split_chunks(data: memoryview, count: int) -> list[memoryview]:
     if position != len(data):
         raise DamagedFileError("a section is longer than its tiles")
     return chunks
+
+
+def inflate(payload: memoryview, most: int, name: str, least: int = 1) -> bytes:
+    """The bytes of a zlib stream, which is refused as soon as it gives too many."""
+    stream = zlib.decompressobj()
+    try:
+        value = stream.decompress(payload, most + 1)
+    except zlib.error:
+        value = b""
+    if not stream.eof or stream.unused_data or not least <= len(value) <= most:
+        raise DamagedFileError(f"its {name} data is unreadable")
+    return value

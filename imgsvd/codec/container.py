@@ -1,32 +1,37 @@
 """The .isvd container: a header, then sections, each under its own checksum."""
 
 import json
+import re
 import struct
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from imgsvd.codec.chunks import prefixed, read_prefixed
+from imgsvd.codec.chunks import inflate, length_prefix, read_prefixed
 from imgsvd.errors import DamagedFileError, Error, NewerFileError
 from imgsvd.picture import Metadata, check_size
-from imgsvd.stack import SAMPLE_TYPES, check_stack_size
+from imgsvd.stack import check_stack_size
 
 MAGIC = b"ISVD"
 MAX_METADATA_BYTES = 16_000_000  # for each of the profile, EXIF, XMP and a stack's origin
+CODED_TYPES = ("uint8", "uint16", "int16", "float32")  # what the layouts themselves hold
+SAMPLE_FORMATS = {"u": "uint", "i": "int", "f": "float", "b": "bool"}  # by NumPy's kind
 
 # After the magic and the version: each field's name, its `struct` code and, where it is a choice, its meanings.
 HEADER_FIELDS: tuple[tuple[str, str, dict[int, Any] | None], ...] = (
     ("layout", "B", {0: "patch", 1: "rank", 2: "exact", 3: "stack"}),
     ("basis", "B", {0: "svd", 1: "cosine"}),
     ("channels", "B", {count: count for count in (1, 2, 3, 4)}),
-    ("depth", "B", {8: 8, 16: 16, 32: 32}),
+    ("depth", "B", {8: 8, 16: 16, 32: 32, 64: 64}),
     ("width", "I", None),
     ("height", "I", None),
     ("rank", "H", None),
     ("frames", "I", None),
-    ("sample_format", "B", {0: "uint", 1: "int", 2: "float"}),
+    ("sample_format", "B", {0: "uint", 1: "int", 2: "float", 3: "bool"}),
 )
 NEWEST_VERSION = 3
 _FIELDS_BY_VERSION = {1: HEADER_FIELDS[:-2], 2: HEADER_FIELDS, 3: HEADER_FIELDS}
@@ -43,6 +48,11 @@ SECTION_TAGS = {
     "samples": b"X",
     "mixing": b"M",
     "components": b"C",
+    "values": b"V",
+    "scaling": b"T",
+    "holes": b"H",
+    "shell": b"z",
+    "palette": b"p",
     "icc": b"i",
     "srgb": b"s",
     "gamma": b"g",
@@ -58,7 +68,8 @@ _LAYOUT_SECTIONS = {
     "stack": {"mixing", "components"},
 }
 _DEFLATED = ("icc", "exif", "xmp")
-_METADATA_SECTIONS = {*_DEFLATED, "srgb", "gamma", "origin"}
+_METADATA_SECTIONS = {*_DEFLATED, "srgb", "gamma", "origin", "shell", "palette"}
+_VERSION_3_SECTIONS = {"values", "scaling", "holes", "shell"}
 
 # Each ends with the number of sections.
 _HEADERS = {
@@ -96,7 +107,11 @@ class Header:
 
     @property
     def dtype(self) -> np.dtype:
-        return np.dtype(f"{self.sample_format}{self.depth}")
+        return np.dtype(bool if self.sample_format == "bool" else f"{self.sample_format}{self.depth}")
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        return max(self.frames, 1), self.height, self.width, self.channels
 
 
 @dataclass(frozen=True)
@@ -106,14 +121,25 @@ class Description:
     parts: dict[str, int]  # where the bytes went; they sum to the file's length
 
 
+def stack_header(frames: np.ndarray, sections: Collection[str]) -> Header:
+    """For N×H×W×C frames, in the lowest version that has sections of these names."""
+    count, height, width, channels = frames.shape
+    layout, kind = "exact" if "samples" in sections else "stack", SAMPLE_FORMATS[frames.dtype.kind]
+    version = 2 if _VERSION_3_SECTIONS.isdisjoint(sections) else 3
+    return Header(layout, "svd", channels, 8 * frames.itemsize, width, height, 0, count, kind, version)
+
+
 def write_file(header: Header, sections: dict[str, bytes]) -> bytes:
     values = []
     for name, _, meanings in _FIELDS_BY_VERSION[header.version]:
         value = getattr(header, name)
         values.append(value if meanings is None else next(code for code in meanings if meanings[code] == value))
-    blocks = [_HEADERS[header.version].pack(MAGIC, header.version, *values, len(sections))]
-    blocks += [SECTION_TAGS[name] + prefixed(payload) for name, payload in sections.items()]
-    return b"".join(block + _checksum(block) for block in blocks)
+    start = _HEADERS[header.version].pack(MAGIC, header.version, *values, len(sections))
+    parts = [start, _checksum(start)]
+    for name, payload in sections.items():
+        label = SECTION_TAGS[name] + length_prefix(len(payload))
+        parts += label, payload, _checksum(label, payload)
+    return b"".join(parts)
 
 
 def read_header(data: bytes) -> Header:
@@ -161,7 +187,7 @@ def read_file(data: bytes) -> tuple[Header, dict[str, memoryview]]:
             raise NewerFileError(f"section {tag.decode('latin-1')!a}")
     if position != len(view):
         raise DamagedFileError("bytes follow its end")
-    if sections.keys() - _METADATA_SECTIONS != _picture_sections(header):
+    if sections.keys() - _METADATA_SECTIONS != _picture_sections(header) | _stack_sections(header, sections):
         raise DamagedFileError("its sections do not match its header")
     return header, sections
 
@@ -220,7 +246,9 @@ def _check_header(header: Header) -> None:
         raise DamagedFileError(f"version {header.version} has no {header.layout} layout")
     if header.frames:
         check_stack_size(header.frames, header.width, header.height, header.channels)
-        is_known = f"{header.sample_format}{header.depth}" in SAMPLE_TYPES and not header.has_alpha
+        name = f"{header.sample_format}{header.depth}"
+        is_type = name in CODED_TYPES if header.version < 3 else not re.fullmatch("float8|bool[^8].*", name)
+        is_known = is_type and not header.has_alpha and header.layout in ("exact", "stack")
     else:
         check_size(header.width, header.height)
         is_known = header.sample_format == "uint" and header.depth <= 16 and header.layout != "stack"
@@ -239,20 +267,23 @@ def _picture_sections(header: Header) -> set[str]:
     return _LAYOUT_SECTIONS[header.layout] | {name for name, present in optional.items() if present}
 
 
+def _stack_sections(header: Header, present: Collection[str]) -> set[str]:
+    """Those that version 3 adds to a stack, as far as the header and the others allow them or call for them."""
+    if header.version < 3 or not header.frames:
+        return set()
+    if header.layout == "exact" and "values" in present:
+        return {"values", "holes"}.intersection(present)
+    needed = set() if header.dtype.name in CODED_TYPES else {"scaling"}
+    return needed | {"scaling", "holes"}.intersection(present)
+
+
 def _is_gamma(value: float) -> bool:
     return 0 < value * 100_000 < 2**32  # what PNG can hold
 
 
 def _inflate(name: str, payload: memoryview) -> bytes:
-    stream = zlib.decompressobj()
-    try:
-        value = stream.decompress(payload, MAX_METADATA_BYTES + 1)
-    except zlib.error:
-        value = b""
-    if not stream.eof or stream.unused_data or not 0 < len(value) <= MAX_METADATA_BYTES:
-        raise DamagedFileError(f"its {name.upper()} data is unreadable")
-    return value
+    return inflate(payload, MAX_METADATA_BYTES, name.upper())
 
 
-def _checksum(block: bytes | memoryview) -> bytes:
-    return zlib.crc32(block).to_bytes(_CHECKSUM_BYTES, "little")
+def _checksum(*parts: bytes | memoryview) -> bytes:
+    return reduce(lambda value, part: zlib.crc32(part, value), parts, 0).to_bytes(_CHECKSUM_BYTES, "little")

@@ -8,6 +8,7 @@ import numpy as np
 from imgsvd.codec.alpha import read_alpha
 from imgsvd.codec.container import Header, read_file, read_metadata
 from imgsvd.codec.exact.layout import exact_pieces, read_exact
+from imgsvd.codec.palette import read_palette
 from imgsvd.codec.patch.decoding import read_patches
 from imgsvd.codec.rank import read_factors
 from imgsvd.codec.threads import ParallelMap, thread_pool
@@ -22,9 +23,12 @@ def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None 
     header, sections = _read_picture_file(data, rank)
     metadata = read_metadata(sections)
     shape = (header.height, header.width, header.channels) if header.channels > 1 else (header.height, header.width)
+    palette = None
     with thread_pool(threads) as parallel_map:
         if header.layout == "exact":
             pixels = read_exact(sections["samples"], header, parallel_map).reshape(shape)
+            if "palette" in sections:
+                palette = read_palette(sections["palette"], header, pixels, parallel_map)
         else:
             pieces = _colour_pieces(header, sections, rank, parallel_map)
             pixels = np.empty(shape, header.dtype)
@@ -33,7 +37,7 @@ def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None 
                 colour[area] = piece
             if alpha is not None:
                 read_alpha(sections["alpha"], alpha, parallel_map)
-    return Picture(pixels, metadata, file_bytes=len(data))
+    return Picture(pixels, metadata, file_bytes=len(data), palette=palette)
 
 
 def measure(original: np.ndarray, data: bytes, *, threads: int | None = None) -> tuple[float, int]:

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.codec.exact.survey import count_colours, sample_cells
-from imgsvd.picture import peak, split_alpha
+from imgsvd.picture import Picture, peak, split_alpha
 
 _GENTLE = 24  # a change between neighbours of up to this many 8-bit levels is shading, and a larger one is an edge
 _GRAINY = 0.25  # the share of a cell's pixels that must have grain
 _PHOTO_AREA = 0.1  # the share of the picture that a photo must cover, unless it is most of what is not blank
 _NOISY = 0.9  # or that must be uneven by any amount
-_FEWEST_SHADES, _MOST_LABELS = 9, 64
-_SKIPS = 0.6  # labels skip a value at least this share as often as random ones would
+_FEW_LEVELS = 64  # photon counts and class maps have no more, and a photo that dim loses nothing by being exact
 
 
 class Default(NamedTuple):
@@ -28,37 +27,24 @@ DRAWING = Default("drawing")
 MEASUREMENT = Default("measurement")
 
 
-def choose_default(pixels: np.ndarray) -> Default:
-    """Tell a photo, which is stored at quality 75, from what is stored exactly.
-
-    Args:
-        pixels: uint8 or uint16, H×W or H×W×(2|3|4). Colour under alpha 0 plays no part.
-
-    Returns:
-        The kind of picture, and whether it `is_exact`.
+def choose_default(picture: Picture) -> Default:
+    """Tell a photo, which is stored at quality 75, from what is stored exactly. Colour under alpha 0 plays no part.
 
     Example:
         >>> import imgsvd
-        >>> [choose_default(imgsvd.load(f"sample_images/{name}.png").pixels).kind for name in ("camera", "tartan")]
+        >>> [choose_default(imgsvd.load(f"sample_images/{name}.png")).kind for name in ("camera", "tartan")]
         ['photo', 'drawing']
     """
+    pixels = picture.pixels
+    if picture.valid_palette:
+        return DRAWING
     if pixels.itemsize == 2 and split_alpha(pixels)[0].shape[2] == 1:
         return MEASUREMENT
     cells = sample_cells(np.atleast_3d(pixels)[None])
     if split_alpha(pixels)[1] is not None:
         cells = cells[..., :-1] * (cells[..., -1:] > 0)
-    return PHOTO if not _are_labels(cells) and _have_grain(cells) else DRAWING
-
-
-def _are_labels(cells: np.ndarray) -> bool:
-    """Whether M×h×w×C cells have few colours, in no order. A dim photo has as few, but goes through them in turn."""
-    colours = count_colours(cells)
-    if not _FEWEST_SHADES <= colours <= _MOST_LABELS:
-        return colours < _FEWEST_SHADES
-    ranks = np.searchsorted(np.unique(cells), cells)
-    changes = np.abs(np.diff(ranks, axis=2)).max(axis=3)
-    skips_by_chance = np.count_nonzero(changes) * (1 - 2 / colours)
-    return bool(np.count_nonzero(changes > 1) > _SKIPS * skips_by_chance)
+    has_few_levels = min(count_colours(cells), count_colours(cells.reshape(1, 1, -1, 1))) <= _FEW_LEVELS
+    return PHOTO if not has_few_levels and _have_grain(cells) else DRAWING
 
 
 def _have_grain(cells: np.ndarray) -> bool:

@@ -11,6 +11,7 @@ from imgsvd.codec.container import Header, metadata_sections, write_file
 from imgsvd.codec.defaults import choose_default
 from imgsvd.codec.exact.layout import write_exact
 from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
+from imgsvd.codec.palette import write_palette
 from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size
 from imgsvd.codec.rank import encode_rank
 from imgsvd.codec.search import TargetError
@@ -31,11 +32,11 @@ def encode_picture(picture: Picture, target: Target, decomposition: Any = None, 
     with thread_pool(threads) as parallel_map:
         if target.is_lossless:
             return _encode_exact(picture, 0, parallel_map)
-        if target.has_bound or (not target.is_given and choose_default(picture.pixels).is_exact):
+        if target.has_bound or (not target.is_given and choose_default(picture).is_exact):
             return _encode_exact(_blank_hidden(picture), target.max_error or 0, parallel_map)
-        picture = as_picture(picture)
         if (psnr := target.least_psnr(peak(picture.pixels))) is not None:
             return _encode_to_psnr(picture, psnr, parallel_map)
+        picture = as_picture(picture)
         if target.rank is None:
             return _encode_patches(picture, parallel_map, quality=target.quality or DEFAULT_QUALITY, size=target.size)
         others = _alpha_and_metadata(picture, parallel_map)
@@ -44,8 +45,11 @@ def encode_picture(picture: Picture, target: Target, decomposition: Any = None, 
 
 def _encode_exact(picture: Picture, max_error: float, parallel_map: ParallelMap) -> bytes:
     metadata = metadata_sections(picture.metadata)
-    samples = write_exact(np.atleast_3d(picture.pixels)[None], max_error, parallel_map)
-    return write_file(_header(picture.pixels, "exact", "svd"), {"samples": samples} | metadata)
+    palette = picture.valid_palette if max_error < 1 else None
+    sections = {"samples": write_exact(np.atleast_3d(picture.pixels)[None], max_error, parallel_map)}
+    if palette:
+        sections["palette"] = write_palette(palette, picture.pixels, parallel_map)
+    return write_file(_header(picture.pixels, "exact", "svd"), sections | metadata)
 
 
 def _encode_patches(
@@ -70,11 +74,11 @@ def _encode_patches(
 
 def _encode_to_psnr(picture: Picture, psnr: float, parallel_map: ParallelMap) -> bytes:
     """The smaller of a patch file and an exact one. Each is made only if it has a chance."""
-    pixels = picture.pixels
+    pixels = (filled := as_picture(picture)).pixels
     files = []
     if psnr < psnr_from_mse(1 / pixels.size, peak(pixels)):  # or else one sample off by one is too much
         with suppress(TargetError):
-            files.append(_encode_patches(picture, parallel_map, psnr=psnr))
+            files.append(_encode_patches(filled, parallel_map, psnr=psnr))
     if not files or len(files[0]) > _fewest_exact_bytes(pixels):
         files.append(_encode_exact(_blank_hidden(picture), 0, parallel_map))
     return min(files, key=len)
@@ -85,7 +89,7 @@ def _fewest_exact_bytes(pixels: np.ndarray) -> float:
     cells = sample_cells(np.atleast_3d(pixels)[None])
     if not repeats_pay(cells):
         return _BEST_SHARE * rough_bits(cells) * pixels.size / 8
-    if choose_default(pixels).is_exact:
+    if choose_default(Picture(pixels)).is_exact:
         return 0  # no sample shows how much a drawing repeats, and it is quick to code
     return _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * pixels.size / 8
 
@@ -95,6 +99,8 @@ def _blank_hidden(picture: Picture) -> Picture:
     alpha = split_alpha(picture.pixels)[1]
     if alpha is None or alpha.all():
         return picture
+    if (palette := picture.valid_palette) and np.ptp(palette.indices[alpha == 0]) == 0:
+        return picture  # one transparent entry hides nothing
     return replace(picture, pixels=picture.pixels * (alpha > 0)[..., None])
 
 

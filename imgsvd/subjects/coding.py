@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from imgsvd.axes import array_of_stack
+from imgsvd.codec.container import read_header
 from imgsvd.codec.target import Target
 from imgsvd.picture import Picture
-from imgsvd.stack import Stack
+from imgsvd.stack import Stack, with_channels
 from imgsvd.subjects.picture import PictureSubject, is_pillow
 from imgsvd.subjects.stack import StackSubject
+from imgsvd.subjects.stack_file import StackFile
 from imgsvd.subjects.subject import Progress, Subject
 
 _CONVERTED = "reading the input converted its samples, so the bound holds for the converted ones and not for its own"
@@ -109,14 +112,36 @@ def encode_stack(
     rank: int | None = None,
     max_error: float | None = None,
     lossless: bool = False,
+    rmse: float | None = None,
+    noise: float | None = None,
+    no_data: float | None = None,
+    axes: str | None = None,
     keep_location: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> bytes:
-    """An .isvd file of a stack. Give at most one target; with none, whole numbers are stored exactly.
+    """Compress a stack. Give at most one target; with none, it is stored exactly.
+
+    Holes come back exactly under every target, and count in no error. They are the samples that are NaN, infinite,
+    masked, or a no-data value.
 
     Args:
-        stack: A stack, or an N×H×W or N×H×W×3 array of uint8, uint16, int16 or finite float32.
+        stack: A `Stack`, or an array of any real type and any shape.
+        quality: From 1 to 100: about the error that a picture has at this quality, over the range of values in use.
+        size: The most bytes that the file may take.
+        psnr: The least PSNR, in dB, that it may decode to. It is against 255 for uint8, against 65,535 for uint16,
+            and otherwise against the range of the valid samples.
+        rank: Keep the first so many components of the SVD of the matrix that has a row for each frame and colour.
+        max_error: The most that any sample may change.
+        lossless: Change no sample.
+        rmse: The largest root-mean-square error, in the samples' units.
+        noise: Give each frame an RMS error of about this many times its own noise, and at most 1.25 times that.
+        no_data: A value that marks a hole.
+        axes: A letter for each of the array's axes. Y and X are the rows and columns, and the others count frames.
+            By default the last two are the rows and columns, unless there are four or more and the last is 3: colour.
+        keep_location: Keep a camera's own location, from the EXIF, XMP or IPTC.
+        threads: How many to use; one a core by default.
+        progress: Called now and then with how much is done, and of how much.
 
     Returns:
         The file's bytes.
@@ -127,8 +152,12 @@ def encode_stack(
         >>> len(imgsvd.encode_stack(cube, psnr=55)) < cube.pixels.nbytes / 100
         True
     """
-    target = Target(quality=quality, size=size, psnr=psnr, rank=rank, max_error=max_error, lossless=lossless)
-    return _encode(StackSubject.of(stack), target, keep_location=keep_location, threads=threads, progress=progress)
+    target = Target(
+        quality=quality, size=size, psnr=psnr, rank=rank, max_error=max_error, lossless=lossless, rmse=rmse, noise=noise
+    )
+    return _encode(
+        _stack_subject(stack, axes, no_data), target, keep_location=keep_location, threads=threads, progress=progress
+    )
 
 
 def decode(data: bytes, rank: int | None = None, *, threads: int | None = None) -> np.ndarray:
@@ -146,9 +175,70 @@ def decode(data: bytes, rank: int | None = None, *, threads: int | None = None) 
         >>> decode(encode(np.array([[0, 7], [200, 255]], np.uint8), lossless=True)).tolist()
         [[0, 7], [200, 255]]
     """
+    if isinstance(data, bytes | bytearray | memoryview) and read_header(data).frames:
+        file = StackFile(data)
+        if file.has_shell and len(file.pictures) == 1 and not file.has_other_pages:
+            return file.picture(None, rank, threads).pixels  # a measurement whose file is one picture
     from imgsvd.codec.decoder import decode_picture
 
     return decode_picture(data, rank, threads=threads).pixels
+
+
+def decode_stack(
+    data: bytes, rank: int | None = None, *, frame: int | None = None, threads: int | None = None
+) -> np.ndarray:
+    """Decompress a stack.
+
+    Args:
+        data: The bytes of an .isvd file.
+        rank: Use only this many components, the strongest, of each group of frames.
+        frame: Decode only this frame, counted from 1.
+        threads: How many to use; one a core by default.
+
+    Returns:
+        An array of the shape and the type that went in; with `frame`, H×W or H×W×3.
+
+    Example:
+        >>> import imgsvd
+        >>> cube = imgsvd.load_stack("sample_images/indian-pines.tif")
+        >>> data = encode_stack(cube, rank=5)
+        >>> decode_stack(data).shape, decode_stack(data, rank=2, frame=10).shape
+        ((40, 145, 145), (145, 145))
+    """
+    from imgsvd.codec.stack.decoder import decode_frames
+
+    stack = decode_frames(data, rank, frame=frame, threads=threads)
+    return array_of_stack(stack) if frame is None else stack.pixels[0]
+
+
+def estimate_noise(stack: Stack | ArrayLike, *, no_data: float | None = None, axes: str | None = None) -> np.ndarray:
+    """Find each frame's noise from the frames themselves, as `encode_stack(noise=...)` does.
+
+    Args:
+        stack: A `Stack`, or an array with two or more frames.
+        no_data: A value that marks a hole.
+        axes: As for `encode_stack`.
+
+    Returns:
+        A standard deviation for each frame, in the samples' units; N×3 for colour. Constant and repeated frames get 0.
+
+    Example:
+        >>> scene, noise = np.random.default_rng(0).normal(size=(2, 4, 128, 128))
+        >>> estimate_noise(50 * scene[0] + 3 * noise).round().tolist()
+        [3.0, 3.0, 3.0, 3.0]
+    """
+    from imgsvd.linalg.noise import frame_noise
+
+    frames = _stack_subject(stack, axes, no_data).image
+    noise = frame_noise(with_channels(frames.pixels), None if frames.holes is None else with_channels(frames.holes))
+    return noise if frames.pixels.ndim == 4 else noise[:, 0]
+
+
+def _stack_subject(stack: Stack | ArrayLike, axes: str | None, no_data: float | None) -> StackSubject:
+    subject = StackSubject.of(stack, axes).with_no_data(no_data)
+    for notice in () if isinstance(stack, Stack) else subject.image.notices:
+        warnings.warn(notice, stacklevel=3)
+    return subject
 
 
 def _encode(subject: Subject[Any], target: Target, **options: Any) -> bytes:

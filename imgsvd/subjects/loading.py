@@ -3,16 +3,15 @@
 import os
 from typing import BinaryIO
 
-from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_file, read_header, read_origin
-from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
-from imgsvd.files.images.readers.samples import make_unsigned
+from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_header
+from imgsvd.files.images.readers.raster import Admit, frame_index
 from imgsvd.files.images.reading import read_image
 from imgsvd.files.source import Source, opened, peek
-from imgsvd.files.stacks.reading import holds_stack, read_stack
-from imgsvd.files.stacks.shown import as_shown
+from imgsvd.files.stacks.reading import holds_stack, is_cube, read_stack
 from imgsvd.files.tree import is_folder
 from imgsvd.picture import Picture, check_size
 from imgsvd.stack import AdmitStack, Stack, check_stack_size
+from imgsvd.subjects.stack_file import StackFile
 
 
 def load(source: Source, frame: int | None = None, *, admit: Admit = check_size) -> Picture:
@@ -37,11 +36,12 @@ def load(source: Source, frame: int | None = None, *, admit: Admit = check_size)
         return _read_isvd(file, frame, admit)
 
 
-def load_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack:
-    """Read a TIFF's pages and bands, a .npy file, a folder of images in natural order, or a stack's .isvd file.
+def load_stack(source: Source, *, axes: str | None = None, admit: AdmitStack = check_stack_size) -> Stack:
+    """Read a TIFF's pages and bands, a .npy file, an ENVI cube, a folder of images, or a stack's .isvd file.
 
     Args:
         source: A path, or a file's bytes, or a binary file.
+        axes: For a .npy file, a letter for each axis, as `encode_stack` takes them.
         admit: Called with the frames, width, height and channels before they are read. It may raise `Error`.
 
     Returns:
@@ -52,20 +52,22 @@ def load_stack(source: Source, *, admit: AdmitStack = check_stack_size) -> Stack
         >>> imgsvd.load_stack("sample_images/indian-pines.tif").pixels.shape
         (40, 145, 145)
     """
-    if isinstance(source, str | os.PathLike) and is_folder(os.fspath(source)):
+    if isinstance(source, str | os.PathLike) and (is_folder(os.fspath(source)) or is_cube(source)):
         return read_stack(source, admit=admit)
     with opened(source) as file:
         if not _is_isvd_stack(file):
-            return read_stack(file, admit=admit)
-        from imgsvd.codec.stack.decoder import decode_whole_stack
+            return read_stack(file, axes=axes, admit=admit)
+        from imgsvd.codec.stack.decoder import decode_frames
 
         header = read_header(peek(file, HEADER_BYTES))
         admit(header.frames, header.width, header.height, header.channels)
-        return decode_whole_stack(file.read())
+        return decode_frames(file.read(), with_shell=True)
 
 
 def is_stack(source: Source) -> bool:
     """Whether a file is for `load_stack` rather than `load`."""
+    if is_cube(source):
+        return True
     with opened(source) as file:
         return _is_isvd_stack(file) or holds_stack(file)
 
@@ -77,17 +79,10 @@ def _is_isvd_stack(file: BinaryIO) -> bool:
 def _read_isvd(file: BinaryIO, frame: int | None, admit: Admit) -> Picture:
     """The codec is imported only here, so that other formats need not wait for it."""
     header = read_header(peek(file, HEADER_BYTES))
-    index = frame_index(frame, header.frames or 1)
     admit(header.width, header.height)
-    if not header.frames:
-        from imgsvd.codec.decoder import decode_picture
+    if header.frames:
+        return StackFile(file.read()).picture(frame)
+    frame_index(frame, 1)
+    from imgsvd.codec.decoder import decode_picture
 
-        return decode_picture(file.read())
-    from imgsvd.codec.stack.decoder import decode_whole_stack
-
-    data = file.read()
-    stack = decode_whole_stack(data, frame=index + 1)
-    raster = Raster(stack.pixels[0])
-    make_unsigned(raster)
-    pixels = as_shown(raster.samples, read_origin(read_file(data)[1]))
-    return Picture(pixels, stack.metadata, header.frames, stack.file_bytes, (*raster.notices,), raster.altered)
+    return decode_picture(file.read())

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsvd.codec.container import read_header
+from imgsvd.codec.container import read_file
 from imgsvd.codec.target import Target
 from imgsvd.files.images.colour import reduced, to_gray
 from imgsvd.files.metadata import policy
 from imgsvd.metrics import psnr_from_mse
 from imgsvd.picture import Picture, as_picture, check_size, peak, split_alpha
-from imgsvd.subjects.subject import Measures, Progress, Subject
+from imgsvd.subjects.subject import Measures, Progress, Subject, loss_notices
 
 _HIDDEN_COLOUR = "the colour under fully transparent pixels is replaced; --lossless keeps it"
 
@@ -39,7 +39,7 @@ class PictureSubject(Subject[Picture]):
     def kind(self) -> str:
         from imgsvd.codec.defaults import choose_default
 
-        return choose_default(self.image.pixels).kind
+        return choose_default(self.image).kind
 
     def decompose(self, target: Target) -> Any:
         from imgsvd.codec.rank import decompose_pixels
@@ -67,18 +67,19 @@ class PictureSubject(Subject[Picture]):
         psnr, max_error = measure(pixels, data, threads=threads)
         rounding_mse, largest_rounding = self.image.rounding  # the figures are against the file's own floats
         mse = peak(pixels) ** 2 / 10 ** (psnr / 10) + rounding_mse
+        header, sections = read_file(data)
         is_same = max_error == 0 and not self.is_changed and not self.image.altered
         alpha = split_alpha(pixels)[1]
         hides_a_change = False
         if is_same and alpha is not None and not alpha.all():  # the measure left out what is hidden
             hides_a_change = not np.array_equal(decode_picture(data, threads=threads).pixels, pixels)
         return Measures(
-            layout=read_header(data).layout,
+            layout=header.layout,
             psnr=psnr_from_mse(mse, peak(pixels)) if rounding_mse else psnr,
             rmse=math.sqrt(mse),
             max_error=max_error + largest_rounding,
-            exact=is_same and not hides_a_change,
-            notices=(_HIDDEN_COLOUR,) if hides_a_change else (),
+            exact=is_same and not hides_a_change and ("palette" in sections or not self.image.valid_palette),
+            notices=(_HIDDEN_COLOUR,) if hides_a_change else loss_notices(math.sqrt(mse), _deviation(pixels)),
         )
 
     def location_notice(self) -> str | None:
@@ -94,6 +95,14 @@ class PictureSubject(Subject[Picture]):
 
     def _stripped(self) -> Picture:
         return replace(self.image, metadata=policy.stripped(self.image.metadata))
+
+
+def _deviation(pixels: np.ndarray) -> float:
+    """The standard deviation of the visible colours, from a sample of about a million of them."""
+    step = math.isqrt(pixels.size // 2**20) + 1
+    colour, alpha = split_alpha(pixels[::step, ::step])
+    visible = colour if alpha is None else colour[alpha > 0]
+    return float(visible.std(dtype=np.float64)) if visible.size else 0.0
 
 
 def is_pillow(image: object) -> bool:

@@ -1,19 +1,22 @@
-"""Reading an input as what it is, a picture or a stack."""
+"""Reading an input of `compress` as what it is: a picture, or a measurement that must come back whole."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
+from imgsvd.codec.target import Target, option
 from imgsvd.errors import Error
 from imgsvd.files.images.readers.raster import SampleError, frame_index
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
 from imgsvd.files.source import Source, opened, peek
-from imgsvd.files.stacks.origin import origin_of_one
-from imgsvd.files.stacks.reading import frame_paths
-from imgsvd.files.stacks.shown import as_shown
-from imgsvd.picture import Picture
-from imgsvd.stack import Stack, check_stack_size
+from imgsvd.files.stacks.reading import frame_paths, is_cube, is_measurement
+from imgsvd.files.stacks.shown import as_shown, picture_frames, picture_of
+from imgsvd.picture import Picture, split_alpha
+from imgsvd.stack import GEOREFERENCE, Stack, check_stack_size
 from imgsvd.subjects.loading import is_stack, load, load_stack
 from imgsvd.subjects.picture import PictureSubject
 from imgsvd.subjects.stack import StackSubject
@@ -21,58 +24,92 @@ from imgsvd.subjects.stack import StackSubject
 Admit = Callable[[int, int, int], None]  # gets the frames, width and height before any pixel is read
 
 _NO_BOUND = "reading it converts its samples, so no bound on their error can be kept; use -q or --psnr"
+_AS_A_PICTURE = "a rank file holds one picture, so it comes back as that, without the file's descriptions"
 
 
 def as_subject(image: Picture | Stack) -> PictureSubject | StackSubject:
     return StackSubject(image) if isinstance(image, Stack) else PictureSubject(image)
 
 
-def read_subject(source: Source, frame: int | None, has_bound: bool, admit: Admit) -> PictureSubject | StackSubject:
-    """The whole input, or the frame asked for. One frame of several has no `file_bytes`."""
-    if not (isinstance(source, Path) and source.is_dir()):
-        return as_subject(_read_file(source, frame, has_bound, admit))
-    if frame is None:
-        stack = _read_stack(source, None, admit)
-        if stack.altered and has_bound:
+@dataclass(frozen=True)
+class Reading:
+    """How to read each input. One frame of several has no `file_bytes`."""
+
+    target: Target
+    frame: int | None = None
+    axes: str | None = None
+    no_data: float | None = None
+
+    def subject(self, source: Source, admit: Admit) -> PictureSubject | StackSubject:
+        if isinstance(source, Path) and source.is_dir() and self.frame:
+            paths = frame_paths(source)
+            return replace(self, frame=None).subject(paths[frame_index(self.frame, len(paths))], admit)
+        if (isinstance(source, Path) and source.is_dir()) or is_cube(source):
+            image = self._from_stack(source, admit)
+        else:
+            with opened(source) as file:
+                image = self._from_file(file, admit)
+        if image.altered and self.target.has_bound:
             raise Error(_NO_BOUND)
-        return as_subject(stack)
-    paths = frame_paths(source)
-    return as_subject(_read_file(paths[frame_index(frame, len(paths))], None, has_bound, admit))
+        if isinstance(image, Picture) and self.no_data is None:
+            return PictureSubject(image)
+        subject = StackSubject(image if isinstance(image, Stack) else _as_one_frame(image)).with_no_data(self.no_data)
+        return _for_rank(subject.image) if self.target.rank else subject
 
-
-def _read_file(source: Source, frame: int | None, has_bound: bool, admit: Admit) -> Picture | Stack:
-    with opened(source) as file:
+    def _from_file(self, file: BinaryIO, admit: Admit) -> Picture | Stack:
         format = format_of(peek(file, SIGNATURE_BYTES))
-        if (frame is None or format is None) and is_stack(file):
-            return _read_stack(file, frame, admit)
+        if (format is None and is_stack(file)) or (self.frame is None and is_measurement(file)):
+            return self._from_stack(file, admit)
         try:
-            picture = load(file, frame, admit=lambda width, height: admit(1, width, height))
+            picture = load(file, self.frame, admit=lambda width, height: admit(1, width, height))
         except SampleError:
-            return _read_stack(_rewound(file), frame, admit)
-        if picture.frames > 1 and frame is None:
+            return self._from_stack(_rewound(file), admit)
+        if picture.frames > 1 and self.frame is None:
             held = f"it holds {picture.frames} pictures, which are no stack"
             raise Error(f"{held}; choose one with --frame 1 to {picture.frames}")
-        if picture.altered and has_bound:
-            # Floats are rounded to make a picture, and only a stack holds them as they are.
-            if format == "TIFF" and isinstance(stack := _read_stack(_rewound(file), frame, admit), Stack):
-                return stack
-            raise Error(_NO_BOUND)
-    return replace(picture, file_bytes=None) if picture.frames > 1 else picture
+        if format == "TIFF" and (picture.rounding[0] or (picture.altered and self.target.has_bound)):
+            return self._from_stack(_rewound(file), admit)  # only a stack holds floats and inks as they are
+        return replace(picture, file_bytes=None) if picture.frames > 1 else picture
+
+    def _from_stack(self, source: Source, admit: Admit) -> Picture | Stack:
+        def checked(frames: int, width: int, height: int, channels: int) -> None:
+            check_stack_size(frames, width, height, channels)
+            frame_index(self.frame, frames)
+            admit(frames, width, height)
+
+        stack = load_stack(source, axes=self.axes, admit=checked)
+        if self.frame is None:
+            return stack
+        if stack.origin.get("other_pages"):
+            raise Error("its pages are unlike, and this one is no ordinary picture; compress the whole file instead")
+        count = len(picture_frames(len(stack.pixels), stack.origin))
+        one = picture_of(stack, frame_index(self.frame, count))
+        one = replace(one, file_bytes=stack.file_bytes if count == 1 else None)
+        if one.pixels.dtype in (np.uint8, np.uint16) and one.holes is None and not (shown := as_shown(one)).altered:
+            return shown
+        return one
 
 
-def _read_stack(source: Source, frame: int | None, admit: Admit) -> Picture | Stack:
-    def checked(frames: int, width: int, height: int, channels: int) -> None:
-        check_stack_size(frames, width, height, channels)
-        frame_index(frame, frames)
-        admit(frames, width, height)
+def _for_rank(stack: Stack) -> PictureSubject | StackSubject:
+    """The rank of a single picture is that of its rows and columns. As a stack it would have but one row."""
+    if len(picture_frames(len(stack.pixels), stack.origin)) > 1 or stack.origin.get("other_pages"):
+        return StackSubject(stack)
+    is_declared = stack.mask is not None or bool(stack.origin.get("no_data"))
+    if not (is_declared and stack.holes is not None):
+        with suppress(SampleError):
+            picture = as_shown(picture_of(stack, 0))
+            notice = _AS_A_PICTURE + (" and georeferencing" if GEOREFERENCE in stack.origin else "")
+            return PictureSubject(replace(picture, notices=(*picture.notices, *([notice] if stack.shell else []))))
+    if stack.pixels[0].size == stack.pixels.size and stack.pixels.ndim == 3:
+        cause = "a rank file holds an ordinary picture, and this frame has holes or values that none can"
+        raise Error(f"{cause}; give {option('rmse')}, or try its ranks with imgsvd sweep")
+    return StackSubject(stack)
 
-    stack = load_stack(source, admit=checked)
-    if frame is None:
-        return stack
-    pixels, file_bytes = stack.pixels[frame - 1].copy(), stack.file_bytes if len(stack.pixels) == 1 else None
-    if pixels.dtype.kind == "u":
-        return Picture(as_shown(pixels, stack.origin), stack.metadata, file_bytes=file_bytes, notices=stack.notices)
-    return replace(stack, pixels=pixels[None], origin=origin_of_one(stack.origin, pixels.shape), file_bytes=file_bytes)
+
+def _as_one_frame(picture: Picture) -> Stack:
+    if split_alpha(picture.pixels)[1] is not None:
+        raise Error(f"{option('no_data')} is for measurements, and this picture has transparency; leave it out")
+    return Stack(picture.pixels[None], picture.metadata, {}, picture.file_bytes, picture.notices, picture.altered)
 
 
 def _rewound(file: BinaryIO) -> BinaryIO:

@@ -98,3 +98,11 @@ class Subject(ABC, Generic[Image]):
 
     def _changed(self, image: Image) -> Self:
         return self if image is self.image else replace(self, image=image, is_changed=True)
+
+
+def loss_notices(rmse: float, deviation: float) -> tuple[str, ...]:
+    """A high PSNR can hide this, where the data fills little of its type's range."""
+    if rmse <= deviation / 2 or not deviation:
+        return ()
+    figures = f"its RMSE, {rmse:.3g}, is over half of the samples' standard deviation, {deviation:.3g}"
+    return (f"most of the data is gone: {figures}. If that was not just noise, give a smaller --rmse",)

@@ -80,7 +80,7 @@ def test_the_default_never_writes_a_larger_file(cli):
 @pytest.mark.parametrize(
     ("line", "word"),
     [
-        ("compress photo.png -o x.jpg", "sweep --format jpg"),
+        ("compress photo.png -o x.jpg", "one rank (-k 20)"),
         ("compress photo.png -q 50 --psnr 30", "only one"),
         ("compress photo.png -q 0", "-q"),
         ("compress photo.png -k 0", "-k"),
@@ -165,8 +165,10 @@ def test_pipes_carry_only_the_file(cli):
 
 
 def test_several_pictures_need_a_frame(cli):
+    save("two.gif", save_all=True, append_images=[Image.new("L", (96, 64))])
+    assert_one_line(cli("compress two.gif"), 1, "2 pictures", "--frame")
     save("two.tif", save_all=True, append_images=[Image.new("L", (5, 4))])
-    assert_one_line(cli("compress two.tif"), 1, "2 pictures", "--frame")
+    assert_one_line(cli("compress two.tif --strip"), 1, "unlike", "--frame")
     assert cli("compress two.tif --frame 2").status == 0
     assert imgsvd.load("two.isvd").pixels.shape == (4, 5)
 

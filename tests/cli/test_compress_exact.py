@@ -111,5 +111,5 @@ def test_info_says_what_the_svd_does(cli):
         return " ".join(cli("info photo.isvd").text.split())
 
     assert "rank 5: the truncated SVD" in words("-k 5")
-    assert "plain cosines; the colour axes come from an SVD" in words("")
+    assert "the SVD finds the colour axes, and the discrete cosine transform (DCT)" in words("")
     assert "SVD" not in words("--gray")

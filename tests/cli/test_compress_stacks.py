@@ -47,8 +47,10 @@ def test_the_reports_figures_are_those_of_the_decoded_file(cli, cube):
     assert record["psnr"] >= 60
     assert record["rmse"] == pytest.approx(np.sqrt((errors**2).mean()))
     assert (record["max_error"], record["frames"]) == (np.abs(errors).max(), 12)
-    assert record["worst_frame"] == str(by_frame.argmax() + 1)
-    assert record["worst_frame_rmse"] == pytest.approx(by_frame.max())
+    assert record["worst_frame"] == str((worst := (by_frame / CUBE.std(axis=(1, 2))).argmax()) + 1)
+    assert record["worst_frame_rmse"] == pytest.approx(by_frame[worst])
+    assert record["frame_rmse"] == pytest.approx(by_frame)
+    assert record["frame_max_error"] == np.abs(errors).max(axis=(1, 2)).tolist()
     text = " ".join(cli("compress cube.tif --psnr 60 -f").text.split())
     assert f"{record['components']} components kept" in text
     assert f"the worst frame is {record['worst_frame']}," in text
@@ -103,7 +105,8 @@ def test_a_float_image_is_bounded_in_its_own_units(cli):
     tifffile.imwrite("a.tif", pixels)
     cli("compress a.tif --max-error 1e-6"), cli("decompress a.isvd")
     np.testing.assert_allclose(tifffile.imread("a.decoded.tiff"), pixels, rtol=0, atol=1e-6, strict=True)
-    assert_one_line(cli("compress a.tif --lossless -f"), 1, "float")
+    cli("compress a.tif -f"), cli("decompress a.isvd -f")
+    assert Path("a.decoded.tiff").read_bytes() == Path("a.tif").read_bytes()
 
 
 @pytest.mark.parametrize(("output", "place"), [("", "day.1.decoded"), ("-o back", "back"), ("-o back/", "back")])
@@ -147,13 +150,11 @@ def test_a_tree_holds_stacks_too(cli, folder):
     assert {Path(name).parts[0] for name in files("back")} == {"cube.decoded.npy", "day.1.decoded", "more.decoded"}
 
 
-@pytest.mark.parametrize(
-    ("option", "described", "placed"), [("", True, False), ("--keep-location", True, True), ("--strip", False, False)]
-)
-def test_georeferencing_is_a_location(cli, option, described, placed):
+@pytest.mark.parametrize(("option", "described", "placed"), [("", True, True), ("--strip", False, False)])
+def test_georeferencing_stays_unless_it_is_stripped(cli, option, described, placed):
     tifffile.imwrite("map.tif", CUBE, photometric="minisblack", description="Field 7", metadata=None, extratags=PLACE)
     result = cli(f"compress map.tif {option}")
-    assert any("georeferencing" in line for line in result.messages) == (option == "")
+    assert not result.messages
     assert cli("info map.isvd --json").record["location"] == placed
     cli("decompress map.isvd -o all.tif"), cli("decompress map.isvd --frame 2 -o one.tif")
     with tifffile.TiffFile("all.tif") as whole, tifffile.TiffFile("one.tif") as one:

@@ -12,10 +12,10 @@ import imgsvd
 from imgsvd.cli import run
 
 
-def test_floats_are_measured_as_floats(tmp_path, capsys):
+def test_floats_that_become_a_picture_are_measured_as_floats(tmp_path, capsys):
     floats = np.random.default_rng(0).random((40, 50), np.float32)
     tifffile.imwrite(tmp_path / "a.tif", floats)
-    assert run(["compress", str(tmp_path / "a.tif"), "--json"]) == 0
+    assert run(["compress", str(tmp_path / "a.tif"), "-k", "40", "--json"]) == 0
     (record,) = json.loads(capsys.readouterr().out)["files"]
     copy = imgsvd.load(tmp_path / "a.isvd").pixels / 65535
     assert record["psnr"] == pytest.approx(peak_signal_noise_ratio(floats.astype(float), copy, data_range=1))

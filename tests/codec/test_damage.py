@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import imgsvd
-from imgsvd.codec.chunks import prefixed, read_prefixed
+from imgsvd.codec.chunks import join_chunks, read_prefixed
 from imgsvd.codec.container import MAX_METADATA_BYTES, read_file, write_file
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 
@@ -79,7 +79,7 @@ def with_numbers(name, **changes):
     chunk, end = read_prefixed(payload, 8)
     names = "repeats", "frames", "height", "width", "top", "tolerance"
     numbers = dict(zip(names, read_integers(chunk, len(names)), strict=True)) | changes
-    changed = prefixed(write_integers(np.array(list(numbers.values()))))
+    changed = join_chunks([write_integers(np.array(list(numbers.values())))])
     return rewritten(name, {"samples": bytes(payload[:8]) + changed + bytes(payload[end:])})
 
 

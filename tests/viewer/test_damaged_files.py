@@ -11,7 +11,7 @@ from fuzzing import damage
 
 import imgsvd
 from imgsvd.codec.container import MAX_METADATA_BYTES, read_file, read_header, write_file
-from imgsvd.codec.stack.decoder import decode_whole_stack
+from imgsvd.codec.stack.decoder import decode_frames
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 
@@ -89,7 +89,7 @@ def accepts(decode, data):
 
 
 def decode_in_python(data):
-    return decode_whole_stack(data) if read_header(data).frames else imgsvd.load(data)
+    return decode_frames(data) if read_header(data).frames else imgsvd.load(data)
 
 
 @pytest.mark.parametrize("folder", [".", "exact", "stack"])

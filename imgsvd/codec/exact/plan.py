@@ -16,7 +16,7 @@ _BLOCK_SAMPLES = 6_500_000  # bounds the memory
 _BLOCK_WORK = 2**21  # samples that are not flat
 _WORK_TO_SHARE = 2**18  # less than this is not worth a second block
 _GROUP_FRAMES, _GROUP_SAMPLES = 64, 2**19  # a group has up to this many frames, or more while it is this small
-_PLANAR_SAMPLES = math.inf  # until headers follow `needed_version`
+_PLANAR_SAMPLES = 2**19
 _HALVED_FRAMES = 32
 
 _SURELY_DRAWN = 0.8  # the share of flat pixels above which repeats need no trial

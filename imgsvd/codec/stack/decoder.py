@@ -1,6 +1,7 @@
 """.isvd bytes to a stack's samples."""
 
-import math
+import threading
+from collections.abc import Callable
 from numbers import Integral
 from typing import NamedTuple
 
@@ -9,23 +10,18 @@ import numpy as np
 from imgsvd.codec.container import Header, read_file, read_metadata, read_origin
 from imgsvd.codec.exact.layout import exact_pieces, read_exact
 from imgsvd.codec.stack.errors import frame_errors
+from imgsvd.codec.stack.exact import read_samples
+from imgsvd.codec.stack.kept import MASKED, read_kept
 from imgsvd.codec.stack.layout import CodedTile, read_layout, read_pieces
-from imgsvd.codec.stack.matrix import with_channels
 from imgsvd.codec.stack.progress import Meter, Progress
+from imgsvd.codec.stack.scaling import read_scaling
+from imgsvd.codec.stack.shell import read_shell
+from imgsvd.codec.stack.values import read_values
 from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import Error, UsageError
-from imgsvd.metrics import psnr_from_mse
-from imgsvd.stack import Stack, stack_peak
+from imgsvd.stack import Stack, with_channels
 
-
-class StackMeasures(NamedTuple):
-    """How far a file is from its original. Errors are in the samples' own units."""
-
-    psnr: float
-    rmse: float
-    max_error: float
-    worst_frame: int  # from 0
-    worst_rmse: float
+Place = tuple[slice, ...]  # frames, rows and columns
 
 
 class GroupBytes(NamedTuple):
@@ -36,71 +32,65 @@ class GroupBytes(NamedTuple):
     component_bytes: list[int]
 
 
-def decode_stack(
-    data: bytes, rank: int | None = None, *, frame: int | None = None, threads: int | None = None
-) -> np.ndarray:
-    """The samples of an .isvd file that holds a stack.
-
-    Args:
-        data: The file's bytes.
-        rank: Use only this many components, the strongest, of each group of frames.
-        frame: Decode only this frame, counted from 1.
-        threads: How many to use; one a core by default.
-
-    Returns:
-        An N×H×W or N×H×W×3 array of the type that was stored; with `frame`, H×W or H×W×3.
-
-    Example:
-        >>> import imgsvd
-        >>> cube = imgsvd.load_stack("sample_images/indian-pines.tif")
-        >>> data = imgsvd.encode_stack(cube, rank=5)
-        >>> imgsvd.decode_stack(data).shape == cube.pixels.shape
-        True
-        >>> imgsvd.decode_stack(data, rank=2, frame=10).shape == cube.pixels.shape[1:]
-        True
-    """
-    pixels = _decode(*_read_stack_file(data), rank, frame, threads, None)
-    return pixels if frame is None else pixels[0]
-
-
-def decode_whole_stack(
+def decode_frames(
     data: bytes,
     rank: int | None = None,
     *,
     frame: int | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
+    with_shell: bool = False,
 ) -> Stack:
-    """Like `decode_stack`, with the metadata and the origin. `frame` gives a stack of one, with no origin."""
+    """The stack in a file. With `frame`, counted from 1, it has only that one, but the origin of them all."""
     header, sections = _read_stack_file(data)
+    for name, value in (("rank", rank), ("frame", frame)):
+        if value is not None and not (isinstance(value, Integral) and value >= 1):
+            raise UsageError(f"{name} must be a whole number from 1, not {value!r}")
+    if frame is not None and frame > header.frames:
+        raise Error(f"there is no frame {frame}: the stack has {header.frames:,}")
+    if rank is not None and header.layout == "exact":
+        raise Error("this file holds exact samples, so it has no rank to choose; compress with -k (rank=) for one")
     metadata, origin = read_metadata(sections), read_origin(sections)
-    pixels = _decode(header, sections, rank, frame, threads, progress)
-    return Stack(pixels, metadata, origin if frame is None else {}, file_bytes=len(data))
+    shell = read_shell(sections["shell"], header) if with_shell and "shell" in sections else None
+    index, meter = None if frame is None else int(frame) - 1, Meter(progress)
+    try:
+        with thread_pool(threads) as parallel_map:
+            reader = _Reader(header, sections, parallel_map)
+            frames = reader.frames(rank, index, meter.watching(parallel_map, 0.99))
+    except MemoryError as error:
+        size = np.prod(header.shape, dtype=float) * header.dtype.itemsize / 1e9
+        raise Error(f"there is not enough memory for the stack's {size:.2g} GB; decode a frame at a time") from error
+    meter.finish()
+    mask = reader.mask(index)
+    if header.channels == 1:
+        frames, mask = frames[..., 0], None if mask is None else mask[..., 0]
+    return Stack(frames, metadata, origin, file_bytes=len(data), mask=mask, shell=shell and shell.of(frames))
 
 
-def measure_stack(original: np.ndarray, data: bytes, *, threads: int | None = None) -> StackMeasures:
-    """Decode a file and compare it with the N×H×W or N×H×W×3 samples that it was made from, piece by piece."""
+def measure_frames(original: np.ndarray, data: bytes, *, threads: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's sum of squared errors and its largest error, against the pixels that the file was made from.
+
+    The file is decoded piece by piece, so without a second stack in memory.
+    """
     header, sections = _read_stack_file(data)
     frames = with_channels(original)
-    if frames.shape != (header.frames, header.height, header.width, header.channels):
+    if frames.shape != header.shape:
         raise Error(f"the file does not hold a stack of the shape {original.shape}")
+    found: list[tuple[tuple[int, ...], slice, np.ndarray, np.ndarray]] = []
+    lock = threading.Lock()
+
+    def compare(place: Place, piece: np.ndarray) -> None:
+        errors = frame_errors(frames[place], piece)
+        with lock:
+            found.append((tuple(cut.start for cut in place), place[0], *errors))
+
     with thread_pool(threads) as parallel_map:
-        if header.layout == "exact":
-            sums, largest = frame_errors(frames, exact_pieces(sections["samples"], header, parallel_map))
-        else:
-            mixing, tiles = read_layout(header, sections)
-
-            def compare(coded: CodedTile) -> tuple[np.ndarray, float]:
-                own_sums, own_largest = frame_errors(frames, read_pieces(header, mixing, coded))
-                return own_sums[coded.group.frames].copy(), own_largest
-
-            sums, largest = np.zeros(len(frames)), 0.0
-            for coded, (own_sums, own_largest) in zip(tiles, parallel_map(compare, tiles), strict=True):
-                sums[coded.group.frames] += own_sums
-                largest = max(largest, own_largest)
-    mse, worst = float(sums.sum()) / frames.size, int(sums.argmax())
-    worst_rmse = math.sqrt(sums[worst] / frames[0].size)
-    return StackMeasures(psnr_from_mse(mse, stack_peak(original)), math.sqrt(mse), largest, worst, worst_rmse)
+        _Reader(header, sections, parallel_map).visit(compare, None, None, parallel_map)
+    sums, largest = np.zeros((2, len(frames)))
+    for _, own, own_sums, own_largest in sorted(found, key=lambda each: each[0]):  # so that threads change no digit
+        sums[own] += own_sums
+        largest[own] = np.maximum(largest[own], own_largest)
+    return sums, largest
 
 
 def describe_components(data: bytes) -> list[GroupBytes]:
@@ -108,6 +98,8 @@ def describe_components(data: bytes) -> list[GroupBytes]:
     header, sections = _read_stack_file(data)
     if header.layout == "exact":
         return []
+    if "scaling" in sections:
+        header = read_scaling(sections["scaling"], header).coded_header(header)
     mixing, tiles = read_layout(header, sections)
     totals = {group.first_frame: np.zeros(group.components, int) for group in mixing.groups}
     for group, _, streams in tiles:
@@ -127,49 +119,82 @@ def _read_stack_file(data: bytes) -> tuple[Header, dict[str, memoryview]]:
     return header, sections
 
 
-def _decode(
-    header: Header,
-    sections: dict[str, memoryview],
-    rank: int | None,
-    frame: int | None,
-    threads: int | None,
-    progress: Progress | None,
-) -> np.ndarray:
-    for name, value in (("rank", rank), ("frame", frame)):
-        if value is not None and not (isinstance(value, Integral) and value >= 1):
-            raise UsageError(f"{name} must be a whole number from 1, not {value!r}")
-    if frame is not None and frame > header.frames:
-        raise Error(f"there is no frame {frame}: the stack has {header.frames:,}")
-    index, meter = None if frame is None else int(frame) - 1, Meter(progress)
-    with thread_pool(threads) as parallel_map:
-        watched_map = meter.watching(parallel_map, 0.99)
-        if header.layout == "stack":
-            pixels = _mix_frames(header, sections, rank, index, watched_map)
-        elif rank is None:
-            pixels = read_exact(sections["samples"], header, watched_map, index)
-        else:
-            raise Error("this file holds exact samples, so it has no rank to choose; compress with -k (rank=) for one")
-    meter.finish()
-    return pixels if header.channels > 1 else pixels[..., 0]
+class _Reader:
+    """Decodes the coded frames, scales them to the stack's own type, and puts the holes back."""
 
+    def __init__(self, header: Header, sections: dict[str, memoryview], parallel_map: ParallelMap) -> None:
+        self._header, self._sections = header, sections
+        self._scaling = read_scaling(sections["scaling"], header) if "scaling" in sections else None
+        self._coded_header = self._scaling.coded_header(header) if self._scaling else header
+        # Read now, so that a damaged file is refused before its samples take any memory.
+        self._layout = read_layout(self._coded_header, sections) if header.layout == "stack" else None
+        self._kept = (
+            read_kept(sections["holes"], header, bool(self._scaling), parallel_map) if "holes" in sections else None
+        )
 
-def _mix_frames(
-    header: Header, sections: dict[str, memoryview], rank: int | None, frame: int | None, parallel_map: ParallelMap
-) -> np.ndarray:
-    mixing, tiles = read_layout(header, sections)
-    if rank is not None and rank > (held := max(group.components for group in mixing.groups)):
-        raise Error(f"this file holds ranks up to {held}, not {rank}")
-    if frame is not None:
-        tiles = [coded for coded in tiles if coded.group.frames.start <= frame < coded.group.frames.stop]
-    count = header.frames if frame is None else 1
-    pixels = np.empty((count, header.height, header.width, header.channels), header.dtype)
+    def mask(self, frame: int | None) -> np.ndarray | None:
+        if self._kept is None or not (mask := self._kept.labels == MASKED).any():
+            return None
+        return mask if frame is None or len(mask) == 1 else mask[frame : frame + 1]
 
-    def fill(coded: CodedTile) -> None:
-        for (frames, rows, columns), piece in read_pieces(header, mixing, coded, rank, frame):
+    def frames(self, rank: int | None, frame: int | None, parallel_map: ParallelMap) -> np.ndarray:
+        header = self._header
+        if header.layout == "exact" and not self._scaling:
+            return read_samples(header, self._sections, parallel_map, frame)
+        frames = np.empty(header.shape if frame is None else (1, *header.shape[1:]), header.dtype)
+
+        def put(place: Place, piece: np.ndarray) -> None:
             if frame is None:
-                pixels[frames, rows, columns] = piece
+                frames[place] = piece
             else:
-                pixels[0, rows, columns] = piece[frame - frames.start]
+                frames[0][place[1:]] = piece[frame - place[0].start]
 
-    parallel_map(fill, tiles)
-    return pixels
+        self.visit(put, rank, frame, parallel_map)
+        return frames
+
+    def visit(
+        self, use: Callable[[Place, np.ndarray], None], rank: int | None, frame: int | None, parallel_map: ParallelMap
+    ) -> None:
+        """Call `use`, from any thread, with each piece of the stack, or with those that hold one frame."""
+        header, sections, scaling = self._header, self._sections, self._scaling
+        coded_header = self._coded_header
+
+        def restore(place: Place, piece: np.ndarray) -> None:
+            if scaling:
+                piece = scaling.restored(place[0], piece, header.dtype)
+            if self._kept:
+                self._kept.put_back(place, piece)
+            use(place, piece)
+
+        def whole(number: int) -> Place:
+            return slice(number, number + 1), slice(0, header.height), slice(0, header.width)
+
+        if header.layout == "stack":
+            self._mix(restore, rank, frame, parallel_map)
+        elif frame is not None:
+            restore(whole(frame), read_samples(coded_header, sections, parallel_map, frame))
+        elif "values" in sections:
+            values = read_values(sections["values"], header)
+            indices = read_exact(sections["samples"], values.coded_header(header), parallel_map)
+            parallel_map(
+                lambda n: use(whole(n), values.samples(n, indices[n], header.dtype)[None]), range(len(indices))
+            )
+        else:
+            for place, piece in exact_pieces(sections["samples"], coded_header, parallel_map):
+                restore(place, piece)
+
+    def _mix(
+        self, use: Callable[[Place, np.ndarray], None], rank: int | None, frame: int | None, parallel_map: ParallelMap
+    ) -> None:
+        assert self._layout
+        mixing, tiles = self._layout
+        if rank is not None and rank > (held := max(group.components for group in mixing.groups)):
+            raise Error(f"this file holds ranks up to {held}, not {rank}")
+        if frame is not None:
+            tiles = [coded for coded in tiles if coded.group.frames.start <= frame < coded.group.frames.stop]
+
+        def mix(coded: CodedTile) -> None:
+            for place, piece in read_pieces(self._coded_header, mixing, coded, rank, frame):
+                use(place, piece)
+
+        parallel_map(mix, tiles)

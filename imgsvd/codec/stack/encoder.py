@@ -1,30 +1,43 @@
 """A stack's samples to .isvd bytes."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from imgsvd.codec.container import Header, metadata_sections, origin_sections, write_file
+from imgsvd.codec.container import NEWEST_VERSION, metadata_sections, origin_sections, stack_header
 from imgsvd.codec.exact.layout import write_exact
 from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
-from imgsvd.codec.stack.encode.plan import Sections
+from imgsvd.codec.stack.encode.coded import Coded, coded_frames, whitened_frames
+from imgsvd.codec.stack.encode.grid import on_grid
 from imgsvd.codec.stack.encode.source import Source
-from imgsvd.codec.stack.encode.targets import meet_psnr, meet_quality, meet_rank, meet_size, unit_for_quality
-from imgsvd.codec.stack.matrix import with_channels
+from imgsvd.codec.stack.encode.targets import (
+    meet_noise,
+    meet_psnr,
+    meet_quality,
+    meet_rank,
+    meet_size,
+    unit_for_quality,
+)
+from imgsvd.codec.stack.exact import Sections, lossless_sections, stack_file
+from imgsvd.codec.stack.kept import write_kept
 from imgsvd.codec.stack.progress import Meter, Progress
 from imgsvd.codec.stack.rank import check_entries, decompose_stack, matrix_shape
-from imgsvd.codec.target import Target, check_fits
+from imgsvd.codec.stack.scaling import value_limits, write_scaling
+from imgsvd.codec.stack.shell import write_shell
+from imgsvd.codec.target import Target, check_fits, option
 from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import Error
+from imgsvd.linalg.noise import frame_noise
 from imgsvd.linalg.svd import rank_that_fits
-from imgsvd.stack import Stack, stack_peak
+from imgsvd.stack import Stack, with_channels
 
 # For whole numbers, in levels: under the first RMSE the exact layout may be the smaller, and under the second it is.
 _NEARLY_EXACT, _ALL_BUT_EXACT = 0.4, 0.1
 _NEARLY_EXACT_STEP = 1.0
 _BEST_SHARE_WITH_REPEATS = 0.05  # of a plain predictor's bits: the least that an exact file is expected to take
-_SAMPLE_FORMATS = {"u": "uint", "i": "int", "f": "float"}
 
 
 def encode_frames(
@@ -40,87 +53,180 @@ def encode_frames(
     `vectors` may come from `left_vectors`. To compare ways of mixing the frames, name one as the `transform`:
     "svd", "cosine" or "none".
     """
+    if target.block or target.chroma_rank:
+        raise Error(f"{option('block' if target.block else 'chroma_rank')} is for a picture, and this is a stack")
     meter = Meter(progress)
     with thread_pool(threads) as parallel_map:
-        writer = _Writer(stack, parallel_map, meter)
+        writer = _Writer(stack, transform, parallel_map, meter)
         if target.rank is not None:
-            rank = rank_that_fits(target.rank, matrix_shape(writer.frames))
+            rank = rank_that_fits(target.rank, matrix_shape(stack.pixels))
             vectors = left_vectors(stack, replace(target, rank=rank)) if vectors is None else vectors
             check_entries(len(vectors), rank)
             data = writer.at_rank(np.asarray(vectors[:, :rank], np.float64))
-        elif target.has_bound or not target.is_given:
-            data = writer.exact(target.max_error or 0)
+        elif is_stored_exactly(stack, target):
+            data = writer.exact()
+            check_fits(int(target.size or len(data)), len(data), 0)
+        elif target.max_error:
+            data = writer.within(target.max_error)
+        elif target.quality:
+            data = writer.at_quality(target.quality)
+        elif target.size:
+            data = writer.at_size(int(target.size))
+        elif target.noise:
+            data = writer.at_noise(target.noise)
         else:
-            data = writer.lossy(transform, target.quality, target.size, target.psnr)
+            data = writer.at_psnr(target.least_psnr(stack.peak) or 0)
     meter.finish()
     return data
+
+
+def is_stored_exactly(stack: Stack, target: Target) -> bool:
+    """Whether that is asked for, or the only safe way: between two classes, or two marks, no value is nearly right."""
+    if target.is_lossless or not target.is_given:
+        return True
+    dtype, (least, most) = stack.pixels.dtype, value_limits(stack.pixels.dtype)
+    if target.rank or (target.size and not stack.origin.get("exact_only")):
+        return False
+    if target.max_error and dtype.kind != "f" and target.max_error < 1:
+        return True
+    is_too_wide = not (least <= stack.survey.lowest and stack.survey.highest <= most) and not target.max_error
+    return bool(stack.origin.get("exact_only")) or (stack.survey.has_few_values and not target.noise) or is_too_wide
 
 
 def left_vectors(stack: Stack, target: Target) -> np.ndarray:
     """The left singular vectors, up to the target's rank."""
     assert target.rank
-    return decompose_stack(stack.pixels, target.rank)[0]
+    return decompose_stack(stack.filled, target.rank)[0]
 
 
 class _Writer:
     """Makes files of one stack."""
 
-    def __init__(self, stack: Stack, parallel_map: ParallelMap, meter: Meter) -> None:
-        self.frames = with_channels(stack.pixels)
-        self._is_float = self.frames.dtype.kind == "f"
-        self._parallel_map, self._meter = parallel_map, meter
-        self._described = metadata_sections(stack.metadata) | origin_sections(stack.origin)
+    def __init__(self, stack: Stack, transform: str, parallel_map: ParallelMap, meter: Meter) -> None:
+        self._stack, self._frames = stack, with_channels(stack.pixels)
+        self._mask = None if stack.mask is None else with_channels(stack.mask)
+        self._is_float = self._frames.dtype.kind == "f"
+        self._transform, self._parallel_map, self._meter = transform, parallel_map, meter
+        no_data = {"no_data": stack.survey.no_data} if stack.survey.no_data else {}
+        self._described = metadata_sections(stack.metadata) | origin_sections(stack.origin | no_data)
+        if stack.shell:
+            self._described["shell"] = write_shell(stack.shell, stack_header(self._frames, {}))
 
-    def exact(self, max_error: float) -> bytes:
-        if self._is_float and not max_error:
-            raise Error("floats cannot be stored exactly; give a target, such as --max-error (max_error=) or --psnr")
-        bound = max_error if self._is_float else math.floor(max_error)
-        samples = write_exact(self.frames, bound, self._meter.watching(self._parallel_map, 0.99))
-        return self._file({"samples": samples})
+    def exact(self, pixels: np.ndarray | None = None) -> bytes:
+        frames = self._frames if pixels is None else with_channels(pixels)
+        sections = lossless_sections(frames, self._meter.watching(self._parallel_map, 0.99))
+        if self._mask is not None:
+            sections["holes"] = write_kept(frames, None, self._mask, self._parallel_map)
+        return self._file(sections)
+
+    def within(self, max_error: float) -> bytes:
+        """No sample is off by more than this."""
+        if not self._is_float and max_error < 1:
+            return self.exact()
+        if bound := self._coded_bound(max_error):
+            with suppress(Error):  # the bound is too fine for the exact layout's levels
+                samples = write_exact(self._coded.frames, bound, self._meter.watching(self._parallel_map, 0.99))
+                return self._file({"samples": samples} | self._restoring)
+        return self.exact(on_grid(self._stack, max_error))
 
     def at_rank(self, vectors: np.ndarray) -> bytes:
-        return self._file(meet_rank(self._source("svd"), vectors))
+        coded = coded_frames(self._stack, may_overshoot=True)
+        offset = float(coded.scaling.offsets[0, 0] / coded.scaling.scales[0, 0]) if coded.scaling else 0.0
+        source = Source(coded.frames, "svd", self._parallel_map, self._meter)
+        return self._file(meet_rank(source, vectors, offset) | self._sections_of(coded))
 
-    def lossy(self, transform: str, quality: float | None, size: int | None, psnr: float | None) -> bytes:
-        source = self._source(transform)
-        if quality is not None:
-            sections = meet_quality(source, quality)
-            return self._file(sections) if sections else self.exact(unit_for_quality(source, quality))
-        return self._at_psnr(source, psnr) if psnr is not None else self._at_size(source, int(size or 0))
+    def at_quality(self, quality: float) -> bytes:
+        source = self._source(self._coded)
+        if sections := meet_quality(source, quality):
+            return self._file(sections | self._restoring)
+        return self.within(unit_for_quality(source, quality) * self._unit)
 
-    def _at_psnr(self, source: Source, psnr: float) -> bytes:
+    def at_psnr(self, psnr: float) -> bytes:
         # A bound on every sample's error is a bound on their RMSE too, so the exact layout can meet any PSNR.
-        rmse = max(stack_peak(self.frames) * 10 ** (-psnr / 20), 1e-300)
-        sections = meet_psnr(source, psnr) if self._is_float or rmse > _ALL_BUT_EXACT else None
-        files = [self._file(sections)] if sections else []
-        if not files or self._exact_may_fit(source, len(files[0]), rmse < _NEARLY_EXACT):
-            files.append(self.exact(rmse))
+        rmse = max(self._stack.peak * 10 ** (-psnr / 20), 1e-300)
+        files = []
+        if self._is_float or rmse > _ALL_BUT_EXACT:
+            valid = int(self._coded.valid_counts().sum())
+            if valid and (sections := meet_psnr(self._source(self._coded), psnr, self._stack.peak / self._unit, valid)):
+                files.append(self._file(sections | self._restoring))
+        if not files or (not self._is_float and self._exact_may_fit(len(files[0]), rmse < _NEARLY_EXACT)):
+            files.append(self.within(rmse))
         return min(files, key=len)
 
-    def _at_size(self, source: Source, size: int) -> bytes:
-        # The two sections' lengths take a byte for every seven bits.
-        fixed = len(self._file({"mixing": b"", "components": b""})) + 2 * ((size.bit_length() - 1) // 7)
-        sections, step = meet_size(source, size - fixed)
-        if self._exact_may_fit(source, size, step < _NEARLY_EXACT_STEP) and len(exact := self.exact(0)) <= size:
+    def at_noise(self, share: float) -> bytes:
+        holes = self._stack.holes
+        noise = frame_noise(self._frames, None if holes is None else with_channels(holes))
+        coded, files = whitened_frames(self._stack, noise), []
+        if (counts := coded.valid_counts()).any() and (sections := meet_noise(self._source(coded), share, counts)):
+            files.append(self._file(sections | self._sections_of(coded)))
+        if not files or (not self._is_float and share * np.median(noise) < _NEARLY_EXACT):
+            files.append(self.exact())
+        return min(files, key=len)
+
+    def at_size(self, size: int) -> bytes:
+        if self._stack.survey.has_few_values and len(exact := self.exact()) <= size:
             return exact
-        check_fits(size, len(file := self._file(sections)), fixed)
+        # The two sections' lengths take a byte for every seven bits.
+        fixed = len(self._file({"mixing": b"", "components": b""} | self._restoring))
+        fixed += 2 * ((size.bit_length() - 1) // 7)
+        source = self._source(self._coded)
+        sections, step = meet_size(source, size - fixed)
+        is_nearly_exact = step < 4 * source.finest_unit if self._is_float else step * self._unit < _NEARLY_EXACT_STEP
+        if self._exact_may_fit(size, is_nearly_exact) and len(exact := self.exact()) <= size:
+            return exact
+        check_fits(size, len(file := self._file(sections | self._restoring)), fixed)
         return file
 
-    def _exact_may_fit(self, source: Source, size: int, is_nearly_exact: bool) -> bool:
-        """Whether an exact file has a chance of being this small, as one of label masks has at any error."""
-        if self._is_float or source.transform != "best":
-            return False
-        cells = sample_cells(self.frames)
-        fewest_bytes = _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * self.frames.size / 8
-        return is_nearly_exact or (repeats_pay(cells) and size > fewest_bytes)
+    @cached_property
+    def _coded(self) -> Coded:
+        return coded_frames(self._stack)
 
-    def _source(self, transform: str) -> Source:
-        return Source(self.frames, transform, self._parallel_map, self._meter)
+    @cached_property
+    def _restoring(self) -> Sections:
+        return self._sections_of(self._coded)
+
+    @property
+    def _unit(self) -> float:
+        """What 1 in the coded frames stands for."""
+        return float(self._coded.units[0, 0])
+
+    def _sections_of(self, coded: Coded) -> Sections:
+        """Those that turn the coded frames back into the stack's."""
+        sections = {"scaling": write_scaling(coded.scaling)} if coded.scaling else {}
+        if coded.kept is not None:
+            sections["holes"] = write_kept(self._frames, coded.kept, self._mask, self._parallel_map)
+        return sections
+
+    def _coded_bound(self, max_error: float) -> float:
+        """What the coded frames may be off by, so that the stack's are within `max_error`; 0 if that is too little."""
+        survey, dtype = self._stack.survey, self._frames.dtype
+        largest = max(abs(survey.lowest), abs(survey.highest))
+        if not self._is_float and (
+            survey.highest - survey.lowest >= 2**16 or largest > value_limits(np.dtype("i8"))[1]
+        ):
+            return 0
+        if not (scaling := self._coded.scaling):
+            return max_error if self._is_float else math.floor(max_error)
+        margin = float(np.abs(np.diff(scaling.swaps)).sum())
+        if not self._is_float:
+            return max(math.floor(max_error) - margin, 0)
+        if dtype != scaling.coded_type:  # the samples are rounded on the way there, and on the way back
+            margin += float(np.finfo(np.float32).eps) * self._unit + float(np.finfo(dtype).eps) * largest
+            margin += float(np.finfo(dtype).smallest_subnormal)
+        return (max_error - margin) / self._unit if margin < max_error / 2 else 0
+
+    def _exact_may_fit(self, size: int, is_nearly_exact: bool) -> bool:
+        """Whether an exact file has a chance of being this small, as one of label masks has at any error."""
+        frames = self._coded.frames
+        if self._transform != "best" or is_nearly_exact or frames.dtype.kind == "f":
+            return self._transform == "best" and is_nearly_exact
+        cells = sample_cells(frames)
+        return repeats_pay(cells) and size > _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * frames.size / 8
+
+    def _source(self, coded: Coded) -> Source:
+        errors = coded.squared_errors if coded.scaling else None
+        return Source(coded.frames, self._transform, self._parallel_map, self._meter, errors)
 
     def _file(self, sections: Sections) -> bytes:
-        count, height, width, channels = self.frames.shape
-        layout, dtype = "exact" if "samples" in sections else "stack", self.frames.dtype
-        header = Header(
-            layout, "svd", channels, 8 * dtype.itemsize, width, height, 0, count, _SAMPLE_FORMATS[dtype.kind]
-        )
-        return write_file(header, sections | self._described)
+        has_own_form = "array" in self._stack.origin  # an older reader would give another shape
+        return stack_file(self._frames, sections | self._described, NEWEST_VERSION if has_own_form else 2)

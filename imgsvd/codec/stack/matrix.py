@@ -5,14 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from imgsvd.codec.tiles import Tile, all_tiles
+from imgsvd.stack import with_channels as with_channels
 
 _STRIP_SAMPLES = 2**19
 _FEWEST_COLUMNS = 512  # matrix products on fewer are slow
-
-
-def with_channels(pixels: np.ndarray) -> np.ndarray:
-    """N×H×W or N×H×W×3 samples as N×H×W×C."""
-    return pixels if pixels.ndim == 4 else pixels[..., None]
 
 
 def working_type(dtype: np.dtype) -> type[np.floating]:

@@ -3,11 +3,13 @@
 import numpy as np
 
 from imgsvd.codec.stack.groups import MOST_ENTRIES
-from imgsvd.codec.stack.matrix import gram_matrix, rows_of, strips, strongest_first, with_channels
+from imgsvd.codec.stack.matrix import gram_matrix, rows_of, strips, strongest_first
 from imgsvd.errors import Error
 from imgsvd.linalg.svd import sign_rule
+from imgsvd.stack import with_channels
 
 _LARGEST_GRAM = 1024  # rows; beyond this, its eigenvectors take longer than an iteration for the first few
+_DROWNED = 1e-6  # of the first energy. Behind a large offset, the rest are found again without the first component
 _SPARE_VECTORS, _MOST_ROUNDS, _SETTLED = 10, 30, 1e-3
 
 
@@ -41,6 +43,10 @@ def decompose_stack(pixels: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarr
     check_entries(rows, rank)
     if rows <= _LARGEST_GRAM:
         energies, vectors = strongest_first(gram_matrix(frames))
+        if rows > 1 and energies[1] < _DROWNED * energies[0]:
+            parts = (vectors[:, 1:].T @ rows_of(frames[:, *strip.area], np.float64) for strip in strips(frames))
+            energies[1:], turn = strongest_first(np.asarray(sum(part @ part.T for part in parts)))
+            vectors[:, 1:] = vectors[:, 1:] @ turn
         energies = energies[:columns]
     else:
         energies, vectors = _subspace_iteration(frames, rank)

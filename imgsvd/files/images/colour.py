@@ -86,26 +86,31 @@ def to_srgb8(picture: Picture) -> np.ndarray:
 def reduced(picture: Picture, long_side: int) -> Picture:
     """At most `long_side` pixels on its longer side, with the same depth and channels. Never enlarged."""
     height, width = picture.pixels.shape[:2]
-    scale = long_side / max(height, width)
-    if scale >= 1:
+    if (size := size_within(width, height, long_side)) == (width, height):
         return picture
-    from PIL import Image
-
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-
-    def shrink(plane: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        narrow = np.empty((height, size[0]), np.float32)
-        for rows in strips(height, width):
-            strip = plane[rows].astype(np.float32)
-            image = Image.fromarray(strip if weights is None else strip * weights[rows])
-            narrow[rows] = image.resize((size[0], image.height), Image.Resampling.LANCZOS)
-        return np.asarray(Image.fromarray(narrow).resize(size, Image.Resampling.LANCZOS))
-
     colour, alpha = split_alpha(picture.pixels)
     # Weighted by alpha, so that hidden colours do not bleed into the visible ones.
-    small = np.dstack([shrink(colour[..., channel], alpha) for channel in range(colour.shape[2])])
+    small = np.dstack([resized_plane(colour[..., channel], size, alpha) for channel in range(colour.shape[2])])
     if alpha is not None:
-        alpha = shrink(alpha)
+        alpha = resized_plane(alpha, size)
         small /= np.maximum(alpha, 0.5)[..., None]
     pixels = np.rint(join_alpha(small, alpha)).clip(0, peak(picture.pixels)).astype(picture.pixels.dtype)
     return replace(picture, pixels=pixels)
+
+
+def size_within(width: int, height: int, long_side: int | None) -> tuple[int, int]:
+    """The width and the height, scaled down until neither is over `long_side`."""
+    scale = min((long_side or max(width, height)) / max(width, height), 1)
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def resized_plane(plane: np.ndarray, size: tuple[int, int], weights: np.ndarray | None = None) -> np.ndarray:
+    """The plane times its weights, in float32, brought to this width and height by a Lanczos filter."""
+    from PIL import Image
+
+    narrow = np.empty((len(plane), size[0]), np.float32)
+    for rows in strips(*plane.shape):
+        strip = plane[rows].astype(np.float32)
+        image = Image.fromarray(strip if weights is None else strip * weights[rows])
+        narrow[rows] = np.asarray(image.resize((size[0], image.height), Image.Resampling.LANCZOS))
+    return np.asarray(Image.fromarray(narrow).resize(size, Image.Resampling.LANCZOS))

@@ -107,13 +107,25 @@ def write_image(
     elif format == "tiff":
         write_tiff(file, picture, level)
     else:
-        file.write(_from_pillow(picture, format, quality, size, quick))
+        file.write(
+            image_within(picture, format, size)[0] if size else _packer(picture, format, quality, quick)(quality)
+        )
 
 
-def _from_pillow(picture: Picture, format: str, quality: float | None, size: int | None, quick: bool) -> bytes:
+def image_within(picture: Picture, format: str, size: int) -> tuple[bytes, int]:
+    """The JPEG, WebP or AVIF of the highest quality that fits, found by bisection, and that quality."""
+    at_quality = cache(_packer(picture, format, _QUALITIES[0], quick=False))
+    if not (fitting := bisect_right(_QUALITIES, size, key=lambda quality: len(at_quality(quality)))):
+        least = f"as {_FORMATS[format].title} the picture takes at least {len(at_quality(_QUALITIES[0])):,} bytes"
+        raise Error(f"{least}, not {size:,}; allow it that many, or make it smaller with --resize")
+    return at_quality(_QUALITIES[fitting - 1]), _QUALITIES[fitting - 1]
+
+
+def _packer(picture: Picture, format: str, quality: float | None, quick: bool) -> Callable[[float | None], bytes]:
+    """A function that packs the picture with Pillow: at any quality if one is given here, and else at none."""
     from PIL import Image
 
-    lossless = format == "webp" and quality is None and size is None
+    lossless = format == "webp" and quality is None
     if format == "jpg":
         pixels = over_white(picture.pixels)
     else:
@@ -130,30 +142,17 @@ def _from_pillow(picture: Picture, format: str, quality: float | None, size: int
         image.save(memory, _FORMATS[format].title, **(options | always))
         return jpeg_xmp.inserted(memory.getvalue(), segments) if segments else memory.getvalue()
 
-    @cache
-    def at_quality(quality: int) -> bytes:
-        data = packed(quality=quality)
+    def at_quality(quality: float | None) -> bytes:
+        if lossless:
+            return packed(lossless=True, exact=True, method=0 if quick else 4, quality=25 if quick else 75)
+        if quality is None:
+            return packed(quality=95, subsampling="4:4:4")
+        data = packed(quality=round(quality))
         # To fit the Huffman tables, Pillow needs the whole JPEG in a buffer of a byte a pixel, which noise overflows.
         fits = len(data) < image.width * image.height
-        return packed(quality=quality, optimize=True) if format == "jpg" and fits and not quick else data
+        return packed(quality=round(quality), optimize=True) if format == "jpg" and fits and not quick else data
 
-    if size is not None:
-        return _best_within(size, at_quality, _FORMATS[format].title)
-    if quality is not None:
-        return at_quality(round(quality))
-    if lossless:
-        hurried = quick or image.width * image.height > _LARGE_PIXELS
-        return packed(lossless=True, exact=True, method=0 if hurried else 4, quality=25 if hurried else 75)
-    return packed(quality=95, subsampling="4:4:4")
-
-
-def _best_within(size: int, at_quality: Callable[[int], bytes], title: str) -> bytes:
-    """The file of the highest quality that fits, found by bisection."""
-    fitting = bisect_right(_QUALITIES, size, key=lambda quality: len(at_quality(quality)))
-    if not fitting:
-        least = len(at_quality(_QUALITIES[0]))
-        raise Error(f"as {title} the picture takes at least {least:,} bytes, not {size:,}; allow it that many")
-    return at_quality(_QUALITIES[fitting - 1])
+    return at_quality
 
 
 def _blocks(metadata: Metadata, colours: int, format: str) -> dict[str, object]:

@@ -16,6 +16,7 @@ from imgsvd.files.metadata.tiff_tags import BYTE, LONG, SHORT, UNDEFINED, Entry,
 from imgsvd.picture import Metadata, Picture, split_alpha
 
 _PNG_HEADER_BYTES = 33  # the signature and the first chunk
+_COLOUR_TYPE, _INDEXED = 9, 3  # a place in that chunk, and its value for a palette
 
 
 def write_png(file: BinaryIO, picture: Picture, level: int, *, runs_only: bool = False) -> None:
@@ -23,13 +24,26 @@ def write_png(file: BinaryIO, picture: Picture, level: int, *, runs_only: bool =
     from imagecodecs import PNG, png_encode
 
     options = {"strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.PAETH} if runs_only else {}
-    pixels = np.ascontiguousarray(picture.pixels)
+    palette = picture.valid_palette
+    pixels = np.ascontiguousarray(palette.indices if palette else picture.pixels)
+    if palette:
+        options["filter"] = PNG.FILTER.NONE
     room = (pixels.nbytes + len(pixels)) * 9 // 8 + 1024  # the encoder's own guess can be too small
     data = memoryview(png_encode(pixels, level, out=room, **options))
-    file.write(data[:_PNG_HEADER_BYTES])
-    for name, content in _png_chunks(picture.metadata):
-        file.write(struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content)))
+    header = bytearray(data[16:29])
+    chunks = [(b"IHDR", header), *_png_chunks(picture.metadata)]
+    if palette:
+        header[_COLOUR_TYPE] = _INDEXED
+        colours, alpha = split_alpha(palette.entries[None])
+        chunks.append((b"PLTE", np.broadcast_to(colours, (*colours.shape[:2], 3)).tobytes()))
+        chunks += [] if alpha is None else [(b"tRNS", alpha.tobytes())]
+    file.write(data[:8])
+    file.writelines(png_chunk(name, bytes(content)) for name, content in chunks)
     file.write(data[_PNG_HEADER_BYTES:])
+
+
+def png_chunk(name: bytes, content: bytes) -> bytes:
+    return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
 
 
 def _png_chunks(metadata: Metadata) -> Iterator[tuple[bytes, bytes]]:
@@ -58,7 +72,8 @@ def _png_chunks(metadata: Metadata) -> Iterator[tuple[bytes, bytes]]:
 
 def write_tiff(file: BinaryIO, picture: Picture, level: int) -> None:
     """Write a TIFF in deflated strips, at one of zlib's levels."""
-    pixels = np.atleast_3d(picture.pixels)
+    palette = picture.valid_palette if split_alpha(picture.pixels)[1] is None else None
+    pixels = np.atleast_3d(palette.indices if palette else picture.pixels)
     height, width, channels = pixels.shape
     colours = split_alpha(pixels)[0].shape[2]
     exif = parse_exif(picture.metadata) or Exif()
@@ -85,11 +100,15 @@ def write_tiff(file: BinaryIO, picture: Picture, level: int) -> None:
         279: whole_numbers(order, LONG, *lengths),
         317: whole_numbers(order, SHORT, 2),  # each sample less the one on its left
     }
+    if palette:
+        colormap = np.zeros((3, 256), int)
+        colormap[:, : len(palette.entries)] = 257 * palette.entries.T.astype(int)
+        tags |= {262: whole_numbers(order, SHORT, 3), 320: whole_numbers(order, SHORT, *colormap.ravel().tolist())}
     if channels > colours:
         tags[338] = whole_numbers(order, SHORT, 2)  # alpha, not premultiplied
     if picture.metadata.xmp:
         tags[700] = Entry(BYTE, picture.metadata.xmp)
-    if icc := embedded_profile(picture.metadata, colours):
+    if icc := embedded_profile(picture.metadata, 3 if palette else colours):
         tags[34675] = Entry(UNDEFINED, icc)
     directories, first = exif.pack(file.tell(), tags)
     file.write(directories)

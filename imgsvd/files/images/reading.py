@@ -1,9 +1,12 @@
 """Image files to upright pictures. A file's content picks its reader from a short list; its name never does."""
 
 import re
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from typing import BinaryIO
 
 import numpy as np
 
@@ -31,6 +34,11 @@ _READERS = {
 }
 # Canon's CR3, Fujifilm, Olympus and Panasonic. Other makers' raw files pass for TIFF.
 _CAMERA_RAW = rb"(?s)....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0"
+_ARRAY_FORMATS = {
+    "FITS": (rb"SIMPLE  =", "astropy"),
+    "NIfTI": (rb".{344}n[+i]1\0|....n[+i]2\0", "nibabel"),
+    "HDF5 and NetCDF": (rb"\x89HDF\r\n\x1a\n|CDF[\x01\x02\x05]", "h5py or xarray"),
+}
 
 # For each EXIF orientation, the view of the upright picture in which its pixels lie as stored.
 _AS_STORED: dict[int, Callable[[np.ndarray], np.ndarray]] = {
@@ -49,6 +57,23 @@ def format_of(start: bytes) -> str | None:
     return next((name for name, (signature, _) in _READERS.items() if re.match(signature, start, re.DOTALL)), None)
 
 
+def check_not_foreign(file: BinaryIO) -> None:
+    """Refuse, with the way round, a kind of file that users may well expect to be read."""
+    start = peek(file, 512)
+    if re.match(_CAMERA_RAW, start):
+        raise Error(RAW)
+    if start.startswith(b"\x1f\x8b"):  # NIfTI and FITS files are often in gzip
+        with suppress(zlib.error):
+            start = zlib.decompressobj(31).decompress(peek(file, 4096), 512)
+    for name, (signature, library) in _ARRAY_FORMATS.items():
+        if re.match(signature, start, re.DOTALL):
+            raise Error(
+                f"{name} files are not read; load the array with {library}, and save it as .npy with numpy.save"
+            )
+    if start.startswith(b"ENVI"):
+        raise Error("this is an ENVI header; give its path to compress or load_stack, with its data beside it")
+
+
 def read_image(source: Source, frame: int | None = None, *, admit: Admit = check_size) -> Picture:
     """Read an image file, upright. `frame` counts from 1.
 
@@ -63,8 +88,8 @@ def read_image(source: Source, frame: int | None = None, *, admit: Admit = check
         file_bytes, start = length(file), peek(file, SIGNATURE_BYTES)
         name = format_of(start)
         if name is None:
-            foreign = f"this is not an image in a known format; convert it to one of {', '.join(_READERS)}"
-            raise Error(RAW if re.match(_CAMERA_RAW, start) else foreign)
+            check_not_foreign(file)
+            raise Error(f"this is not an image in a known format; convert it to one of {', '.join(_READERS)}")
         read = getattr(import_module(f"imgsvd.files.images.readers.{_READERS[name][1]}"), f"read_{name.lower()}")
         try:
             with muted_decoders():
@@ -94,6 +119,7 @@ def to_picture(raster: Raster) -> Picture:
         notices=(*raster.notices, *notices),
         altered=raster.altered,
         rounding=raster.rounding,
+        palette=raster.palette and raster.palette._replace(indices=turned_upright(raster.palette.indices, orientation)),
     )
 
 

@@ -36,7 +36,9 @@ _FIRST_PRIVATE = 0x8000
 _OF_NO_INTEREST = {0x8773, 0xC4A5, 0xEA1C}  # a second copy of the profile, hints for Epson's printers, and padding
 
 # Descriptions that tell programs how a TIFF's frames lie: ImageJ's, tifffile's, OME's and those of some microscopes.
-_LAYOUT = rb"(?s)ImageJ=|SCIFIO=|shape=|\{.*\"shape\":|.*<(\w+:)?OME[ >]|<MetaData>|state\.|frameNumbers ?=|Aperio "
+LAYOUT_DESCRIPTION = (
+    rb"(?s)ImageJ=|SCIFIO=|shape=|\{.*\"shape\":|.*<(\w+:)?OME[ >]|<MetaData>|state\.|frameNumbers ?=|Aperio "
+)
 
 # Tags of the first directory that describe the photograph rather than one file's layout of it: names, captions,
 # resolution, dates, rights, and Windows' rating and keywords.
@@ -130,7 +132,7 @@ class Exif:
     def layout_description(self) -> bytes | None:
         """The description, if it tells a program of a file's frames, and so would mislead it in any other file."""
         entry = self.main.get(_DESCRIPTION)
-        return entry.data if entry and re.match(_LAYOUT, entry.data) else None
+        return entry.data if entry and re.match(LAYOUT_DESCRIPTION, entry.data) else None
 
     @property
     def has_position(self) -> bool:

@@ -11,6 +11,8 @@ from imgsvd.picture import Metadata
 if TYPE_CHECKING:
     from imgsvd.files.metadata.xmp import Xmp
 
+LOCATION_DROPPED = "the location where the photo was taken is dropped; --keep-location keeps it"
+
 
 def stripped(metadata: Metadata) -> Metadata:
     """Without EXIF and XMP, but for the resolution. What the colours mean stays."""
@@ -38,7 +40,7 @@ def has_location(metadata: Metadata) -> bool:
 def location_notice(metadata: Metadata) -> str | None:
     """What `without_location` would take away, if a user might miss it."""
     if has_location(metadata):
-        return "the location where the photo was taken is dropped; --keep-location keeps it"
+        return LOCATION_DROPPED
     exif = parse_exif(metadata)
     if exif and exif.has_maker_data:
         return "the camera maker's notes are dropped, as they can hold a location; --keep-location keeps them"

@@ -60,6 +60,11 @@ class TagReader:
         end = start + count * layout.size
         return entries, self._unpack(self._word, end)[0] if end + self._word_bytes <= self._length else 0
 
+    def directory_bytes(self, offset: int) -> int:
+        """The length of the directory at `offset`, without the pointer to the next."""
+        (count,) = self._unpack(self._count, offset)
+        return struct.calcsize(self.order + self._count) + count * (4 + 2 * self._word_bytes)
+
     def numbers(self, directory: Directory, tag: int) -> tuple[int, ...]:
         """The whole numbers under a tag; none if it is absent or of another kind."""
         return _whole_numbers_in(self.order, directory.get(tag))

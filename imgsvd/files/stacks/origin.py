@@ -1,39 +1,41 @@
 """A stack's origin: how its source arranged and described the frames. docs/format.md lists the entries."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from imgsvd.files.metadata.policy import stripped
-from imgsvd.files.stacks.shown import has_coded_grays
 from imgsvd.stack import GEOREFERENCE, Stack
 
-_DESCRIPTIONS = ("description", "credits", "ome", "properties")
+_DESCRIPTIONS = ("description", "credits", "ome", "properties")  # free text, which only version 2 has here
+_ARRANGEMENT = ("shape", "axes", "array", "page", "colormap", "imagej", "exact_frames", "exact_only", "palettes")
 
 
 def stack_format(origin: dict[str, Any]) -> str:
-    """What a stack came from: "npy", "folder", or else "tiff"."""
-    return origin["format"] if origin.get("format") in ("npy", "folder") else "tiff"
-
-
-def has_georeference(stack: Stack) -> bool:
-    return GEOREFERENCE in stack.origin
+    """What a stack came from: "npy", "envi", "folder", or else "tiff"."""
+    return origin["format"] if origin.get("format") in ("npy", "envi", "folder") else "tiff"
 
 
 def without_descriptions(stack: Stack) -> Stack:
-    """The stack with its shape, axes, resolution and colours, but no free text and no place."""
-    origin = {key: value for key, value in stack.origin.items() if key not in (*_DESCRIPTIONS, GEOREFERENCE)}
-    if "imagej" in origin:
-        origin["imagej"] = {key: value for key, value in origin["imagej"].items() if key not in ("Info", "Properties")}
-    return replace(stack, origin=origin, metadata=stripped(stack.metadata))
+    """The stack with its shape, axes, resolution and colours, but no shell, no free text and no place."""
+    origin = without(stack.origin, *_DESCRIPTIONS, GEOREFERENCE)
+    if isinstance(origin.get("imagej"), dict):
+        origin["imagej"] = without(origin["imagej"], "Info", "Properties")
+    return replace(stack, origin=origin, metadata=stripped(stack.metadata), shell=None)
 
 
-def origin_of_one(origin: dict[str, Any], shape: tuple[int, ...]) -> dict[str, Any]:
-    """The origin of a frame of this shape: its resolution, place and credits hold, but not how the frames lay."""
-    if has_coded_grays(origin):  # then the page says what the samples mean
-        kept = {
-            key: value
-            for key, value in origin.items()
-            if key not in ("names", "ome", "imagej", "description", "properties")
-        }
-        return kept | {"shape": list(shape), "axes": "YX"}
-    return {key: value for key, value in origin.items() if key not in ("names", "page")} | {"shape": list(shape)}
+def as_plain_frames(origin: dict[str, Any]) -> dict[str, Any]:
+    """For frames that are made anew: their names, resolution, orientation and place hold, but not how they lay."""
+    return without(origin, *_ARRANGEMENT, "ome", "properties", "description")
+
+
+def without(entries: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if key not in keys}
+
+
+def parse_number(text: str) -> list[float]:
+    """A no-data value as an origin has it. NaN and infinity are holes without being named."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return [number] if abs(number := kind(text.replace(",", "."))) < float("inf") else []
+    return []

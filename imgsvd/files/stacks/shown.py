@@ -1,38 +1,112 @@
-"""A stack holds a TIFF's samples as stored. As a picture, a frame must look as a viewer shows its page."""
+"""A stack holds a TIFF's samples as stored, a band to a frame. As pictures, they are what `load` sees in the TIFF."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from imgsvd.errors import DamagedFileError
+from imgsvd.errors import DamagedFileError, Error
+from imgsvd.files.images.readers.raster import Raster
+from imgsvd.files.images.readers.samples import make_unsigned
 from imgsvd.files.images.reading import turned_upright
+from imgsvd.files.stacks.origin import as_plain_frames, without
+from imgsvd.files.tiff.bands import BLACK_IS_ZERO, PALETTE, RGB, YCBCR, Bands
+from imgsvd.picture import Palette, Picture
+from imgsvd.stack import Stack
 
-_WHITE_IS_ZERO, _PALETTE = 0, 3  # TIFF's photometric interpretations
 _ORIENTATION = 274
 
 
-def has_coded_grays(origin: dict[str, Any]) -> bool:
-    """Whether the frames are pages of one band that are white at zero, or that point into a palette."""
-    page = origin.get("page")
-    return isinstance(page, dict) and page.get("samples") == 1 and page.get("photometric") in (_WHITE_IS_ZERO, _PALETTE)
-
-
-def as_shown(frame: np.ndarray, origin: dict[str, Any]) -> np.ndarray:
-    """A frame of unsigned samples, upright, and in the grays or colours that they stand for."""
+@contextmanager
+def trusting_origin() -> Iterator[None]:
+    """An origin comes from a file that anyone may have made, so whatever goes wrong with it is damage."""
     try:
-        if has_coded_grays(origin):
-            frame = _colours(frame, origin)
-        return turned_upright(frame, next((tag[2] for tag in origin.get("tags", []) if tag[0] == _ORIENTATION), 1))
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        yield
+    except Error:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise DamagedFileError(f"its description of the frames does not fit them: {error}") from error
 
 
-def _colours(frame: np.ndarray, origin: dict[str, Any]) -> np.ndarray:
-    page = origin["page"]
-    if page["photometric"] == _WHITE_IS_ZERO:
-        return frame if page["bilevel"] else ~frame  # bilevel pages are stored with black at zero
-    from imgsvd.files.images.readers.tiff import through_palette
+def picture_frames(count: int, origin: dict[str, Any]) -> list[list[int]]:
+    """Which of `count` frames each picture is made of: a page's colours and alpha together, and other bands alone."""
+    with trusting_origin():
+        bands = _bands(origin)
+        if (bands.photometric, bands.samples) == (RGB, 3) or count % bands.samples:
+            return [[frame] for frame in range(count)]
+        pictures = bands.pictures
+        return [[first + band for band in own] for first in range(0, count, bands.samples) for own in pictures]
 
-    colormap = np.array(origin["colormap"], np.uint16)
-    places = frame // 128 if page["bilevel"] else np.minimum(frame, colormap.shape[1] - 1)  # loss can pass the end
-    return through_palette(places[..., None], colormap, 8 * frame.itemsize)
+
+def one_picture(stack: Stack, frames: list[int]) -> Stack:
+    """The stack of one picture, from one that holds just those `frames` but has the origin of them all."""
+    with trusting_origin():
+        origin, bands = stack.origin, _bands(stack.origin)
+        plain = without(as_plain_frames(origin), "names", "other_pages")
+        if palette := origin.get("palettes", {}) and origin["palettes"][frames[0]]:
+            plain["palettes"] = [palette]
+        if "page" not in origin:
+            return replace(stack, origin=plain | {"shape": list(stack.pixels.shape[1:])}, shell=None)
+        page, shape = origin["page"] | {"separate": False}, list(stack.pixels.shape[1:])
+        if stack.pixels.ndim == 3 and frames[0] % bands.samples:  # a further band
+            page |= {"samples": 1, "extra": [], "photometric": min(bands.photometric, BLACK_IS_ZERO)}
+        elif stack.pixels.ndim == 3:
+            kinds = [kind for kind in bands.extra if kind][: len(frames) - bands.colours]
+            photometric = bands.photometric if bands.colours > 1 or bands.photometric != RGB else BLACK_IS_ZERO
+            page |= {"samples": len(frames), "extra": kinds, "photometric": photometric}
+            shape += [len(frames)] if len(frames) > 1 else []
+        kept = {key: origin[key] for key in origin.keys() & {"colormap", "exact_only"}}
+        return replace(
+            stack, origin=plain | kept | {"page": page, "shape": shape, "axes": "YXS"[: len(shape)]}, shell=None
+        )
+
+
+def picture_of(stack: Stack, number: int) -> Stack:
+    """The stack of one of its pictures, counted from 0."""
+    frames = picture_frames(len(stack.pixels), stack.origin)[number]
+    mask = stack.mask if stack.mask is None or len(stack.mask) == 1 else stack.mask[frames]
+    return one_picture(replace(stack, pixels=stack.pixels[frames], mask=mask), frames)
+
+
+def as_shown(stack: Stack) -> Picture:
+    """The stack of one picture as a viewer shows its page: upright, in the grays or colours that it stands for."""
+    pixels, origin = stack.pixels, stack.origin
+    raster = Raster(pixels[0].copy() if pixels.ndim == 4 else np.moveaxis(pixels, 0, 2).copy(), stack.metadata)
+    with trusting_origin():
+        bands = _bands(origin)
+        if pixels.dtype == bool:
+            raster.samples = np.uint8(255) * raster.samples
+        elif "page" not in origin:
+            make_unsigned(raster)
+        elif origin["page"].get("bilevel") and bands.photometric != PALETTE:
+            pass  # these are stored as they are shown
+        elif bands.photometric == YCBCR and bands.samples == 3 and pixels.dtype == np.uint8:
+            from PIL import Image
+
+            raster.samples = np.asarray(Image.frombytes("YCbCr", pixels.shape[:0:-1], raster.samples).convert("RGB"))
+        else:
+            raster.samples = raster.samples // 128 if origin["page"].get("bilevel") else raster.samples
+            bands.interpret(raster, 0)
+        orientation = next((tag[2] for tag in origin.get("tags", []) if tag[0] == _ORIENTATION), 1)
+        upright = turned_upright(raster.samples, orientation)
+        palette = raster.palette and raster.palette._replace(
+            indices=turned_upright(raster.palette.indices, orientation)
+        )
+        if entries := origin.get("palettes", [None])[0]:
+            palette = Palette.of(
+                np.frombuffer(bytes.fromhex(entries), np.uint8).reshape(-1, raster.samples.shape[2]), upright
+            )
+    altered, notices = stack.altered or raster.altered, (*stack.notices, *raster.notices)
+    return Picture(upright, raster.metadata, 1, stack.file_bytes, notices, altered, raster.rounding, palette)
+
+
+def _bands(origin: dict[str, Any]) -> Bands:
+    if "page" not in origin:
+        return Bands(BLACK_IS_ZERO, 1)
+    page = origin["page"]
+    if not 1 <= page["samples"] < 2**16:
+        raise ValueError("a page has no bands")
+    colormap = np.array(origin["colormap"], np.uint16).tobytes() if "colormap" in origin else None
+    return Bands(page["photometric"], page["samples"], tuple(page["extra"]), page.get("bits"), colormap)

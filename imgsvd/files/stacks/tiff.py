@@ -1,213 +1,152 @@
-"""A TIFF's pages and bands as frames, and back, through tifffile."""
+"""A TIFF as a stack: its main pages and their bands are the frames, and all else is its shell."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
-import tifffile
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from imgsvd.cores import usable_cores
-from imgsvd.errors import DamagedFileError, Error
-from imgsvd.files.images.profiles import embedded_profile, fitted_profile
+from imgsvd.errors import Error
+from imgsvd.files.images.profiles import fitted_profile
+from imgsvd.files.images.readers import tiff_notes
 from imgsvd.files.images.readers.raster import muted_decoders
-from imgsvd.files.images.readers.tiff import Bands
-from imgsvd.files.stacks.tiff_description import describe
-from imgsvd.files.stacks.tiff_series import differences, full_series
-from imgsvd.picture import Metadata
-from imgsvd.stack import GEOREFERENCE, AdmitStack, Stack, check_sample_type
+from imgsvd.files.metadata.notes import with_notes
+from imgsvd.files.metadata.policy import for_upright
+from imgsvd.files.stacks.origin import parse_number
+from imgsvd.files.tiff import description
+from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO
+from imgsvd.files.tiff.carrying import Carrier, can_pack
+from imgsvd.files.tiff.index import Index, indexed, needs_libtiff
+from imgsvd.shell import Shell
+from imgsvd.stack import AdmitStack, Stack, check_sample_type
 
-_XMP, _PAGE_NAME, _ORIENTATION = 700, 285, 274
-_BIGTIFF_BYTES = 2**32 - 2**26
+
+def is_measurement(file: BinaryIO) -> bool:
+    """Whether it is anything but a plain picture: one page of 8- or 16-bit colour or of gray up to 8 bits, unmarked."""
+    with _explained(file) as index:
+        if len(list(islice((page for page in index.each_page() if page.role != "reduced"), 2))) > 1:
+            return True
+        (page,) = index.full_pages
+        bands, tags = page.kind.bands, index.tags_of(page)
+        if page.pictures == 1 and (needs_libtiff(tags) or not isinstance(bands.bits, int)):
+            return False  # only the reader of pictures knows these
+        is_plain = bands.bits in (8, 16) if bands.colours > 1 else bands.bits <= 8 and bands.photometric != PALETTE
+        is_unsigned = page.kind.dtype is not None and page.kind.dtype.kind in "bu"
+        return page.pictures > 1 or not (is_plain and is_unsigned) or description.is_marked(tags)
 
 
-def survey(file: BinaryIO) -> tuple[int, bool]:
-    """How many frames of one size and type a TIFF has (0 if they differ), and whether they are signed or float."""
-    with _opened(file) as tiff:
-        series = full_series(tiff)
-        page = series[0].keyframe
-        if differences(series):
-            return 0, False
-        return _page_count(series) * (1 + len(Bands.of(page).others)), series[0].dtype.kind in "if"
+def count_pictures(file: BinaryIO) -> int:
+    """How many the main pages hold."""
+    with _explained(file) as index:
+        return sum(page.pictures for page in index.main_pages)
 
 
 def read(file: BinaryIO, admit: AdmitStack) -> Stack:
-    with _opened(file) as tiff:
-        series = full_series(tiff)
-        if difference := differences(series):
-            raise Error(f"{difference}, and a stack's frames must be alike; choose one with --frame")
-        page, pages = series[0].keyframe, _page_count(series)
-        is_bilevel = page.dtype == bool
-        if not is_bilevel:
-            check_sample_type(series[0].dtype)
-        photometric = _photometric(page)
-        channels = 3 if (photometric, page.samplesperpixel) == (PHOTOMETRIC.RGB, 3) else 1
-        admit(pages * page.samplesperpixel // channels, page.imagewidth, page.imagelength, channels)
+    with _explained(file) as index:
+        first = index.main_pages[0]
+        (_, height, width), bands = first.kind.shape, first.kind.bands
+        if first.kind.dtype is None:
+            raise Error(f"its samples of {bands.bits} bits are of a type that cannot be read; convert them first")
+        check_sample_type(first.kind.dtype)
+        channels = 3 if (bands.photometric, bands.samples) == (RGB, 3) else 1
+        count = sum(page.planes for page in index.main_pages)
+        admit(count * bands.samples // channels, width, height, channels)
 
-        bands = _read_bands(tiff, series)
-        _check_nothing_is_hidden(page, bands)
-        if is_bilevel:
-            bands = np.uint8(255) * (bands != (photometric == PHOTOMETRIC.MINISWHITE))
-        pixels = np.moveaxis(bands, 1, -1) if channels == 3 else bands.reshape(-1, *bands.shape[2:])
-
-        origin, notices = describe(tiff, series)
-        if not (isinstance(origin.get("names"), list) and len(origin["names"]) == len(pixels)):
-            origin.pop("names", None)
-        origin["page"] = {
-            "photometric": int(photometric),
-            "samples": page.samplesperpixel,
-            "separate": page.shaped[0] > 1,
-            "extra": [int(kind) for kind in page.extrasamples],
-            "bilevel": bool(is_bilevel),
-        }
-        metadata = fitted_profile(Metadata(icc=page.iccprofile, xmp=_xmp(page)), channels)
-        return Stack(np.ascontiguousarray(pixels), metadata, origin, notices=tuple(notices))
-
-
-def write(file: BinaryIO, stack: Stack) -> None:
-    """Write the frames as their source had them or, if they are no longer all there, as plain pages."""
-    origin, pixels = stack.origin, stack.pixels
-    is_colour = pixels.ndim == 4
-    try:
-        options = _tag_options(stack)
-        if "page" in origin and math.prod(origin["shape"]) == pixels.size:
-            pixels, arrangement = _as_it_was(stack)
-            options |= arrangement
-        else:
-            pixels = pixels[0] if len(pixels) == 1 else pixels
-            options["photometric"] = "rgb" if is_colour else "minisblack"
-        is_imagej = options.pop("imagej", False)
-        is_big = pixels.nbytes > _BIGTIFF_BYTES and not is_imagej  # ImageJ has its own way with large files
-        with tifffile.TiffWriter(file, bigtiff=is_big, imagej=is_imagej, ome=False) as writer:
-            if "names" in origin and not is_imagej and len(pixels) == len(stack.pixels) > 1:
-                _write_named_pages(writer, pixels, stack.names, options)
-            else:
-                writer.write(pixels, **options)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise DamagedFileError(f"its description of the frames does not fit them: {error}") from error
+        shape = (count, height, width, 3) if channels == 3 else (count * bands.samples, height, width)
+        pixels = np.empty(shape, first.kind.dtype.name)
+        planes = np.moveaxis(pixels, 3, 1) if channels == 3 else pixels.reshape(count, -1, height, width)
+        carrier = _read_planes(index, planes)
+        origin = _origin(index, planes, len(pixels))
+        if pixels.dtype == bool:
+            pixels = np.uint8(255) * (pixels != (bands.photometric == WHITE_IS_ZERO))
+        metadata = with_notes(*tiff_notes.described(file, index.tags_of(first)))[0]
+        is_turned = first.kind.orientation >= 5
+        size = (height, width) if is_turned else (width, height)
+        metadata = for_upright(fitted_profile(metadata, min(bands.colours, 3)), *size, transposed=is_turned)
+        notices = []
+        if others := origin.get("other_pages"):
+            notices.append(f"{others} of its pages are unlike the rest, so they are not among the frames")
+        shell = Shell([carrier.shell()]).of(pixels)
+        return Stack(pixels, metadata, origin, notices=tuple(notices), mask=_mask(index, pixels.shape), shell=shell)
 
 
 @contextmanager
-def _opened(file: BinaryIO) -> Iterator[tifffile.TiffFile]:
-    file.seek(0)
+def _explained(file: BinaryIO) -> Iterator[Index]:
     try:
-        with muted_decoders(), tifffile.TiffFile(file) as tiff:
-            yield tiff
+        with muted_decoders(), indexed(file) as index:
+            yield index
     except (Error, MemoryError):
         raise
     except Exception as error:  # tifffile and its codecs raise many kinds
         raise Error(f"the TIFF is damaged or cut short ({error}); copy or export it again") from error
+    finally:
+        file.seek(0)
 
 
-def _page_count(series: list[tifffile.TiffPageSeries]) -> int:
-    page = series[0].keyframe
-    return len(series) * series[0].size // (page.imagelength * page.imagewidth * page.samplesperpixel)
+def _read_planes(index: Index, planes: np.ndarray) -> Carrier:
+    """Fill planes × bands × H × W."""
+    carrier, first = Carrier(index), 0
+    for page in index.main_pages:
+        own = planes[first : (first := first + page.planes)]
+        for number in range(page.slices):
+            depth = page.kind.shape[0]
+            stored = index.samples(page, number, usable_cores())
+            own[number * depth : (number + 1) * depth] = stored.transpose(1, 0, 4, 2, 3).reshape(depth, *own.shape[1:])
+        del stored
+        carrier.add(page, own)
+    return carrier
 
 
-def _photometric(page: tifffile.TiffPage) -> PHOTOMETRIC:
-    """What the decoded samples mean. JPEG's decoder turns YCbCr into RGB."""
-    is_jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
-    return PHOTOMETRIC.RGB if is_jpeg and page.photometric == PHOTOMETRIC.YCBCR else PHOTOMETRIC(page.photometric)
+def _mask(index: Index, shape: tuple[int, ...]) -> np.ndarray | None:
+    """True where a mask's page hides the page before it."""
+    main = {page.offset: number for number, page in enumerate(index.main_pages)}
+    masks, number = {}, None
+    for page in index.pages:
+        number = main.get(page.offset) if page.role == "picture" else number
+        if page.role == "mask" and number is not None and page.kind.shape == (1, *shape[1:3]):
+            masks[number] = index.samples(page)[0, 0, :, :, 0] == 0
+    if not any(mask.any() for mask in masks.values()):
+        return None
+    by_page = np.stack([masks.get(number, np.zeros(shape[1:3], bool)) for number in range(len(main))])
+    mask = by_page if len(main) == 1 else by_page.repeat(shape[0] // len(main), axis=0)
+    return mask[..., None] if len(shape) == 4 else mask
 
 
-def _alpha_band(page: tifffile.TiffPage) -> int | None:
-    """The picture's alpha, or the one band of a cube that is marked so, as GDAL's warping adds it."""
-    extras = enumerate(page.extrasamples, page.samplesperpixel - len(page.extrasamples))
-    marked = [band for band, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED]
-    return marked[0] if len(marked) == 1 else Bands.of(page).alpha
-
-
-def _xmp(page: tifffile.TiffPage) -> bytes | None:
-    packet = page.tags.valueof(_XMP)
-    return packet.encode() if isinstance(packet, str) else packet
-
-
-def _read_bands(tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> np.ndarray:
-    """Pages × samples × H × W."""
-    _check_is_whole(tiff, series)
-    samples = np.empty((len(series), *series[0].shape), series[0].dtype)
-    for one, out in zip(series, samples, strict=True):
-        one.asarray(out=out, maxworkers=usable_cores())
-    separate, depth, height, width, interleaved = series[0].keyframe.shaped
-    pages = samples.reshape(-1, separate, depth, height, width, interleaved).transpose(0, 2, 1, 5, 3, 4)
-    return pages.reshape(-1, separate * interleaved, height, width)
-
-
-def _check_is_whole(tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> None:
-    """tifffile would fill what is missing with zeros, or stop at the last page that it finds."""
-    promised = (tiff.imagej_metadata or {}).get("images", 0) if tiff.is_imagej else 0
-    if promised > _page_count(series) or any(page is None for one in series for page in one):
-        raise ValueError("it has fewer pages than it says")
-    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-    if any(tiff.filehandle.read(tiff.tiff.offsetsize) or b"?"):
-        raise ValueError("its last page points to another that is not there")
-
-
-def _check_nothing_is_hidden(page: tifffile.TiffPage, bands: np.ndarray) -> None:
-    alpha = _alpha_band(page)
-    if alpha is not None and any(one[:alpha, one[alpha] == 0].any() for one in bands):
-        raise Error("it has colour under transparency, which a stack would give away; choose a page with --frame")
-
-
-def _write_named_pages(
-    writer: tifffile.TiffWriter, pages: np.ndarray, names: list[str], options: dict[str, Any]
-) -> None:
-    for page, name in zip(pages, names, strict=True):
-        tags = [*options["extratags"], _extra_tag(_PAGE_NAME, 2, name)]
-        own: dict[str, Any] = {"extratags": tags, "metadata": None}
-        writer.write(page, **(options | own))
-
-
-def _tag_options(stack: Stack) -> dict[str, Any]:
-    origin, metadata = stack.origin, stack.metadata
-    # A later tag replaces an earlier one: GDAL's metadata is there twice, without its places and with them.
-    tags = {
-        code: (kind, value) for key in ("tags", "credits", GEOREFERENCE) for code, kind, value in origin.get(key, [])
+def _origin(index: Index, planes: np.ndarray, frames: int) -> dict[str, Any]:
+    pages, first = index.main_pages, index.main_pages[0]
+    bands, tags = first.kind.bands, index.tags_of(first)
+    axes = description.axes_of_pages(tags, sum(page.slices for page in pages))
+    names = (index.tiff.imagej_metadata or {}).get("Labels") if "IJMetadata" in tags.tags else None
+    names = names or [page.name for page in pages if page.name]
+    entries = {
+        "shape": [*axes.values(), *tags.shape],
+        "axes": "".join(axes) + tags.axes,
+        "page": {
+            "photometric": bands.photometric,
+            "samples": bands.samples,
+            "separate": first.is_separate,
+            "extra": list(bands.extra),
+            "bilevel": bool(first.kind.dtype == bool),
+            "bits": bands.bits,
+        },
+        "colormap": bands.colormap and np.frombuffer(bands.colormap, np.uint16).reshape(3, -1).tolist(),
+        "names": isinstance(names, list) and len(names) == frames and names,
+        "no_data": parse_number(description.declared_no_data(tags)),
+        "exact_frames": _transparency(planes, bands.marked_as_alpha),
+        # ImageJ's palettes only tint a measurement.
+        "exact_only": (bands.photometric == PALETTE and not tags.is_imagej) or bands.bits == 1 or not can_pack(first),
+        "other_pages": len(index.full_pages) - len(pages),
     }
-    if metadata.xmp:
-        tags[_XMP] = 1, metadata.xmp
-    options: dict[str, Any] = {
-        "extratags": [_extra_tag(code, kind, value) for code, (kind, value) in tags.items()],
-        "iccprofile": embedded_profile(metadata, 3 if stack.pixels.ndim == 4 else 1),
-    }
-    if "resolution" in origin:
-        across, down, unit = origin["resolution"]
-        options |= {"resolution": (tuple(across), tuple(down)), "resolutionunit": unit}
-    return options
+    return {key: value for key, value in entries.items() if value} | description.lasting_entries(tags)
 
 
-def _extra_tag(code: int, kind: int, value: Any) -> tuple[Any, ...]:
-    value = value.encode() if isinstance(value, str) else value
-    is_for_first_page_only = code != _ORIENTATION
-    return code, kind, len(value) if isinstance(value, list | bytes) else 1, value, is_for_first_page_only
-
-
-def _as_it_was(stack: Stack) -> tuple[np.ndarray, dict[str, Any]]:
-    """The samples in the source's own shape, and the options that make tifffile describe them as it did."""
-    origin, pixels, page = stack.origin, stack.pixels, stack.origin["page"]
-    bands = np.moveaxis(pixels, -1, 1) if pixels.ndim == 4 else pixels.reshape(-1, page["samples"], *pixels.shape[1:])
-    samples = (bands if page["separate"] else np.moveaxis(bands, 1, -1)).reshape(origin["shape"])
-    if page["bilevel"]:
-        samples = (samples > 127) != (page["photometric"] == PHOTOMETRIC.MINISWHITE)
-    options: dict[str, Any] = {"photometric": page["photometric"], "extrasamples": page["extra"] or None}
-    if page["samples"] > 1:
-        options["planarconfig"] = "separate" if page["separate"] else "contig"
-    if "colormap" in origin:
-        colormap = np.array(origin["colormap"], np.uint16)
-        if page["photometric"] == PHOTOMETRIC.PALETTE and not page["bilevel"]:  # 4-bit indices are now whole bytes
-            colormap = np.pad(colormap, [(0, 0), (0, 256**samples.itemsize - colormap.shape[1])])
-        options["colormap"] = colormap
-    if "ome" in origin:
-        options |= {"description": origin["ome"].encode(), "metadata": None}
-    elif "imagej" in origin:
-        fields = dict(origin["imagej"], axes=origin["axes"])
-        if "LUTs" in fields:
-            fields["LUTs"] = list(np.array(fields["LUTs"], np.uint8).reshape(-1, 3, 256))
-        options |= {"imagej": True, "metadata": fields}
-    else:
-        description = origin.get("description")
-        options |= {"description": description and description.encode()}
-        options |= {"metadata": origin.get("properties", {}) | {"axes": origin["axes"]}}
-    return samples, options
+def _transparency(planes: np.ndarray, marked: list[int]) -> list[int]:
+    """The frames that mask the others. GDAL marks any fourth band as alpha, but a real one is mostly on or off."""
+    frames: list[int] = []
+    for band in marked:
+        sample = planes[:: max(len(planes) // 8, 1), band, ::4, ::4]
+        if ((sample == 0) | (sample == sample.max())).mean() > 0.5:
+            frames += range(band, planes.shape[0] * planes.shape[1], planes.shape[1])
+    return sorted(frames)

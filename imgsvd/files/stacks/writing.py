@@ -1,4 +1,4 @@
-"""A stack as a TIFF, a .npy file, or the files of a folder."""
+"""A stack as a new TIFF or .npy file, or as the files of a folder."""
 
 import re
 from collections import Counter
@@ -10,11 +10,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from imgsvd.errors import Error
+from imgsvd.axes import array_of_stack
+from imgsvd.errors import DamagedFileError, Error
 from imgsvd.files.images.export import write_image
-from imgsvd.files.stacks.shown import as_shown
-from imgsvd.picture import Picture
+from imgsvd.files.stacks.carried import write_carried
+from imgsvd.files.stacks.shown import as_shown, picture_frames, picture_of
+from imgsvd.picture import as_picture
 from imgsvd.stack import Stack
+
+Writer = Callable[[BinaryIO], None]
 
 # A name comes from the file, which anyone may have made: it must not lead out of the folder, on any system.
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE)
@@ -22,41 +26,56 @@ _UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|^\.|^(?=(con|prn|aux|nul|com\d|
 
 def write_stack(file: BinaryIO, stack: Stack, format: str) -> None:
     """Write "tiff" or "npy" to a new seekable file, in the shape that the stack's source had."""
-    if format == "npy":
-        was_one_image = stack.origin.get("shape") == list(stack.pixels.shape[1:]) and len(stack.pixels) == 1
-        np.save(file, stack.pixels[0] if was_one_image else stack.pixels, allow_pickle=False)
-        return
-    from imgsvd.files.stacks import tiff
+    if format != "npy":
+        from imgsvd.files.stacks.tiff_writing import write_tiff
 
-    tiff.write(file, stack)
+        return write_tiff(file, stack)
+    array, shape = np.asarray(array_of_stack(stack)), stack.origin.get("shape")
+    if shape == list(array.shape[1:]) and len(array) == 1:
+        array = array[0]
+    elif shape == [*array.shape[1:], len(array)] and len(picture_frames(len(array), stack.origin)) == 1:
+        array = np.moveaxis(array, 0, -1)
+    np.save(file, array, allow_pickle=False)
+
+
+def is_shown(stack: Stack) -> bool:
+    """Whether its frames can be ordinary images and keep their values."""
+    return stack.pixels.dtype in (np.uint8, np.uint16, bool)
 
 
 def frame_format(stack: Stack) -> str:
     """The format that suits the frames as files of their own: TIFF if they need it or were in it, and else PNG."""
     were_tiffs = all(name.lower().endswith((".tif", ".tiff")) for name in stack.names)
-    return "tiff" if were_tiffs or stack.pixels.dtype.kind != "u" else "png"
+    return "tiff" if were_tiffs or stack.shell or not is_shown(stack) else "png"
 
 
-def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Callable[[BinaryIO], None]]:
-    """For each frame, a safe file name and the function that writes it. `options` are those of `write_image`."""
-    if stack.pixels.dtype.kind != "u" and format != "tiff":
+def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Writer]:
+    """For each picture, a safe file name and the function that writes it. `options` are those of `write_image`."""
+    if not is_shown(stack) and format != "tiff":
         raise Error(f"{format} cannot hold {stack.pixels.dtype.name} samples; use tiff or npy")
+    pictures = picture_frames(len(stack.pixels), stack.origin)
+    if stack.shell and len(stack.shell.files) != len(pictures):
+        raise DamagedFileError("its shell does not fit its frames")
 
-    def write(frame: np.ndarray, file: BinaryIO) -> None:
-        if frame.dtype.kind == "u":
-            write_image(file, Picture(as_shown(frame, stack.origin), stack.metadata), format, **options)
+    def write(number: int, file: BinaryIO) -> None:
+        one = picture_of(stack, number)
+        if stack.shell:
+            write_carried(file, stack.shell.files[number], replace(one, origin=stack.origin))
+        elif is_shown(stack):
+            write_image(file, as_picture(as_shown(one)), format, **options)
         else:
-            write_stack(file, replace(stack, pixels=frame[None], origin={}), format)
+            write_stack(file, one, format)
 
-    names = _file_names(stack, format)
-    return {name: partial(write, frame) for name, frame in zip(names, stack.pixels, strict=True)}
+    names = stack.names if len(pictures) == len(stack.pixels) else [str(n + 1) for n in range(len(pictures))]
+    files = _file_names(names, format, have_suffixes=stack.origin.get("format") == "folder")
+    return {name: partial(write, number) for number, name in enumerate(files)}
 
 
-def _file_names(stack: Stack, format: str) -> list[str]:
+def _file_names(frame_names: list[str], format: str, have_suffixes: bool) -> list[str]:
     names = []
-    for name in stack.names:
+    for name in frame_names:
         path = PurePosixPath(_UNSAFE.sub("_", name) or "_")
-        stem, suffix = (path.stem, path.suffix) if stack.origin.get("format") == "folder" else (path.name, "")
+        stem, suffix = (path.stem, path.suffix) if have_suffixes else (path.name, "")
         fits = suffix.lower() in (f".{format}", {"tiff": ".tif", "jpg": ".jpeg"}.get(format))
         names.append(stem + (suffix if fits else f".{format}"))
     if max(Counter(name.casefold() for name in names).values()) > 1:

@@ -70,7 +70,7 @@ function readHeader(reader) {
     version === 3 || version === (layoutCode < 2 ? 1 : 2),
     width > 0 && height > 0,
     layout === "rank" ? rank > 0 && rank <= Math.min(width, height) : rank === 0,
-    frames ? channels === colours : formatCode === 0 && layout !== "stack",
+    frames ? channels === colours && layoutCode > 1 : formatCode === 0 && layout !== "stack",
   ];
   if (fits.includes(false)) throw damaged("the header's fields do not go together");
   if (width * height > MAX_PIXELS) throw new IsvdError(`${width}×${height} is over the limit of 300 megapixels`);

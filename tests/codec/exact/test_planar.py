@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import imgsvd
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import Header
-from imgsvd.codec.exact import layout, plan
+from imgsvd.codec.exact import layout
 from imgsvd.codec.exact.layout import needed_version, read_exact, write_exact
 from imgsvd.codec.exact.levels import Table
 from imgsvd.codec.exact.settings import Method, Settings, write_settings
@@ -23,11 +23,6 @@ from imgsvd.errors import DamagedFileError
 
 ROOT = Path(__file__).parents[3]
 GOLDEN = sorted((ROOT / "tests" / "golden" / "exact").glob("stack-planar-*.isvd"))
-
-
-@pytest.fixture(autouse=True)
-def planes_are_written(monkeypatch):
-    monkeypatch.setattr(plan, "_PLANAR_SAMPLES", 2**19)
 
 
 def header_of(frames, version=3):

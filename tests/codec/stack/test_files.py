@@ -9,21 +9,21 @@ import imgsvd
 from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.container import describe
 from imgsvd.codec.stack import groups, layout
-from imgsvd.codec.stack.decoder import decode_whole_stack, describe_components, measure_stack
+from imgsvd.codec.stack.decoder import decode_frames, describe_components
 from imgsvd.codec.threads import thread_pool
 from imgsvd.picture import Metadata
 from imgsvd.stack import GEOREFERENCE, Stack
+from imgsvd.subjects.stack import StackSubject
 
 TARGETS = [{"psnr": 40}, {"rank": 2}, {"max_error": 3}]
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_origin_and_metadata_travel_but_not_the_location(target):
+def test_origin_and_metadata_travel(target):
     origin = {"names": list("abcdef"), GEOREFERENCE: {"tiepoint": [1.5, 2]}}
     stack = Stack(relit(), Metadata(srgb=True, gamma=0.5), origin)
-    copy = decode_whole_stack(encode_stack(stack, **target))
-    assert (copy.origin, copy.metadata) == ({"names": list("abcdef")}, stack.metadata)
-    assert decode_whole_stack(encode_stack(stack, keep_location=True, **target)).origin == origin
+    copy = decode_frames(encode_stack(stack, **target))
+    assert (copy.origin, copy.metadata) == (origin, stack.metadata)
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -58,7 +58,9 @@ def test_the_measures_are_those_of_the_decoded_stack(target):
     errors = decode_stack(data) - stack.astype(float)
     rmses = np.sqrt(np.mean(errors**2, axis=(1, 2)))
     expected = psnr(stack, decode_stack(data)), np.sqrt(np.mean(errors**2)), np.abs(errors).max()
-    assert measure_stack(stack, data) == pytest.approx((*expected, rmses.argmax(), rmses.max()))
+    found, worst = StackSubject.of(stack).measure(data), (rmses / stack.std(axis=(1, 2))).argmax()
+    assert (found.psnr, found.rmse, found.max_error) == pytest.approx(expected)
+    assert (found.worst_frame, found.worst_frame_rmse) == (str(worst + 1), pytest.approx(rmses[worst]))
 
 
 def test_the_components_bytes_are_nearly_all_of_their_section():
@@ -83,7 +85,7 @@ def test_threads_do_not_change_the_file_or_the_samples(monkeypatch):
 def test_progress_rises_to_its_total(target):
     writing, reading = [], []
     data = encode_stack(relit(), progress=lambda *state: writing.append(state), **target)
-    decode_whole_stack(data, progress=lambda *state: reading.append(state))
+    decode_frames(data, progress=lambda *state: reading.append(state))
     for states in (writing, reading):
         assert states == sorted(states)
         assert states[0][0] < states[-1][0] == states[-1][1]
@@ -103,7 +105,7 @@ def test_the_callers_array_may_be_a_read_only_view():
         (lambda: decode_stack(encode_stack(relit()), rank=1), "no rank to choose"),
         (lambda: decode_stack(encode_stack(relit()), frame=0), "frame must be a whole number from 1"),
         (lambda: encode_stack(relit(), psnr=40, rank=2), "only one"),
-        (lambda: measure_stack(relit()[1:], encode_stack(relit())), "shape"),
+        (lambda: StackSubject.of(relit()[1:]).measure(encode_stack(relit())), "shape"),
     ],
 )
 def test_a_wrong_call_gets_its_cause(call, message):

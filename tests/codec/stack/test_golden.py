@@ -7,7 +7,7 @@ import pytest
 
 from imgsvd import decode_stack
 from imgsvd.codec.container import read_file
-from imgsvd.codec.stack.decoder import decode_whole_stack
+from imgsvd.codec.stack.decoder import decode_frames
 from imgsvd.codec.stack.layout import read_layout
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "stack"
@@ -45,5 +45,5 @@ def test_they_use_every_part_of_the_layout():
 
 
 def test_golden_descriptions_come_back():
-    stack = decode_whole_stack(golden("colour"))
+    stack = decode_frames(golden("colour"))
     assert (stack.names, stack.metadata.srgb) == (list("abcdef"), True)

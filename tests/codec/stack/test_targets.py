@@ -117,11 +117,12 @@ def test_outliers_do_not_cost_a_dim_stack_its_detail(dtype, outlier):
     assert errors[spoilt != outlier].std() < 1.6 * clean.std()
 
 
-def test_a_fill_value_too_far_for_any_step_is_named():
+def test_a_fill_value_too_far_for_any_step_is_a_hole():
     stack = cube().astype(np.float32)
     stack[:, :9, :30] = -3e38
-    with pytest.raises(imgsvd.Error, match="fill values"):
-        encode_stack(stack, quality=75)
+    errors = round_trip(stack, quality=75) - stack
+    assert not errors[:, :9, :30].any()
+    assert 0 < errors.std() < 0.02
 
 
 def test_what_the_sample_misses_still_gets_a_component():
@@ -180,9 +181,9 @@ def test_a_bound_is_kept(dtype, bound):
 
 
 @pytest.mark.parametrize("target", [{}, {"lossless": True}, {"max_error": 0}])
-def test_floats_need_a_lossy_target(target):
-    with pytest.raises(imgsvd.Error, match="floats cannot be stored exactly"):
-        encode_stack(cube().astype(np.float32), **target)
+def test_floats_are_exact_unless_a_loss_is_asked_for(target):
+    stack = cube().astype(np.float32)
+    assert round_trip(stack, **target).tobytes() == stack.tobytes()
 
 
 def test_the_svd_beats_cosines_which_beat_no_mixing():

@@ -1,7 +1,7 @@
 """Stack files in and out. What comes back is read with tifffile, which knows nothing of the stack in between."""
 
+import gzip
 import io
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +9,9 @@ import pytest
 import tifffile
 from PIL import Image
 
-from imgsvd import Error, Stack, load_stack
-from imgsvd.files.stacks.origin import has_georeference, stack_format, without_descriptions
+from imgsvd import Error, Stack, encode_stack, load_stack
+from imgsvd.files.stacks.carried import write_carried
+from imgsvd.files.stacks.origin import stack_format, without_descriptions
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
 from imgsvd.stack import GEOREFERENCE
 from imgsvd.subjects.loading import is_stack
@@ -41,9 +42,12 @@ def npy_of(array):
 
 
 def written(stack, format="tiff"):
-    """The file of a stack whose origin has been through JSON, as it has in an .isvd file."""
-    file = io.BytesIO()
-    write_stack(file, replace(stack, origin=json.loads(json.dumps(stack.origin, allow_nan=False))), format)
+    """The file that a stack gives after it has been through an .isvd file."""
+    file, copy = io.BytesIO(), load_stack(encode_stack(stack))
+    if copy.shell:
+        write_carried(file, copy.shell.files[0], copy)
+    else:
+        write_stack(file, copy, format)
     file.seek(0)
     return file
 
@@ -80,6 +84,9 @@ def test_a_series_comes_back_with_its_shape_type_and_axes(samples, options, fram
         assert after.series[0].axes == before.series[0].axes
         assert (after.is_imagej, after.is_ome) == (before.is_imagej, before.is_ome)
         assert after.pages[0].photometric == before.pages[0].photometric
+        with tifffile.TiffFile(written(without_descriptions(stack))) as stripped:
+            np.testing.assert_array_equal(stripped.asarray(), samples, strict=True)
+            assert stripped.series[0].axes == before.series[0].axes
 
 
 def test_each_band_is_a_frame():
@@ -109,25 +116,22 @@ def test_ome_keeps_its_pixel_size_and_channels():
 def test_pages_written_one_by_one_keep_their_order_and_names(options):
     samples = noise(3, 8, 8)
     with tifffile.TiffFile(written(load_stack(pages_of(*samples, **options)))) as after:
-        np.testing.assert_array_equal(after.asarray(), samples)
+        np.testing.assert_array_equal(after.asarray(key=range(3)), samples)
         assert [page.aspage().tags.valueof("PageName") for page in after.pages] == ["page 0", "page 1", "page 2"]
 
 
-def test_georeferencing_is_a_location_and_the_pixel_size_is_not():
+def test_stripping_drops_the_georeferencing_and_keeps_the_pixel_size():
     gdal = '<GDALMetadata><Item name="north">46.5</Item><Item name="DESCRIPTION" sample="0">red</Item></GDALMetadata>'
     keys = (1, 1, 0, 1, 3072, 0, 1, 32633)
     tags = [(33550, 12, 3, (30.0, 30.0, 0.0)), (33922, 12, 6, (0, 0, 0, 5e5, 4e6, 0)), (34735, 3, 8, keys)]
     data = tiff_of(noise(8, 8, 5), planarconfig="contig", extratags=[*tags, (42112, 2, 0, gdal)])
     stack = load_stack(data)
-    assert has_georeference(stack)
     with tifffile.TiffFile(io.BytesIO(data)) as before, tifffile.TiffFile(written(stack)) as after:
         assert after.geotiff_metadata == before.geotiff_metadata
         assert after.gdal_metadata == gdal
-    placeless = {key: value for key, value in stack.origin.items() if key != GEOREFERENCE}
-    assert "46.5" not in json.dumps(placeless)
-    with tifffile.TiffFile(written(replace(stack, origin=placeless))) as after:
-        assert [code for code in (33550, 33922, 34735) if code in after.pages[0].tags] == [33550]
-        assert ">red<" in after.gdal_metadata
+    assert GEOREFERENCE in stack.origin
+    with tifffile.TiffFile(written(without_descriptions(stack))) as after:
+        assert [code for code in (33550, 33922, 34735, 42112) if code in after.pages[0].tags] == [33550]
 
 
 def test_stripping_drops_the_text_and_keeps_the_axes():
@@ -198,18 +202,16 @@ def huge_npy():
     return file.getvalue()
 
 
-HIDDEN = np.dstack([noise(8, 8, 3), np.zeros((8, 8), np.uint16)])
 REFUSED = {
-    "must be alike": pages_of(noise(8, 8), noise(9, 8)),
-    "frame 2 holds NaN": npy_of(np.array([[[0]], [[np.nan]]], np.float32)),
-    "not float64": npy_of(np.zeros((2, 2, 2))),
+    "not complex128": npy_of(np.zeros((2, 2, 2), complex)),
+    "FITS files are not read.*npy": b"SIMPLE  =                    T",
+    "NIfTI files are not read.*npy": gzip.compress(bytes(344) + b"n+1\0"),
+    "HDF5 and NetCDF files are not read.*npy": b"\x89HDF\r\n\x1a\n",
     "not object": npy_of(np.array([[[{}]]])),
-    "N×H×W or N×H×W×3": npy_of(noise(2, 2, 2, 2)),
     "over the limit": huge_npy(),
     "npy file is damaged": npy_of(noise(4, 6, 8))[:-9],
-    "TIFF is damaged": tiff_of(noise(9, 30, 30), compression="zlib", metadata=None)[:6000],
+    "damaged": tiff_of(noise(9, 30, 30), compression="zlib", metadata=None)[:6000],
     "cut short": tiff_of(noise(9, 30, 30), imagej=True, truncate=True)[:6000],
-    "under transparency": tiff_of(np.stack([HIDDEN, HIDDEN]), photometric="rgb", extrasamples=[2]),
     "none of them": b"GIF89a",
 }
 
@@ -255,9 +257,9 @@ def test_stripping_keeps_the_pixel_size_of_ome(unit, per_centimetre):
         assert (after.pages[0].resolution, after.pages[0].resolutionunit) == ((per_centimetre, per_centimetre / 2), 3)
 
 
-def test_the_descriptions_of_later_pages_are_dropped_with_a_notice():
+def test_the_descriptions_of_later_pages_come_back():
     file = io.BytesIO()
     with tifffile.TiffWriter(file) as writer:
         for number, page in enumerate(noise(3, 8, 8)):
             writer.write(page, description=f"exposure {number}", metadata=None)
-    assert "descriptions of the pages" in load_stack(file.getvalue()).notices[0]
+    assert written(load_stack(file.getvalue())).getvalue() == file.getvalue()

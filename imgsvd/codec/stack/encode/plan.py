@@ -1,6 +1,6 @@
 """From a stack and its groups to a stack file's sections."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,14 +13,15 @@ from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.stack.encode.analysis import analyse, project
 from imgsvd.codec.stack.encode.cover import choose_cover
 from imgsvd.codec.stack.encode.filters import LEARNT_TILES, Evidence, Learner, with_filters
-from imgsvd.codec.stack.errors import frame_errors
+from imgsvd.codec.stack.errors import squared_errors
 from imgsvd.codec.stack.mixing import Mixing, write_mixing
 from imgsvd.codec.stack.syntax import Components, write_components
-from imgsvd.codec.stack.synthesis import Mixer, batches, restore_components, synthesise
+from imgsvd.codec.stack.synthesis import Mixer, StackPiece, batches, restore_components, synthesise
 from imgsvd.codec.threads import ParallelMap
 from imgsvd.codec.tiles import Tile
 
 Sections = dict[str, bytes]
+Errors = Callable[[Iterable[StackPiece]], np.ndarray]  # gives the sum of the squared errors in each frame
 Job = tuple[int, Tile]  # a group's number, and one of its tiles
 Writer = Callable[[], bytes]  # gives a tile's streams
 
@@ -32,6 +33,7 @@ class Outcome:
     """What a run gives, of which only the parts that were asked for are true."""
 
     squared_error: float
+    by_frame: np.ndarray  # the same for each frame, without what newly learnt filters will save
     mixing: Mixing
     tiles: Sequence[Writer]
     parallel_map: ParallelMap
@@ -44,7 +46,10 @@ class Outcome:
 class Plan:
     """Groups, patches and filters for a step near 1. A search makes one plan, and tries several steps on it."""
 
-    def __init__(self, frames: np.ndarray, mixing: Mixing, parallel_map: ParallelMap) -> None:
+    def __init__(
+        self, frames: np.ndarray, mixing: Mixing, parallel_map: ParallelMap, errors: Errors | None = None
+    ) -> None:
+        self._errors = errors or partial(squared_errors, frames)
         self._frames, self._mixing, self._parallel_map = frames, mixing, parallel_map
         self._mixers = [Mixer(mixing, group, frames.shape, frames.dtype) for group in mixing.groups]
         self._projectors = [_projector(mixer.vectors) for mixer in self._mixers]
@@ -60,23 +65,27 @@ class Plan:
         """
         mixing = replace(self._mixing, step=float(np.float32(step)))
         taught = [self._jobs[index] for index in scattered(LEARNT_TILES, len(self._jobs))] if learn else []
+        jobs = self._jobs if measure or write else taught
         errors, writers, evidence = zip(
             *self._parallel_map(
                 lambda job: self._code(job, mixing, measure, write, len(taught) if job in taught else 0),
-                self._jobs if measure or write else taught,
+                jobs,
             ),
             strict=True,
         )
-        error = sum(errors)
+        by_frame = np.zeros(len(self._frames))
+        for job, own in zip(jobs, errors, strict=True):
+            by_frame[mixing.groups[job[0]].frames] += own
+        error = float(by_frame.sum())
         if learn:
             pixels = self._frames.shape[1] * self._frames.shape[2]
             self._mixing, saved = with_filters(self._mixing, list(filter(None, evidence)), pixels)
             error = max(error - saved * (mixing.unit * step) ** 2, error / 2)
-        return Outcome(error, mixing, writers, self._parallel_map)
+        return Outcome(error, by_frame, mixing, writers, self._parallel_map)
 
     def _code(
         self, job: Job, mixing: Mixing, measure: bool, write: bool, learnt_tiles: int
-    ) -> tuple[float, Writer, Evidence | None]:
+    ) -> tuple[np.ndarray | float, Writer, Evidence | None]:
         number, tile = job
         group, mixer, settings = mixing.groups[number], self._mixers[number], mixing.settings
         planes = project(self._frames[group.frames], tile, mixer.means, mixing.unit, self._projectors[number])
@@ -99,7 +108,7 @@ class Plan:
             return 0, writer, evidence
         restore_components(decoded, group.filters * code.in_use(), mixing)
         pieces = mixer.pieces(decoded[: len(np.trim_zeros(code.in_use(), "b"))], tile)
-        return float(frame_errors(self._frames, pieces)[0].sum()), writer, evidence
+        return self._errors(pieces)[group.frames].copy(), writer, evidence
 
 
 def _write(code: Components, guides: np.ndarray, tile: Tile, settings: Settings) -> bytes:

@@ -9,11 +9,11 @@ import numpy as np
 
 from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.encode.value_range import range_in_use
+from imgsvd.codec.stack.encode import model
 from imgsvd.codec.stack.encode.basis import singular_vectors
 from imgsvd.codec.stack.encode.choice import Chooser
 from imgsvd.codec.stack.encode.grouping import spans
-from imgsvd.codec.stack.encode.model import bits, errors, local_mean
-from imgsvd.codec.stack.encode.plan import Plan
+from imgsvd.codec.stack.encode.plan import Errors, Plan
 from imgsvd.codec.stack.encode.sample import Sample, take_sample
 from imgsvd.codec.stack.groups import Group
 from imgsvd.codec.stack.mixing import Mixing
@@ -25,8 +25,14 @@ FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a fe
 
 
 class Source:
-    def __init__(self, frames: np.ndarray, transform: str, parallel_map: ParallelMap, meter: Meter) -> None:
-        """`frames` is N×H×W×C. `transform` is "best", or else one that `groupings` can be held to."""
+    def __init__(
+        self, frames: np.ndarray, transform: str, parallel_map: ParallelMap, meter: Meter, errors: Errors | None = None
+    ) -> None:
+        """`frames` is N×H×W×C. `transform` is "best", or else one that `groupings` can be held to.
+
+        `errors` measures a plan's result, if that is to be compared with other samples than `frames`.
+        """
+        self._errors = errors
         self.frames, self.lowest, self.highest = frames, float(frames.min()), float(frames.max())
         self.span = self.highest - self.lowest or 1.0
         self.transform, self._parallel_map, self._meter = transform, parallel_map, meter
@@ -39,10 +45,10 @@ class Source:
         return FLOAT_PRECISION * max(self.span * math.sqrt(rows), abs(self.lowest) / 4, abs(self.highest) / 4)
 
     def estimate_mse(self, unit: float) -> float:
-        return float(errors(self._variances * (self.span / unit) ** 2).mean()) * unit**2
+        return float(model.errors(self._variances * (self.span / unit) ** 2).mean()) * unit**2
 
     def estimate_bytes(self, unit: float) -> float:
-        return bits(self._variances[None] * (self.span / unit) ** 2) * self.frames.size / len(self._variances) / 8
+        return model.bits(self._variances[None] * (self.span / unit) ** 2) * self.frames.size / len(self._variances) / 8
 
     def plan(self, unit: float) -> Plan:
         """A plan for steps near `unit`, in the samples' own units."""
@@ -72,7 +78,7 @@ class Source:
         return (float(np.quantile(ranges, 0.5, method="lower")) if ranges else self.span) / 255
 
     def _plan(self, mixing: Mixing) -> Plan:
-        return Plan(self.frames, mixing, self._meter.watching(self._parallel_map, 0.5))
+        return Plan(self.frames, mixing, self._meter.watching(self._parallel_map, 0.5), self._errors)
 
     def _blank_mixing(self, unit: float) -> Mixing:
         return Mixing(self.lowest, self.highest, float(np.float32(math.log2(unit))), 1.0, True, [], [])
@@ -93,7 +99,9 @@ class Source:
     @cached_property
     def _variances(self) -> np.ndarray:
         """Some of the variances in the samples' plain SVD, with the span of the stack's values as their unit."""
-        found = [local_mean(np.square(own.projected(singular_vectors(own)))).ravel() for own in self._samples.values()]
+        found = [
+            model.local_mean(np.square(own.projected(singular_vectors(own)))).ravel() for own in self._samples.values()
+        ]
         return np.concatenate([own[scattered(_SAMPLED_VARIANCES, len(own))] for own in found]).astype(np.float64)
 
 

@@ -1,4 +1,4 @@
-"""What a quality, a size, a PSNR and a rank each ask of the stack encoder."""
+"""What a quality, a size, a PSNR, a share of the noise and a rank each ask of the stack encoder."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +17,6 @@ from imgsvd.codec.stack.encode.source import FLOAT_PRECISION, Source, stored_uni
 from imgsvd.codec.stack.matrix import rows_of, strips
 from imgsvd.codec.target import LEAST_LIKENESS, MOST_ADDED_ERROR, psnr_goal, size_goal
 from imgsvd.metrics import psnr_from_mse
-from imgsvd.stack import stack_peak
 
 # Steps for 8-bit gray, at which the tuning photos come out with the PSNR that a picture has at the same quality.
 _QUALITY_STEPS = {1: 120, 10: 52, 25: 27, 50: 16.5, 75: 11, 85: 8.3, 90: 6.5, 95: 2.6, 100: 0.55}
@@ -28,6 +27,9 @@ _STEPS = 1 / 4, 4  # how far it is ever stretched
 _ROUNDING_ERROR = 1 / 12
 _REFINED_ERROR = 0.92  # what a finished plan usually leaves of the error that is estimated for the plain SVD
 _LEAST_ADDED_ERROR = 0.019  # the other end of the search for `MOST_ADDED_ERROR`
+_WORST_FRAME = 1.24  # times the error that is asked for: the promise is 1.25
+_NOISE_WINDOW = 0.4  # dB
+_COARSEST_IN_NOISE = 3.0
 _WORST_ERROR, _WORST_VECTOR_ERROR = 0.8, 0.5  # of a coefficient and of an entry, in squared steps
 
 
@@ -47,10 +49,9 @@ def meet_quality(source: Source, quality: float) -> Sections | None:
     return plan.run(1, write=True).sections()
 
 
-def meet_psnr(source: Source, psnr: float) -> Sections | None:
-    """None if that is out of this layout's reach."""
+def meet_psnr(source: Source, psnr: float, peak: float, count: int) -> Sections | None:
+    """None if that is out of this layout's reach. `count` is how many of the samples are valid."""
     frames = source.frames
-    peak = source.span if frames.dtype.kind != "u" else stack_peak(frames)
     rounding = 0 if frames.dtype.kind == "f" else _ROUNDING_ERROR
 
     def estimated(unit: float) -> float:
@@ -59,8 +60,31 @@ def meet_psnr(source: Source, psnr: float) -> Sections | None:
 
     # The margin covers the last bits of the arithmetic, which another machine may round otherwise.
     goal, start = _aimed(estimated, psnr_goal(psnr + 0.001), source)
-    search = _Search(source.plan, lambda outcome: psnr_from_mse(outcome.squared_error / frames.size, peak), goal)
+    search = _Search(source.plan, lambda outcome: psnr_from_mse(outcome.squared_error / count, peak), goal)
     return search.find(start, _bounds(source))
+
+
+def meet_noise(source: Source, share: float, counts: np.ndarray) -> Sections | None:
+    """For frames whose noise is 1: an RMS error of about `share`, and in no frame much more.
+
+    `counts` is how many samples of each frame are valid.
+    """
+    valid = counts > 0
+
+    def margin(outcome: Outcome) -> float:
+        worst = float((outcome.by_frame[valid] / counts[valid]).max())
+        return min(
+            psnr_from_mse(outcome.squared_error / counts.sum(), share), psnr_from_mse(worst, _WORST_FRAME * share)
+        )
+
+    def estimated(unit: float) -> float:
+        return psnr_from_mse(_REFINED_ERROR * source.estimate_mse(unit) + 1e-4 * unit**2, share)
+
+    # Once the noise is dropped, the error hardly grows with the step, and a coarser one would only lose faint detail.
+    finest = _bounds(source)[0]
+    bounds = finest, max(_COARSEST_IN_NOISE * share, finest)
+    goal, start = _aimed(estimated, Goal(0, _NOISE_WINDOW, slope=-3), source)
+    return _Search(source.plan, margin, goal).find(min(start, bounds[1]), bounds)
 
 
 def meet_size(source: Source, room: int) -> tuple[Sections, float]:
@@ -71,25 +95,30 @@ def meet_size(source: Source, room: int) -> tuple[Sections, float]:
     return sections or source.plan(_bounds(source)[1]).run(1, write=True).sections(), search.unit
 
 
-def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
-    """The components that have these vectors, coded just finely enough to add next to nothing to their error."""
+def meet_rank(source: Source, vectors: np.ndarray, offset: float = 0) -> Sections:
+    """The components that have these vectors, coded just finely enough to add next to nothing to their error.
+
+    The vectors are those of the frames plus `offset`.
+    """
     frames, (rows, rank) = source.frames, vectors.shape
     is_float, pixels = frames.dtype.kind == "f", frames.size // rows
     kind = np.finfo(frames.dtype) if is_float else np.iinfo(frames.dtype)
     limits = float(kind.min), float(kind.max)
-    energies, largest, exact = _exact_rank(frames, vectors, limits)
     sample = take_sample(frames, source.span)
+    # Floats may lie far from 0, where float32 is too coarse for the first component. So its mean is stored apart.
+    means = vectors[:, 0] * (vectors[:, 0] @ (sample.means + offset)) if is_float else np.zeros(rows)
+    energies, largest, exact = _exact_rank(frames, vectors, means, offset, limits)
 
     def plan(unit: float) -> Plan:
-        own = replace(sample.in_unit(stored_unit(unit)), means=np.zeros(rows))
+        own = replace(sample.in_unit(stored_unit(unit)), means=means - offset)
         basis = Basis(own, vectors, energies / own.unit**2)
         return source.plan_of(as_group(basis, 0), own.unit, limits)
 
-    farthest = stack_peak(frames) ** 2 * 10 ** (-LEAST_LIKENESS / 10)
+    farthest = (limits[1] if frames.dtype.kind == "u" else source.span) ** 2 * 10 ** (-LEAST_LIKENESS / 10)
     if not is_float:
         # Both stacks are rounded, which adds to their mean squared difference, and turns a small one into its root.
         farthest = max(farthest - 2 * _ROUNDING_ERROR, min(farthest, 0.4) ** 2)
-    finest = FLOAT_PRECISION * (largest or 1)
+    finest = FLOAT_PRECISION * (max(largest, float(np.abs(means - offset).max()) / 16) or 1)
     coarsest = max(
         math.sqrt(farthest * frames.size / rank / (_WORST_ERROR * pixels + _WORST_VECTOR_ERROR * rows)), finest
     )
@@ -107,17 +136,17 @@ def meet_rank(source: Source, vectors: np.ndarray) -> Sections:
 
 
 def _exact_rank(
-    frames: np.ndarray, vectors: np.ndarray, limits: tuple[float, float]
+    frames: np.ndarray, vectors: np.ndarray, means: np.ndarray, offset: float, limits: tuple[float, float]
 ) -> tuple[np.ndarray, float, float]:
     """Each component's energy, their largest value, and the squared error of the exact stack that they make."""
     energies, largest, error = np.zeros(vectors.shape[1]), 0.0, 0.0
     for strip in strips(frames):
         rows = rows_of(frames[:, *strip.area], np.float64)
-        components = vectors.T @ rows
+        components = vectors.T @ (rows + (offset - means[:, None]))
         energies += np.square(components).sum(axis=1)
         largest = max(largest, float(np.abs(components).max()))
-        exact = (vectors @ components).clip(*limits)
-        rows -= exact if frames.dtype.kind == "f" else np.rint(exact, out=exact)
+        exact = (vectors @ components + (means[:, None] - offset)).clip(*limits)
+        rows -= exact.astype(frames.dtype) if frames.dtype.kind == "f" else np.rint(exact, out=exact)
         error += float(np.einsum("ij,ij", rows, rows))
     return energies, largest, error
 

@@ -19,7 +19,7 @@ from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.iptc import IPTC_RESOURCE, as_text
 from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
 from imgsvd.files.source import peek
-from imgsvd.picture import MAX_PIXELS, Metadata, check_size
+from imgsvd.picture import MAX_PIXELS, Metadata, Palette, check_size
 
 _BMP_FILE_HEADER, _BMP_V5_HEADER = 14, struct.Struct("<I52x4s52xII4x")
 
@@ -114,6 +114,10 @@ def raster_of(image: Image.Image, info: dict[Any, Any]) -> Raster:
     for span in strips(image.height, image.width):
         samples[span] = rows(span)
     raster = Raster(samples, metadata_in(info), _notes_in(info))
+    if image.mode == "P" and (count := len(image.getpalette() or ()) // 3):
+        entries = image.resize((count, 1), Image.Resampling.NEAREST)
+        entries.frombytes(bytes(range(count)))
+        raster.palette = Palette(np.asarray(entries.convert(mode))[0], np.asarray(image))
     make_unsigned(raster)
     if mode == "CMYK":
         convert_cmyk(raster)

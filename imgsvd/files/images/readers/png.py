@@ -8,9 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO
 
+import numpy as np
 from imagecodecs import png_decode
 
 from imgsvd.files.images import icc
+from imgsvd.files.images.lossless import png_chunk
 from imgsvd.files.images.profiles import with_chromaticities, with_code_points
 from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
 from imgsvd.files.images.readers.samples import expand_video_range
@@ -18,9 +20,10 @@ from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.iptc import as_text
 from imgsvd.files.metadata.notes import Notes
 from imgsvd.files.source import length, peek
-from imgsvd.picture import Metadata
+from imgsvd.picture import Metadata, Palette
 
-_START = struct.Struct(">8x4x4sIIB")  # the signature, then the first chunk's name, the width, the height and the depth
+_START = struct.Struct(">8x4x4sIIBB")  # after the signature: the first chunk's name, the size, depth and colour type
+_INDEXED = 3
 _END = b"\0\0\0\0IEND\xaeB`\x82"
 _PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT"}
 _TEXTS = {b"tEXt", b"zTXt", b"iTXt"}
@@ -31,7 +34,7 @@ _LIBPNG_SIDE = 1_000_000
 
 
 def read_png(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
-    first, width, height, depth = _START.unpack(peek(file, _START.size))
+    first, width, height, depth, colour_type = _START.unpack(peek(file, _START.size))
     if first != b"IHDR":
         raise ValueError("it does not start with its header")
     admit(width, height)
@@ -50,6 +53,8 @@ def read_png(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
         frames += 1  # the still picture is no part of an animation
     if frame_index(frame, frames) == 0 and max(width, height) <= _LIBPNG_SIDE:
         raster = Raster(png_decode(pixels.getvalue()), frames=frames)
+        if colour_type == _INDEXED:
+            raster.palette = _palette(pixels.getvalue(), described.chunks, raster.samples.shape[2])
     else:
         raster = _with_pillow(pixels, frame, depth)
     described.apply(raster)
@@ -68,6 +73,15 @@ def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
         if zlib.crc32(memoryview(chunk)[4:-4]) != int.from_bytes(chunk[-4:]):
             raise ValueError("a chunk fails its checksum")
         yield name, chunk
+
+
+def _palette(file: bytes, chunks: dict[bytes, bytes], channels: int) -> Palette:
+    """libpng gives only colours, so it decodes the file again with each entry's number as its colour."""
+    colours = np.frombuffer(chunks[b"PLTE"], np.uint8).reshape(-1, 3)
+    alpha = np.frombuffer(chunks.get(b"tRNS", b"").ljust(256, b"\xff"), np.uint8)[: len(colours), None]
+    numbers = np.arange(len(colours), dtype=np.uint8).repeat(3).tobytes()
+    numbered = file.replace(png_chunk(b"PLTE", chunks[b"PLTE"]), png_chunk(b"PLTE", numbers), 1)
+    return Palette(np.hstack([colours, alpha])[:, :channels], png_decode(numbered)[..., 0].copy())
 
 
 def _with_pillow(pixels: BinaryIO, frame: int | None, depth: int) -> Raster:

@@ -10,7 +10,7 @@ import numpy as np
 
 from imgsvd.errors import Error
 from imgsvd.files.metadata.notes import Notes
-from imgsvd.picture import Metadata
+from imgsvd.picture import Metadata, Palette
 
 # Called with the header's width and height before any pixel is decoded. It may refuse them, or wait for memory.
 Admit = Callable[[int, int], None]
@@ -35,6 +35,7 @@ class Raster:
     notices: list[str] = field(default_factory=list)
     altered: bool = False
     rounding: tuple[float, float] = (0, 0)
+    palette: Palette | None = None
 
     def alter(self, samples: np.ndarray, notice: str) -> None:
         """Take samples from which the file's own cannot be had back, and say so."""

@@ -8,6 +8,7 @@ from tifffile import TiffPage
 from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.notes import Notes
 from imgsvd.files.metadata.tiff_tags import TagReader
+from imgsvd.files.tiff.description import imagej_units_in_a_centimetre
 from imgsvd.picture import Metadata
 
 _XMP, _IPTC, _PHOTOSHOP, _PROFILE = 700, 33723, 34377, 34675
@@ -19,7 +20,6 @@ _NAMES = {
     37724: "Photoshop's layers",
     50839: "ImageJ's labels and overlays",
 }
-_UNITS_IN_AN_INCH = {"nm": 25.4e6, "um": 25_400, "micron": 25_400, r"\u00B5m": 25_400, "mm": 25.4}  # as ImageJ spells
 
 
 def described(file: BinaryIO, page: TiffPage) -> tuple[Metadata, Notes]:
@@ -37,7 +37,7 @@ def described(file: BinaryIO, page: TiffPage) -> tuple[Metadata, Notes]:
     if description and not re.fullmatch(rb'\{"shape": [^:]*\}[ \0]*', description):
         notes.dropped.append("the description of the file's frames")
         # ImageJ names the unit of the resolution there, so the scale is carried on in inches.
-        if units := _UNITS_IN_AN_INCH.get((page.parent.imagej_metadata or {}).get("unit", "")):
+        if units := imagej_units_in_a_centimetre(page):
             across, down = page.resolution
-            notes.resolution = Resolution(across * units, down * units)
+            notes.resolution = Resolution(across * units * 2.54, down * units * 2.54)
     return Metadata(icc=blocks.get(_PROFILE), exif=exif.to_bytes(), xmp=blocks.get(_XMP)), notes

@@ -1,0 +1,61 @@
+"""New frames made from a stack's: their luma, or smaller ones. The source file's shell does not fit these."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from imgsvd.errors import Error
+from imgsvd.files.images.colour import resized_plane, size_within, to_gray
+from imgsvd.files.stacks.origin import as_plain_frames, without
+from imgsvd.picture import Picture
+from imgsvd.stack import GEOREFERENCE, Stack, with_channels
+
+_PIXEL_SCALE = 33550
+
+
+def gray_stack(stack: Stack) -> Stack:
+    """The stack itself, if it is gray already. A pixel with a hole in any colour keeps that hole."""
+    if stack.pixels.ndim == 3:
+        return stack
+    if stack.pixels.dtype not in (np.uint8, np.uint16):
+        raise Error(f"only uint8 or uint16 colours can be made gray, and these are {stack.pixels.dtype.name}")
+    luma = np.empty(stack.pixels.shape[:3], stack.pixels.dtype)
+    for number, frame in enumerate(stack.pixels):
+        gray = to_gray(Picture(frame, stack.metadata))
+        luma[number] = gray.pixels
+    if stack.holes is not None:
+        holes = np.take_along_axis(stack.pixels, stack.holes.argmax(axis=3)[..., None], 3)[..., 0]
+        np.copyto(luma, holes, where=stack.holes.any(axis=3))
+    mask = None if stack.mask is None else stack.mask.max(axis=3)
+    origin = as_plain_frames(stack.origin)
+    return replace(stack, pixels=luma, metadata=gray.metadata, origin=origin, mask=mask, shell=None)
+
+
+def resized_stack(stack: Stack, long_side: int) -> Stack:
+    """Holes, and the numbers of classes, are taken from the nearest pixel, since no mean of them makes sense."""
+    _, height, width = stack.pixels.shape[:3]
+    size = size_within(width, height, long_side)
+    rows, columns = (
+        ((np.arange(new) + 0.5) * old / new).astype(int) for new, old in zip(size[::-1], (height, width), strict=True)
+    )
+    nearest = np.s_[:, rows[:, None], columns]
+    pixels = np.ascontiguousarray(stack.pixels[nearest])
+    if not (stack.origin.get("exact_only") or stack.survey.has_few_values):
+        lowest, highest = stack.survey.lowest, stack.survey.highest
+        valid = np.ones(pixels.shape, bool) if stack.holes is None else ~stack.holes[nearest]
+        for frame, channel in np.ndindex(len(pixels), with_channels(pixels).shape[3]):
+            plane = (with_channels(stack.filled)[frame, ..., channel].astype(np.float64) - lowest) / stack.peak
+            small = (resized_plane(plane, size) * np.float64(stack.peak) + lowest).clip(lowest, highest)
+            small = (small if pixels.dtype.kind == "f" else np.rint(small)).astype(pixels.dtype)
+            is_new = with_channels(valid)[frame, ..., channel] & ~np.isin(small, stack.survey.no_data)
+            np.copyto(with_channels(pixels)[frame, ..., channel], small, where=is_new)
+
+    origin = without(stack.origin, GEOREFERENCE, "resolution", "array", "ome", "imagej")
+    origin["tags"] = [tag for tag in origin.get("tags", ()) if tag[0] != _PIXEL_SCALE]
+    if "page" in origin:
+        lengths = dict(zip("XY", size, strict=True))
+        origin["shape"] = [lengths.get(axis, old) for axis, old in zip(origin["axes"], origin["shape"], strict=True)]
+    mask = (
+        None if stack.mask is None else np.broadcast_to(stack.mask, (len(stack.mask), *stack.pixels.shape[1:]))[nearest]
+    )
+    return replace(stack, pixels=pixels, origin=origin, mask=mask, shell=None)

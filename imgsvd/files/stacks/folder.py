@@ -1,0 +1,133 @@
+"""A folder of images of one size as a stack."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from imgsvd.cores import usable_cores
+from imgsvd.errors import Error
+from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of, read_image
+from imgsvd.files.metadata.policy import stripped
+from imgsvd.files.source import opened, peek
+from imgsvd.files.tree import is_image, natural_key
+from imgsvd.picture import Palette, join_alpha, peak, split_alpha
+from imgsvd.shell import Shell
+from imgsvd.stack import AdmitStack, Stack, check_stack_shape, check_stack_size
+
+_OWN_METADATA = "a stack keeps its frames' names, colours and resolution, but not each one's own metadata"
+_LOST_INDICES = (
+    "a palette has one colour twice, and a stack keeps only the colours; compress the folder with -r instead"
+)
+_SHARED = ("page", "colormap", "tags", "resolution", "no_data", "exact_only")  # entries that say what samples mean
+
+
+def frame_paths(folder: Path) -> list[Path]:
+    """The images in a folder, in natural order, without hidden files."""
+    try:
+        paths = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")]
+    except OSError as error:
+        raise Error(f"cannot be read ({error.strerror or error})") from error
+    return sorted(filter(is_image, paths), key=natural_key)
+
+
+def read_folder(folder: Path, admit: AdmitStack) -> Stack:
+    """TIFFs of one kind bring their samples as stored, and their shells. Other images are read as pictures."""
+    paths = frame_paths(folder)
+    if not paths:
+        raise Error("there is no image in this folder")
+    try:
+        stack = _read_frames(paths, admit, as_stored=True)
+    except _NotCarriedError:
+        stack = _read_frames(paths, admit, as_stored=False)
+    origin = stack.origin | {"format": "folder", "names": [path.name for path in paths]}
+    return replace(stack, origin=origin, file_bytes=sum(path.stat().st_size for path in paths))
+
+
+class _NotCarriedError(Error):
+    """A file that is no TIFF of one frame, or whose samples mean something else than the first one's."""
+
+
+def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack:
+    def read(path: Path) -> Stack:
+        with opened(path) as file:
+            return _stored_frame(file) if as_stored else _picture_frame(file)
+
+    first = read(paths[0])
+    check_stack_shape((len(paths), *first.pixels.shape[1:]), admit)
+    pixels = np.empty((len(paths), *first.pixels.shape[1:]), first.pixels.dtype)
+
+    def place(number: int) -> Stack:
+        frame = read(paths[number]) if number else first
+        if as_stored and any(frame.origin.get(key) != first.origin.get(key) for key in ("page", "colormap")):
+            raise _NotCarriedError
+        if _kind(frame) != _kind(first):
+            kinds = f"{paths[0].name} is {_kind(first)} and {paths[number].name} is {_kind(frame)}"
+            raise Error(f"{kinds}, and a stack's frames must be alike")
+        if (frame.metadata.icc, frame.metadata.gamma) != (first.metadata.icc, first.metadata.gamma):
+            raise Error(f"{paths[0].name} and {paths[number].name} have different colour profiles; give them one")
+        pixels[number] = frame.pixels[0]
+        return replace(frame, pixels=pixels[number : number + 1])
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        frames = list(pool.map(place, range(len(paths))))
+    notices = tuple(dict.fromkeys(chain(*(frame.notices for frame in frames))))
+    stack = Stack(pixels, stripped(first.metadata), notices=notices, altered=any(frame.altered for frame in frames))
+    if not as_stored:
+        palettes = [frame.origin.get("palette") for frame in frames]
+        return replace(stack, origin={"palettes": palettes} if any(palettes) else {})
+    origin: dict[str, Any] = {key: first.origin[key] for key in _SHARED if key in first.origin}
+    if no_data := list(dict.fromkeys(chain(*(frame.origin.get("no_data", ()) for frame in frames)))):
+        origin["no_data"] = no_data
+    shell = Shell([file for frame in frames if frame.shell for file in frame.shell.files]).of(pixels)
+    return replace(stack, origin=origin, shell=shell, mask=_masks(frames))
+
+
+def _stored_frame(file: BinaryIO) -> Stack:
+    if format_of(peek(file, SIGNATURE_BYTES)) != "TIFF":
+        raise _NotCarriedError
+    from imgsvd.files.stacks import tiff
+
+    def admit(frames: int, width: int, height: int, channels: int) -> None:
+        check_stack_size(frames, width, height, channels)
+        if frames > 1:
+            raise _NotCarriedError
+
+    try:
+        return tiff.read(file, admit)
+    except Error as error:  # the reader of pictures knows a few more kinds, and explains any real fault
+        raise _NotCarriedError from error
+
+
+def _picture_frame(file: BinaryIO) -> Stack:
+    """A stack of one."""
+    picture = read_image(file)
+    colour, alpha = split_alpha(picture.pixels)
+    if picture.frames > 1:
+        raise Error(f"it holds {picture.frames} pictures, and each file of a stack must hold one")
+    if alpha is not None and alpha.min() < peak(alpha):
+        raise Error("it has transparency, which a stack cannot hold; compress the folder with -r instead")
+    pixels, notices, origin = join_alpha(colour, None), list(picture.notices), {}
+    if stripped(picture.metadata) != picture.metadata:
+        notices.append(_OWN_METADATA)
+    if picture.palette:
+        entries = picture.palette.entries[:, : colour.shape[2]]
+        origin["palette"] = entries.tobytes().hex()
+        if not np.array_equal(Palette.of(entries, pixels).indices, picture.palette.indices):
+            notices.append(_LOST_INDICES)
+    altered = picture.altered or _LOST_INDICES in notices
+    return Stack(pixels[None], picture.metadata, origin, notices=tuple(notices), altered=altered)
+
+
+def _masks(frames: list[Stack]) -> np.ndarray | None:
+    if not (shapes := [frame.mask.shape for frame in frames if frame.mask is not None]):
+        return None
+    return np.concatenate([np.zeros(shapes[0], bool) if frame.mask is None else frame.mask for frame in frames])
+
+
+def _kind(stack: Stack) -> str:
+    height, width, *channels = stack.pixels.shape[1:]
+    return f"{width}×{height} {'colour' if channels else 'gray'} {stack.pixels.dtype.name}"

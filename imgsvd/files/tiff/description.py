@@ -1,0 +1,126 @@
+"""The little that is read from a TIFF's description and tags. The shell carries all of them, read or not."""
+
+import json
+import re
+from contextlib import suppress
+from fractions import Fraction
+from math import prod
+from typing import Any
+
+from tifffile import RESUNIT, TiffPage
+
+from imgsvd.files.metadata.exif import LAYOUT_DESCRIPTION
+from imgsvd.stack import GEOREFERENCE
+
+_ORIENTATION, _PIXEL_SCALE, _GDAL_METADATA, _GDAL_NO_DATA = 274, 33550, 42112, 42113
+# GeoTIFF's tie points, matrix and keys, and a satellite's rational polynomials.
+_PLACE_TAGS = (33922, 34264, 34735, 34736, 34737, 50844)
+_MICROSCOPE_TAGS = (33628, 34412, 50838, 50839, 51123)  # MetaMorph's, Zeiss's, ImageJ's two and Micro-Manager's
+_UNITS_IN_A_CENTIMETRE = {"nm": 10**7, "µm": 10**4, "um": 10**4, "micron": 10**4, r"\u00B5m": 10**4, "mm": 10, "cm": 1}
+
+
+def is_marked(tags: TiffPage) -> bool:
+    """Whether a program for measurements wrote the page."""
+    codes = (_PIXEL_SCALE, _GDAL_METADATA, _GDAL_NO_DATA, *_PLACE_TAGS, *_MICROSCOPE_TAGS)
+    return any(code in tags.tags for code in codes) or any(
+        re.match(LAYOUT_DESCRIPTION, text.encode()) for text in (tags.description, tags.description1)
+    )
+
+
+def claimed_slices(tags: TiffPage) -> int:
+    """How many images the description says that the file holds."""
+    if tags.is_stk:
+        return tags.tags["UIC2tag"].count if "UIC2tag" in tags.tags else 1
+    return int(_imagej_fields(tags).get("images", prod(_described_axes(tags).values()) if tags.is_shaped else 1))
+
+
+def axes_of_pages(tags: TiffPage, count: int) -> dict[str, int]:
+    """The axes along which `count` pages lie, with their lengths: as described, if that agrees with the pages."""
+    axes = _described_axes(tags)
+    if prod(axes.values()) != count:
+        axes = {"I": count}
+    return {axis: length for axis, length in axes.items() if length > 1}
+
+
+def lasting_entries(tags: TiffPage) -> dict[str, Any]:
+    """The entries of a stack's origin that hold for any frames made from the page: scale, place and no-data value."""
+    entries = {
+        "tags": _tags(tags, (_ORIENTATION, _PIXEL_SCALE, _GDAL_NO_DATA)),
+        GEOREFERENCE: _tags(tags, _PLACE_TAGS),
+        "resolution": _resolution(tags),
+    }
+    return {key: value for key, value in entries.items() if value}
+
+
+def resolution_entry(across: float, down: float, unit: int) -> list[Any] | None:
+    """Pixels to a unit as an origin has them, if TIFF's 32-bit fractions can hold them."""
+    if not all(1e-6 < value < 2**31 for value in (across, down)):
+        return None
+    ratios = [Fraction(value).limit_denominator(int(2**31 / max(value, 1))) for value in (across, down)]
+    return [*([ratio.numerator, ratio.denominator] for ratio in ratios), int(unit)]
+
+
+def imagej_units_in_a_centimetre(tags: TiffPage) -> int | None:
+    """ImageJ names the unit of the resolution in its description."""
+    return _UNITS_IN_A_CENTIMETRE.get(_imagej_fields(tags).get("unit", ""))
+
+
+def _imagej_fields(tags: TiffPage) -> dict[str, str]:
+    text = next((text for text in (tags.description, tags.description1) if text.startswith(("ImageJ=", "SCIFIO="))), "")
+    return dict(re.findall(r"(?m)^(unit|order|(?:images|channels|slices|frames)(?==\d+\s*$))=(\S+)", text))
+
+
+def _ome_attributes(tags: TiffPage) -> dict[str, str]:
+    pixels = re.search(r"<(?:\w+:)?Pixels\s[^>]*", tags.description)
+    return dict(re.findall(r"""(\w+)=["']([^"']*)""", pixels[0])) if pixels else {}
+
+
+def _described_axes(tags: TiffPage) -> dict[str, int]:
+    """Slowest first, without a page's own axes. Empty if nothing readable is said."""
+    with suppress(LookupError, TypeError, ValueError):
+        if ome := _ome_attributes(tags):
+            sizes = {axis: int(ome[f"Size{axis}"]) for axis in ome["DimensionOrder"][:1:-1]}
+            return sizes | {"C": max(sizes["C"] // tags.samplesperpixel, 1)}
+        if fields := _imagej_fields(tags):
+            names = {"C": "channels", "Z": "slices", "T": "frames"}
+            return {axis: int(fields.get(names[axis], 1)) for axis in fields.get("order", "czt").upper()[::-1]}
+        shaped = json.loads(tags.shaped_description or "")
+        leading = shaped["shape"][: -len(tags.shape)]
+        if shaped["shape"][len(leading) :] == list(tags.shape):
+            letters = str(shaped.get("axes", ""))[: len(leading)]
+            is_named = len(set(letters)) == len(leading)
+            return dict(zip(letters, map(int, leading), strict=True)) if is_named else {"Q": prod(map(int, leading))}
+    return {}
+
+
+def _resolution(tags: TiffPage) -> list[Any] | None:
+    """ImageJ and OME state their scale in the description. As TIFF's own resolution it outlasts that."""
+    ratios = [tags.tags.valueof(name, (1, 1)) for name in ("XResolution", "YResolution")]
+    if ratios != [(1, 1), (1, 1)] and all(
+        isinstance(ratio, tuple) and len(ratio) == 2 and all(ratio) for ratio in ratios
+    ):
+        if units := imagej_units_in_a_centimetre(tags):
+            return resolution_entry(units * tags.resolution[0], units * tags.resolution[1], RESUNIT.CENTIMETER)
+        return [*map(list, ratios), int(tags.resolutionunit)]
+    with suppress(KeyError, ValueError, ZeroDivisionError):
+        ome = _ome_attributes(tags)
+        across, down = (
+            _UNITS_IN_A_CENTIMETRE[ome.get(f"{size}Unit", "µm")] / float(ome[size])
+            for size in ("PhysicalSizeX", "PhysicalSizeY")
+        )
+        return resolution_entry(across, down, RESUNIT.CENTIMETER)
+    return None
+
+
+def _tags(tags: TiffPage, codes: tuple[int, ...]) -> list[list[Any]]:
+    """Each as its code, its TIFF type and its value, if JSON can hold that."""
+    found = []
+    for tag in filter(None, map(tags.tags.get, codes)):
+        with suppress(TypeError, ValueError):
+            value = tag.value.tolist() if hasattr(tag.value, "tolist") else tag.value
+            found.append([tag.code, int(tag.dtype), json.loads(json.dumps(value, allow_nan=False))])
+    return found
+
+
+def declared_no_data(tags: TiffPage) -> str:
+    return str(tags.tags.valueof(_GDAL_NO_DATA, ""))

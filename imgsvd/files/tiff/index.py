@@ -1,0 +1,193 @@
+"""The pages of a TIFF, in the file's order. Pictures and stacks are both read through this index."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from math import prod
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, TiffPage
+
+from imgsvd.errors import Error
+from imgsvd.files.images.readers.raster import RAW
+from imgsvd.files.metadata.tiff_tags import TagError, TagReader
+from imgsvd.files.source import peek
+from imgsvd.files.tiff.bands import BLACK_IS_ZERO, RGB, YCBCR, Bands
+from imgsvd.files.tiff.description import claimed_slices
+from imgsvd.stack import MAX_SAMPLES
+
+# Otherwise tifffile goes by what a description says, and may skip pages, invent them, or open other files.
+_PAGES_ALONE: dict[str, Any] = dict.fromkeys(("is_ome", "is_scanimage", "is_mmstack", "is_lsm"), False)
+_WIDTH, _PHOTOMETRIC, _SUB_DIRECTORIES, _DNG_VERSION = 256, 262, 330, 50706
+_SENSOR_DATA = {32803, 34892}  # photometric interpretations
+JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG)
+
+
+class Kind(NamedTuple):
+    """Pages of one kind can be the frames of one stack, however each is compressed."""
+
+    shape: tuple[int, int, int]  # depth, height and width
+    dtype: np.dtype | None
+    bands: Bands
+    orientation: int
+
+
+class Page(NamedTuple):
+    """What is kept of a page's tags. All of them would take more memory than the samples of a long film."""
+
+    offset: int  # of its directory
+    number: int  # among the pages; a page in a sub-directory has its parent's
+    role: str  # "picture", "reduced", "mask" or "other"
+    kind: Kind
+    is_separate: bool  # whether each band lies apart
+    start: int | None  # where its samples lie, if they are uncompressed and in one run
+    slices: int  # how many such runs follow each other
+    name: str
+
+    @property
+    def planes(self) -> int:
+        return self.slices * self.kind.shape[0]
+
+    @property
+    def pictures(self) -> int:
+        return self.planes * len(self.kind.bands.pictures)
+
+    @property
+    def stored_shape(self) -> tuple[int, ...]:
+        """Separate bands, depth, height, width, and interleaved bands."""
+        samples = self.kind.bands.samples
+        return (samples, *self.kind.shape, 1) if self.is_separate else (1, *self.kind.shape, samples)
+
+
+class Index:
+    def __init__(self, file: BinaryIO, tiff: tifffile.TiffFile) -> None:
+        self.file, self.tiff = file, tiff
+
+    @cached_property
+    def pages(self) -> list[Page]:
+        pages = list(self.each_page())
+        if all(page.role != "picture" for page in pages):
+            pages[0] = pages[0]._replace(role="picture")
+        if sum(page.role == "picture" for page in pages) == 1 and pages[0].start is not None:
+            pages[0] = pages[0]._replace(slices=self._slices_behind(self.tags_of(pages[0])))
+        return pages
+
+    @cached_property
+    def full_pages(self) -> list[Page]:
+        """Those that are pictures of their own, and not thumbnails or masks."""
+        return [page for page in self.pages if page.role == "picture"]
+
+    @cached_property
+    def main_pages(self) -> list[Page]:
+        """Those of the kind that holds the most samples."""
+        samples: Counter[Kind] = Counter()
+        for page in self.full_pages:
+            samples[page.kind] += prod(page.stored_shape)
+        ((kind, _),) = samples.most_common(1)
+        return [page for page in self.full_pages if page.kind == kind]
+
+    def each_page(self) -> Iterator[Page]:
+        kinds: dict[Kind, Kind] = {}
+        offsets = set()
+        for number in range(len(self.tiff.pages)):
+            tags = self.tiff.pages[number].aspage()
+            offsets.add(tags.offset)
+            yield _page(tags, number, kinds, "picture")
+            yield from (_page(below.aspage(), number, kinds, "other") for below in tags.pages or ())
+        # Where the chain of pages is cut, tifffile stops without an error.
+        reader = TagReader(self.file)
+        if not offsets or reader.directory(tags.offset)[1] not in {0, *offsets}:
+            raise TagError
+        end = tags.offset + reader.directory_bytes(tags.offset) + self.tiff.tiff.offsetsize
+        if len(offsets) > 1 and end > self.tiff.filehandle.size:
+            raise TagError
+
+    def tags_of(self, page: Page) -> TiffPage:
+        self.tiff.filehandle.seek(page.offset)
+        return TiffPage(self.tiff, page.number)
+
+    def samples(self, page: Page, slice: int = 0, threads: int = 1) -> np.ndarray:
+        """A page's samples as they are stored, in its `stored_shape`."""
+        if page.start is not None and (dtype := page.kind.dtype):
+            count = prod(page.stored_shape)
+            self.tiff.filehandle.seek(page.start + slice * count * dtype.itemsize)
+            return self.tiff.filehandle.read_array(self.tiff.byteorder + dtype.char, count).reshape(page.stored_shape)
+        tags = self.tags_of(page)
+        self.check_whole(tags)
+        if tags.compression == COMPRESSION.LERC and page.kind.dtype and page.kind.dtype.kind == "f":
+            return self._lerc_samples(tags)
+        return tags.asarray(maxworkers=threads).reshape(page.stored_shape)
+
+    def check_whole(self, tags: TiffPage) -> None:
+        """tifffile would give zeros for a missing strip, and gray for the end of a cut one in JPEG."""
+        ends = np.add(tags.dataoffsets, tags.databytecounts)
+        is_cut = tags.compression != COMPRESSION.NONE and ends.max() > self.tiff.filehandle.size
+        if is_cut or len(ends) < prod(tags.chunked):
+            raise ValueError("some of its strips or tiles are missing")
+        if prod(tags.chunks) > MAX_SAMPLES:
+            raise ValueError("its tiles are far larger than its picture")
+
+    def _slices_behind(self, tags: TiffPage) -> int:
+        """ImageJ, MetaMorph and tifffile write large stacks as one directory, with the slices in a row behind it."""
+        claimed, held = claimed_slices(tags), (self.tiff.filehandle.size - tags.dataoffsets[0]) // tags.nbytes
+        if claimed > held and (held > 1 or tags.is_stk):
+            raise ValueError(f"only {held} of its {claimed} slices can be read")
+        return claimed if 1 <= claimed <= held else 1  # an editor that saves one slice may keep the old description
+
+    def _lerc_samples(self, tags: TiffPage) -> np.ndarray:
+        """LERC keeps NaN as a mask, which tifffile passes over."""
+        from imagecodecs import lerc_decode
+
+        samples = tags.asarray(maxworkers=1).reshape(tags.shaped)
+        for number, (start, count) in enumerate(zip(tags.dataoffsets, tags.databytecounts, strict=True)):
+            self.tiff.filehandle.seek(start)
+            if (data := self.tiff.filehandle.read(count)) and (valid := lerc_decode(data, masks=True)[1]) is not None:
+                _, (band, depth, top, left, _), shape = tags.decode(None, number)
+                part = samples[band, depth, top : top + shape[1], left : left + shape[2]]
+                part[~valid.reshape(-1, shape[2])[: part.shape[0], : part.shape[1]]] = np.nan
+        return samples
+
+
+@contextmanager
+def indexed(file: BinaryIO) -> Iterator[Index]:
+    if _is_raw(file):
+        raise Error(RAW)
+    file.seek(0)
+    with tifffile.TiffFile(file, name="image", **_PAGES_ALONE) as tiff:
+        yield Index(file, tiff)
+
+
+def needs_libtiff(tags: TiffPage) -> bool:
+    """The few kinds that tifffile does not decode, or not to RGB. All have 8 bits or fewer."""
+    if tags.photometric == YCBCR:
+        return tags.compression != COMPRESSION.JPEG or tags.samplesperpixel != 3 or tags.planarconfig != 1
+    return tags.compression == COMPRESSION.OJPEG or tags.compression not in tifffile.TIFF.DECOMPRESSORS
+
+
+def _page(tags: TiffPage, number: int, kinds: dict[Kind, Kind], full_role: str) -> Page:
+    photometric = int(tags.photometric) if _PHOTOMETRIC in tags.tags else BLACK_IS_ZERO
+    if photometric == YCBCR and not needs_libtiff(tags):
+        photometric = RGB  # JPEG's decoder converts it
+    colormap = None if tags.colormap is None else np.asarray(tags.colormap, np.uint16).tobytes()
+    bands = Bands(photometric, tags.samplesperpixel, tuple(map(int, tags.extrasamples)), tags.bitspersample, colormap)
+    shape, orientation = (tags.imagedepth, tags.imagelength, tags.imagewidth), tags.tags.valueof("Orientation", 1)
+    kind = Kind(shape, tags.dtype, bands, orientation if orientation in range(1, 9) else 1)
+    role = "mask" if tags.is_mask else "reduced" if tags.is_reduced else full_role
+    start = tags.dataoffsets[0] if tags.is_final and tags.dataoffsets[0] else None
+    name = str(tags.tags.valueof("PageName", ""))
+    return Page(tags.offset, number, role, kinds.setdefault(kind, kind), tags.shaped[0] > 1, start, 1, name)
+
+
+def _is_raw(file: BinaryIO) -> bool:
+    """Raw files show a thumbnail first, and keep the sensor's data in a directory below it."""
+    if peek(file, 10)[8:] == b"CR":
+        return True
+    reader = TagReader(file)
+    first = reader.directory(reader.first)[0]
+    below = [reader.directory(offset)[0] for offset in reader.numbers(first, _SUB_DIRECTORIES)[:16]]
+    thumbnail_first = any(reader.number(tags, _WIDTH) > reader.number(first, _WIDTH) for tags in below)
+    kinds = {reader.number(tags, _PHOTOMETRIC) for tags in (first, *below)}
+    return _DNG_VERSION in first or thumbnail_first or bool(kinds & _SENSOR_DATA)

@@ -1,0 +1,117 @@
+"""Holes: the samples of a stack that hold no measurement. They are NaN or infinite, masked, or a no-data value.
+
+Frames are N×H×W×C here. The work goes a slab at a time, so that it needs little memory beside the samples.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import product
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from imgsvd.hidden import TILE, spread
+
+Slab = tuple[slice, slice]  # some frames, and some of their rows
+
+_SLAB_SAMPLES = 2**18
+
+
+class Survey(NamedTuple):
+    no_data: list[Any]  # the finite values that mark a hole, whether or not any sample has them
+    lowest: float  # of the valid samples, as is the next; both 0 if there are none
+    highest: float
+    has_few_values: bool  # three at most, so that a mark cannot be told from the data
+
+
+def slabs(shape: tuple[int, ...]) -> Iterator[Slab]:
+    """Several small frames at a time, or some rows of a large one."""
+    count, height, row = shape[0], shape[1], math.prod(shape[2:])
+    frames, rows = max(_SLAB_SAMPLES // (height * row), 1), max(_SLAB_SAMPLES // row, 1)
+    for first, top in product(range(0, count, frames), range(0, height, rows)):
+        yield slice(first, min(first + frames, count)), slice(top, min(top + rows, height))
+
+
+def survey(frames: np.ndarray, declared: Iterable[Any], mask: np.ndarray | None) -> Survey:
+    """Find the no-data values, and the range of the other samples.
+
+    Many programs declare none. So a signed type's lowest value counts too, and so does a lowest or highest value that
+    stands further from the rest than their whole range, as −9999 and 1e20 do.
+
+    Example:
+        >>> survey(np.array([3, 8, 4, 9, -9999], np.int16).reshape(1, 1, 5, 1), [], None)[:3]
+        ([-9999], 3, 9)
+    """
+    no_data = as_samples(declared, frames.dtype)
+    ends = _ends(frames, no_data, mask)
+    if frames.dtype.kind == "i" and ends[:1] == [np.iinfo(frames.dtype).min]:
+        no_data.append(ends[0])
+        ends = _ends(frames, no_data, mask)
+    if len(ends) < 4:
+        return Survey(no_data, min(ends, default=0), max(ends, default=0), True)
+    lowest, low, high, highest = ends
+    are_both_far = min(low - lowest, highest - high) > high - low
+    if are_both_far or low - lowest > highest - low:
+        no_data.append(lowest)
+    if are_both_far or highest - high > high - lowest:
+        no_data.append(highest)
+    return Survey(no_data, low if lowest in no_data else lowest, high if highest in no_data else highest, False)
+
+
+def find_holes(samples: np.ndarray, no_data: list[Any], mask: np.ndarray | None) -> np.ndarray:
+    """Which of these samples are holes."""
+    holes = ~np.isfinite(samples) if samples.dtype.kind == "f" else np.zeros(samples.shape, bool)
+    for value in no_data:
+        holes |= samples == value
+    return holes if mask is None else holes | mask
+
+
+def fill_holes(frames: np.ndarray, holes: np.ndarray, lowest: float, highest: float) -> np.ndarray:
+    """A copy in which the valid samples run on smoothly into the holes, which is what is cheapest to code."""
+    filled = frames.copy()
+    _, height, width, _ = frames.shape
+    middle, unit = lowest / 2 + highest / 2, highest / 2 - lowest / 2 or 1
+    with_holes = np.flatnonzero(holes.any(axis=(1, 2, 3)))
+    batch = max(_SLAB_SAMPLES // frames[0].size, 1)
+    for start, top, left in product(range(0, len(with_holes), batch), range(0, height, TILE), range(0, width, TILE)):
+        place = with_holes[start : start + batch], slice(top, top + TILE), slice(left, left + TILE)
+        if not (missing := holes[place]).any():
+            continue
+        known = frames[place]
+        centred = (np.where(missing, middle, known.astype(np.float64)) - middle) / unit
+        sums, counts = (np.moveaxis(each, 0, 2).astype(np.float32) for each in (centred, ~missing))
+        smooth = np.moveaxis(spread(sums, counts), 2, 0).astype(np.float64) * unit + middle
+        smooth = (smooth if frames.dtype.kind == "f" else np.rint(smooth)).clip(lowest, highest)
+        filled[place] = np.where(missing, smooth.astype(frames.dtype), known)
+    return filled
+
+
+def as_samples(values: Iterable[Any], dtype: np.dtype) -> list[Any]:
+    """Those of the values that a finite sample of this type can have, rounded as it would be."""
+    numbers: list[Any] = [value for value in values if isinstance(value, Real) and math.isfinite(value)]
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return list(dict.fromkeys(filter(math.isfinite, np.array(numbers, np.float64).astype(dtype).tolist())))
+    if dtype.kind == "b":
+        return []
+    wholes = (math.floor(value) for value in numbers if value == math.floor(value))
+    return list(dict.fromkeys(value for value in wholes if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max))
+
+
+def _ends(frames: np.ndarray, no_data: list[Any], mask: np.ndarray | None) -> list[Any]:
+    """The two lowest and the two highest values of the valid samples, rising and without repeats."""
+    ends: list[Any] = []
+    for slab in slabs(frames.shape):
+        samples = frames[slab].view(np.uint8) if frames.dtype == bool else frames[slab]
+        if len(ends) == 4 and ends[1] <= samples.min() and samples.max() <= ends[2]:
+            continue
+        samples = samples[~find_holes(samples, no_data, None if mask is None else mask[slab])]
+        for _ in range(2):
+            if samples.size:
+                lowest, highest = samples.min(), samples.max()
+                ends += lowest.item(), highest.item()
+                samples = samples[(samples > lowest) & (samples < highest)]
+        ends = sorted(set(ends))
+        del ends[2:-2]
+    return ends
