@@ -86,11 +86,12 @@ def collect(paths: list[Path]) -> np.ndarray:
     lanes.activate, network.code_decision = note_features, note_decision
     from imgsvd.codec.chunks import split_chunks
     from imgsvd.codec.patch import coefficients
-    from imgsvd.codec.patch.encode.plan import Plan
+    from imgsvd.codec.patch.encode.plan import Estimator, Plan
     from imgsvd.codec.patch.encode.source import Source
     from imgsvd.codec.threads import in_turn
 
     network.code_raw = coefficients.code_raw = skip_raw
+    Plan._choose_patches = Estimator._choose_patches  # a coder that only records cannot price shapes
     random = np.random.default_rng(0)
     records = []
     for path in paths:

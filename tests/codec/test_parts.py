@@ -2,26 +2,31 @@
 
 import math
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.fft import dct
 from scipy.stats import entropy
 
+import imgsvd
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 from imgsvd.codec.patch.bases import DCT_BASES, read_bases
 from imgsvd.codec.patch.encode.analysis import analyse
 from imgsvd.codec.patch.encode.partition import choose_patches
+from imgsvd.codec.patch.encode.plan import Estimator, Plan
 from imgsvd.codec.patch.encode.restoration_fit import moments
 from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.geometry import CELL, COLUMNS, LEFT, SIDES, TALL, TOP, WIDE
 from imgsvd.codec.patch.lapping import lap_patches
 from imgsvd.codec.patch.restoration import gates
+from imgsvd.codec.patch.syntax import patch_bits, write_tile
 from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.patch.terms import COLOUR_TERMS, FIRST_TERMS, enlarged, term_values
 from imgsvd.codec.search import Goal, find_step
+from imgsvd.codec.threads import in_turn
 
 
 @pytest.fixture
@@ -57,6 +62,28 @@ def test_any_stored_bases_are_orthonormal_and_keep_the_constant(random):
         np.testing.assert_allclose(basis @ basis.T, np.eye(side), atol=1e-5)
         np.testing.assert_allclose(basis[0], side**-0.5, atol=1e-6)
         assert np.abs(basis - dct(np.eye(side), norm="ortho", axis=0)).max() > 0.1
+
+
+@pytest.fixture
+def photo():
+    return Source(imgsvd.load(Path(__file__).parents[2] / "sample_images" / "chelsea.png").pixels, for_the_eye=False)
+
+
+def test_the_patches_bits_add_up_to_their_stream(photo):
+    (tile,), settings = photo.tiles, photo.settings(8)
+    planes = photo.planes(tile)
+    code = analyse(planes, choose_patches(planes[0], photo.coarseness(planes[0], 8), settings), settings)
+    bits = patch_bits(code, tile, settings)
+    assert bits.min() > 0
+    assert bits.sum() == pytest.approx(8 * len(write_tile(code, tile, settings)), abs=32)
+
+
+def test_shapes_tried_with_the_real_coder_cost_less_than_guessed_ones(photo):
+    guessed, tried = Estimator(photo, 8, in_turn), Plan(photo, 8, in_turn)
+    tried._restoration[:] = 0  # so that only the shapes differ
+    samples = 3 * math.prod(photo.size)
+    costs = [8 * one.estimate_bytes() + samples * one.estimate_mse() / (0.35 * 8**2) for one in (guessed, tried)]
+    assert costs[1] < 0.997 * costs[0]
 
 
 def test_patches_cover_a_plane_once_and_are_small_only_at_an_edge():

@@ -53,6 +53,13 @@ def has_run_out(coder: Coder) -> bool:
 
 
 @inner
+def spent(coder: Coder) -> tuple[int, int]:
+    """The bytes shifted out so far, and the width of the range that is left."""
+    registers = coder[0]
+    return registers[_POSITION], registers[_HIGH] - registers[_LOW] + 1
+
+
+@inner
 def code_bit(coder: Coder, probability: int, bit: int) -> int:
     """Code a bit that is 1 with the chance `probability` / 65536."""
     registers = coder[0]

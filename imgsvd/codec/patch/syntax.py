@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imgsvd.codec.entropy.range_coder import Coder, has_run_out, read_stream, write_stream
+from imgsvd.codec.entropy.range_coder import Coder, has_run_out, read_stream, spent, write_stream
 from imgsvd.codec.jit.kernels import inner, kernel
 from imgsvd.codec.patch.coefficients import (
     ACTIVITY,
@@ -54,6 +54,13 @@ def write_tile(code: TileCode, tile: Tile, settings: Settings) -> bytes:
     return write_stream(lambda coder: _traverse(coder, code, tile, settings), 4 * code.levels.size + code.patches.size)
 
 
+def patch_bits(code: TileCode, tile: Tile, settings: Settings) -> np.ndarray:
+    """What each patch takes of the stream that `write_tile` gives."""
+    ends = np.empty((len(code.patches), 2), np.int64)
+    write_stream(lambda coder: _traverse(coder, code, tile, settings, ends), 4 * code.levels.size + code.patches.size)
+    return np.diff(8 * ends[:, 0] - np.log2(ends[:, 1] / 2**32), prepend=0)
+
+
 def read_tile(stream: memoryview, tile: Tile, settings: Settings) -> TileCode:
     area = tile.height * tile.width
     code = TileCode(np.zeros((area // CELL**2, COLUMNS), np.int64), np.empty(settings.planes * area, np.int32))
@@ -61,12 +68,14 @@ def read_tile(stream: memoryview, tile: Tile, settings: Settings) -> TileCode:
     return TileCode(code.patches[:count], code.levels)
 
 
-def _traverse(coder: Coder, code: TileCode, tile: Tile, settings: Settings) -> int:
+def _traverse(coder: Coder, code: TileCode, tile: Tile, settings: Settings, ends: np.ndarray | None = None) -> int:
     # A cell with no patch yet points to the last contexts, which stay blank.
     owners = np.full((tile.height // CELL, tile.width // CELL), -1)
     contexts = np.empty((len(code.patches) + 1, settings.planes, CONTEXT_SIZE), np.int64)
     contexts[-1] = 0
-    return _code_tile(coder, new_network(), *code, owners, contexts, new_sizes(settings.planes), settings.adaptive)
+    ends = np.empty((len(code.patches), 2), np.int64) if ends is None else ends
+    sizes = new_sizes(settings.planes)
+    return _code_tile(coder, new_network(), *code, owners, contexts, sizes, ends, settings.adaptive)
 
 
 @kernel
@@ -78,9 +87,10 @@ def _code_tile(
     owners: np.ndarray,
     contexts: np.ndarray,
     sizes: np.ndarray,
+    ends: np.ndarray,
     adaptive: bool,
 ) -> int:
-    """Code the patch that starts at each cell not yet covered, and give the number of patches."""
+    """Code the patch that starts at each cell not yet covered, note what is spent at its end, and count them."""
     number = used = 0
     for cell in range(owners.size):
         y, x = divmod(cell, owners.shape[1])
@@ -105,6 +115,7 @@ def _code_tile(
         for plane in range(len(own)):
             forget_sizes(sizes[plane], 4 * tall + wide, patch[COUNT + plane])
         claim_cells(owners, patch, number)
+        ends[number, 0], ends[number, 1] = spent(coder)
         number += 1
     return number
 

@@ -35,10 +35,14 @@ def choose_patches(planes: np.ndarray, coarseness: np.ndarray, settings: Setting
     if padding.any():
         planes, coarseness = np.pad(planes, [(0, 0), *padding], "edge"), np.pad(coarseness, padding // CELL, "edge")
     pooled = _pool(coarseness)
-    costs = shape_costs(planes, pooled, settings)
-    ways = np.empty(pooled.shape, np.uint8)
+    return cheapest_cover(shape_costs(planes, pooled, settings), pooled, height, width)
+
+
+def cheapest_cover(costs: np.ndarray, coarseness: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The table of patches that costs least. Both arrays are TALL × WIDE × row × column, and `costs` is overwritten."""
+    ways = np.empty(costs.shape, np.uint8)
     patches = np.zeros((height * width // CELL**2, COLUMNS), np.int64)
-    return patches[: _cover(patches, costs, pooled, ways, height // CELL, width // CELL)]
+    return patches[: _cover(patches, costs, coarseness, ways, height // CELL, width // CELL)]
 
 
 def _pool(coarseness: np.ndarray) -> np.ndarray:

@@ -12,9 +12,10 @@ from imgsvd.codec.patch.encode.analysis import analyse
 from imgsvd.codec.patch.encode.partition import choose_patches
 from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
 from imgsvd.codec.patch.encode.source import Source
+from imgsvd.codec.patch.encode.trials import try_patches
 from imgsvd.codec.patch.geometry import CELL, TileCode
 from imgsvd.codec.patch.lapping import REACH, lap_blocks
-from imgsvd.codec.patch.restoration import inverse_steps, weights_of, write_restoration
+from imgsvd.codec.patch.restoration import inverse_steps, restore, weights_of, write_restoration
 from imgsvd.codec.patch.settings import Settings, write_settings
 from imgsvd.codec.patch.syntax import write_tile
 from imgsvd.codec.patch.synthesis import synthesise
@@ -62,15 +63,21 @@ class Estimator:
         lap_blocks(planes, self._settings.lapping, window.top, window.left)
         planes = planes[:, *tile.within(window)].copy()
         if coarseness is not None:
-            self._patches[tile] = choose_patches(planes[0], coarseness, self._settings).astype(np.int16)
+            self._patches[tile] = self._choose_patches(planes, tile, coarseness).astype(np.int16)
         if tile in self._source.sample:
             self._sample_planes[tile] = planes.copy()
         return planes, self._patches[tile].astype(np.int64)
 
+    def _choose_patches(self, planes: np.ndarray, tile: Tile, coarseness: np.ndarray) -> np.ndarray:
+        return choose_patches(planes[0], coarseness, self._settings)
+
+    def _analyse(self, tile: Tile, settings: Settings) -> TileCode:
+        return analyse(*self._lapped(tile), settings)
+
     def _code(self, tile: Tile, settings: Settings) -> TileCode:
         if tile in self._sample_codes and self._sample_codes[tile][0] is settings:
             return self._sample_codes[tile][1]
-        code = analyse(*self._lapped(tile), settings)
+        code = self._analyse(tile, settings)
         if tile in self._source.sample:
             self._sample_codes[tile] = settings, code
         return code
@@ -83,15 +90,24 @@ class Plan(Estimator):
     """An estimator with the picture's restoration filter.
 
     The filter serves nearby steps too, so a search for a size or a PSNR makes one plan and tries several steps on it.
+
+    A plan is *thorough* for a small photo of which only the squared error counts. It then tries the shapes with the
+    real coder, and codes again with the filter in view. That saves about 2% of the bytes in three times the time,
+    which a large photo could not spare. Drawings, which are not lapped, lose by it.
     """
 
     def __init__(self, source: Source, step: float, parallel_map: ParallelMap) -> None:
         super().__init__(source, step, parallel_map)
         self._settings_by_step = {step: self._settings}
-        equations = np.sum(parallel_map(self._moments, source.sample), axis=0) / source.share
-        if self._settings.adaptive:
-            equations[0, :, -1] *= _EYE_RESTORATION
-        self._restoration = fit_levels(equations)
+        self._is_thorough = source.share == 1 and self._settings.lapped and not self._settings.adaptive
+        self._restoration = np.zeros(0)  # none yet
+        for _ in range(2 if self._is_thorough else 1):
+            equations = np.sum(parallel_map(self._moments, source.sample), axis=0) / source.share
+            if self._settings.adaptive:
+                equations[0, :, -1] *= _EYE_RESTORATION
+            self._restoration = fit_levels(equations)
+            if self._is_thorough:
+                self._sample_codes.clear()  # they were made without this filter in view
 
     def sections(self, step: float) -> dict[str, bytes]:
         settings = self._settings_at(step)
@@ -107,6 +123,22 @@ class Plan(Estimator):
         renderer = Renderer(colour.shape[:2], colour.dtype, settings, DCT_BASES, weights_of(self._restoration))
         return renderer.pieces(lambda tile: self._code(tile, settings), self._parallel_map)
 
+    def _choose_patches(self, planes: np.ndarray, tile: Tile, coarseness: np.ndarray) -> np.ndarray:
+        if self._is_thorough:
+            return try_patches(planes, tile, self._settings)
+        return super()._choose_patches(planes, tile, coarseness)
+
+    def _analyse(self, tile: Tile, settings: Settings) -> TileCode:
+        code = super()._analyse(tile, settings)
+        if not (self._is_thorough and self._restoration.any()):
+            return code
+        # What the filter will put right need not be coded.
+        decoded, per_step = _unfiltered(code, tile, settings), inverse_steps(code.patches, tile, settings.step)
+        change = restore(decoded, per_step, weights_of(self._restoration)) - decoded[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+        lap_blocks(change, settings.lapping, 0, 0)
+        planes, patches = self._lapped(tile)
+        return analyse(planes - change, patches, settings)
+
     def _settings_at(self, step: float) -> Settings:
         """The planes and the patches were made with or without lapping, so that choice stays."""
         if step not in self._settings_by_step:
@@ -119,12 +151,17 @@ class Plan(Estimator):
         if min(inside.height, inside.width) <= 0:
             return np.zeros((self._settings.planes, *EQUATIONS))
         code = self._code(tile, self._settings)
-        decoded = synthesise(code, tile, self._settings, DCT_BASES)
-        lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
+        decoded = _unfiltered(code, tile, self._settings)
         rows, columns = inside.within(tile)
-        decoded = np.pad(decoded, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "edge")
         decoded = decoded[:, rows.start : rows.stop + 2 * MARGIN, columns.start : columns.stop + 2 * MARGIN]
         cells = tuple(slice(span.start // CELL, span.stop // CELL) for span in (rows, columns))
         per_step = inverse_steps(code.patches, tile, self._settings.step)[cells]
         sampled = self._source.share * self._source.size[0] * self._source.size[1]
         return moments(decoded, self._source.planes(inside), per_step, every=2 if sampled > _AMPLE_PIXELS else 1)
+
+
+def _unfiltered(code: TileCode, tile: Tile, settings: Settings) -> np.ndarray:
+    """What the restoration filter will be given, as far as the tile alone tells, with a margin."""
+    decoded = synthesise(code, tile, settings, DCT_BASES)
+    lap_blocks(decoded, settings.unlapping, 0, 0, undo=True)
+    return np.pad(decoded, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "edge")
