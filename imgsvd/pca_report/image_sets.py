@@ -1,7 +1,9 @@
 """Reading the images that a PCA compares: those in a folder, or the frames of a stack file."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
@@ -15,8 +17,9 @@ from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.source import about, opened, peek
 from imgsvd.files.tree import IMAGE_SUFFIXES, files_under, is_image
+from imgsvd.pca_report.tables.columns import listed
 from imgsvd.picture import Metadata, Picture, as_picture, peak, split_alpha
-from imgsvd.stack import Stack
+from imgsvd.stack import AdmitStack, Stack
 from imgsvd.subjects.loading import is_stack, load, load_stack
 
 MAX_VALUES = 100_000_000  # images × pixels × channels; the SVD holds about five float64 copies of them
@@ -27,7 +30,9 @@ _NEEDS_SEVERAL = "PCA compares several; give a folder of images of one size, or 
 class ImageSet:
     name: str
     names: list[str]  # each image's path within the folder, or each frame's name
-    pixels: np.ndarray  # n×H×W or n×H×W×3
+    numbers: Sequence[int]  # each one's place in its folder or its file, from 1
+    pixels: np.ndarray  # n×H×W or n×H×W×3, with NaN for a hole
+    stored_type: np.dtype  # of the samples in the files
     paths: Sequence[Path]  # each image's file, or the one stack file
     metadata: Metadata  # only the resolution, for the images that are made from these
     notes: list[str]
@@ -35,6 +40,19 @@ class ImageSet:
     @property
     def is_stack(self) -> bool:
         return len(self.paths) == 1
+
+    @cached_property
+    def complete(self) -> np.ndarray:
+        """In the shape of one image: true for the values that are a hole in none of them."""
+        return ~np.isnan(self.pixels).any(axis=0)
+
+    def unfold(self, values: np.ndarray, in_holes: float) -> np.ndarray:
+        """One number for each of the `complete` values, as an image."""
+        if self.complete.all():
+            return values.reshape(self.complete.shape)
+        image = np.full(self.complete.shape, in_holes, values.dtype)
+        image[self.complete] = values
+        return image
 
     @property
     def pixel_aspect(self) -> float:
@@ -98,23 +116,37 @@ def read_folder(
         into[:] = _at_depth(image, deepest)
     names = [path.relative_to(folder).as_posix() for path in paths]
     notes = [f"{remark}: {_first_of(where)}" for remark, where in remarks.items()]
-    return ImageSet(folder.resolve().name, names, _squeezed(together), paths, metadata, notes)
+    return ImageSet(
+        folder.resolve().name, names, range(1, len(names) + 1), _squeezed(together), deepest, paths, metadata, notes
+    )
 
 
-def read_stack(path: Path, gray: bool = False) -> ImageSet:
-    """The frames of a stack file. Any other image file is refused, with what PCA needs instead."""
+def read_stack(path: Path, gray: bool = False, *, as_bands: bool = False) -> ImageSet:
+    """The frames of a stack file. A single image is refused, unless it has colours to be taken `as_bands`."""
 
     def admit(frames: int, width: int, height: int, channels: int = 1) -> None:
-        if frames < 2:
+        if frames * (channels if as_bands and not gray else 1) < 2:
             raise Error(f"this is a single image, and {_NEEDS_SEVERAL}")
         _admit(frames, width, height, 1 if gray else channels)
 
     with about(path):
-        if not is_stack(path):
+        if is_stack(path):
+            stack = load_stack(path, admit=admit)
+        elif as_bands:
+            stack = _picture_as_stack(path, admit)
+        else:
             raise Error(f"this is a single image or an animation, and {_NEEDS_SEVERAL}")
-        stack = load_stack(path, admit=admit)
-    pixels = _squeezed(np.stack([_plain_pixels(Picture(frame, stack.metadata), gray) for frame in stack.pixels]))
-    return ImageSet(path.name, stack.names, pixels, [path], _stack_resolution(stack), list(stack.notices))
+        pixels = _stack_pixels(stack, gray)
+        is_empty = np.isnan(pixels).reshape(len(pixels), -1).all(axis=1)
+        if is_empty.all():
+            raise Error("it holds nothing but holes")
+    names, notes, kept = stack.names, list(stack.notices), np.flatnonzero(~is_empty).tolist()
+    if is_empty.any():
+        notes.append(f"left out the frames that are all holes: {listed(list(compress(names, is_empty)))}")
+    names, numbers = [names[index] for index in kept], [index + 1 for index in kept]
+    return ImageSet(
+        path.name, names, numbers, pixels[kept], stack.pixels.dtype, [path], _stack_resolution(stack), notes
+    )
 
 
 def read_outsider(path: Path, images: ImageSet) -> tuple[np.ndarray, list[str]]:
@@ -133,10 +165,10 @@ def read_outsider(path: Path, images: ImageSet) -> tuple[np.ndarray, list[str]]:
         pixels = _at_depth(_plain_pixels(picture, gray=like.ndim == 2), like.dtype)
     else:  # signed values and floats have no common scale, so only the same type will do
         stack = load_stack(path, admit=admit_frames)
-        if stack.pixels.dtype != like.dtype:
-            raise Error(f"{path}: its samples are {stack.pixels.dtype}, but those of the set are {like.dtype}")
-        picture = Picture(stack.pixels[0], frames=len(stack.pixels), notices=stack.notices)
-        pixels = _plain_pixels(picture, gray=like.ndim == 2)
+        if stack.pixels.dtype != images.stored_type:
+            raise Error(f"{path}: its samples are {stack.pixels.dtype}, but those of the set are {images.stored_type}")
+        pixels = np.atleast_3d(_stack_pixels(stack, gray=like.ndim == 2)[0])
+        picture = Picture(pixels, frames=len(stack.pixels), notices=stack.notices)
     alike = np.broadcast_to(pixels, np.atleast_3d(like).shape).reshape(like.shape)
     return alike, [f"{remark}: {path}" for remark in _remarks(picture)]
 
@@ -148,9 +180,29 @@ def _admit(count: int, width: int, height: int, channels: int = 1) -> None:
         raise Error(f"{count:,} images of {width}×{height} are over the limit of {limit}; {way_out}")
 
 
+def _picture_as_stack(path: Path, admit: AdmitStack) -> Stack:
+    """A stack of one frame, in which what is wholly transparent is a hole."""
+    picture = load(path, admit=lambda width, height: _admit(1, width, height))
+    colour, alpha = split_alpha(picture.pixels)
+    admit(1, colour.shape[1], colour.shape[0], colour.shape[2])
+    mask = None if alpha is None else alpha[None, ..., None] == 0
+    return Stack(colour[None], picture.metadata, notices=tuple(_remarks(replace(picture, pixels=colour))), mask=mask)
+
+
+def _stack_pixels(stack: Stack, gray: bool) -> np.ndarray:
+    """N×H×W or N×H×W×3. They become floats if there are holes, which are then NaN, or if their type is a rare one."""
+    pixels = _squeezed(np.stack([_plain_pixels(Picture(frame, stack.metadata), gray) for frame in stack.pixels]))
+    if stack.holes is None and pixels.dtype in (np.uint8, np.uint16, np.int16):
+        return pixels
+    pixels = pixels.astype(np.result_type(pixels, np.float32), copy=False)
+    if stack.holes is not None:
+        pixels[stack.holes if stack.holes.ndim == pixels.ndim else stack.holes.any(axis=3)] = np.nan
+    return pixels
+
+
 def _plain_pixels(picture: Picture, gray: bool) -> np.ndarray:
     """H×W×(1|3), over white. Pictures of 8 bits are put in sRGB, and measurements keep their values."""
-    if picture.pixels.dtype.kind != "u":
+    if picture.pixels.dtype not in (np.uint8, np.uint16):
         if gray and picture.pixels.ndim == 3:
             raise Error(f"{picture.pixels.dtype} colours have no luma; give them in gray, or leave out --gray")
         return np.atleast_3d(picture.pixels)

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,7 +19,7 @@ from imgsvd.pca_report.groups import group_rows
 from imgsvd.pca_report.image_sets import ImageSet, read_outsider
 from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, summary
 from imgsvd.picture import Picture
-from imgsvd.stack import Stack, stack_peak
+from imgsvd.stack import Stack
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,7 +55,7 @@ class ImageAnalysis:
         values = self.fit.inverse_transform(scores)
         if like.dtype.kind != "f":
             values = np.rint(values).clip(np.iinfo(like.dtype).min, np.iinfo(like.dtype).max)
-        return values.astype(like.dtype).reshape(like.shape)
+        return self.images.unfold(values.astype(like.dtype), np.nan)
 
     def psnr(self, one: Chosen) -> float:
         """Of a chosen image, rebuilt from the kept components."""
@@ -66,7 +67,7 @@ class ImageAnalysis:
     def summary(self) -> dict[str, object]:
         shape = self.images.pixels.shape[1:]
         extra = {"images": self.images.names, "shape": shape, "rebuilt": self.rebuilt_records()}
-        return summary(self.fit, _value_names(shape)) | extra
+        return summary(self.fit, _value_names(self.images)) | extra
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         """The name of each file that shows the results, and how to make it."""
@@ -115,11 +116,11 @@ class ImageAnalysis:
     def _stage(self, one: Chosen, count: int) -> tuple[np.ndarray, float]:
         """The image from `count` components, and its PSNR."""
         pixels = self.rebuilt(one.scores[:count])
-        return pixels, psnr_from_mse(float(np.mean(np.subtract(pixels, one.pixels, dtype=float) ** 2)), self._peak)
+        return pixels, psnr_from_mse(float(np.nanmean(np.subtract(pixels, one.pixels, dtype=float) ** 2)), self._peak)
 
     @cached_property
     def _peak(self) -> float:
-        return stack_peak(self.images.pixels)
+        return Stack(self.images.pixels).peak
 
     @property
     def _suffix(self) -> str:
@@ -130,7 +131,7 @@ class ImageAnalysis:
         """A frame goes by its number, since its name could be any text. No two names are alike."""
         names: list[str] = []
         for one in self.chosen:
-            stem = str(one.row + 1) if self.images.is_stack and one.row is not None else one.name
+            stem = str(self.images.numbers[one.row]) if self.images.is_stack and one.row is not None else one.name
             stem = stem[: -len(self._suffix)] if stem.lower().endswith(self._suffix) else stem
             while f"{stem}{self._suffix}".casefold() in map(str.casefold, names):
                 stem += "-2"
@@ -148,7 +149,7 @@ class ImageAnalysis:
     def _eigenimage_file(self, index: int) -> bytes:
         from imgsvd.figures.components import component_pixels
 
-        pixels = component_pixels(self.fit.components[index].reshape(self.images.pixels.shape[1:]))
+        pixels = component_pixels(self.images.unfold(self.fit.components[index], 0))
         return image_bytes(Picture(pixels, self.images.metadata), "png")
 
 
@@ -158,13 +159,22 @@ def analyse_images(images: ImageSet, settings: Settings, rebuild: Sequence[str] 
     spread = np.linspace(0, count, min(count, _SHOWN_BY_DEFAULT), endpoint=False).astype(int).tolist()
     wanted: list[int | Path] = list(dict.fromkeys(_find(name, images) for name in rebuild)) or spread
     outsiders = {one: read_outsider(one, images) for one in wanted if isinstance(one, Path)}
-    fit, fit_notes = settings.fit(images.pixels.reshape(count, -1), _value_names(images.pixels.shape[1:]))
+    complete = images.complete
+    if not complete.any():
+        raise Error(f"{images.name}: every pixel is a hole in one frame or another, which leaves nothing to compare")
+    fit, fit_notes = settings.fit(images.pixels[:, complete], _value_names(images))
 
     chosen, notes = [], images.notes + fit_notes
+    if not complete.all():
+        notes.append(
+            f"left out {np.count_nonzero(~complete):,} values of each frame, as one frame or more has holes there"
+        )
     for one in wanted:
         if isinstance(one, Path):
             pixels, remarks = outsiders[one]
-            chosen.append(Chosen(one.name, pixels, fit.transform(pixels.ravel())[: fit.rank], None, one))
+            if np.isnan(pixels[complete]).any():
+                raise Error(f"{one}: it has holes where the set has none, so it has no scores")
+            chosen.append(Chosen(one.name, pixels, fit.transform(pixels[complete])[: fit.rank], None, one))
             notes += remarks
         else:
             chosen.append(Chosen(images.names[one], images.pixels[one], fit.scores[one], one))
@@ -187,10 +197,12 @@ def _find(wanted: str, images: ImageSet) -> int | Path:
 
 def _short_names(images: ImageSet) -> list[str]:
     if images.is_stack:
-        return [str(number + 1) for number in range(len(images.names))]
+        return list(map(str, images.numbers))
     return [PurePosixPath(name).with_suffix("").as_posix() for name in images.names]
 
 
-def _value_names(shape: tuple[int, ...]) -> list[str]:
+def _value_names(images: ImageSet) -> list[str]:
+    shape = images.complete.shape
     channels = ["r", "g", "b"] if len(shape) == 3 else [""]
-    return [f"x{x}y{y}{channel}" for y in range(shape[0]) for x in range(shape[1]) for channel in channels]
+    names = (f"x{x}y{y}{channel}" for y in range(shape[0]) for x in range(shape[1]) for channel in channels)
+    return list(compress(names, images.complete.ravel().tolist()))

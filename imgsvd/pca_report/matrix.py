@@ -26,10 +26,9 @@ _ROW_END = re.compile(r"[;\n]|[\]})]\s*,?\s*[\[{(]|\\\\")
 
 def is_typed(argument: str) -> bool:
     """Whether an argument is the matrix itself, and not the name of a file, even of a missing one."""
-    has_suffix = re.search(r"\.[a-zA-Z]{2}\w*$", argument)
-    return (
-        not os.path.lexists(argument) and not has_suffix and bool(re.search(r"[\s;,\[]|^\W*\d[^/]*(/\d+)?$", argument))
-    )
+    if os.path.lexists(argument) or re.search(r"\.[a-zA-Z]{2}\w*$", argument):  # a suffix, such as .csv
+        return False
+    return bool(re.search(r"[\s;,\[]", argument)) or not math.isnan(_value(argument))
 
 
 def parse_matrix(text: str) -> np.ndarray:

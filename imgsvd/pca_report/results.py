@@ -12,9 +12,10 @@ from imgsvd.linalg.pca import Fit, pca
 
 SIGN_RULE = "each eigenvector's largest entry is positive"
 MOST_SCORES_IN_SUMMARY = 100_000
-ALWAYS_WRITTEN = ("eigenvalues.csv", "scores.csv", "scree.png")
+ALWAYS_WRITTEN = ("eigenvalues.csv", "scree.png")
 SOMETIMES_WRITTEN = (  # as glob patterns
     *("covariance.csv", "correlation.csv", "groups.csv", "outliers.csv", "biplot.png", "cloud.png"),
+    *("scores.csv", "scores.tif", "scores/PC*.png", "eigenvectors.png"),
     *("scores.png", "mean.png", "mean.tif", "eigenimages/PC*.png", "rebuilt/**/*.png", "rebuilt/*.tif"),
 )
 

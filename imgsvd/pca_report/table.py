@@ -87,44 +87,47 @@ class TableAnalysis:
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         """The name of each file that shows the results, and how to make it."""
-        table, matrix = self.table, self.matrix()
-        grouping = {table.group_column: table.groups} if table.group_column and table.groups else {}
-        files: dict[str, Callable[[], bytes]] = {
+        return self.variable_files() | self._row_files()
+
+    def variable_files(self) -> dict[str, Callable[[], bytes]]:
+        """The files on the variables and the components, which say nothing of single rows."""
+        from imgsvd.figures.style import figure_bytes
+        from imgsvd.pca_report.figures.summary import correlation_map, scree
+
+        fit, name, matrix = self.fit, self.name, self.matrix()
+        return {
             "variables.csv": lambda: self.variables().csv(),
-            "eigenvalues.csv": lambda: eigenvalue_sheet(self.fit).csv(),
+            "eigenvalues.csv": lambda: eigenvalue_sheet(fit).csv(),
             "eigenvectors.csv": lambda: self.eigenvectors().csv(),
             "component_correlations.csv": lambda: self.correlations().csv(),
+            **({f"{self.matrix_name}.csv": matrix.csv} if matrix else {}),
+            "scree.png": lambda: figure_bytes(scree(fit, name, self.settings.threshold)),
+            "component_correlations.png": lambda: figure_bytes(correlation_map(fit, name, self.table.columns)),
+        }
+
+    def _row_files(self) -> dict[str, Callable[[], bytes]]:
+        from imgsvd.figures.style import figure_bytes
+        from imgsvd.pca_report.figures.points import biplot, cloud
+        from imgsvd.pca_report.figures.scatter import Points
+
+        table, fit, name = self.table, self.fit, self.name
+        grouping = {table.group_column: table.groups} if table.group_column and table.groups else {}
+        files: dict[str, Callable[[], bytes]] = {
             "scores.csv": lambda: self.scores().csv({**grouping}),
             "reconstruction.csv": lambda: self.reconstruction().csv({**grouping}),
         }
-        if matrix:
-            files[f"{self.matrix_name}.csv"] = matrix.csv
         if self.groups:
             files["groups.csv"] = lambda: self.group_means().csv()
         if self.width is not None:
             header = ["row", "label", "group", "axis", "distance"]
             files["outliers.csv"] = lambda: csv_bytes(header, (record.values() for record in self.outlier_records()))
-        return files | self._figures()
-
-    def _figures(self) -> dict[str, Callable[[], bytes]]:
-        from imgsvd.figures.style import figure_bytes
-        from imgsvd.pca_report.figures.points import biplot, cloud
-        from imgsvd.pca_report.figures.scatter import Points
-        from imgsvd.pca_report.figures.summary import correlation_map, scree
-
-        fit, name, columns = self.fit, self.name, self.table.columns
-        labels = self.table.labels
-        distinct = labels if labels and len(set(labels)) == len(labels) else None
+        distinct = table.labels if table.labels and len(set(table.labels)) == len(table.labels) else None
         points = Points(distinct, self.groups, [outlier.row for outlier in self.outliers], self.width)
-        figures = {
-            "scree.png": lambda: figure_bytes(scree(fit, name, self.settings.threshold)),
-            "component_correlations.png": lambda: figure_bytes(correlation_map(fit, name, columns)),
-        }
-        if len(columns) > 1:
-            figures["biplot.png"] = lambda: figure_bytes(biplot(fit, name, columns, points))
-        if len(columns) == 2:
-            figures["cloud.png"] = lambda: figure_bytes(cloud(fit, name, columns, points))
-        return figures
+        if len(table.columns) > 1:
+            files["biplot.png"] = lambda: figure_bytes(biplot(fit, name, table.columns, points))
+        if len(table.columns) == 2:
+            files["cloud.png"] = lambda: figure_bytes(cloud(fit, name, table.columns, points))
+        return files
 
     @property
     def _components(self) -> list[str]:

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,8 +20,9 @@ from imgsvd.files.atomic import check_outputs, write_files
 from imgsvd.files.source import about
 
 if TYPE_CHECKING:
+    from imgsvd.pca_report.bands import BandAnalysis
+    from imgsvd.pca_report.image_sets import ImageSet
     from imgsvd.pca_report.images import ImageAnalysis
-    from imgsvd.pca_report.results import Settings
 
 EXAMPLES = """
 imgsvd pca marks.xlsx --standardize             the report
@@ -30,6 +32,7 @@ imgsvd pca iris.csv --group species --outliers 3
 imgsvd pca faces/ --keep 20 -o out              eigenimages
 imgsvd pca faces/ --rebuild new.png -o out      an image from outside the set
 imgsvd pca cube.tif -o out                      the frames of a stack
+imgsvd pca cube.tif --transpose -o out          its bands, with scores as images
 """
 
 
@@ -62,7 +65,9 @@ def pca(
         ),
     ] = None,
     steps: Annotated[bool, typer.Option("--steps", help="Work through the method on a small table.")] = False,
-    transpose: Annotated[bool, typer.Option("--transpose", help="The table has one variable a row.")] = False,
+    transpose: Annotated[
+        bool, typer.Option("--transpose", help="Take a table's rows, or a stack's bands, as the variables.")
+    ] = False,
     header: Annotated[
         bool | None, typer.Option("--header/--no-header", help="Whether the variables are named, if that is unclear.")
     ] = None,
@@ -98,13 +103,27 @@ def pca(
     if output:
         check_outputs([output / name for name in ALWAYS_WRITTEN], inputs=[source], force=force)
 
-    analysis: ImageAnalysis | TableAnalysis
+    analysis: BandAnalysis | ImageAnalysis | TableAnalysis
     if _holds_images(source):
-        for_tables = {"columns": columns, "group": group, "outliers": outliers, "steps": steps, "transpose": transpose}
+        from imgsvd.pca_report.bands import analyse_bands
+        from imgsvd.pca_report.images import analyse_images
+
+        for_tables = {"group": group, "outliers": outliers, "steps": steps}
         for_reading = {"header": header is not None, "decimal": decimal, "encoding": encoding, "sheet": sheet}
         _refuse({**for_tables, **for_reading}, "a table, not images")
-        analysis = _analyse_images(source, settings, gray, rebuild or [], output)
-        inputs = analysis.inputs
+        if transpose:
+            _refuse({"rebuild": rebuild}, "images as the observations, not for their bands")
+        else:
+            _refuse({"columns": columns}, "a table, or the bands of a stack with --transpose")
+        images = _read_images(source, gray, transpose, output)
+        with terminal.progress("Finding the components"):
+            if transpose:
+                with about(source):
+                    analysis, inputs = analyse_bands(images, settings, _parse_columns(columns)), list(images.paths)
+                print_report = partial(report.print_band_report, analysis)
+            else:
+                analysis = analyse_images(images, settings, rebuild or [])
+                inputs, print_report = analysis.inputs, partial(report.print_image_report, analysis)
     else:
         _refuse({"gray": gray, "rebuild": rebuild}, "a folder of images or a stack, not a table")
         format = Format(transpose, header, MARKS.get(decimal), encoding, sheet)
@@ -115,6 +134,7 @@ def pca(
                 worked_example.check_is_small(table)
             update(label="Finding the components")
             analysis, inputs = analyse_table(table, source.name, settings, outliers), [source]
+        print_report = partial(worked_example.print_steps if steps else report.print_table_report, analysis)
 
     for note in analysis.notes:
         terminal.notice(f"{source}: {note}")
@@ -122,10 +142,7 @@ def pca(
     if json:
         report.print_json(analysis.summary() | {"files": written})
         return
-    if isinstance(analysis, TableAnalysis):
-        (worked_example.print_steps if steps else report.print_table_report)(analysis)
-    else:
-        report.print_image_report(analysis)
+    print_report()
     report.print_written(written, output)
 
 
@@ -138,19 +155,14 @@ def _holds_images(source: Path) -> bool:
     return holds_images(source)
 
 
-def _analyse_images(
-    source: Path, settings: "Settings", gray: bool, rebuild: list[str], output: Path | None
-) -> "ImageAnalysis":
+def _read_images(source: Path, gray: bool, as_bands: bool, output: Path | None) -> "ImageSet":
     from imgsvd.pca_report.image_sets import find_images, read_folder, read_stack
-    from imgsvd.pca_report.images import analyse_images
 
     if output and output.resolve() == source.resolve():
         raise UsageError(f"{output}: the figures would be taken for images of the set; choose another folder with -o")
     paths = find_images(source, output) if source.is_dir() else []
-    with terminal.progress("Reading the images", len(paths) + 1) as update:
-        images = read_folder(source, paths, gray, update) if paths else read_stack(source, gray)
-        update(label="Finding the components")
-        return analyse_images(images, settings, rebuild)
+    with terminal.progress("Reading the images", len(paths) or None) as update:
+        return read_folder(source, paths, gray, update) if paths else read_stack(source, gray, as_bands=as_bands)
 
 
 def _write(makers: dict[str, Callable[[], bytes]], folder: Path, inputs: list[Path], force: bool) -> list[Path]:

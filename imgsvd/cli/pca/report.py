@@ -23,6 +23,7 @@ from imgsvd.pca_report.results import SIGN_RULE, Settings, eigenvalue_sheet, per
 from imgsvd.pca_report.table import TableAnalysis
 
 if TYPE_CHECKING:
+    from imgsvd.pca_report.bands import BandAnalysis
     from imgsvd.pca_report.images import ImageAnalysis
 
 # The report shows the start of a large result; -o writes all of it.
@@ -32,9 +33,22 @@ _MOST_COLUMNS, _FIRST_COLUMNS = 8, 5
 
 
 def print_table_report(analysis: TableAnalysis) -> None:
-    fit, count = analysis.fit, len(analysis.fit.scores)
     print_introduction(analysis)
-    variables = analysis.variables()
+    _print_components(analysis)
+    _print_rows(analysis)
+    print_groups(analysis)
+
+
+def print_band_report(analysis: "BandAnalysis") -> None:
+    (count, bands), (height, width) = analysis.table.table.values.shape, analysis.used.shape
+    prose(f"{analysis.images.name}: {counted(bands, 'band')} of {width}x{height}, as variables of {count:,} pixels")
+    _print_method(analysis.table.fit)
+    _print_components(analysis.table)
+    section("The scores are images, one for each component. -o writes them.")
+
+
+def _print_components(analysis: TableAnalysis) -> None:
+    fit, variables = analysis.fit, analysis.variables()
     section("Variables")
     print_sheet(variables._replace(columns=variables.columns[:2], values=variables.values[:, :2]), rows=_MOST_VARIABLES)
     if len(variables.rows) > _MOST_VARIABLES // 2:
@@ -44,16 +58,23 @@ def print_table_report(analysis: TableAnalysis) -> None:
         print_sheet(matrix._replace(values=tidy_covariance(fit)), coefficients if fit.standardized else measurements)
     _print_eigenvalues(fit, analysis.settings)
 
-    shown = fit.rank if fit.rank <= _MOST_COLUMNS else _FIRST_COLUMNS
+    shown = _components_shown(fit)
     which = f", the first {shown} of {len(fit.components):,}" if shown < len(fit.components) else ""
     section(f"Eigenvectors (unit length{which}): each variable's weight in each component")
     print_sheet(analysis.eigenvectors(), coefficients, _MOST_VARIABLES, shown)
     section("Correlations of the variables with the components (not the eigenvectors)")
     print_sheet(analysis.correlations(), coefficients, _MOST_VARIABLES, shown)
 
+
+def _components_shown(fit: Fit) -> int:
+    return fit.rank if fit.rank <= _MOST_COLUMNS else _FIRST_COLUMNS
+
+
+def _print_rows(analysis: TableAnalysis) -> None:
+    fit, variables, count = analysis.fit, analysis.variables(), len(analysis.fit.scores)
     rows = count if count <= _MOST_ROWS else _FIRST_ROWS
     section("Scores: each row's coordinates along the components")
-    print_sheet(analysis.scores(), rows=rows, columns=shown)
+    print_sheet(analysis.scores(), rows=rows, columns=_components_shown(fit))
     first = f"; the first {rows} rows" if rows < count else ""
     if len(variables.rows) > _MOST_COLUMNS:
         first += f"; the first {_MOST_COLUMNS} variables"
@@ -62,13 +83,12 @@ def print_table_report(analysis: TableAnalysis) -> None:
     with_error = rebuilt._replace(rows=[*rebuilt.rows, "RMS error"], values=np.vstack([rebuilt.values, errors]))
     print_sheet(with_error, columns=_MOST_COLUMNS)
     section(f"The root-mean-square error over the whole table is {np.sqrt(np.mean(errors**2)):.4g}.")
-    print_groups(analysis)
 
 
 def print_image_report(analysis: "ImageAnalysis") -> None:
     images = analysis.images
     count, height, width, *colour = images.pixels.shape
-    depth = f"{8 * images.pixels.itemsize}-bit" if images.pixels.dtype.kind == "u" else images.pixels.dtype.name
+    depth = f"{8 * images.stored_type.itemsize}-bit" if images.stored_type.kind == "u" else images.stored_type.name
     kind = f"{depth} {'colour' if colour else 'gray'} {'frames' if images.is_stack else 'images'}"
     prose(f"{images.name}: {count:,} {kind} of {width}x{height}, each a row of {analysis.fit.mean.size:,} values")
     _print_method(analysis.fit)

@@ -34,13 +34,13 @@ def eigenimages(fit: Fit, images: ImageSet, mean: np.ndarray) -> Figure:
     """The mean image, then the first components as images."""
     count = min(fit.rank, MOST_COMPONENTS)
     names = component_names(count)
-    shown, how_to_read = legible(fit.components[:count].reshape(count, *mean.shape), names)
+    shown, how_to_read = legible(fit.components[:count], names)
     return draw_components(
-        shown,
+        [images.unfold(component, 0) for component in shown],
         [(name, percent(share)) for name, share in zip(names, fit.explained, strict=False)],
         f"{images.name}: the mean and the eigenimages",
         f"Each image is the mean plus a weighted sum of these. {how_to_read}",
-        mean,
+        np.nan_to_num(mean, nan=np.nanmin(mean)),
         pixel_aspect=images.pixel_aspect,
     )
 
@@ -89,7 +89,13 @@ def rebuilding(images: ImageSet, kept: int, ladders: Sequence[Ladder]) -> Figure
     figure = titled("rebuilt from k components", images.name, explanation, size)
 
     def show(axes: Axes, pixels: np.ndarray, caption: str, colour: str) -> None:
-        axes.imshow(stretched(pixels, levels), cmap="gray", vmin=0, vmax=255, aspect=1 / images.pixel_aspect)
+        axes.imshow(
+            stretched(np.nan_to_num(pixels, nan=levels[0]), levels),
+            cmap="gray",
+            vmin=0,
+            vmax=255,
+            aspect=1 / images.pixel_aspect,
+        )
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color=FAINT)
         plain(axes.set_xlabel(caption, size=SMALL_SIZE, color=colour))
@@ -108,5 +114,5 @@ def rebuilding(images: ImageSet, kept: int, ladders: Sequence[Ladder]) -> Figure
 
 def _levels(originals: Sequence[np.ndarray]) -> tuple[float, float]:
     """One black and one white for every panel. Deep images often use a sliver of their range, but for stray pixels."""
-    low, high = np.quantile(np.array(originals, float), [0.001, 0.999])
-    return (low, high) if low < high else (float(np.min(originals)), float(np.max(originals)))
+    low, high = np.nanquantile(np.array(originals, float), [0.001, 0.999])
+    return (low, high) if low < high else (float(np.nanmin(originals)), float(np.nanmax(originals)))

@@ -1,0 +1,121 @@
+"""PCA of the bands, as remote sensing means it: each pixel is an observation, and each band a variable."""
+
+import io
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from imgsvd.errors import Error
+from imgsvd.files.images.export import image_bytes
+from imgsvd.pca_report.image_sets import ImageSet
+from imgsvd.pca_report.results import Settings
+from imgsvd.pca_report.table import TableAnalysis, analyse_table
+from imgsvd.pca_report.tables.columns import listed
+from imgsvd.pca_report.tables.table import Table
+from imgsvd.picture import Picture
+
+_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # the grid's place, and the coordinate system
+_GDAL_NO_DATA = 42113
+_COLOURS = ("red", "green", "blue")
+
+
+@dataclass(frozen=True, eq=False)
+class BandAnalysis:
+    images: ImageSet
+    table: TableAnalysis  # with a row for each of the pixels that are `used`
+    used: np.ndarray  # H×W: true where no band has a hole
+    notes: list[str]
+
+    def score_image(self, component: int) -> np.ndarray:
+        """For looking at, with 0 in the holes."""
+        image = np.zeros(self.used.shape)
+        image[self.used] = self.table.fit.scores[:, component]
+        return image
+
+    def summary(self) -> dict[str, object]:
+        return self.table.summary() | {"shape": self.used.shape}
+
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        """The name of each file that shows the results, and how to make it."""
+        from imgsvd.figures.style import figure_bytes
+        from imgsvd.pca_report.figures.bands import eigenvector_plot, score_images
+
+        fit, columns = self.table.fit, self.table.table.columns
+        files = self.table.variable_files() | {
+            "eigenvectors.png": lambda: figure_bytes(eigenvector_plot(fit, self.images.name, columns)),
+            "scores.png": lambda: figure_bytes(score_images(fit, self.images, self.score_image)),
+            "scores.tif": self._scores_file,
+        }
+        return files | {f"scores/PC{index + 1}.png": partial(self._picture_file, index) for index in range(fit.rank)}
+
+    def _scores_file(self) -> bytes:
+        """One page with a band for each component, which is how a GIS reads a cube."""
+        rank, precision = self.table.fit.rank, np.result_type(self.images.pixels, np.float32)
+        scores = np.full((rank, *self.used.shape), np.nan, precision)
+        scores[:, self.used] = self.table.fit.scores[:, :rank].T
+        tags = [
+            (_GDAL_NO_DATA, "s", 0, "nan"),
+            *(_georeferencing(self.images.paths[0]) if self.images.is_stack else []),
+        ]
+        file, layout = io.BytesIO(), "separate" if rank > 1 else None
+        tifffile.imwrite(file, scores, photometric="minisblack", planarconfig=layout, extratags=tags)
+        return file.getvalue()
+
+    def _picture_file(self, component: int) -> bytes:
+        from imgsvd.figures.components import component_pixels
+
+        return image_bytes(Picture(component_pixels(self.score_image(component)), self.images.metadata), "png")
+
+
+def analyse_bands(images: ImageSet, settings: Settings, columns: Sequence[str] | None = None) -> BandAnalysis:
+    """PCA in which each frame, or each colour of each frame, is a band. `columns` chooses some by name or number."""
+    bands = _bands(images)
+    if columns:
+        bands = {name: bands[name] for name in (_find(column, list(bands), images) for column in columns)}
+    used = np.ones(images.pixels.shape[1:3], bool)
+    for band in bands.values():
+        used &= ~np.isnan(band)
+    if (count := int(used.sum())) < 2:
+        raise Error("fewer than two pixels have a value in every band; choose bands with fewer holes with --columns")
+    notes = [f"left out {used.size - count:,} pixels that are holes in one band or more"] if count < used.size else []
+    values = np.array([band[used] for band in bands.values()], np.float64).T
+    table = analyse_table(Table(values, list(bands), None, None, None, None, []), images.name, settings)
+    return BandAnalysis(images, table, used, images.notes + notes + table.notes)
+
+
+def _bands(images: ImageSet) -> dict[str, np.ndarray]:
+    """The planes, under names that differ."""
+    names = images.names if len(set(images.names)) == len(images.names) else map(str, images.numbers)
+    frames = zip((f"band {name}" if name.isdecimal() else name for name in names), images.pixels, strict=True)
+    if images.pixels.ndim == 3:
+        return dict(frames)
+    return {
+        colour if len(images.names) == 1 else f"{name} {colour}": frame[..., channel]
+        for name, frame in frames
+        for channel, colour in enumerate(_COLOURS)
+    }
+
+
+def _find(wanted: str, names: list[str], images: ImageSet) -> str:
+    """A band keeps the number that it has in the file, even if one before it was left out as all holes."""
+    numbers = images.numbers if images.pixels.ndim == 3 else range(1, len(names) + 1)
+    if found := wanted if wanted in names else dict(zip(map(str, numbers), names, strict=True)).get(wanted):
+        return found
+    raise Error(f"there is no band {wanted!r} with values; the bands are {listed(names)}")
+
+
+def _georeferencing(source: Path) -> list[Any]:
+    """The scores lie on the source's own grid, so a GeoTIFF's tags hold for them as they are."""
+    with suppress(tifffile.TiffFileError), tifffile.TiffFile(source) as tiff:
+        tags = [tag for tag in tiff.pages.first.tags if tag.code in _GEOTIFF_TAGS]
+        return [
+            (tag.code, tag.dtype, tag.count, tag.value.encode() if isinstance(tag.value, str) else tag.value)
+            for tag in tags
+        ]
+    return []
