@@ -28,7 +28,7 @@ def is_typed(argument: str) -> bool:
     """Whether an argument is the matrix itself, and not the name of a file, even of a missing one."""
     if os.path.lexists(argument) or re.search(r"\.[a-zA-Z]{2}\w*$", argument):  # a suffix, such as .csv
         return False
-    return bool(re.search(r"[\s;,\[]", argument)) or not math.isnan(_value(argument))
+    return bool(re.search(r"[\s;,\[]|^$", argument)) or not math.isnan(_value(argument))
 
 
 def parse_matrix(text: str) -> np.ndarray:
@@ -38,6 +38,8 @@ def parse_matrix(text: str) -> np.ndarray:
     True
     """
     text = re.sub(r" */ *", "/", re.sub(r"(?:sqrt|√)\(([^()]*)\)", r"√\1", text))
+    if before := re.match(r"\s*([^][{(\s][^][{(]*)[\[{(]", text):  # such as a factor, which would pass for an entry
+        raise Error(f"{before[1].strip()[:40]!r} stands outside the brackets; give only the entries")
     lines = [re.sub(r"[][{}()]", " ", line).strip().removesuffix(",") for line in _ROW_END.split(text)]
     rows = [_parse_row(line, number) for number, line in enumerate(filter(None, lines), 1)]
     if not rows:

@@ -107,6 +107,8 @@ def test_one_number_is_a_matrix(cli, text, value):
         ("1 2i", "'2i'"),
         ("1,5 2,5; 3 4", "decimals with a point"),
         ("[]", "empty"),
+        ("", "empty"),
+        ("1/3 [1 2 2]", "'1/3' stands outside"),
         ("1e308 1e308; 1e308 1e308", "too large"),
         ("my matrix.csv", "no such file"),
         ("matrix", "no such file"),
