@@ -21,7 +21,7 @@ COMMANDS = ("sweep", "compress", "decompress", "info", "view", "explain", "svd",
 EXAMPLES = """
 imgsvd sweep photo.jpg -k 1,20,40,60     rank-k pictures, a grid and a chart
 imgsvd compress photo.jpg --size 200kB   a small file, photo.isvd
-imgsvd compress cube.tif --psnr 60       a stack of bands, by its SVD
+imgsvd compress cube.tif --noise 1       a stack of bands, down to its noise
 imgsvd decompress photo.isvd             and back, as photo.decoded.png
 imgsvd view photo.isvd                   a page that shows it in any browser
 imgsvd explain photo.jpg                 a lesson made from this picture

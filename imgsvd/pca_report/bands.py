@@ -60,7 +60,7 @@ class BandAnalysis:
         scores = np.full((rank, *self.used.shape), np.nan, precision)
         scores[:, self.used] = self.table.fit.scores[:, :rank].T
         tags = [
-            (_GDAL_NO_DATA, "s", 0, "nan"),
+            (_GDAL_NO_DATA, "s", 0, "nan", True),
             *(_georeferencing(self.images.paths[0]) if self.images.is_stack else []),
         ]
         file, layout = io.BytesIO(), "separate" if rank > 1 else None
@@ -115,7 +115,7 @@ def _georeferencing(source: Path) -> list[Any]:
     with suppress(tifffile.TiffFileError), tifffile.TiffFile(source) as tiff:
         tags = [tag for tag in tiff.pages.first.tags if tag.code in _GEOTIFF_TAGS]
         return [
-            (tag.code, tag.dtype, tag.count, tag.value.encode() if isinstance(tag.value, str) else tag.value)
+            (tag.code, tag.dtype, tag.count, tag.value.encode() if isinstance(tag.value, str) else tag.value, True)
             for tag in tags
         ]
     return []

@@ -129,8 +129,11 @@ def read_stack(path: Path, gray: bool = False, *, as_bands: bool = False) -> Ima
             raise Error(f"this is a single image, and {_NEEDS_SEVERAL}")
         _admit(frames, width, height, 1 if gray else channels)
 
+    with opened(path) as file:
+        # Read as a picture, a TIFF of three or four bands would lose its no-data value and its fourth band.
+        is_cube = as_bands and format_of(peek(file, SIGNATURE_BYTES)) == "TIFF"
     with about(path):
-        if is_stack(path):
+        if is_cube or is_stack(path):
             stack = load_stack(path, admit=admit)
         elif as_bands:
             stack = _picture_as_stack(path, admit)

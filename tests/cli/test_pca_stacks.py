@@ -14,6 +14,7 @@ CUBE = np.rint(
     1000 + np.tensordot(_random.normal(size=(5, 5)) * [90, 40, 20, 9, 4], _random.normal(size=(5, 12, 20)), 1)
 )
 CUBE = CUBE.astype(np.int16)
+NO_DATA = min(set(range(1000, 2000)) - set(CUBE.flat))  # among the values, so that only the file's tag marks it
 PLACE = [
     (33550, "d", 3, (30.0, 30.0, 0.0)),
     (33922, "d", 6, (0.0, 0.0, 0.0, 5e5, 4e6, 0.0)),
@@ -77,10 +78,9 @@ def holed(marker):
     return CUBE[[0, 2, 3, 4], 3:, 2:].reshape(4, -1)
 
 
-@pytest.mark.parametrize("marker", [np.nan, -5])
+@pytest.mark.parametrize("marker", [np.nan, NO_DATA])
 def test_holes_count_for_nothing_among_bands(cli, marker):
     table = holed(marker).T
-    assert marker not in CUBE
     result = cli("pca cube.tif --transpose --json -o out")
     theirs = assert_agrees(result, table)
     assert result.json["columns"] == ["band 1", "band 3", "band 4", "band 5"]
@@ -91,7 +91,7 @@ def test_holes_count_for_nothing_among_bands(cli, marker):
     np.testing.assert_allclose(scores[:, 3:, 2:].reshape(4, -1).T, theirs.transform(table), atol=1e-4)
 
 
-@pytest.mark.parametrize("marker", [np.nan, -5])
+@pytest.mark.parametrize("marker", [np.nan, NO_DATA])
 def test_holes_count_for_nothing_among_frames(cli, marker):
     table = holed(marker)
     result = cli("pca cube.tif --json --keep 1 --rebuild 3 -o out")
@@ -117,6 +117,16 @@ def test_the_colours_of_a_picture_are_its_bands_and_what_is_transparent_is_a_hol
     result = cli("pca cut.png --transpose --json")
     assert_agrees(result, PHOTO[10:].reshape(-1, 3))
     assert result.json["columns"] == ["red", "green", "blue"]
+
+
+@pytest.mark.parametrize("bands", [3, 4])
+def test_a_tiff_that_is_marked_as_colour_keeps_its_bands_and_its_holes(cli, bands):
+    pixels = np.moveaxis(CUBE[:bands], 0, 2).astype(np.uint16)
+    pixels[:2] = NO_DATA
+    tifffile.imwrite("map.tif", pixels, photometric="rgb", extratags=[(42113, "s", 0, str(NO_DATA)), *PLACE])
+    result = cli("pca map.tif --transpose --json")
+    assert_agrees(result, pixels[2:].reshape(-1, bands))
+    assert_one_line(result, 0, "40 pixels")
 
 
 def test_a_folder_of_bands(cli):

@@ -1,5 +1,6 @@
 """Figures of the PCA of a cube's bands: the scores as images, and the eigenvectors across the bands."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -38,7 +39,7 @@ def eigenvector_plot(fit: Fit, name: str, bands: Sequence[str]) -> Figure:
     axes.axhline(0, color=MUTED, linewidth=1)
     for index, marker in zip(range(min(fit.rank, _MOST_LINES)), "os^D", strict=False):
         axes.plot(fit.components[index], marker=marker if len(bands) <= 30 else "", label=component_title(fit, index))
-    named = np.arange(0, len(bands), -(-len(bands) // _MOST_NAMED_BANDS))
+    named = range(0, len(bands), math.ceil(len(bands) / _MOST_NAMED_BANDS))
     axes.set_xticks(named, [clipped(bands[index], 14) for index in named])
     plain(*axes.get_xticklabels())
     axes.set_ylabel("weight")
