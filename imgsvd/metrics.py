@@ -6,6 +6,7 @@ The work goes tile by tile, so memory does not grow with the image.
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -21,6 +22,35 @@ _OUTLIERS = 0.005  # the share of the pixels at each end
 _SAMPLED_SIDE = 300
 
 
+class Errors(NamedTuple):
+    """In the samples' own units."""
+
+    mse: float  # the mean squared error
+    mae: float  # the mean absolute error
+    largest: float  # a whole number, unless the samples are floats
+
+    @property
+    def rmse(self) -> float:
+        return math.sqrt(self.mse)
+
+
+def errors(original: np.ndarray, copy: np.ndarray, holes: np.ndarray | None = None) -> Errors:
+    """The errors of the visible colour values, but for those where `holes` is true. All are 0 if there is none."""
+    squares = total = largest = 0.0
+    count = 0
+    for error in _differences(original, copy, holes):
+        np.abs(error, out=error)
+        squares += _sum_of_squares(error)
+        total += float(error.sum())
+        largest = max(largest, float(error.max(initial=0)))
+        count += error.size
+    return Errors(squares / (count or 1), total / (count or 1), largest if copy.dtype.kind == "f" else int(largest))
+
+
+def largest_error(original: np.ndarray, copy: np.ndarray) -> float:
+    return errors(original, copy).largest
+
+
 def mse(original: np.ndarray, copy: np.ndarray) -> float:
     """The mean squared error of the visible colour values; 0 if none is visible."""
     return mse_of_pieces(original, [((slice(None), slice(None)), copy)])
@@ -30,25 +60,10 @@ def mse_of_pieces(original: np.ndarray, pieces: Iterable[Piece]) -> float:
     """The same for a copy that comes in pieces, so that it need never be whole in memory."""
     total, count = 0.0, 0
     for area, piece in pieces:
-        first, second, alpha = _colours(original[area], piece)
-        for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
-            error = np.subtract(first[tile], second[tile], dtype=np.float64)
-            if alpha is not None:
-                error = error[alpha[tile] > 0]
-            total += float(np.einsum("i,i", error.ravel(), error.ravel()))
+        for error in _differences(original[area], piece):
+            total += _sum_of_squares(error)
             count += error.size
     return total / count if count else 0.0
-
-
-def largest_error(original: np.ndarray, copy: np.ndarray) -> float:
-    """The largest difference between visible colour values: a whole number, unless they are floats."""
-    first, second, alpha = _colours(original, copy)
-    largest = 0
-    for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
-        high, low = np.maximum(first[tile], second[tile]), np.minimum(first[tile], second[tile])
-        error = np.subtract(high, low, dtype=np.int32 if first.dtype.kind == "i" else None)
-        largest = max(largest, (error if alpha is None else error[alpha[tile] > 0]).max(initial=0).item())
-    return largest
 
 
 def psnr(original: np.ndarray, copy: np.ndarray) -> float:
@@ -61,17 +76,22 @@ def psnr_from_mse(mse: float, peak: float) -> float:
     return 10 * math.log10(peak**2 / mse) if mse > 0 else math.inf
 
 
-def ssim(original: np.ndarray, copy: np.ndarray, data_range: float | None = None) -> float:
+def ssim(
+    original: np.ndarray, copy: np.ndarray, data_range: float | None = None, holes: np.ndarray | None = None
+) -> float:
     """Mean structural similarity (Wang et al., 2004): an 11×11 Gaussian window, σ = 1.5.
 
     `data_range` is the type's full range unless it is given, as it must be for floats and signed numbers.
-    Along a side shorter than 11 the window is cut to fit. Hidden pixels have no weight in any window.
+    Along a side shorter than 11 the window is cut to fit. Hidden pixels, and those where the H×W `holes`
+    is true, have no weight in any window.
     """
     first, second, alpha = _colours(original, copy)
+    alpha = alpha if holes is None else ~holes
     down, across = (_blur_matrix(min(_WINDOW, side)) for side in first.shape[:2])
     overlap = (down.shape[1] - _BAND, across.shape[1] - _BAND)
     unit = data_range or peak(original)
-    middle = unit / 2 if data_range is None else (float(first.min()) + float(first.max())) / 2
+    seen = first if holes is None or holes.all() else first[~holes]
+    middle = unit / 2 if first.dtype == np.uint8 else float(seen.min()) / 2 + float(seen.max()) / 2
     total = weight = 0.0
     for tile in _tiles(first.shape, _BAND, overlap):
         visible = None if alpha is None else (alpha[tile] > 0).astype(np.float32)
@@ -103,6 +123,20 @@ def _colours(original: np.ndarray, copy: np.ndarray) -> tuple[np.ndarray, np.nda
     return first, second, alpha
 
 
+def _differences(original: np.ndarray, copy: np.ndarray, holes: np.ndarray | None = None) -> Iterator[np.ndarray]:
+    """The differences that count, in float64, a tile at a time."""
+    first, second, alpha = _colours(original, copy)
+    for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
+        error = np.subtract(first[tile], second[tile], dtype=np.float64)
+        if holes is not None:
+            error = error[~holes[tile]]
+        yield (error if alpha is None else error[alpha[tile] > 0]).ravel()
+
+
+def _sum_of_squares(values: np.ndarray) -> float:
+    return float(np.einsum("i,i", values, values))
+
+
 def _tiles(shape: tuple[int, ...], rows: int, overlap: tuple[int, int] = (0, 0)) -> Iterator[tuple[slice, slice]]:
     columns = _TILE_PIXELS // rows
     for top in range(0, shape[0] - overlap[0], rows):
@@ -112,12 +146,14 @@ def _tiles(shape: tuple[int, ...], rows: int, overlap: tuple[int, int] = (0, 0))
 
 def _moments(first: np.ndarray, second: np.ndarray, middle: float, unit: float) -> np.ndarray:
     """The pair's centred sum and its difference, then their squares: all that SSIM needs, and safe in float32."""
-    x, y = first.astype(np.float32), second.astype(np.float32)
+    working: type = np.float32 if first.itemsize <= 2 else np.float64  # which holds the samples, whatever their offset
+    x: np.ndarray = first.astype(working)
+    y: np.ndarray = second.astype(working)
     moments = np.empty((4, *x.shape), np.float32)
-    np.subtract(x, y, out=moments[1])
+    np.multiply(x - y, 1 / unit, out=moments[1])
     x += y
-    np.subtract(x, 2 * middle, out=moments[0])
-    moments[:2] *= 1 / unit
+    x -= 2 * middle
+    np.multiply(x, 1 / unit, out=moments[0])
     np.square(moments[:2], out=moments[2:])
     return moments
 

@@ -8,7 +8,7 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import imgsvd
-from imgsvd.metrics import largest_error, mse, psnr, ssim
+from imgsvd.metrics import errors, largest_error, mse, psnr, ssim
 
 WANG = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
 CAT = data.chelsea()
@@ -83,3 +83,8 @@ def test_ssim_takes_a_data_range_for_any_type(dtype, offset, unit):
 def test_largest_error_is_over_the_visible_pixels():
     original = np.array([[[10, 255], [200, 1], [0, 0]]], np.uint8)
     assert largest_error(original, np.array([[[17, 255], [191, 1], [255, 0]]], np.uint8)) == 9
+
+
+def test_errors_leave_out_holes_and_do_not_wrap():
+    original, copy = np.array([[-128, 5, 7, 100]], np.int8), np.array([[127, 4, 9, -100]], np.int8)
+    assert errors(original, copy, np.array([[False, False, False, True]])) == ((255**2 + 1 + 4) / 3, 258 / 3, 255)

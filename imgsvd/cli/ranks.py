@@ -39,6 +39,14 @@ def parse_share(text: str, option: str) -> float:
     return share
 
 
+def parse_numbers(texts: Iterable[str], option: str) -> list[float]:
+    """Read each use of an option that takes numbers between commas."""
+    try:
+        return [float(word) for text in texts for word in text.split(",")]
+    except ValueError:
+        raise UsageError(f"{option} takes numbers between commas, such as 20,30, not {','.join(texts)!r}") from None
+
+
 def _parse_range(word: str) -> list[Rank]:
     match = _RANGE.fullmatch(word)
     if not match:

@@ -1,30 +1,32 @@
 """imgsvd sweep: pictures or stacks at several ranks."""
 
+import gc
 import re
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from imgsvd.cli import terminal
 from imgsvd.cli.options import Force, Gray, Json, expand_wildcards
-from imgsvd.cli.ranks import parse_ranks, parse_shares
+from imgsvd.cli.ranks import parse_numbers, parse_ranks, parse_shares
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import check_outputs
 from imgsvd.files.source import about
-from imgsvd.linalg.rank import DEFAULT_RANKS
 from imgsvd.rank_sweep.folder import Outputs, leftover_drawings, subfolder_names
+from imgsvd.rank_sweep.request import Goal, Request, Zoom
 
 if TYPE_CHECKING:
     from imgsvd.rank_sweep.findings import Findings
-    from imgsvd.rank_sweep.request import Zoom
 
 EXAMPLES = """
 imgsvd sweep photo.jpg --gray                 ranks 1, 20, 40 and 60, into photo-ranks/
 imgsvd sweep photo.jpg -k 10:100:10,full      every tenth rank, and the exact picture
 imgsvd sweep photo.jpg --energy 99%,99.9%     and the smallest ranks that keep those shares
+imgsvd sweep photo.jpg --ratio 10 --psnr 30   and the ranks for that ratio and that PSNR
+imgsvd sweep photo.jpg --block 16 -k 1:4      an SVD for each block of 16×16 pixels
 imgsvd sweep a.png b.png --figure-format pdf  two images compared, for LaTeX, into ranks/
 imgsvd sweep photo.jpg --zoom 200,80,160,120  a detail in the grid
 imgsvd sweep cube.tif --stack -k 1,2,5,10     the SVD across the frames of a stack
@@ -39,7 +41,7 @@ class Format(StrEnum):
 
 def sweep(
     images: Annotated[
-        list[str], typer.Argument(metavar="IMAGE...", help="One or more pictures, in any format that imgsvd reads.")
+        list[str], typer.Argument(metavar="IMAGE...", help="One or more pictures, or matrices in .npy files.")
     ],
     ranks: Annotated[
         list[str] | None,
@@ -50,6 +52,27 @@ def sweep(
     energy: Annotated[
         list[str] | None,
         typer.Option(metavar="SHARES", help="Add the smallest rank that keeps each share of Σσ², such as 90%,99%."),
+    ] = None,
+    ratio: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RATIOS", help="Add the largest rank with each textbook compression ratio, such as 2,10."),
+    ] = None,
+    error: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SHARES", help="Add the smallest rank within each relative error, such as 10%,5%."),
+    ] = None,
+    psnr: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DB", help="Add the smallest rank that reaches each PSNR, such as 30,35."),
+    ] = None,
+    block: Annotated[
+        int | None, typer.Option(metavar="N", help="Give each block of N×N pixels its own SVD. -k is then 1,2,4,8.")
+    ] = None,
+    chroma_rank: Annotated[
+        int | None, typer.Option(metavar="N", help="Decompose JPEG's Y, Cb and Cr, with at most rank N for Cb and Cr.")
+    ] = None,
+    resize: Annotated[
+        int | None, typer.Option(metavar="N", help="First reduce the longer side to at most N pixels.")
     ] = None,
     gray: Gray = False,
     frame: Annotated[
@@ -83,18 +106,32 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Make rank-k pictures and files, their figures and a report."""
-    wanted = parse_ranks(*ranks) if ranks else list(DEFAULT_RANKS)
-    shares = parse_shares(energy or [], "--energy")
-    crop = None if zoom is None else _parse_zoom(zoom)
+    goals = {
+        "energy": parse_shares(energy or [], "--energy"),
+        "ratio": parse_numbers(ratio or [], "--ratio"),
+        "error": parse_shares(error or [], "--error"),
+        "psnr": parse_numbers(psnr or [], "--psnr"),
+    }
+    request = Request(
+        ranks=parse_ranks(*ranks) if ranks else None,
+        goals=[Goal(kind, value) for kind, values in goals.items() for value in values],
+        block=block,
+        chroma_rank=chroma_rank,
+        resize=resize,
+        gray=gray,
+        zoom=None if zoom is None else _parse_zoom(zoom),
+        data_range=data_range,
+    )
     formats = ",".join(figure_format or ["png"]).lower().replace(",", " ").split()
     outputs = Outputs(str(format), formats, not no_titles, residuals, codecs, animate)
     if stack and frame is not None:
         raise UsageError("give only one of --frame and --stack")
     if stack:
-        outputs.check_for_stack()
+        outputs.check_for("stack")
 
-    from imgsvd.rank_sweep import experiment
-    from imgsvd.rank_sweep.subjects import files_of, names_of, planned_paths, read_subject
+    gc.set_threshold(100_000)  # looking for garbage among Matplotlib's many objects would take 7% of a short run
+    from imgsvd.rank_sweep.experiment import prepare, run
+    from imgsvd.rank_sweep.inputs import files_of, names_of, read_input
 
     paths = [Path(name) for name in expand_wildcards(images)]
     inputs = [file for path in paths for file in files_of(path, stack)]
@@ -106,8 +143,8 @@ def sweep(
     planned = outputs.overview_paths(top) if several else []
     for path, folder in zip(paths, folders, strict=True):
         with terminal.progress(f"Reading {path.name}"), about(path):
-            subject = read_subject(path, frame, stack)
-            planned += planned_paths(subject, wanted, crop, outputs, folder)
+            trial = prepare(read_input(path, frame, stack), request)
+            planned += trial.paths(folder, outputs, trial.ranks)
     check_outputs(planned, inputs=inputs, force=force)
 
     overview, documents = None, []
@@ -118,9 +155,8 @@ def sweep(
     for path, name, folder in zip(paths, names_of(paths, frame), folders, strict=True):
         with terminal.progress(f"Reading {path.name}") as update, about(path):
             if several:
-                subject = read_subject(path, frame, stack)
-            options: dict[str, Any] = {"gray": gray, "zoom": crop, "data_range": data_range, "name": name}
-            result = experiment.sweep(subject, wanted, energy=shares, progress=update, **options)
+                trial = prepare(read_input(path, frame, stack), request)
+            result = run(trial, name, update)
         for notice in (*result.notices, *result.format_notices(outputs.format)):
             terminal.notice(f"{path}: {notice}")
         with terminal.progress("Writing") as update:
@@ -129,6 +165,7 @@ def sweep(
         documents.append({"input": path, **result.summary(), "folder": folder, "files": written})
         if overview:
             overview.add(result)
+            gc.collect()  # the figures of the image before
 
     if overview:
         with terminal.progress("Drawing them together"):
@@ -139,13 +176,11 @@ def sweep(
         return
     _print_report(overview.sweeps if overview else [result.findings])
     extras = ", ".join(path.name for path in written if not path.name.startswith("rank-"))
-    each = (
-        "a folder for each image" if several else f"a {'stack' if stack else 'picture'} and an .isvd file for each rank"
-    )
+    each = "a folder for each image" if several else f"a {trial.noun} and an .isvd file for each rank"
     terminal.say(f"Wrote {top}: {each}, {extras}")
 
 
-def _parse_zoom(text: str) -> "Zoom":
+def _parse_zoom(text: str) -> Zoom:
     match = re.fullmatch(r",".join([r"\s*(\d{1,9})\s*"] * 4), text)
     if not match:
         raise UsageError(f"--zoom takes X,Y,W,H in pixels from the top left, such as 200,80,160,120, not {text!r}")
@@ -158,13 +193,21 @@ def _tell_of_leftovers(folder: Path, written: list[Path]) -> None:
 
 
 def _print_report(sweeps: list["Findings"]) -> None:
-    from imgsvd.rank_sweep.findings import percent
     from imgsvd.rank_sweep.tables import terminal_table
 
-    header, *lines = terminal_table(sweeps)
+    (header, *lines), key = terminal_table(sweeps)
     terminal.print_table(header, lines, left=1 if len(sweeps) > 1 else 0)
+    terminal.say()
+    for column, meaning in key.items():
+        terminal.say(f"  {column:<{max(map(len, key))}}  {meaning}")
     terminal.say()
     for findings in sweeps:
         whose = f" of {findings.name}" if len(sweeps) > 1 else ""
-        for share, rank in findings.energy_ranks.items():
-            terminal.say(f"Rank {rank} is the smallest that keeps {percent(share)} of the energy{whose}, Σσ².")
+        for goal, rank in findings.chosen.items():
+            terminal.say(
+                f"Rank {rank}{whose} is the {'largest' if goal.kind == 'ratio' else 'smallest'} that {goal.rule}."
+            )
+        if noise := findings.noise:
+            count = f"{noise.rank}{' or more' if noise.rank == len(noise.levels) < findings.spectrum.length else ''}"
+            size = terminal.size(noise.file_bytes)
+            terminal.say(f"Components{whose} with more signal than noise: {count}. compress --noise 1 gives {size}.")

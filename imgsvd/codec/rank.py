@@ -74,11 +74,11 @@ def encode_rank(
     rank = rank_that_fits(target.rank, scheme.matrix_shape)
     check_numbers(scheme, rank)
     scheme = replace(scheme, chroma_rank=scheme.chroma_rank and min(scheme.chroma_rank, rank))
-    levels = _coarsest_levels(pixels, factors or decompose(pixels, rank, scheme), rank, scheme)
+    payload = _coarsest_payload(pixels, factors or decompose(pixels, rank, scheme), rank, scheme)
     height, width, channels = np.atleast_3d(pixels).shape
     version = 3 if scheme.block or scheme.chroma_rank else 1
     header = Header("rank", "svd", channels, 8 * pixels.itemsize, width, height, rank, version=version)
-    return write_file(header, {"factors": _payload(levels)} | others)
+    return write_file(header, {"factors": payload} | others)
 
 
 def read_scheme(data: bytes) -> Scheme:
@@ -124,8 +124,8 @@ def _payload(levels: Levels) -> bytes:
     return prefix + write_stream(lambda coder: _code_components(coder, levels), capacity)
 
 
-def _coarsest_levels(pixels: np.ndarray, factors: Sequence[Factors], rank: int, scheme: Scheme) -> Levels:
-    """The levels at the step that should spend the allowed loss, or a finer one if that spends more."""
+def _coarsest_payload(pixels: np.ndarray, factors: Sequence[Factors], rank: int, scheme: Scheme) -> bytes:
+    """The payload at the step that should spend the allowed loss, or a finer one if that spends more."""
     exact = join_alpha(rebuild(factors, rank, pixels.dtype, scheme), split_alpha(pixels)[1])
     exact_mse = mse(pixels, exact)
     is_near = exact_mse < _LEAST_PROMISED_MSE
@@ -151,7 +151,9 @@ def _coarsest_levels(pixels: np.ndarray, factors: Sequence[Factors], rank: int, 
     allowed = noise * scheme.samples / (3 if scheme.chroma_rank else 1)
     step = math.sqrt(12 * allowed / max(1, sum(side.any(axis=-1).sum() * side.shape[-1] for side in sides)))
     steps = {deltas: step if is_near else _step_for(allowed, each, step) for deltas, each in coordinates.items()}
-    levels = min((quantised(steps[deltas], deltas) for deltas in (False, True)), key=lambda each: len(_payload(each)))
+    both = (quantised(steps[deltas], deltas) for deltas in (False, True))
+    levels, payload = min(((each, _payload(each)) for each in both), key=lambda pair: len(pair[1]))
+    first = levels
     while (is_whole or not is_near) and levels.step > FINEST_STEP:
         error, distance = _errors(levels, pixels, exact)
         spent = max((error - exact_mse) / most_added, distance / most_distance)
@@ -160,7 +162,7 @@ def _coarsest_levels(pixels: np.ndarray, factors: Sequence[Factors], rank: int, 
         # What is only bad luck in rounding needs another try more than a finer step.
         shrink = 0.7 if is_whole else min(_stretch(1 - margin / 2, spent - 3 * scatter), 0.99)
         levels = quantised(levels.step * shrink, levels.deltas)
-    return levels
+    return payload if levels is first else _payload(levels)
 
 
 def _scaled_vectors(factors: Sequence[Factors], rank: int, scheme: Scheme) -> list[np.ndarray]:

@@ -27,7 +27,7 @@ def draw_rows(rows: Sequence[TileRow], title: str | None, subtitle: str) -> Figu
     columns = max(len(row.tiles) for row in rows)
     cell_width = min((SLIDE[0] - 2 * heading.MARGIN + GAP) / columns, LONG_SIDE / DPI + GAP)
     type_scale = min(0.9, (cell_width - GAP) / CAPTION_WIDTH)
-    layouts = [_layout(row.tiles[0].pixels, columns, cell_width - GAP, type_scale) for row in rows]
+    layouts = [square_layout(row.tiles[0].pixels, columns, cell_width - GAP, type_scale) for row in rows]
     heights = [_LABEL_HEIGHT + layout.tile_height + CAPTION_HEIGHT * type_scale for layout in layouts]
     width, top = columns * cell_width - GAP + 2 * heading.MARGIN, sum(heights)
     figure = heading.headed_figure(width, top, title, subtitle)
@@ -47,7 +47,7 @@ def draw_rows(rows: Sequence[TileRow], title: str | None, subtitle: str) -> Figu
     return figure
 
 
-def _layout(pixels: np.ndarray, columns: int, side: float, type_scale: float) -> Layout:
+def square_layout(pixels: np.ndarray, columns: int, side: float, type_scale: float) -> Layout:
     """The largest tiles of this picture's shape that fit in a square."""
     height, width = pixels.shape[:2]
     scale = side / max(height, width)

@@ -85,10 +85,13 @@ def rebuild_pieces(factors: Sequence[Factors], rank: int, dtype: DTypeLike, sche
     for rows, strips in product_strips(factors, rank, scheme):
         piece = np.empty((*strips[0].shape, len(strips)), dtype)
         for channel, strip in enumerate(strips):
-            if piece.dtype.kind != "f":
-                np.rint(strip, out=strip).clip(0, peak(piece), out=strip)
-            piece[..., channel] = strip
+            piece[..., channel] = rounded_for(piece, strip)
         yield (rows, slice(None)), piece
+
+
+def rounded_for(pixels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Round and clip the values in place, so that they fit the pixels' type. Floats are left as they are."""
+    return values if pixels.dtype.kind == "f" else np.rint(values, out=values).clip(0, peak(pixels), out=values)
 
 
 def product_strips(factors: Sequence[Factors], rank: int, scheme: Scheme) -> Iterator[tuple[slice, list[np.ndarray]]]:

@@ -1,5 +1,6 @@
 """Which matrices a picture is taken as: its colour channels, their blocks, or JPEG's Y, Cb and Cr."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +67,11 @@ class Scheme:
             for height, down in rows
             for width, across in columns
         )
+
+    def first_rank_below(self, ratio: float) -> int:
+        """The first rank at which samples ÷ numbers is less than this, or one past the full rank if there is none."""
+        ranks = range(1, min(self.matrix_shape) + 1)
+        return 1 + bisect_left(ranks, True, key=lambda rank: self.samples / self.numbers(rank) < ratio)
 
     def planes(self, colour: np.ndarray) -> list[np.ndarray]:
         """The H×W×C colour as one matrix for each channel."""

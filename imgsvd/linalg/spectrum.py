@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsvd.linalg.approximation import decompose_blocks, dense_channel, product_strips
+from imgsvd.linalg.approximation import decompose_blocks, dense_channel, product_strips, rounded_for
 from imgsvd.linalg.krylov import leading_values
 from imgsvd.linalg.scheme import TO_RGB, Scheme
 from imgsvd.linalg.side_by_side import side_by_side
@@ -119,23 +119,31 @@ def decompose_with_spectrum(
     values[values <= _rounding(pixels) * values.max()] = 0
     spectrum = Spectrum(values, scheme)
     if count < length and values[..., -1].any():
-        whole = sum(float(np.square(plane, dtype=np.float64).sum()) for plane in scheme.planes(colour))
-        left_out = whole if scheme.chroma_rank else residual_energy(pixels, factors, rank)
-        known = float(np.square(values[..., 0 if scheme.chroma_rank else rank :]).sum())
-        spectrum = replace(spectrum, beyond=max(left_out - known, 0.0))
-    return factors, replace(
-        spectrum, rgb_tails=_rgb_tails(colour, factors, spectrum)
-    ) if scheme.chroma_rank else spectrum
+        # Each channel's error at this rank is the energy of its later singular values, found or not.
+        planes = zip(scheme.planes(colour), factors, strict=True)
+        left_out = sum(residual_energy(plane, [each], rank) for plane, each in planes)
+        spectrum = replace(spectrum, beyond=max(left_out - float(np.square(values[..., rank:]).sum()), 0.0))
+    if scheme.chroma_rank:
+        spectrum = replace(spectrum, rgb_tails=_rgb_tails(colour, factors, spectrum))
+    return factors, spectrum
 
 
-def residual_energy(pixels: np.ndarray, factors: Sequence[Factors], rank: int, scheme: Scheme | None = None) -> float:
-    """‖A − A_k‖², measured entry by entry before rounding."""
+def residual_energy(
+    pixels: np.ndarray,
+    factors: Sequence[Factors],
+    rank: int,
+    scheme: Scheme | None = None,
+    out: np.ndarray | None = None,
+) -> float:
+    """‖A − A_k‖², measured entry by entry before rounding. On the way, `out` is filled with what `rebuild` gives."""
     colour, _ = split_alpha(pixels)
     energy = 0.0
     for rows, strips in product_strips(factors, rank, scheme or Scheme.of(pixels)):
         for channel, strip in enumerate(strips):
-            strip -= colour[rows, :, channel]
-            energy += float(np.vecdot(strip, strip).sum(dtype=np.float64))
+            error = strip - colour[rows, :, channel]
+            energy += float(np.vecdot(error, error).sum(dtype=np.float64))
+            if out is not None:
+                out[rows, :, channel] = rounded_for(out, strip)
     whole = sum(float(np.vdot(s, s)) for _, s, _ in factors)
     return energy if energy > _rounding(pixels) ** 2 * whole else 0.0
 

@@ -5,6 +5,7 @@ The pixels are opaque and 8 bits deep, since JPEG holds nothing else, and no fil
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,14 @@ from imgsvd.codec.decoder import measure
 from imgsvd.codec.target import Target
 from imgsvd.figures.screen import Levels, for_screen
 from imgsvd.files.images.colour import over_white, reduced, to_8_bits
-from imgsvd.linalg.approximation import decompose
+from imgsvd.linalg.scheme import Scheme
 from imgsvd.metrics import psnr
 from imgsvd.picture import Picture
 from imgsvd.rank_sweep.jpeg import optimised_jpeg
 from imgsvd.subjects.coding import encode
 from imgsvd.subjects.picture import PictureSubject
 
-_RANKS = (5, 10, 20, 40, 80, 160)
+_RANKS, _BLOCK_RANKS = (5, 10, 20, 40, 80, 160), (1, 2, 3, 4, 6, 8)
 _JPEG_QUALITIES = (3, 8, 15, 30, 50, 75, 90)
 _PATCH_POINTS = 5
 _HIGHEST_PSNR = 50.0
@@ -61,23 +62,23 @@ def copy_to_compare(original: Picture, levels: Levels | None) -> tuple[np.ndarra
     return copy, None if copy.shape == pixels.shape else "all on a copy laid over white"
 
 
-def compare_codecs(pixels: np.ndarray) -> Comparison:
+def compare_codecs(pixels: np.ndarray, block: int | None = None, chroma_rank: int | None = None) -> Comparison:
     """The three curves over a like span of quality. It makes about twenty files, so reduce a large picture first."""
     jpeg = jpeg_curve(pixels, _JPEG_QUALITIES)
     lowest, highest = (min(pick(point.psnr for point in jpeg), _HIGHEST_PSNR) for pick in (min, max))
     targets = np.linspace(lowest, highest, _PATCH_POINTS).round().clip(1).tolist()
-    return Comparison(rank_curve(pixels, _RANKS), patch_curve(pixels, targets), jpeg)
+    return Comparison(rank_curve(pixels, block, chroma_rank), patch_curve(pixels, targets), jpeg)
 
 
-def rank_curve(pixels: np.ndarray, ranks: Iterable[int]) -> list[Point]:
-    """A rank file at each rank that the picture has, up to the first exact one."""
-    fitted = sorted({min(rank, *pixels.shape[:2]) for rank in ranks})
-    factors = decompose(pixels, fitted[-1])
-    points = []
-    for rank in fitted:
-        points.append(
-            _measure(pixels, PictureSubject.of(pixels).encode(Target(rank=rank), decomposition=factors), f"k = {rank}")
-        )
+def rank_curve(pixels: np.ndarray, block: int | None, chroma_rank: int | None) -> list[Point]:
+    """A rank file at each of some ranks that the picture has, up to the first exact one."""
+    subject, scheme = PictureSubject.of(pixels), Scheme.of(pixels, block, chroma_rank)
+    ranks = sorted({min(rank, *scheme.matrix_shape) for rank in (_BLOCK_RANKS if scheme.block else _RANKS)})
+    highest = Target(rank=ranks[-1], block=block, chroma_rank=chroma_rank)
+    factors, points = subject.decompose(highest), []
+    for rank in ranks:
+        data = subject.encode(replace(highest, rank=rank), decomposition=factors)
+        points.append(_measure(pixels, data, f"k = {rank}"))
         if math.isinf(points[-1].psnr):
             break
     return points

@@ -9,7 +9,7 @@ from imgsvd.errors import UsageError
 from imgsvd.files.atomic import identities
 from imgsvd.rank_sweep.row import Row
 
-REPORT, ANIMATION, SINGULAR_VALUES = "report.csv", "animation.gif", "singular_values.csv"
+REPORT, ANIMATION, SINGULAR_VALUES, CURVE = "report.csv", "animation.gif", "singular_values.csv", "curve.csv"
 TABLES = (REPORT, "report.tex", "report.md")
 USUAL_FIGURES = ("grid", "chart", "spectrum")
 PICTURE_FORMATS = ("png", "jpg", "webp")
@@ -39,21 +39,21 @@ class Outputs:
             if format not in FIGURE_FORMATS:
                 raise UsageError(f"a figure format is one of {', '.join(FIGURE_FORMATS)}, not {format!r}")
 
-    def check_for_stack(self) -> None:
+    def check_for(self, noun: str) -> None:
+        """Refuse what only a picture has, for a "stack" or a "matrix"."""
         if self.codecs or self.animate or self.format != "png":
-            raise UsageError("--codecs, --animate and --format are for pictures; leave them out for a stack")
+            raise UsageError(f"--codecs, --animate and --format are for pictures; leave them out for a {noun}")
 
-    def figures(self, *, stack: bool) -> list[str]:
-        optional = {"components": stack, "residuals": self.residuals, "codecs": self.codecs}
+    def figures(self, *, components: bool) -> list[str]:
+        optional = {"components": components, "residuals": self.residuals, "codecs": self.codecs}
         return [name for name in _EVERY_FIGURE if optional.get(name, True)]
 
-    def paths(self, folder: Path, ranks: Iterable[int], stack_format: str | None = None) -> list[Path]:
-        """The files of one picture's sweep, or of a stack's that is written as "tiff" or "npy"."""
-        names = [*TABLES, SINGULAR_VALUES, *self._figure_files(self.figures(stack=stack_format is not None))]
+    def paths(self, folder: Path, ranks: Iterable[int], suffix: str, *, components: bool) -> list[Path]:
+        """The files of one sweep, whose approximations have this suffix."""
+        names = [*TABLES, SINGULAR_VALUES, CURVE, *self._figure_files(self.figures(components=components))]
         if self.animate:
             names.append(ANIMATION)
-        suffixes = STACK_SUFFIXES[stack_format] if stack_format else self.format, "isvd"
-        rank_paths = [rank_path(folder, rank, suffix) for rank in ranks for suffix in suffixes]
+        rank_paths = [rank_path(folder, rank, each) for rank in ranks for each in (suffix, "isvd")]
         return [folder / name for name in names] + rank_paths
 
     def overview_paths(self, folder: Path) -> list[Path]:
@@ -93,7 +93,7 @@ def earlier_files(folder: Path, inputs: Iterable[Path]) -> list[Path]:
     paths = []
     for row in _earlier_rows(folder):
         suffixes = [*PICTURE_FORMATS, "isvd"]
-        if row.get("jpeg_bytes") == "":  # as in the report of a stack
+        if row.get("jpeg_bytes") == "":  # as in the report of a stack or a matrix
             suffixes += STACK_SUFFIXES.values()
         paths += [rank_path(folder, int(row["rank"]), suffix) for suffix in suffixes]
     return [path for path in paths if path.is_file() and not identities([path]) & protected]

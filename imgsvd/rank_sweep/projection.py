@@ -2,38 +2,53 @@
 
 import numpy as np
 
-from imgsvd.codec.stack.matrix import rows_of, strips, with_channels
+from imgsvd.codec.stack.matrix import rows_of, strips
 from imgsvd.codec.stack.rank import decompose_stack, matrix_shape
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import Spectrum
+from imgsvd.stack import with_channels
 
+_ALL_VECTORS = 1024  # rows: up to here, all the vectors cost no more than a few
 _FEWEST_VECTORS = 20  # enough for the figure of the components
 _GRAM_ZERO = 5e-8  # of σ₁: the root of an eigenvalue that is only rounding
 
 
 def decompose_with_spectrum(pixels: np.ndarray, rank: int) -> tuple[np.ndarray, Spectrum]:
     """At least `rank` left singular vectors, and as many singular values as come with them."""
-    length = min(matrix_shape(pixels))
-    u, values = decompose_stack(pixels, min(max(rank, _FEWEST_VECTORS), length))
+    scheme = Scheme(*matrix_shape(pixels))
+    length = min(scheme.matrix_shape)
+    u, values = decompose_stack(
+        pixels, length if scheme.height <= _ALL_VECTORS else min(max(rank, _FEWEST_VECTORS), length)
+    )
     values[values <= _GRAM_ZERO * values[0]] = 0
-    is_whole = len(values) == length or not values[-1]
-    return u, Spectrum(values[None, None], Scheme(*matrix_shape(pixels)), 0.0 if is_whole else projected(pixels, u)[1])
+    lost = 0.0 if len(values) == length or not values[-1] else projected(pixels, u)[1]
+    return u, Spectrum(values[None, None], scheme, float(values @ values) * lost / (1 - lost))
 
 
-def projected(pixels: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, float]:
-    """U UᵀA as samples of the stack's own type, and its squared error before they were rounded."""
+def projected(pixels: np.ndarray, u: np.ndarray, holes: np.ndarray | None = None) -> tuple[np.ndarray, float]:
+    """A_k = U UᵀA as samples of the stack's own type, and ‖A − A_k‖² ÷ ‖A‖² before rounding, outside the holes."""
     result = np.empty(pixels.shape, pixels.dtype)
-    frames, residual = with_channels(pixels), 0.0
+    frames, residual, whole = with_channels(pixels), 0.0, 0.0
     for strip in strips(frames):
         rows = rows_of(frames[:, *strip.area], np.float64)
         product = u @ (u.T @ rows)
-        rows -= product
-        residual += float(np.vdot(rows, rows))
-        if pixels.dtype.kind != "f":
-            np.rint(product, out=product).clip(np.iinfo(pixels.dtype).min, np.iinfo(pixels.dtype).max, out=product)
-        planes = product.reshape(len(frames), -1, strip.height, strip.width)
+        if holes is None:
+            error = rows - product
+        else:
+            valid = 1 - rows_of(with_channels(holes)[:, *strip.area], np.float64)
+            rows, error = rows * valid, (rows - product) * valid
+        residual, whole = residual + float(np.vdot(error, error)), whole + float(np.vdot(rows, rows))
+        planes = _as_samples(product, pixels.dtype).reshape(len(frames), -1, strip.height, strip.width)
         with_channels(result)[:, *strip.area] = np.moveaxis(planes, 1, 3)
-    return result, residual
+    return result, residual / (whole or 1)
+
+
+def _as_samples(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Clipped to the type's range, and rounded unless it is floats."""
+    if dtype.kind == "f":
+        return values.clip(np.finfo(dtype).min, np.finfo(dtype).max, out=values)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return np.rint(values, out=values).clip(low, high - (high >> 53), out=values)  # a float64 would round `high` up
 
 
 def component_images(pixels: np.ndarray, u: np.ndarray, values: np.ndarray) -> np.ndarray:

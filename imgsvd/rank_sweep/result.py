@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from os import PathLike
@@ -16,22 +15,25 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from imgsvd.errors import UsageError
-from imgsvd.figures.grid import Tile, plan_grid
+from imgsvd.figures.grid import Tile, draw_grid, plan_grid
 from imgsvd.figures.style import figure_bytes, printable, size_label
 from imgsvd.files.atomic import Content, check_outputs, write_files
-from imgsvd.linalg.side_by_side import side_by_side
 from imgsvd.rank_sweep.figures.chart import draw_chart
 from imgsvd.rank_sweep.figures.residuals import draw_residuals, residual_map
 from imgsvd.rank_sweep.figures.spectrum import draw_spectrum
 from imgsvd.rank_sweep.findings import Findings, three_digits
-from imgsvd.rank_sweep.folder import ANIMATION, SINGULAR_VALUES, USUAL_FIGURES, Outputs, earlier_files, rank_path
-from imgsvd.rank_sweep.request import Progress, Zoom, silent
+from imgsvd.rank_sweep.folder import ANIMATION, CURVE, SINGULAR_VALUES, USUAL_FIGURES, Outputs, earlier_files, rank_path
+from imgsvd.rank_sweep.request import Goal, Progress, silent
 from imgsvd.rank_sweep.row import Row
-from imgsvd.rank_sweep.tables import html_table, report_files, singular_values_csv
+from imgsvd.rank_sweep.tables import curve_csv, html_table, report_files, singular_values_csv
+from imgsvd.rank_sweep.trial import Trial
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Crop = tuple[slice, slice]  # rows and columns
+View = Callable[[int | None], np.ndarray]  # gives a rank, or the original for None, as a figure shows it
+WHOLE = slice(None), slice(None)
 MOST_TILES = 46
 SUBJECTS = {
     "grid": "Rank-k approximations",
@@ -43,15 +45,13 @@ SUBJECTS = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Sweep(ABC):
     """The result of `imgsvd.sweep`. Approximations are rebuilt when needed, so many ranks take little memory.
 
     Args:
+        trial: What was decomposed.
         findings: What was measured.
         files: The bytes of each rank's .isvd file.
-        notices: What was changed or left out.
-        zoom: The crop that the grid and the residuals show.
 
     Example:
         >>> import imgsvd
@@ -60,11 +60,11 @@ class Sweep(ABC):
         (inf, 0.0)
     """
 
-    findings: Findings
-    files: dict[int, bytes]
-    notices: tuple[str, ...]
-    zoom: Zoom | None
-    _figures: dict[tuple[str, bool], "Figure"] = field(default_factory=dict, init=False)
+    def __init__(self, trial: Trial, findings: Findings, files: dict[int, bytes]) -> None:
+        self._trial, self.findings, self.files = trial, findings, files
+        self.notices = tuple(trial.notices)  # what was changed or left out
+        self.zoom = trial.request.zoom
+        self._figures: dict[tuple[str, bool], Figure] = {}
 
     @property
     def rows(self) -> list[Row]:
@@ -79,7 +79,12 @@ class Sweep(ABC):
     @property
     def energy_ranks(self) -> dict[float, int]:
         """The rank that each share of the energy chose."""
-        return self.findings.energy_ranks
+        return {goal.value: rank for goal, rank in self.findings.chosen.items() if goal.kind == "energy"}
+
+    @property
+    def chosen_ranks(self) -> dict[Goal, int]:
+        """The rank that each goal chose, under keys such as ("psnr", 30)."""
+        return self.findings.chosen
 
     @property
     def energy_rank(self) -> int | None:
@@ -93,7 +98,7 @@ class Sweep(ABC):
 
     @property
     def chart(self) -> "Figure":
-        """Size and error against rank."""
+        """The textbook's count, the size and the error against rank."""
         return self.figure("chart")
 
     @property
@@ -149,12 +154,12 @@ class Sweep(ABC):
         formats = figure_formats.split(",") if isinstance(figure_formats, str) else figure_formats
         outputs = Outputs(format, list(dict.fromkeys(formats)), titles, residuals, codecs, animate)
         folder, inputs = Path(folder), list(inputs)
-        suffix = self._checked_suffix(outputs)
-        check_outputs(outputs.paths(folder, self.files, self._stack_format), inputs=inputs, force=force)
+        suffix = self._trial.suffix(outputs)
+        check_outputs(self._trial.paths(folder, outputs, list(self.files)), inputs=inputs, force=force)
 
         drawings: dict[str, Callable[[], bytes]] = {
             f"{name}.{figure_format}": partial(self._figure_bytes, name, titles, figure_format)
-            for name in outputs.figures(stack=self._stack_format is not None)
+            for name in outputs.figures(components="components" in self._drawings())
             for figure_format in outputs.figure_formats
         }
         if animate:
@@ -165,9 +170,8 @@ class Sweep(ABC):
             progress(next(done), total, label)
             file.write(made())
 
-        pixels = self._facts["width"] * self._facts["height"] * self._facts.get("frames", 1)
         # The figures are drawn while the ranks are packed, by one thread since Matplotlib's style is global.
-        packed = side_by_side(partial(self._rank_bytes, format=format), list(self.files), pixels)
+        packed = self._trial.each(partial(self._rank_bytes, format=format), list(self.files))
         with ThreadPoolExecutor(1) as pool, closing(packed):
             contents: dict[Path, Content] = {}
             for rank, data in self.files.items():
@@ -176,9 +180,23 @@ class Sweep(ABC):
             for name, draw in drawings.items():
                 contents[folder / name] = partial(write, f"Drawing {name}", pool.submit(draw).result)
             contents[folder / SINGULAR_VALUES] = singular_values_csv(self.findings)
+            contents[folder / CURVE] = curve_csv(self.findings)
             contents |= {folder / name: table for name, table in report_files([self.findings]).items()}
             stale = earlier_files(folder, inputs) if force else []
             return list(write_files(contents, inputs=inputs, force=force, remove=stale))
+
+    def animation(self) -> bytes:
+        """A GIF of the picture sharpening, from rank 1 to the sweep's highest."""
+        raise UsageError(f"the animation is for pictures; a {self._trial.noun} has none")
+
+    def tiles(self, most_ranks: int, long_side: int) -> list[Tile]:
+        """The original and some ranks, small, and captioned with the size of their files and their quality."""
+        findings, view = self.findings, self._view(long_side, self._crop)
+        tiles = [Tile(view(None), "Original", f"{size_label(findings.original.size)}{findings.original.remark}")]
+        for row in findings.chosen_rows(most_ranks):
+            detail = f"{size_label(row.isvd_bytes)} · {findings.quality(row.rmse)}"
+            tiles.append(Tile(view(row.rank), findings.rank_label(row.rank), detail))
+        return tiles
 
     def format_notices(self, format: str) -> list[str]:
         """What saving the approximations in this format loses."""
@@ -187,10 +205,13 @@ class Sweep(ABC):
     def summary(self) -> dict[str, Any]:
         """The results as plain values, as `imgsvd sweep --json` prints them."""
         return {
-            **self._facts,
+            **self._trial.facts,
             "energy_rank": self.energy_rank,
             "energy_ranks": [{"energy": share, "rank": rank} for share, rank in self.energy_ranks.items()],
+            "chosen_ranks": [{goal.kind: goal.value, "rank": rank} for goal, rank in self.chosen_ranks.items()],
+            "noise_rank": self.findings.noise.rank if self.findings.noise else None,
             "data_range": self.findings.peak,
+            "ssim_range": self.findings.ssim_range,
             "rows": [row._asdict() for row in self.rows],
         }
 
@@ -208,6 +229,7 @@ class Sweep(ABC):
     def _drawings(self) -> dict[str, Callable[[str | None], "Figure"]]:
         """What draws each figure, given its title."""
         return {
+            "grid": self._draw_grid,
             "chart": partial(draw_chart, [self.findings]),
             "spectrum": partial(draw_spectrum, [self.findings]),
             "residuals": self._draw_residuals,
@@ -215,6 +237,24 @@ class Sweep(ABC):
 
     def _figure_bytes(self, name: str, titles: bool, format: str) -> bytes:
         return figure_bytes(self.figure(name, titles=titles), format)
+
+    def _draw_grid(self, title: str | None) -> "Figure":
+        shown = min(len(self.rows), MOST_TILES)
+        layout = plan_grid(shown + (2 if self.zoom else 1), *self._shown_size)
+        tiles = self.tiles(MOST_TILES, layout.long_side)
+        measure = "RMSE" if self.findings.deep else "PSNR"
+        remarks = [self.findings.kind, f"captions: .isvd file size and {measure}{' of the whole' if self.zoom else ''}"]
+        if self.zoom:
+            width, height = self._trial.facts["width"], self._trial.facts["height"]
+            x, y, crop_width, crop_height = self.zoom
+            whole = self._view(layout.long_side, WHOLE)(None)
+            mark = (x / width, y / height, crop_width / width, crop_height / height)
+            tiles.insert(0, Tile(whole, "Zoom", f"{crop_width}×{crop_height} at {x}, {y}", mark))
+        if self._levels:
+            remarks.append("shown from level {:g} to {:g}".format(*self._levels))
+        if shown < len(self.rows):
+            remarks.append(f"{shown} of the {len(self.rows)} ranks")
+        return draw_grid(tiles, layout, title, " · ".join(remarks))
 
     def _draw_residuals(self, title: str | None) -> "Figure":
         rows = self.findings.chosen_rows(MOST_TILES)
@@ -229,52 +269,30 @@ class Sweep(ABC):
             raise UsageError(f"this sweep has the ranks from 1 to {self.rows[-1].rank}, not {rank!r}")
 
     @property
-    def _crop(self) -> tuple[slice, slice]:
+    def _crop(self) -> Crop:
         """The rows and columns that figures show."""
         if self.zoom is None:
-            return slice(None), slice(None)
+            return WHOLE
         x, y, width, height = self.zoom
         return slice(y, y + height), slice(x, x + width)
 
-    def _captioned(self, original: np.ndarray, ranks: Iterable[tuple[Row, np.ndarray]]) -> list[Tile]:
-        """The original and each rank's picture, with the size of its file and its quality."""
-        findings = self.findings
-        tiles = [Tile(original, "Original", f"{size_label(findings.original.size)}{findings.original.remark}")]
-        for row, pixels in ranks:
-            detail = f"{size_label(row.isvd_bytes)} · {findings.quality(row.rmse)}"
-            tiles.append(Tile(pixels, findings.rank_label(row.rank), detail))
-        return tiles
+    @property
+    def _shown_size(self) -> tuple[int, int]:
+        """The crop's width and height, in square pixels."""
+        return (self.zoom[2], self.zoom[3]) if self.zoom else (self._trial.facts["width"], self._trial.facts["height"])
+
+    @property
+    def _levels(self) -> tuple[float, float] | None:
+        """The values that the grid shows as black and white, if they are not the ends of the samples' type."""
+        return None
 
     @abstractmethod
-    def tiles(self, most_ranks: int, long_side: int) -> list[Tile]:
-        """The original and some ranks, small and captioned, for a row of a grid."""
-
-    @abstractmethod
-    def animation(self) -> bytes:
-        """A GIF of the picture sharpening, from rank 1 to the sweep's highest."""
+    def _view(self, long_side: int, crop: Crop) -> View: ...
 
     @abstractmethod
     def _rank_bytes(self, rank: int, format: str) -> bytes:
         """The rank-k approximation as an ordinary file."""
 
     @abstractmethod
-    def _checked_suffix(self, outputs: Outputs) -> str:
-        """The suffix of those files, unless the outputs do not suit this sweep."""
-
-    @abstractmethod
     def _squared_errors(self, rank: int) -> np.ndarray:
         """For each pixel of the crop, the mean of its samples' squared errors."""
-
-    @property
-    @abstractmethod
-    def _shown_size(self) -> tuple[int, int]:
-        """The crop's width and height, in square pixels."""
-
-    @property
-    @abstractmethod
-    def _facts(self) -> dict[str, Any]:
-        """The input's bytes, width, height and channels, and a stack's frames."""
-
-    @property
-    def _stack_format(self) -> str | None:
-        return None

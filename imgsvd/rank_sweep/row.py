@@ -16,10 +16,12 @@ class Row(NamedTuple):
     isvd_bytes: int
     isvd_psnr: float  # of what the .isvd file decodes to
     jpeg_bytes: int | None  # the rank-k picture as JPEG at quality 75, if JPEG holds it
-    psnr: float  # of the rank-k picture, as are `ssim`, `rmse` and `max_error`
+    psnr: float  # of the rank-k picture, as are `ssim` and the last four
     ssim: float
     relative_error: float  # ‖A − A_k‖ / ‖A‖, before rounding
     energy: float  # the share of Σσ² kept
     ratio: float  # the samples ÷ `numbers`
     rmse: float  # in the samples' own units
     max_error: float
+    mse: float
+    mae: float  # the mean absolute error

@@ -6,13 +6,25 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
+
 from imgsvd.figures.style import printable, size_label
 from imgsvd.files.spreadsheet import csv_bytes
 from imgsvd.rank_sweep.findings import Findings, three_digits
 from imgsvd.rank_sweep.folder import TABLES
 from imgsvd.rank_sweep.row import Row
 
-_FOR_TERMINAL = ("rank", "numbers", "ratio", ".isvd", "as JPEG", "PSNR", "SSIM", "RMSE", "error", "energy")
+_KEY = {  # the terminal's columns after the rank: the textbook's figures, the rounded picture's, and real files
+    "numbers": "how many the factors hold: k(m + n + 1) for each matrix",
+    "ratio": "the original's numbers ÷ the factors'. It counts numbers, not bytes",
+    "energy": "the share of Σσ² that is kept",
+    "rel. error": "‖A − Aₖ‖ / ‖A‖ in the Frobenius norm",
+    "RMSE": "the root mean square error, in the samples' own units",
+    "PSNR": "the peak signal-to-noise ratio: higher is closer",
+    "SSIM": "the structural similarity: 1 is identical",
+    ".isvd": "the size of the rank file",
+    "as JPEG": "the size of the rank-k picture saved as JPEG at quality 75",
+}
 _FOR_PAGE = ("rank", "numbers", "ratio", ".isvd", "PSNR", "SSIM", "RMSE", "max error", "energy")
 
 # In LaTeX's default fonts, several of these would otherwise print as another sign.
@@ -38,10 +50,33 @@ def singular_values_csv(findings: Findings) -> bytes:
     return csv_bytes(("index", *findings.channels), [(index, *row) for index, row in enumerate(values, 1)])
 
 
-def terminal_table(sweeps: Sequence[Findings]) -> list[list[str]]:
-    """The header, and then the lines."""
-    has_jpeg = any(row.jpeg_bytes for sweep in sweeps for row in sweep.rows)
-    return _table(sweeps, [column for column in _FOR_TERMINAL if has_jpeg or column != "as JPEG"])
+def curve_csv(findings: Findings) -> bytes:
+    """A row for each rank whose singular values are known. What needs later ones too is left empty."""
+    spectrum, scheme = findings.spectrum, findings.spectrum.scheme
+    ranks = range(1, spectrum.count + 1)
+    numbers = np.array([scheme.numbers(rank) for rank in ranks])
+    columns = {
+        "rank": np.array(ranks),
+        "numbers": numbers,
+        "ratio": scheme.samples / numbers,
+        "energy": spectrum.energies,
+        "sigma_share": spectrum.sigma_shares,
+        "relative_error": spectrum.errors,
+        "spectral_error": spectrum.spectral_errors,
+        "mse": spectrum.tails[1:] / scheme.samples,
+    }
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return csv_bytes(list(columns), ([None if math.isnan(cell) else cell for cell in row] for row in rows))
+
+
+def terminal_table(sweeps: Sequence[Findings]) -> tuple[list[list[str]], dict[str, str]]:
+    """The header and then the lines; and what each column means."""
+    is_wanted = {
+        "RMSE": any(sweep.deep for sweep in sweeps),
+        "as JPEG": any(row.jpeg_bytes for sweep in sweeps for row in sweep.rows),
+    }
+    key = {column: meaning for column, meaning in _KEY.items() if is_wanted.get(column, True)}
+    return _table(sweeps, ["rank", *key]), key
 
 
 def html_table(findings: Findings) -> str:
@@ -83,7 +118,7 @@ def _cells(sweep: Findings, row: Row) -> dict[str, str]:
         "SSIM": f"{row.ssim:.4f}",
         "RMSE": three_digits(row.rmse),
         "max error": f"{row.max_error:,}" if isinstance(row.max_error, int) else three_digits(row.max_error),
-        "error": f"{row.relative_error:.2%}",
+        "rel. error": f"{row.relative_error:.2%}",
         "energy": f"{row.energy:.3%}",
     }
 
@@ -94,8 +129,13 @@ def _name(sweep: Findings) -> str:
 
 def _caption(sweeps: Sequence[Findings]) -> str:
     subject = f"{_name(sweeps[0])} ({sweeps[0].kind})" if len(sweeps) == 1 else f"{len(sweeps)} images"
-    peaks = " or ".join(f"{peak:,.6g}" for peak in sorted({sweep.peak for sweep in sweeps}))
-    return f"Rank-k approximations of {subject}. PSNR and SSIM are measured against a range of {peaks}."
+    psnr, ssim = (
+        " or ".join(f"{each:,.6g}" for each in sorted(ranges))
+        for ranges in ({sweep.peak for sweep in sweeps}, {sweep.ssim_range for sweep in sweeps})
+    )
+    if psnr == ssim:
+        return f"Rank-k approximations of {subject}. PSNR and SSIM are measured against a range of {psnr}."
+    return f"Rank-k approximations of {subject}. PSNR is measured against a range of {psnr}, and SSIM against {ssim}."
 
 
 def _markdown(sweeps: Sequence[Findings]) -> str:

@@ -5,6 +5,7 @@ import errno
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,12 +13,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from made_approximations import rounded, unrounded
 from PIL import ExifTags, Image, ImageCms
 
 import imgsvd
 from imgsvd.cli import run
+from imgsvd.codec.rank import read_scheme
 from imgsvd.files.images.export import image_bytes
 from imgsvd.files.metadata.exif import Exif, Resolution
+from imgsvd.linalg.scheme import Scheme
 from imgsvd.rank_sweep.folder import earlier_files
 from imgsvd.rank_sweep.row import Row
 
@@ -25,7 +29,7 @@ SAMPLES = Path(__file__).parents[2] / "sample_images"
 PHOTO = imgsvd.load(SAMPLES / "chelsea.png").pixels[80:144, 130:226]
 FOLDER = Path("photo-ranks")
 OVERVIEW = {"grid.png", "chart.png", "spectrum.png", "report.csv", "report.tex", "report.md"}
-FIGURES = OVERVIEW | {"singular_values.csv"}
+FIGURES = OVERVIEW | {"singular_values.csv", "curve.csv"}
 
 
 @pytest.fixture
@@ -64,7 +68,7 @@ def test_default_run_writes_every_file_and_reports_real_sizes(sweep):
     assert (status, messages) == (0, [])
     assert names() == FIGURES | {f"rank-{k:03}.{suffix}" for k in (1, 20, 40, 60) for suffix in ("png", "isvd")}
     columns = "rank,numbers,isvd_bytes,isvd_psnr,jpeg_bytes,psnr,ssim,relative_error,energy,ratio,rmse,max_error"
-    assert ",".join(report()[0]) == columns
+    assert ",".join(report()[0]) == f"{columns},mse,mae"
     gray = np.asarray(Image.fromarray(PHOTO).convert("L"))
     for row in report():
         path = FOLDER / f"rank-{int(row['rank']):03}.png"
@@ -78,6 +82,67 @@ def test_default_run_writes_every_file_and_reports_real_sizes(sweep):
         )
     values = [(int(row["index"]), float(row["gray"])) for row in report(FOLDER / "singular_values.csv")]
     np.testing.assert_allclose(values, list(enumerate(np.linalg.svd(gray.astype(float))[1], 1)), rtol=1e-8)
+
+
+def test_terminal_table_has_a_key_and_says_which_rank_each_goal_chose(sweep):
+    _, out, (notice,) = sweep("photo.png -k 1 --ratio 4,500 --error 5% --psnr 30")
+    header = out.splitlines()[0]
+    assert all(f"\n  {column}  " in out for column in re.split(r" {2,}", header)[1:])
+    assert ("Frobenius" in out, "numbers, not bytes" in out) == (True, True)
+    assert "Rank 9 is the largest that has a ratio of at least 4." in out  # 64 × 96 ÷ (9 × 161) = 4.24
+    assert (out.count("is the smallest that"), notice) == (2, "note: photo.png: no rank has a ratio of at least 500")
+
+
+@pytest.mark.parametrize(
+    ("line", "variant"), [("--block 16", {"block": 16}), ("-k 8 --chroma-rank 2", {"chroma_rank": 2})]
+)
+def test_blocks_and_a_chroma_rank_give_their_pictures_and_files(sweep, line, variant):
+    assert sweep(f"photo.png {line} --zoom 8,8,40,30 --residuals --animate")[::2] == (0, [])
+    np.testing.assert_array_equal(Image.open(FOLDER / "rank-008.png"), rounded(PHOTO, 8, **variant))
+    assert read_scheme((FOLDER / "rank-008.isvd").read_bytes()) == Scheme(64, 96, 3, **variant)
+
+
+@pytest.mark.parametrize("option", ["", "--stack"])
+def test_two_dimensional_npy_of_bytes_is_a_gray_picture(sweep, option):
+    np.save("photo.npy", PHOTO[..., 0])
+    assert sweep(f"photo.npy -k 3 {option}")[::2] == (0, [])
+    np.testing.assert_array_equal(Image.open(FOLDER / "rank-003.png"), rounded(PHOTO[..., 0], 3))
+
+
+@pytest.mark.parametrize(
+    ("option", "dtype", "scale", "offset"),
+    [
+        ("", "f8", 1e-3, 0),
+        ("--stack", ">f4", 50, -4000),
+        ("", "i8", 10**6, -(10**8)),
+        ("", "f8", 1e-40, 0),
+        ("", "?", 1, 0),
+    ],
+)
+def test_any_other_two_dimensional_npy_is_a_matrix_in_its_own_units(sweep, option, dtype, scale, offset):
+    gray = PHOTO[..., 0] > 140 if dtype == "?" else PHOTO[..., 0]
+    matrix = (gray.astype(float) * scale + offset).astype(dtype)
+    np.save("photo.npy", matrix)
+    assert sweep(f"photo.npy -k 3 --residuals {option}")[::2] == (0, [])
+    values, exact = np.linalg.svd(matrix.astype(float))[1], unrounded(matrix, 3)
+    np.testing.assert_allclose(np.load(FOLDER / "rank-003.npy"), exact, atol=1e-12 * values[0])
+    found = [float(row["matrix"]) for row in report(FOLDER / "singular_values.csv")]
+    np.testing.assert_allclose(found, values, atol=1e-12 * values[0])
+    (row,) = report()
+    assert float(row["mse"]) == pytest.approx(np.mean((matrix - exact) ** 2), rel=1e-9, abs=0)
+    assert run(["decompress", str(FOLDER / "rank-003.isvd"), "-o", "back.npy"]) == 0
+    assert np.mean((matrix - np.load("back.npy")) ** 2) == pytest.approx(float(row["mse"]), rel=0.03, abs=0)
+
+
+def test_gray_stack_keeps_its_orientation_and_its_resolution(sweep):
+    tags = [(274, "H", 1, 6, False)]
+    tifffile.imwrite("photo.tif", np.stack([PHOTO, PHOTO[::-1]]), resolution=(300, 150), extratags=tags)
+    assert sweep("photo.tif --stack --gray -k 1")[0] == 0
+    assert run(["decompress", str(FOLDER / "rank-001.isvd"), "-o", "back.tif"]) == 0
+    for path in (FOLDER / "rank-001.tif", "back.tif"):
+        with tifffile.TiffFile(path) as file:
+            page = file.pages[0]
+            assert (page.shape, page.tags.valueof(274), page.resolution) == ((64, 96), 6, (300, 150))
 
 
 def test_json_is_strict_and_all_options_work_together(sweep):
@@ -241,6 +306,12 @@ def test_default_run_does_not_load_the_coder_of_stacks(sweep):
         ("photo.png --energy 90%,x", 2, "'x'"),
         ("photo.png --figure-format png,eps", 2, "'eps'"),
         ("photo.png --data-range 0", 2, "data range"),
+        ("photo.png --ratio 2,x", 2, "--ratio"),
+        ("photo.png --psnr -3", 2, "--psnr"),
+        ("photo.png --error 0", 2, "--error"),
+        ("photo.png --block 8 --chroma-rank 2", 2, "only one"),
+        ("photo.png --resize 0", 2, "--resize"),
+        ("photo.png --resize 20 --zoom 0,0,30,9", 1, "outside the 20×13 image"),
         ("photo.png --frame 2", 1, "no frame 2"),
         ("photo.png --frame 1 --stack", 2, "only one"),
         ("photo.png --stack --animate", 2, "for pictures"),

@@ -58,6 +58,8 @@ def test_every_column_agrees_with_an_independent_answer(result):
                 "ratio": 64 * 96 / (k * (64 + 96 + 1)),
                 "rmse": np.sqrt(np.mean((FACE - picture.astype(float)) ** 2)),
                 "max_error": np.abs(FACE - picture.astype(int)).max(),
+                "mse": np.mean((FACE - picture.astype(float)) ** 2),
+                "mae": np.abs(FACE - picture.astype(float)).mean(),
             },
             rel=2e-5,
         )
@@ -87,8 +89,8 @@ def test_grid_shows_the_original_and_each_rank_with_its_size_and_psnr(result):
 
 
 def test_chart_has_real_sizes_and_errors_that_lie_on_the_predicted_curve(result):
-    sizes, errors = result.chart.axes
-    _, jpeg, isvd = (list(line.get_ydata()) for line in sizes.lines)
+    _, sizes, errors = result.chart.axes
+    isvd, _, jpeg, _ = (list(line.get_ydata()) for line in sizes.lines)
     assert (jpeg, isvd) == ([row.jpeg_bytes for row in result.rows], [len(data) for data in result.files.values()])
     curve, points = errors.lines
     np.testing.assert_allclose(np.interp(points.get_xdata(), *curve.get_data()), points.get_ydata(), atol=1e-9)
@@ -131,21 +133,22 @@ def test_each_of_several_energies_adds_a_rank_that_is_marked_in_the_figures():
     assert (result.energy_ranks, list(result.files)) == ({0.99: first, 0.999: second}, [1, first, second])
     assert {f"k = {first} (99%)", f"k = {second} (99.9%)"} <= set(texts(result.grid))
     for figure in (result.chart, result.spectrum):
-        assert {f"99%\nk = {first}", f"99.9%\nk = {second}"} <= {text.get_text() for text in figure.axes[1].texts}
+        assert {f"99%\nk = {first}", f"99.9%\nk = {second}"} <= {text.get_text() for text in figure.axes[2].texts}
 
 
 def test_spectrum_shows_every_singular_value_and_the_energy_kept(result):
     expected = np.linalg.svd(np.moveaxis(FACE, 2, 0).astype(float), compute_uv=False)
-    values, energies = result.spectrum.axes
-    assert values.get_yscale() == "log"
-    np.testing.assert_allclose([line.get_ydata() for line in values.lines], expected, rtol=1e-8)
+    *panels, energies = result.spectrum.axes
+    assert [(axes.get_xscale(), axes.get_yscale()) for axes in panels] == [("linear", "log"), ("log", "log")]
+    for axes in panels:
+        np.testing.assert_allclose([line.get_ydata() for line in axes.lines], expected, rtol=1e-8)
     np.testing.assert_allclose(energies.lines[0].get_ydata(), (expected**2).sum(axis=0).cumsum() / (expected**2).sum())
 
 
 def test_original_that_dwarfs_the_files_does_not_squash_them():
     result = imgsvd.sweep(imgsvd.Picture(FACE, file_bytes=10**6), [1, 20])
-    assert result.chart.axes[0].get_ylim()[1] < 1.1 * result.rows[-1].isvd_bytes
-    assert "Original, 1.0 MB, is above this scale" in texts(result.chart)
+    assert result.chart.axes[1].get_ylim()[1] < 1.1 * result.rows[-1].isvd_bytes
+    assert "Original, 1.0 MB (off scale)" in texts(result.chart)
 
 
 def test_residuals_share_one_colour_scale():
@@ -176,6 +179,7 @@ def test_codec_chart_labels_its_points(result):
     labels = {text.get_text() for text in result.codecs.axes[0].texts}
     assert {"k = 20", "q 75"} <= labels
     assert any(label.startswith("--psnr") for label in labels)
+    assert any("SVD only finds the colour axes" in text and "DCT" in text for text in texts(result.codecs))
 
 
 def test_16_bits_lead_with_rmse_and_take_a_data_range():
@@ -190,6 +194,22 @@ def test_16_bits_lead_with_rmse_and_take_a_data_range():
     assert texts(result.grid)[-1].endswith(f"RMSE {row.rmse:.0f}")
     page = result._repr_html_()
     assert page.index("<th>RMSE") < page.index("<th>PSNR")
+
+
+def test_16_bits_get_their_ssim_against_the_range_in_use():
+    pixels = FACE[..., 0].astype(np.uint16) * 4 + 3000
+    result = imgsvd.sweep(pixels, 5)
+    options = {"data_range": np.ptp(pixels), "gaussian_weights": True, "use_sample_covariance": False}
+    expected = structural_similarity(pixels.astype(float), result.picture(5).pixels.astype(float), **options)
+    assert result.rows[0].ssim == pytest.approx(expected, 1e-5)
+
+
+def test_resize_comes_first_and_never_enlarges():
+    small = imgsvd.sweep(imgsvd.Picture(FACE, file_bytes=10**6), "full", resize=48)
+    expected = Image.fromarray(FACE).resize((48, 32), Image.Resampling.LANCZOS)
+    assert np.abs(small.original.pixels - np.asarray(expected, int)).max() <= 1
+    assert (small.rows[0].numbers, small.findings.original.remark) == (32 * (48 + 32 + 1) * 3, " as PNG")
+    assert imgsvd.sweep(FACE, 1, resize=500).original.pixels.shape == FACE.shape
 
 
 def test_floats_as_matplotlib_reads_them_and_pillow_images_give_the_sweep_of_the_bytes(result):
@@ -270,6 +290,12 @@ def test_progress_rises_to_its_total():
         {"energy": 99},
         {"energy": [0.9, "all"]},
         {"data_range": 0},
+        {"ratio": 0},
+        {"error": 5},
+        {"psnr": [30, float("nan")]},
+        {"block": 0},
+        {"block": 8, "chroma_rank": 2},
+        {"resize": 1.5},
         {"zoom": (0, 0, 0, 5)},
         {"zoom": (90, 0, 9, 9)},
         {"zoom": (1, 2)},

@@ -26,7 +26,11 @@ def test_every_column_agrees_with_an_independent_answer(dtype, shape):
     exact = ((u[:, :2] * s[:2]) @ vt[:2]).reshape(planes.shape)
     copy = exact if dtype == "f4" else exact.round().clip(0, np.iinfo(dtype).max)
     peak = np.ptp(planes) if dtype == "f4" else np.iinfo(dtype).max
-    options = {"data_range": peak, "gaussian_weights": True, "use_sample_covariance": False}
+    options = {
+        "data_range": peak if dtype == "u1" else np.ptp(planes),
+        "gaussian_weights": True,
+        "use_sample_covariance": False,
+    }
 
     result = imgsvd.sweep(Stack(pixels), 2)
     decoded_error = np.mean((decode_stack(result.files[2]).astype(float) - pixels) ** 2)
@@ -46,6 +50,8 @@ def test_every_column_agrees_with_an_independent_answer(dtype, shape):
             "ratio": pixels.size / (2 * (len(planes) + 24 * 32 + 1)),
             "rmse": np.sqrt(np.mean((planes - copy) ** 2)),
             "max_error": np.abs(planes - copy).max(),
+            "mse": np.mean((planes - copy) ** 2),
+            "mae": np.abs(planes - copy).mean(),
         },
         rel=5e-5,
     )
@@ -61,7 +67,7 @@ def test_grid_shows_three_frames_at_each_rank_and_then_components():
     )
 
 
-@pytest.mark.parametrize("pixels", [np.zeros((3, 5, 5), np.float32), np.ones((1, 1, 1), np.int16)])
+@pytest.mark.parametrize("pixels", [np.zeros((3, 5, 5), np.float32), np.ones((2, 1, 1), np.int16)])
 def test_blank_and_tiny_stacks_get_every_figure(pixels):
     result = imgsvd.sweep(Stack(pixels), energy=0.9)
     assert all(figure_bytes(result.figure(name)) for name in ("grid", "chart", "spectrum", "residuals", "components"))
@@ -76,3 +82,104 @@ def test_gray_stack_is_the_luma_of_each_frame():
     pixels = frames("u1", (2, 8, 8, 3))
     gray = imgsvd.sweep(Stack(pixels), 1, gray=True).original.pixels
     np.testing.assert_allclose(gray, pixels @ [0.299, 0.587, 0.114], atol=0.51)
+
+
+def noisy_cube(noise, rank=3, shape=(16, 48, 64)):
+    random = np.random.default_rng(1)
+    images = random.normal(size=(rank, *shape[1:])).cumsum(axis=1).cumsum(axis=2)
+    signal = np.einsum("fk,kyx->fyx", random.normal(size=(shape[0], rank)), images)
+    return 3000 + 20 * signal + np.reshape(noise, (-1, 1, 1)) * random.normal(size=shape)
+
+
+@pytest.mark.parametrize("noise", [5, np.geomspace(1, 20, 16)], ids=["equal", "unequal"])
+def test_spectrum_shows_the_noise_floor_and_the_rank_above_it(noise):
+    result = imgsvd.sweep(Stack(noisy_cube(noise)), 1)
+    _, floor, mark = result.spectrum.axes[0].lines
+    assert (result.summary()["noise_rank"], mark.get_xdata().tolist()) == (4, [4])  # three scenes and the offset
+    alone = np.linalg.svd((noisy_cube(noise) - noisy_cube(0)).reshape(16, -1), compute_uv=False)
+    np.testing.assert_allclose(floor.get_ydata()[4:], result.singular_values[0, 4:], rtol=0.4)
+    if np.isscalar(noise):
+        np.testing.assert_allclose(floor.get_ydata(), alone[0], rtol=0.1)
+
+
+def test_stack_whose_noise_cannot_be_told_has_no_floor_and_says_why():
+    result = imgsvd.sweep(Stack(frames("u1", (4, 3, 3))), 1)
+    assert (len(result.spectrum.axes[0].lines), "too small" in result.notices[0]) == (1, True)
+
+
+@pytest.mark.parametrize("shape", [(7, 24, 32), (3, 24, 32, 3)])
+def test_each_component_is_shown_with_its_vector_across_the_frames(shape):
+    pixels = frames("u1", shape)
+    matrix = np.moveaxis(pixels.reshape(*shape[:3], -1), 3, 1).reshape(-1, 24 * 32).astype(float)
+    u, _, vt = np.linalg.svd(matrix, full_matrices=False)
+    every_axes = imgsvd.sweep(Stack(pixels), 1).components.axes
+    for number, (image, plot) in enumerate(zip(every_axes[::2], every_axes[1::2], strict=True)):
+        vector = np.transpose([line.get_ydata() for line in plot.lines[:-1]]).ravel()
+        sign = np.sign(vector @ u[:, number])
+        np.testing.assert_allclose(vector, sign * u[:, number], atol=1e-6)
+        assert np.corrcoef(image.images[0].get_array().ravel(), sign * vt[number])[0, 1] > 0.99
+
+
+def test_chart_shows_what_compress_would_give():
+    pixels = noisy_cube(5).astype(np.uint16)
+    result = imgsvd.sweep(Stack(pixels), [2, 8, "full"])
+    lines = {line.get_label().split(",")[0]: line for line in result.chart.axes[1].lines}
+    expected = [[row.rank, len(imgsvd.encode_stack(pixels, rmse=row.rmse))] for row in result.rows[:2]]
+    assert lines["compress --rmse"].get_xydata().tolist() == expected
+    assert lines["compress --noise 1"].get_ydata()[0] == len(imgsvd.encode_stack(pixels, noise=1))
+
+
+@pytest.mark.parametrize(("dtype", "mark"), [("f4", np.nan), ("i4", -999_999)])
+def test_holes_count_for_nothing_and_come_back_exactly(dtype, mark):
+    valid = noisy_cube(5, shape=(6, 32, 40)).astype(dtype)
+    pixels = np.pad(valid, ((0, 0), (0, 0), (0, 24)), constant_values=mark)
+    result, expected = (imgsvd.sweep(Stack(each), 2) for each in (pixels, valid))
+    np.testing.assert_allclose(result.singular_values, expected.singular_values)
+    for column in ("psnr", "relative_error", "rmse", "max_error", "mae"):
+        assert getattr(result.rows[0], column) == pytest.approx(getattr(expected.rows[0], column))
+    assert result.rows[0].ssim == pytest.approx(expected.rows[0].ssim, abs=0.01)
+    assert result.rows[0].isvd_psnr >= result.rows[0].psnr - 0.1
+    for copy in (result.stack(2).pixels, decode_stack(result.files[2])):
+        np.testing.assert_array_equal(copy[..., 40:], pixels[..., 40:])
+    assert all(figure_bytes(result.figure(name)) for name in ("grid", "residuals", "components"))
+
+
+def test_holes_in_one_frame_count_in_no_error_and_no_valid_sample_becomes_one():
+    pixels = (noisy_cube(5, shape=(6, 32, 40)) - 3000).clip(1).astype(np.uint16)
+    pixels[2, 5:15, 5:15] = 0
+    result = imgsvd.sweep(Stack(pixels, origin={"no_data": [0]}), 2)
+    copy = result.stack(2).pixels
+    np.testing.assert_array_equal(copy == 0, pixels == 0)
+    assert result.rows[0].mse == pytest.approx(np.mean((copy - pixels.astype(float))[pixels > 0] ** 2))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_floats_far_from_0_keep_the_promise_and_their_ssim(dtype):
+    pixels = (1e5 + noisy_cube(20, shape=(6, 32, 40)) / 500).astype(dtype)
+    result = imgsvd.sweep(Stack(pixels), 3)
+    options = {"data_range": np.ptp(pixels), "gaussian_weights": True, "use_sample_covariance": False}
+    expected = structural_similarity(
+        pixels.astype(float), result.stack(3).pixels.astype(float), channel_axis=0, **options
+    )
+    assert result.rows[0].ssim == pytest.approx(expected, abs=2e-4)
+    assert result.rows[0].isvd_psnr >= result.rows[0].psnr - 0.1
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u4", "i8", "f2"])
+def test_any_real_type_is_exact_at_full_rank(dtype):
+    pixels = (frames("u1", (3, 12, 12)) % 50 * (frames("u1", (3, 12, 12)) > 128)).astype(dtype)
+    result = imgsvd.sweep(Stack(pixels), [1, "full"])
+    np.testing.assert_array_equal(result.stack(3).pixels, pixels, strict=True)
+    assert figure_bytes(result.grid)
+
+
+def test_matrix_keeps_an_entry_that_stands_far_from_the_others_and_refuses_holes():
+    matrix = np.array([[1000.0, 1, 4], [2, 3, 5]])
+    np.testing.assert_allclose(decode_stack(imgsvd.sweep(matrix, 2).files[2]), matrix, atol=0.05)
+    with pytest.raises(imgsvd.Error, match="holes"):
+        imgsvd.sweep(np.where(matrix > 9, np.nan, matrix))
+
+
+def test_blocks_are_refused_for_a_stack():
+    with pytest.raises(imgsvd.Error, match="are for pictures"):
+        imgsvd.sweep(Stack(frames("u1")), block=8)

@@ -1,15 +1,10 @@
 """A GIF of a picture sharpening as its rank grows. GIF, because every slide program plays it."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-
-from imgsvd.figures.screen import Levels
-from imgsvd.linalg.svd import Factors
-from imgsvd.picture import Picture
-from imgsvd.rank_sweep.preview import Preview
 
 _LONG_SIDE = 720
 _STEPS = 24
@@ -18,12 +13,15 @@ _CAPTION_GRAYS = (0, 51, 102, 153, 204, 255)  # in every palette, so that the ca
 _STEP_MILLISECONDS, _PAUSE_MILLISECONDS = 250, 1200
 
 
-def animation_bytes(original: Picture, factors: Sequence[Factors], top_rank: int, levels: Levels | None) -> bytes:
-    """Ranks from 1 to `top_rank`, closer together at the low end where each one shows, and then the original."""
-    preview = Preview(original, factors, _LONG_SIDE, levels)
+def animation_bytes(view: Callable[[int], Callable[[int | None], np.ndarray]], top_rank: int) -> bytes:
+    """Ranks from 1 to `top_rank`, closer together at the low end where each one shows, and then the original.
+
+    `view(long_side)` gives what draws a rank, or the original for None.
+    """
+    at = view(_LONG_SIDE)
     ranks = np.unique(np.geomspace(1, top_rank, _STEPS).round().astype(int))
-    frames = [_frame(preview.at_rank(rank), f"k = {rank}") for rank in ranks]
-    frames.append(_frame(preview.original(), "Original"))
+    frames = [_frame(at(rank), f"k = {rank}") for rank in ranks]
+    frames.append(_frame(at(None), "Original"))
 
     durations = [_STEP_MILLISECONDS] * len(frames)
     durations[0] = durations[-2] = durations[-1] = _PAUSE_MILLISECONDS

@@ -1,4 +1,4 @@
-"""What the charts share: two panels over their legends, round ticks, and a look for each of several images."""
+"""What the charts share: panels over their legends, round ticks, and a look for each of several images."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,10 +12,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from imgsvd.figures import heading
-from imgsvd.figures.style import INK, MUTED, PALETTE, SLIDE, SMALL_SIZE, plain
-from imgsvd.rank_sweep.findings import Findings, percent
+from imgsvd.figures.style import DPI, INK, MUTED, PALETTE, SLIDE, SMALL_SIZE, plain
+from imgsvd.rank_sweep.findings import Findings
 
-# Round a rank that a share of the energy chose.
+# Round a rank that a goal chose.
 RING: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 15, "color": INK, "mfc": "none", "clip_on": False}
 LEGEND_COLUMNS = 4
 _DASHES = ("-", "--", "-.", ":")
@@ -23,17 +23,18 @@ _MARKERS = "os^v"
 MOST_NAMED = len(PALETTE) * len(_DASHES)
 
 # In inches.
-_LEFT, _RIGHT, _BETWEEN, _ABOVE = 1.3, 0.3, 1.4, 0.35
-_PANEL_HEIGHT, _AXIS_HEIGHT, _LEGEND_LINE = 4.1, 0.8, 0.3
-_NAME_WIDTH, _SHARES_WIDTH = 2.3, 0.65
-_LABEL_HEIGHT = 0.1  # of a panel's
+_LEFT, _RIGHT, _BETWEEN, _ABOVE = 1.2, 0.3, 1.25, 0.35
+_PANEL_HEIGHT, _AXIS_HEIGHT, _LEGEND_LINE = 3.7, 0.8, 0.3
+_NAME_WIDTH, _GOALS_WIDTH = 2.3, 0.85
+_LEGEND_OVERHANG = 0.9
+_LABEL_HEIGHT = 0.115  # of a panel's
 
 
 def panels(
-    count: int, legend_lines: int, title: str | None, subtitle: str, *, shares: bool = False
+    count: int, legend_lines: int, title: str | None, subtitle: str, *, goals: bool = False
 ) -> tuple[Figure, list[Axes]]:
-    """Panels side by side, with room below them for a legend of so many lines, and on the right for `mark_shares`."""
-    right = _RIGHT + _SHARES_WIDTH if shares else _RIGHT
+    """Panels side by side, with room below them for a legend of so many lines, and on the right for `mark_goals`."""
+    right = _RIGHT + _GOALS_WIDTH if goals else _RIGHT
     bottom = _AXIS_HEIGHT + _LEGEND_LINE * legend_lines + 0.1
     figure = heading.headed_figure(SLIDE[0], bottom + _PANEL_HEIGHT + _ABOVE, title, subtitle)
     width = (SLIDE[0] - _LEFT - right + _BETWEEN) / count - _BETWEEN
@@ -47,8 +48,9 @@ def panels(
 
 def legend_below(axes: Axes, columns: int = 1) -> None:
     """The panel's own legend, under its axis. A fixed place spares the search for a free one."""
-    anchor = (-0.02, -(_AXIS_HEIGHT - 0.1) / _PANEL_HEIGHT)
-    axes.legend(loc="upper left", bbox_to_anchor=anchor, ncols=columns, borderaxespad=0, labelspacing=0.4)
+    anchor = (-_LEGEND_OVERHANG / axes.bbox.width * DPI, -(_AXIS_HEIGHT - 0.1) / _PANEL_HEIGHT)
+    spacing: dict[str, Any] = {"borderaxespad": 0, "labelspacing": 0.4, "handletextpad": 0.5, "columnspacing": 1.2}
+    axes.legend(loc="upper left", bbox_to_anchor=anchor, ncols=columns, handlelength=1.6, **spacing)
 
 
 def image_style(number: int) -> dict[str, Any]:
@@ -74,18 +76,28 @@ def legend_of_images(figure: Figure, sweeps: Sequence[Findings]) -> None:
         heading.shorten_to_fit(figure, text, _NAME_WIDTH)
 
 
-def mark_shares(axes: Axes, sweeps: Sequence[Findings], level_of: Callable[[float], float]) -> None:
-    """A line at the level of each share of the energy, labelled beside the panel's right edge.
+def mark_goals(axes: Axes, sweeps: Sequence[Findings], level_of: Callable[[float], float]) -> None:
+    """A line at the level of each goal, labelled beside the panel's right edge. `level_of` takes the energy lost.
 
+    A ratio or a PSNR has the level of the rank that it chose, and so none that several images share.
     A level that is off the scale has its label at the edge, and labels move apart where they would overlap.
     """
+    marks = []
+    for goal, rank in sweeps[0].chosen.items():
+        if len(sweeps) == 1:
+            lost = goal.lost_energy if goal.is_share else sweeps[0].spectrum.errors[rank - 1] ** 2
+            marks.append((level_of(lost), f"{goal.label}\nk = {rank}"))
+        elif goal.is_share:
+            marks.append((level_of(goal.lost_energy), goal.label + "\nenergy" * (goal.kind == "energy")))
     low, high = axes.get_ylim()
     free_below = 1 + _LABEL_HEIGHT / 2
-    for share, rank in sorted(sweeps[0].energy_ranks.items(), key=lambda item: -level_of(item[0])):
-        axes.axhline(level_of(share), color=MUTED, linestyle="--", linewidth=1, zorder=1)
-        place = min(max((level_of(share) - low) / (high - low), _LABEL_HEIGHT / 2), free_below - _LABEL_HEIGHT)
-        label = f"{percent(share)}\nk = {rank}" if len(sweeps) == 1 else f"{percent(share)}\nenergy"
-        axes.text(1.015, place, label, transform=axes.transAxes, va="center", size=SMALL_SIZE - 1, linespacing=1)
+    for after, (level, label) in reversed(list(enumerate(sorted(marks)))):
+        axes.axhline(level, color=MUTED, linestyle="--", linewidth=1, zorder=1)
+        place = min(max((level - low) / (high - low), (after + 0.5) * _LABEL_HEIGHT), free_below - _LABEL_HEIGHT)
+        axes.text(1.07, place, label, transform=axes.transAxes, va="center", size=SMALL_SIZE - 1, linespacing=1)
+        if low <= level <= high:
+            leader = Line2D((1, 1.06), ((level - low) / (high - low), place), color=MUTED, linewidth=0.8)
+            axes.figure.add_artist(leader).set_transform(axes.transAxes)
         free_below = place
 
 
@@ -93,8 +105,8 @@ def marker_size(count: int) -> float:
     return float(np.interp(count, (8, 20, 60), (8, 6, 3)))
 
 
-def round_ticks(*, whole: bool = True) -> MaxNLocator:
-    return MaxNLocator(7, integer=whole, steps=[1, 2, 5, 10])
+def round_ticks(most: int = 6, *, whole: bool = True) -> MaxNLocator:
+    return MaxNLocator(most, integer=whole, steps=[1, 2, 5, 10])
 
 
 def label_shares(axis: Axis) -> None:

@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from imgsvd.figures.style import BLUE, GREEN, ORANGE, SMALL_SIZE, styled
+from imgsvd.linalg.scheme import Scheme
 from imgsvd.rank_sweep.comparison import Comparison
 from imgsvd.rank_sweep.figures import axes as common
 
 _Label = tuple[str, tuple[float, float], str]  # the text, the point and the colour
 
-_RANK_FILES = "Rank files: the SVD of the whole picture"
-_PHOTO_CODEC = "imgsvd compress: colour axes from an SVD, and patches in cosines"
-_JPEG = "JPEG, with optimised tables: patches in cosines"
+_PHOTO_CODEC = "imgsvd compress: the SVD only finds the colour axes, and patches are coded with the DCT"
+_JPEG = "JPEG, with optimised tables: the colour axes are fixed, and patches are coded with the DCT"
 _SIDES = (  # of a point: a label's offset, and how it is aligned
     ((5, -5), "left", "top"),
     ((-5, 5), "right", "bottom"),
@@ -27,7 +27,7 @@ _SIDES = (  # of a point: a label's offset, and how it is aligned
 
 
 @styled()
-def draw_codecs(curves: Comparison, note: str | None, title: str | None, subtitle: str) -> Figure:
+def draw_codecs(curves: Comparison, scheme: Scheme, note: str | None, title: str | None, subtitle: str) -> Figure:
     """Exact files have no PSNR, so they stand on a line of their own. `note` ends the legend."""
     figure, (axes,) = common.panels(1, 4 if note else 3, title, subtitle)
     every_size, every_psnr = np.transpose([(point.size, point.psnr) for curve in curves for point in curve])
@@ -44,10 +44,11 @@ def draw_codecs(curves: Comparison, note: str | None, title: str | None, subtitl
     common.label_log_bytes(axes.xaxis)
 
     labelled: list[_Label] = []
+    matrices = "each block" if scheme.block else "Y, Cb and Cr" if scheme.chroma_rank else "the whole picture"
     for name, curve, colour, marker in (
         (_PHOTO_CODEC, curves.patch, GREEN, "D"),
         (_JPEG, curves.jpeg, ORANGE, "s"),
-        (_RANK_FILES, curves.rank, BLUE, "o"),
+        (f"Rank files: the SVD of {matrices}", curves.rank, BLUE, "o"),
     ):
         sizes, psnrs = [point.size for point in curve], [point.psnr for point in curve]
         heights = np.minimum(psnrs, exact)

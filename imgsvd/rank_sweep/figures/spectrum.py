@@ -9,76 +9,100 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from imgsvd.figures.style import BLUE, GREEN, INK, MUTED, RED, SMALL_SIZE, styled
+from imgsvd.figures.style import BLUE, DPI, GREEN, INK, MUTED, RED, SMALL_SIZE, styled
 from imgsvd.rank_sweep.figures import axes as common
 from imgsvd.rank_sweep.findings import Findings
 
-_CHANNEL_COLOURS = {"red": RED, "green": GREEN, "blue": BLUE}
+_CHANNEL_COLOURS = {"red": RED, "green": GREEN, "Y": INK, "Cr": RED}  # and otherwise blue
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_DIGIT_WIDTH = 0.024  # of a panel's width
+_DIGIT_WIDTH = 0.115  # inches
 
 
 @styled()
 def draw_spectrum(sweeps: Sequence[Findings], title: str | None) -> Figure:
-    count = max(sweep.spectrum.values.shape[1] for sweep in sweeps)
-    shares = bool(sweeps[0].energy_ranks)
+    """The singular values on a linear index, as textbooks plot them, and on a logarithmic one; and the energy."""
+    first, count = sweeps[0], max(sweep.spectrum.count for sweep in sweeps)
     if len(sweeps) == 1:
-        legend_lines = 1 if len(sweeps[0].channels) > 1 else 0
-        figure, (values, energies) = common.panels(2, legend_lines, title, _subtitle(sweeps[0]), shares=shares)
-        _plot_one(values, energies, sweeps[0])
+        legend_lines, subtitle = int(len(first.channels) > 1 or bool(first.noise)), _subtitle(first)
     else:
-        subtitle = "Dots are the ranks of the sweep"
+        legend_lines, subtitle = common.name_lines(sweeps), "Dots are the ranks of the sweep"
         if any(len(sweep.channels) > 1 for sweep in sweeps):
             subtitle += " · a colour image's σᵢ is the root mean square over its channels"
-        figure, (values, energies) = common.panels(2, common.name_lines(sweeps), title, subtitle, shares=shares)
+    has_goals = any(sweep.chosen for sweep in sweeps)
+    figure, (semilog, loglog, energies) = common.panels(3, legend_lines, title, subtitle, goals=has_goals)
+    if len(sweeps) == 1:
+        _plot_one(semilog, loglog, energies, first)
+    else:
         for number, sweep in enumerate(sweeps):
             style = common.image_style(number)
-            _plot(values, np.sqrt(np.square(sweep.spectrum.values).mean(axis=0)), sweep, style)
+            for axes in (semilog, loglog):
+                _plot(axes, np.sqrt(np.square(sweep.spectrum.values).mean(axis=0)), sweep, style)
             _plot(energies, sweep.spectrum.energies, sweep, style)
         common.legend_of_images(figure, sweeps)
 
-    shown = np.concatenate([line.get_ydata() for line in values.lines])
-    shown = shown[shown > 0]
-    values.set(yscale="log", ylim=common.log_span(shown) if len(shown) else (0.1, 10), ylabel="Singular value σᵢ")
-    low, high = values.get_ylim()
-    multiples = (1,) if high / low >= 100 else (1, 2, 5)  # a short axis may hold only one power of ten
-    values.yaxis.set(major_locator=LogLocator(subs=multiples, numticks=9), minor_locator=NullLocator())
-    values.yaxis.set_major_formatter(_scientific)
+    for axes in (semilog, loglog):
+        _label_values(axes)
+    semilog.set(xlabel="Index i", xlim=(-0.03 * count, 1.04 * count))
+    semilog.xaxis.set_major_locator(common.round_ticks(4))
     missing = max(1 - sweep.spectrum.energies[0] for sweep in sweeps) or 0.01
     energies.set(ylim=(1 - 1.06 * missing, 1 + 0.06 * missing), ylabel="Energy kept, share of Σσ²")
     common.label_shares(energies.yaxis)
 
-    # A rank that a share of the energy chose has its label at the side.
-    asked = [{row.rank for row in sweep.rows} - set(sweep.energy_ranks.values()) for sweep in sweeps]
-    for axes, label in ((values, "Index i"), (energies, "Rank k")):
+    # A rank that a goal chose has its label at the side.
+    asked = [{row.rank for row in sweep.rows} - set(sweep.chosen.values()) for sweep in sweeps]
+    for axes, label in ((loglog, "Index i, log scale"), (energies, "Rank k, log scale")):
         axes.set(xscale="log", xlim=(0.85, 1.15 * max(count, 3)), xlabel=label)
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5) if count < 150 else (1, 3)), minor_locator=NullLocator())
+        multiples = (1, 2, 5) if count < 20 else (1, 3) if count < 100 else (1,)
+        axes.xaxis.set(major_locator=LogLocator(subs=multiples), minor_locator=NullLocator())
         axes.xaxis.set_major_formatter("{x:.0f}")
         _mark_ranks(axes, sorted(set.intersection(*asked)))
     for sweep in sweeps:
-        ranks = np.array(list(sweep.energy_ranks.values()), int)
+        ranks = np.array(list(sweep.chosen.values()), int)
         energies.plot(ranks, sweep.spectrum.energies[ranks - 1], **common.RING)
-    common.mark_shares(energies, sweeps, lambda share: share)
+    common.mark_goals(energies, sweeps, lambda lost: 1 - lost)
     return figure
 
 
 def _subtitle(sweep: Findings) -> str:
-    values, length = sweep.spectrum.values, sweep.spectrum.length
-    count, nonzero = values.shape[1], int(values.any(axis=0).sum())
+    spectrum = sweep.spectrum
+    count, length, nonzero = spectrum.count, spectrum.length, int(spectrum.values.any(axis=0).sum())
     if nonzero < count:
-        return f"{sweep.kind} · its singular values after number {nonzero} are 0, which is off this scale"
-    return f"{sweep.kind} · {'all' if count == length else f'the first {count} of its'} {length} singular values"
+        shown = f"its singular values after number {nonzero} are 0, which is off this scale"
+    else:
+        shown = f"{'all' if count == length else f'the first {count} of its'} {length} singular values"
+    pooled = " · each is the root mean square over the blocks" if spectrum.scheme.block else ""
+    return f"{sweep.kind} · {shown}{pooled}"
 
 
-def _plot_one(values: Axes, energies: Axes, sweep: Findings) -> None:
+def _plot_one(semilog: Axes, loglog: Axes, energies: Axes, sweep: Findings) -> None:
     for name, channel in zip(sweep.channels, sweep.spectrum.values, strict=True):
-        _plot(values, channel, sweep, {"color": _CHANNEL_COLOURS.get(name, BLUE), "label": name.capitalize()})
+        style = {"color": _CHANNEL_COLOURS.get(name, BLUE)}
+        _plot(semilog, channel, sweep, style | {"label": name.capitalize()} if len(sweep.channels) > 1 else style)
+        _plot(loglog, channel, sweep, style)
     if len(sweep.channels) == 1:
         _plot(energies, sweep.spectrum.energies, sweep, {"color": BLUE})
     else:
         _plot(energies, sweep.spectrum.energies, sweep, {"color": INK, "label": "The three channels together"})
-        common.legend_below(values, columns=3)
+        common.legend_below(semilog, columns=3)
         common.legend_below(energies)
+    if noise := sweep.noise:
+        levels = np.where(noise.levels > 0, noise.levels, np.nan)
+        for axes in (semilog, loglog):
+            axes.plot(np.arange(1, len(levels) + 1), levels, "--", color=RED, linewidth=2, label="Noise floor")
+            if noise.rank:
+                label = f"k = {noise.rank}, the last with more signal than noise"
+                axes.plot(noise.rank, sweep.spectrum.values[0, noise.rank - 1], "X", color=RED, ms=12, label=label)
+        common.legend_below(semilog, columns=2)
+
+
+def _label_values(axes: Axes) -> None:
+    shown = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines])
+    shown = shown[shown > 0]
+    low, high = common.log_span(shown) if len(shown) else (0.1, 10)
+    axes.set(yscale="log", ylim=(low, high), ylabel="Singular value σᵢ")
+    multiples = (1,) if high / low >= 100 else (1, 2, 5)  # a short axis may hold only one power of ten
+    axes.yaxis.set(major_locator=LogLocator(subs=multiples, numticks=9), minor_locator=NullLocator())
+    axes.yaxis.set_major_formatter(_scientific)
 
 
 def _plot(axes: Axes, curve: np.ndarray, sweep: Findings, style: dict[str, Any]) -> None:
@@ -91,15 +115,16 @@ def _plot(axes: Axes, curve: np.ndarray, sweep: Findings, style: dict[str, Any])
 def _mark_ranks(axes: Axes, ranks: Sequence[int]) -> None:
     """A line at each rank and its number above, for as many as have room."""
     low, high = np.log(axes.get_xlim())
+    digit = _DIGIT_WIDTH * DPI / axes.bbox.width
     marked: list[int] = []
     free_from = -math.inf
     for rank in ranks:
         label = str(rank) if marked else f"k = {rank}"
-        place, half = (math.log(rank) - low) / (high - low), len(label) * _DIGIT_WIDTH / 2
+        place, half = (math.log(rank) - low) / (high - low), len(label) * digit / 2
         if place - half >= free_from:
             axes.text(place, 1.015, label, transform=axes.transAxes, ha="center", va="bottom", size=SMALL_SIZE)
             marked.append(rank)
-            free_from = place + half + _DIGIT_WIDTH / 3
+            free_from = place + half + digit / 3
     axes.vlines(marked, 0, 1, MUTED, ":", transform=axes.get_xaxis_transform(), linewidth=1, zorder=1)
 
 
