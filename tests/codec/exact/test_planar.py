@@ -51,12 +51,13 @@ def awkward(kind, shape, dtype, seed):
         "extremes": noise.round(),
         "spikes": np.where(noise > 0.97, 1, noise / 100),
         "walk": (0.5 + (noise - 0.5).cumsum(axis=0).cumsum(axis=2) / 30).clip(0, 1),
+        "mostly gray": noise[..., :1] / 2 + (noise > 0.995) / 2,
         "one flat channel": noise * np.arange(shape[3]).astype(bool),
     }
     return np.rint(values[kind] * np.iinfo(dtype).max).astype(dtype)
 
 
-KINDS = ["noise", "extremes", "spikes", "walk", "one flat channel"]
+KINDS = ["noise", "extremes", "spikes", "walk", "mostly gray", "one flat channel"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=100, database=None)
@@ -103,6 +104,11 @@ def test_the_last_of_32_frames_needs_half_of_them_unless_they_repeat(monkeypatch
     monkeypatch.setattr(layout, "read_block", counting)
     np.testing.assert_array_equal(read_exact(payload, header_of(frames), in_turn, frame=31)[0], frames[31])
     assert sum(counts) == share * frames.size
+
+
+def test_channels_that_copy_the_first_cost_next_to_nothing():
+    gray = drifting("camera.png", 4, 200)
+    assert len(one_block(gray.repeat(3, axis=3))) < 1.1 * len(one_block(gray))
 
 
 def test_a_file_of_version_2_cannot_have_it():

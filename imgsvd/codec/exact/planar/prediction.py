@@ -53,12 +53,12 @@ def start_run(predictor: Predictor, block: Block, fit: int, count: int, place: i
 
 
 @inner
-def predict(predictor: Predictor, fit: int, index: int, left: int, far_left: int, above: int) -> int:
+def predict(predictor: Predictor, fit: int, index: int, left: int, far_left: int, above: int, top: int) -> int:
     """The run's sample number `index`, in sixteenths of a level."""
     weights = predictor.weights[fit]
     total = at(predictor.early_sums, index) + (1 << (WEIGHT_BITS - 5))
     total += at(weights, _FROM_ABOVE) * (above - left) + at(weights, _FROM_FAR_LEFT) * (far_left - left)
-    return 16 * left + (widen(np.int32(total)) >> (WEIGHT_BITS - 4))
+    return min(max(16 * left + (widen(np.int32(total)) >> (WEIGHT_BITS - 4)), 0), 16 * top)
 
 
 @subroutine

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 
 from imgsvd.codec.entropy.adaptive import bit_length
-from imgsvd.codec.entropy.logistic import Regression, new_regression
-from imgsvd.codec.entropy.range_coder import Coder, has_run_out
+from imgsvd.codec.entropy.logistic import Regression, code_logistic, new_regression
+from imgsvd.codec.entropy.range_coder import Coder, has_run_out, is_reading
 from imgsvd.codec.exact.block import MARGIN, RUN, Block, at, copy_pixels
 from imgsvd.codec.exact.misses import DECISIONS, TABLE, code_steps, five_ways, size_context
 from imgsvd.codec.exact.planar.prediction import Predictor, learn, new_predictor, predict, start_run
 from imgsvd.codec.jit.kernels import inner, kernel, vector_twin
 
-_TABLES = 4
+_TABLES = 5  # four for the samples, and one for quiet runs
+_LONGEST_STREAK = 7
 _LEARNING_PERIOD = 4  # a fit learns from one run in so many
 
 # The miss to expect is a weighted mean of those around, in 32nds. Each is (rows down, columns right, weight).
@@ -24,11 +25,18 @@ _MISSES_IN_EARLIER_PLANE = [(0, 0, 2), (0, -1, 1), (0, 1, 1), (-1, 0, 1), (1, 0,
 def code_planes(coder: Coder, block: Block) -> None:
     """Write a block's samples or read them."""
     regression = new_regression(len(block.tops) * _TABLES * TABLE * DECISIONS, is_quick=True)
-    _code_planes(coder, block, new_predictor(block), regression, np.zeros(RUN, np.int32))
+    around, streaks = np.zeros(RUN, np.int32), np.zeros(block.width // RUN + 2, np.int64)
+    _code_planes(coder, block, new_predictor(block), regression, around, streaks)
 
 
 @kernel
-def _code_planes(coder: Coder, block: Block, predictor: Predictor, regression: Regression, around: np.ndarray) -> None:
+def _code_planes(
+    coder: Coder, block: Block, predictor: Predictor, regression: Regression, around: np.ndarray, streaks: np.ndarray
+) -> None:
+    """A run is *quiet* if every sample is as predicted. `streaks` counts such rows, for each run from 1.
+
+    After two, a single bit says whether the run is quiet again, and then its samples are not coded.
+    """
     channels, down = len(block.tops), block.row_pixels
     for plane in range(block.frames):
         channel = plane % channels
@@ -42,8 +50,18 @@ def _code_planes(coder: Coder, block: Block, predictor: Predictor, regression: R
             for x in range(0, block.width, RUN):
                 place, length = start + x, min(RUN, block.width - x)
                 start_run(predictor, block, fit, count, place)
+                run, is_skipped = x // RUN + 1, 0
+                if y and streaks[run] > 1:
+                    context = (channel * _TABLES + 4) * TABLE * DECISIONS + 2 * streaks[run] + min(streaks[run - 1], 1)
+                    is_quiet = 0 if is_reading(coder) else _is_quiet(block, predictor, fit, place, length)
+                    is_skipped = code_logistic(coder, regression, (context,), is_quiet)
+                if is_skipped:
+                    _fill_run(block, predictor, fit, place, length)
+                    streaks[run] = min(streaks[run] + 1, _LONGEST_STREAK)
+                    continue
                 _weigh_misses(around, block.misses, place, down, before, earlier)
-                _code_run(coder, block, predictor, regression, around, fit, place, length, before)
+                is_quiet = _code_run(coder, block, predictor, regression, around, fit, place, length, before)
+                streaks[run] = min(streaks[run] + 1, _LONGEST_STREAK) * is_quiet
                 if y == 0 or (x // RUN + y) % _LEARNING_PERIOD == 0:
                     learn(predictor, block.samples, fit, count, place, length)
             copy_pixels(block, start + block.width - 1, start + block.width, 2)
@@ -58,6 +76,29 @@ def _distance_back(block: Block, plane: int, planes: int) -> int:
 
 
 @inner
+def _is_quiet(block: Block, predictor: Predictor, fit: int, first: int, length: int) -> int:
+    samples, top = block.samples, at(block.tops, fit // 2)
+    for index in range(length):
+        place = first + index
+        left, far_left, above = at(samples, place - 1), at(samples, place - 2), at(samples, place - block.row_pixels)
+        if (predict(predictor, fit, index, left, far_left, above, top) + 8) >> 4 != at(samples, place):
+            return 0
+    return 1
+
+
+@inner
+def _fill_run(block: Block, predictor: Predictor, fit: int, first: int, length: int) -> None:
+    """Set each sample to its prediction."""
+    samples, top = block.samples, at(block.tops, fit // 2)
+    left, far_left = at(samples, first - 1), at(samples, first - 2)
+    for index in range(length):
+        place = first + index
+        prediction = predict(predictor, fit, index, left, far_left, at(samples, place - block.row_pixels), top)
+        left, far_left = (prediction + 8) >> 4, left
+        samples[np.uint64(place)], block.misses[np.uint64(place)] = left, abs(16 * left - prediction)
+
+
+@inner
 def _code_run(
     coder: Coder,
     block: Block,
@@ -68,16 +109,18 @@ def _code_run(
     first: int,
     length: int,
     before: int,
-) -> None:
+) -> int:
+    """Code each sample, and give 1 if the run was quiet."""
     samples, misses, down, channel = block.samples, block.misses, block.row_pixels, fit // 2
     top, tables = at(block.tops, channel), channel * _TABLES * TABLE
     brightness_shift = max(bit_length(top) - 4, 0)
     left, far_left = at(samples, first - 1), at(samples, first - 2)
     left_miss, far_left_miss = at(misses, first - 1), at(misses, first - 2)
+    any_steps = 0
     for index in range(length):
         place = first + index
         above = at(samples, place - down)
-        prediction = min(max(predict(predictor, fit, index, left, far_left, above), 0), 16 * top)
+        prediction = predict(predictor, fit, index, left, far_left, above, top)
         expected = (at(around, index) + _LEFT_WEIGHT * left_miss + _FAR_LEFT_WEIGHT * far_left_miss) >> 5
         centre = (prediction + 8) >> 4
         lean = prediction - 16 * centre
@@ -99,11 +142,13 @@ def _code_run(
             (tables + 3 * TABLE + 4 * brightness + coarseness) * DECISIONS,
         )
         steps = code_steps(coder, regression, contexts, shift, side * (at(samples, place) - centre))
+        any_steps |= steps
         level = min(max(centre + side * steps, 0), top)
         miss = abs(16 * level - prediction)
         samples[np.uint64(place)], misses[np.uint64(place)] = level, miss
         predictor.noise[np.uint64(index)] = expected + (miss >> 2) + 4
         left, far_left, left_miss, far_left_miss = level, left, miss, left_miss
+    return 0 if any_steps else 1
 
 
 def _miss_places(place: Any, down: Any, before: Any, earlier: Any) -> list[tuple[Any, int]]:

@@ -36,6 +36,7 @@ export class Block {
         ? planarFits()
         : Array.from({ length: Math.min(Math.ceil(width / 128), 32) }, () => new Fit(32, 4, 1)),
     );
+    this.streaks = new Uint8Array((width >> 5) + 2); // for each planar run, how many rows it has been as predicted
     /** @type {Repeats | null} */
     this.repeats = settings.repeats ? new Repeats(this) : null;
   }

@@ -20,7 +20,7 @@ export function planarFits() {
  * @param {number} channel
  */
 export function readPlanarPlane(block, frame, channel) {
-  const { levels: s, misses: m, channels: west, R, F, width, height, decoder } = block;
+  const { levels: s, misses: m, channels: west, R, F, width, height, decoder, streaks } = block;
   const { top } = block.settings.channels[channel];
   const north = R * west;
   const number = frame * west + channel;
@@ -37,17 +37,29 @@ export function readPlanarPlane(block, frame, channel) {
     const taps = tapsByRow[Math.min(y, 1)];
     const fit = block.fits[channel][Math.min(y, 1)];
     s[start - 2 * west] = s[start - west] = s[start - north];
+    let isSkipped = false;
     for (let x = 0, at = start; x < width; x++, at += west) {
+      const run = (x >> 5) + 1;
+      if (x % RUN === 0) {
+        entries[0] = tableEntry(channel, 4, 2 * streaks[run] + Math.min(streaks[run - 1], 1));
+        isSkipped = y > 0 && streaks[run] > 1 && decoder.bit(1, 0) === 1;
+        streaks[run] = Math.min(streaks[run] + 1, 7); // until a sample is not as predicted
+      }
       const up = at - north;
       const left = s[at - west];
       // The shifts wrap the sum round, as a 32-bit one would be.
       const prediction = clip(16 * left + ((fit.predict(s, at, taps) << 10) >> 10), 0, 16 * top) | 0;
+      const centre = (prediction + 8) >> 4;
+      if (isSkipped) {
+        s[at] = centre;
+        m[at] = Math.abs(16 * centre - prediction);
+        continue;
+      }
       const close = 4 * (m[at - west] + m[up]) + 3 * (m[up - west] + m[up + west]);
       const beside = m[at - 2 * west] + m[up - 2 * west] + m[up + 2 * west];
       const higher = m[up - north - west] + m[up - north] + m[up - north + west];
       const before = at + oneBefore;
       const expected = (close + beside + higher + cross(before) + cross(at + earlier)) >> 5;
-      const centre = (prediction + 8) >> 4;
       const lean = prediction - 16 * centre;
       const side = (lean >> 31) | 1;
       const shift = lowBits(expected);
@@ -66,7 +78,9 @@ export function readPlanarPlane(block, frame, channel) {
       entries[1] = tableEntry(channel, 1, 4 * neighbours + coarseness);
       entries[2] = tableEntry(channel, 2, 4 * pointers + coarseness);
       entries[3] = tableEntry(channel, 3, 4 * brightness + coarseness);
-      s[at] = clip(centre + Math.imul(side, readSteps(decoder, 4, shift)), 0, top);
+      const steps = readSteps(decoder, 4, shift);
+      if (steps !== 0) streaks[run] = 0;
+      s[at] = clip(centre + Math.imul(side, steps), 0, top);
       m[at] = Math.abs(16 * s[at] - prediction);
 
       if (y > 0 && ((x >> 5) + y) % 4 > 0) continue;
