@@ -17,6 +17,7 @@ Content = bytes | Callable[[BinaryIO], object]  # the bytes, or a function that 
 
 # Drafts being written and folders made for them, oldest first, so that an interrupt can remove them.
 _unfinished: list[Path] = []
+_being_written: set[BinaryIO] = set()
 _lock = threading.Lock()
 
 
@@ -100,7 +101,7 @@ def write_files(
     try:
         for path, content in files.items():
             with _explained(path):
-                with _begin(drafts[path], openness & Openness.of([path]), mirrored or {}, made) as file:
+                with _open_draft(drafts[path], openness & Openness.of([path]), mirrored or {}, made) as file:
                     fill(file, content)
                     os.fsync(file.fileno())  # some file systems report a full disk only now
                     lengths[path] = os.fstat(file.fileno()).st_size
@@ -138,6 +139,8 @@ def write_stream(stream: BinaryIO, content: Content) -> int:
 def abandon_writes() -> None:
     """Remove every unfinished file, and let no thread write again. For a process that is about to exit."""
     _lock.acquire()
+    for file in _being_written:  # Windows deletes no open file, and closing it would wait for its writer
+        os.dup2(os.open(os.devnull, os.O_RDWR), file.fileno())
     _discard(_unfinished)
 
 
@@ -146,14 +149,21 @@ def _scratch_name(path: Path) -> Path:
     return path.parent / f".imgsvd-{os.urandom(8).hex()}.part"
 
 
-def _begin(draft: Path, openness: Openness, mirrored: Mapping[Path, Path], made: list[Path]) -> BinaryIO:
+@contextmanager
+def _open_draft(draft: Path, openness: Openness, mirrored: Mapping[Path, Path], made: list[Path]) -> Iterator[BinaryIO]:
     with _lock:
         folders = [folder for folder in reversed(draft.parents) if not folder.exists()]
         made.extend([*folders, draft])
         _unfinished.extend([*folders, draft])
         for folder in folders:
             Openness.of([mirrored[folder]] if folder in mirrored else []).make_folder(folder)
-        return openness.create(draft)
+        _being_written.add(file := openness.create(draft))
+    try:
+        yield file
+    finally:
+        with _lock:
+            _being_written.remove(file)
+            file.close()
 
 
 def _publish(drafts: Mapping[Path, Path], remove: set[Path], force: bool, made: list[Path]) -> None:
@@ -168,9 +178,8 @@ def _publish(drafts: Mapping[Path, Path], remove: set[Path], force: bool, made: 
         for path in sorted(drafts):  # in one order for all, so that one of two rivals gets every name
             with _explained(path):
                 if not force:
-                    _claim(path)
+                    _take_free_name(drafts[path], path)
                     undo.callback(_discard, [path])
-                    drafts[path].replace(path)
                 elif not os.path.lexists(path):
                     drafts[path].replace(path)
                     undo.callback(_discard, [path])
@@ -189,10 +198,15 @@ def _publish(drafts: Mapping[Path, Path], remove: set[Path], force: bool, made: 
         undo.pop_all()
 
 
-def _claim(path: Path) -> None:
-    """Take a free name. The system gives it to only one of those who ask."""
+def _take_free_name(draft: Path, path: Path) -> None:
+    """Give a draft a name that no file has, in one step: a kill leaves the whole file there or none."""
     try:
-        path.touch(0o600, exist_ok=False)
+        if os.name != "nt":  # there, a rename refuses a name that is taken, as only a link does elsewhere
+            with suppress(OSError):  # such as on FAT, which has no links
+                return os.link(draft, path)
+        if os.path.lexists(path):
+            raise FileExistsError
+        draft.rename(path)
     except FileExistsError:
         raise _exists_already(path) from None
 

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import os
 import subprocess
 import sys
@@ -82,6 +83,36 @@ def test_dying_in_mid_write_leaves_the_old_file_whole(old, tmp_path, last_act, f
     assert len(list(tmp_path.iterdir())) == files_left
 
 
+DIE_AT_A_STEP = """
+import os, pathlib, sys
+from imgsvd.files.atomic import write_file
+steps = iter(range(int(sys.argv[2])))
+sys.addaudithook(lambda event, _: event.startswith(("open", "os.")) and next(steps, None) is None and os._exit(9))
+write_file(pathlib.Path(sys.argv[1]), b"whole", force=False)
+os._exit(0)
+"""
+
+
+def test_a_kill_at_any_step_leaves_the_whole_file_or_none(tmp_path):
+    for step in itertools.count():
+        path = tmp_path / str(step)
+        status = subprocess.run([sys.executable, "-c", DIE_AT_A_STEP, path, str(step)]).returncode
+        assert not path.exists() or path.read_bytes() == b"whole"
+        if status != 9:
+            break
+    assert (status, path.exists(), step > 1) == (0, True, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks in /proc")
+def test_an_abandoned_draft_is_let_go_since_windows_deletes_no_open_file(tmp_path):
+    script = (
+        "import os, pathlib; from imgsvd.files.atomic import *;"
+        "held = lambda file: os.readlink(f'/proc/self/fd/{file.fileno()}');"
+        "write_file(pathlib.Path('a'), lambda file: (abandon_writes(), print(held(file), flush=True), os._exit(0)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == os.devnull
+
+
 def mode(path):
     return path.stat().st_mode & 0o777
 
@@ -118,7 +149,14 @@ def test_what_one_group_may_read_is_not_opened_to_another(old, tmp_path, usual_u
     assert mode(tmp_path / "new") == 0o600
 
 
-def test_a_name_taken_during_the_work_is_refused_and_nothing_else_is_written(tmp_path):
+def refuse(*_, **__):
+    raise PermissionError(errno.EACCES, "Access is denied")
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_name_taken_during_the_work_is_refused_and_nothing_else_is_written(tmp_path, monkeypatch, has_links):
+    if not has_links:
+        monkeypatch.setattr(os, "link", refuse)
     first, second = tmp_path / "a", tmp_path / "b"
     with pytest.raises(OutputExistsError, match="b: exists already"):
         write_files({first: b"mine", second: lambda _: second.write_bytes(b"the rival's")}, force=False)
@@ -131,9 +169,6 @@ def test_a_file_held_open_on_windows_leaves_everything_as_it_was(tmp_path, monke
     before = {name: name.encode() for name in ("a", "report.csv", "stale1", "stale2")}
     for name, data in before.items():
         (tmp_path / name).write_bytes(data)
-
-    def refuse(*_, **__):
-        raise PermissionError(errno.EACCES, "Access is denied")
 
     rename = Path.replace
     monkeypatch.setattr(Path, "replace", lambda a, b: refuse() if held in (a.name, b.name) else rename(a, b))
