@@ -1,4 +1,5 @@
 import io
+import re
 
 import imagecodecs
 import numpy as np
@@ -47,6 +48,28 @@ def test_missing_pixels_are_refused_however_the_file_ends(kind, ending, share, c
 def test_a_gap_in_the_middle_is_refused(kind):
     with pytest.raises(imgsvd.Error, match="cut short"):
         read_image(KINDS[kind][:1200] + KINDS[kind][2400:])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("lost", [2, 3, 5, 20])
+def test_a_cut_in_the_very_last_blocks_is_refused(kind, lost):
+    with pytest.raises(imgsvd.Error, match="cut short"):
+        read_image(KINDS[kind][: -2 - lost] + END)
+
+
+@pytest.mark.parametrize("lost", [1, 8])  # restarts count up to 8, so after that loss they are still in order
+def test_a_loss_of_whole_restart_intervals_is_refused(lost):
+    data = saved(NOISE, "JPEG", restart_marker_blocks=1)
+    restarts = [match.start() for match in re.finditer(rb"\xff[\xd0-\xd7]", data)]
+    with pytest.raises(imgsvd.Error, match="cut short"):
+        read_image(data[: restarts[2]] + data[restarts[2 + lost] :])
+
+
+def test_a_progressive_file_without_an_early_scan_is_refused():
+    data = KINDS["progressive"]
+    second_scan = data.index(b"\xff\xc4", data.index(b"\xff\xda"))
+    with pytest.raises(imgsvd.Error, match="a scan is missing"):
+        read_image(data[:second_scan] + data[data.index(b"\xff\xc4", second_scan + 2) :])
 
 
 def test_a_progressive_file_without_its_last_scan():
