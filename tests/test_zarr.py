@@ -88,3 +88,51 @@ def test_a_psnr_is_met():
 def test_what_no_chunk_could_store_is_refused_at_once(dtype, fill_value, target, cause):
     with pytest.raises(imgsvd.Error, match=cause):
         zarr.create_array({}, shape=(4, 4), dtype=dtype, fill_value=fill_value, serializer=Codec(**target))
+
+
+KELVIN = (280 + CUBE[:12, :50, :70] / 500).astype(np.float32)
+
+
+@pytest.mark.parametrize("fill", [0.0, -9999.0, np.nan])
+def test_the_padding_of_edge_chunks_counts_in_no_target(fill):
+    for target, most in (({"psnr": 60}, np.ptp(KELVIN) / 1000), ({"rmse": 0.02}, 0.02)):
+        options = {"shape": KELVIN.shape, "chunks": (8, 48, 48), "dtype": "float32", "fill_value": fill}
+        array = zarr.create_array({}, **options, serializer=Codec(**target))
+        array[:] = KELVIN
+        assert most / 3 < np.sqrt(np.mean((array[:] - KELVIN) ** 2)) <= most
+
+
+@pytest.mark.parametrize(("dtype", "mark"), [("int16", -9999), ("float32", -9999), ("float64", np.nan), (">i4", -9999)])
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_marks_and_the_fill_value_stay_however_often_a_chunk_is_written(dtype, mark, is_declared):
+    data = (CUBE[:6, :32, :48] // 16 - 200.0).astype(dtype)
+    data[:, :16, :20] = mark
+    fill = mark if is_declared else 0
+    options = {"shape": (8, 32, 48), "chunks": (8, 16, 16), "dtype": dtype, "fill_value": fill}
+    array = zarr.create_array({}, **options, serializer=Codec(max_error=2))
+    for number, frame in enumerate(data):
+        array[number] = frame
+    copy = array[:]
+    for value in (mark, fill):
+        np.testing.assert_array_equal(
+            np.isclose(copy[:6], value, equal_nan=True), np.isclose(data, value, equal_nan=True)
+        )
+    np.testing.assert_array_equal(copy[6:], fill)
+    assert 1 < np.nanmax(np.abs(copy[:6] - data)) <= 2
+
+
+def test_a_named_no_data_value_is_stored_with_the_array():
+    store, data = {}, CUBE[:4, :20, :20]
+    codec = Codec(rmse=40, no_data=(mark := np.median(data).astype(np.uint16)))
+    zarr.create_array(store, shape=data.shape, dtype=data.dtype, serializer=codec)
+    array = zarr.open_array(store)
+    array[:] = data
+    np.testing.assert_array_equal(array[:] == mark, data == mark)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint64", "float16", "float64"])
+def test_any_type_is_exact_by_default(dtype):
+    data = (KELVIN % 2 // 1 if dtype == "bool" else KELVIN).astype(dtype)
+    array = array_for(data, (5, 32, 32))
+    array[:] = data
+    np.testing.assert_array_equal(array[:], data, strict=True)

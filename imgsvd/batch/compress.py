@@ -56,7 +56,9 @@ class Compress:
         subject = Reading(self.target, self.frame, self.axes, self.no_data).subject(job.source, admit)
         subject = subject.prepared(gray=self.gray, resize=self.resize, strip=self.strip)
         _check_no_page_is_lost(subject.image)
-        ranks, notices = resolve_ranks(self.ranks, subject.matrix_shape)
+        ranks, notices = resolve_ranks(
+            self.ranks, tuple(min(side, self.target.block or side) for side in subject.matrix_shape)
+        )
         outputs = [_rank_name(job.output, rank) for rank in ranks] if self.several_each else [job.output]
         plan.check(*outputs)
 

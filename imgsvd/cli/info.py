@@ -91,7 +91,10 @@ def _layout_facts(data: bytes, has_location: bool) -> dict[str, Any]:
 
         facts["comes_back"] = read_index(sections["shell"])["comes_back"]
     if header.layout == "rank":
-        return facts
+        from imgsvd.codec.rank import read_scheme
+
+        scheme = read_scheme(data)
+        return facts | {"block": scheme.block, "chroma_rank": scheme.chroma_rank}
     if header.layout == "exact":
         from imgsvd.codec.exact.layout import stated_bound
 
@@ -137,7 +140,9 @@ def _show(record: dict[str, Any]) -> None:
 def _layout(record: dict[str, Any]) -> str:
     """The layout's name, and what the SVD does in it."""
     if record["layout"] == "rank":
-        return f"rank {record['rank']}: the truncated SVD of each channel"
+        parts = f"each block of {record['block']}×{record['block']}" if record["block"] else "each channel"
+        chroma = f" of YCbCr, with rank {record['chroma_rank']} for Cb and Cr" if record["chroma_rank"] else ""
+        return f"rank {record['rank']}: the truncated SVD of {parts}{chroma}"
     if record["layout"] == "patch":
         bases = ", adjusted to this picture" if record["basis"] == "svd" else ""
         colours = "the SVD finds the colour axes, and " if record["channels"] >= 3 else ""

@@ -1,7 +1,6 @@
 """A TIFF from its shell and its samples. `carrying` says what the layout means."""
 
 import struct
-import zlib
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
+from imagecodecs import deflate_encode
 
 from imgsvd.cores import usable_cores
 from imgsvd.errors import Error
@@ -51,7 +51,7 @@ def rebuild_tiff(file: BinaryIO, shell: FileShell, stack: Stack) -> None:
         for page, planes in moved:
             if "size" in page:
                 holes = None if stack.holes is None else _planes(stack.holes, layout)[page["plane"]]
-                planes = _overview(planes, holes, *page["size"])
+                planes = _overview(planes, holes, stack.survey.no_data, *page["size"])
             mover.move(page, _segments(planes, page | {"reversed": False}, layout), pool)
     if (flag := ShellFile.of(shell).read(1024).find(_IN_ORDER)) >= 0:
         file.seek(flag)
@@ -83,7 +83,7 @@ def _segments(planes: np.ndarray, page: dict[str, Any], layout: dict[str, Any]) 
     return (b"" if number in empty else in_fill_order(data, page) for number, data in enumerate(made))
 
 
-def _overview(planes: np.ndarray, holes: np.ndarray | None, rows: int, columns: int) -> np.ndarray:
+def _overview(planes: np.ndarray, holes: np.ndarray | None, no_data: list[Any], rows: int, columns: int) -> np.ndarray:
     """The mean of the valid samples under each new pixel. Where its middle one is a hole, it is that hole."""
     _, bands, height, width = planes.shape
     if not (1 <= rows <= height and 1 <= columns <= width):
@@ -98,7 +98,7 @@ def _overview(planes: np.ndarray, holes: np.ndarray | None, rows: int, columns: 
         means = sums / np.add.reduceat(valid.sum(axis=1), lefts[:-1], axis=1).clip(1)
         means = (means if planes.dtype.kind == "f" else np.rint(means)).astype(planes.dtype)
         middle = strip.shape[1] // 2
-        is_mean = valid[:, middle, middles] & ~np.isin(means, strip[~valid])
+        is_mean = valid[:, middle, middles] & ~np.isin(means, no_data)
         small[0, :, row] = np.where(is_mean, means, strip[:, middle, middles])
     return small
 
@@ -113,7 +113,7 @@ class _Mover:
 
     def move(self, page: dict[str, Any], made: Iterator[bytes], pool: ThreadPoolExecutor) -> None:
         def packed(data: bytes) -> bytes:
-            return in_fill_order(zlib.compress(data) if data and page.get("deflated") else data, page)
+            return in_fill_order(bytes(deflate_encode(data)) if data and page.get("deflated") else data, page)
 
         starts, counts = [], []
         while batch := list(islice(made, _SEGMENTS_AT_ONCE)):
