@@ -36,6 +36,7 @@ _LEAST_MARGIN, _MOST_MARGIN = 0.07, 0.3  # the share of the allowed loss that is
 _REFINEMENTS = 3
 _ROUNDING_NOISE = 1 / 6  # the mean squared difference that rounding two pictures adds
 _INVISIBLE_NOISE = 0.07  # in levels: seldom changes a rounded pixel
+_SOLVER_NOISE = 0.001  # in levels: more than float32 factors are off by
 # The promise of 0.1 dB ends at this error, which is 50 dB for 8 bits. Nearer to exact, it would take ever finer steps
 # to keep a few pixels from rounding the other way, and the file would outgrow that of the full rank.
 _LEAST_PROMISED_MSE = 0.65
@@ -129,7 +130,8 @@ def _coarsest_payload(pixels: np.ndarray, factors: Sequence[Factors], rank: int,
     exact = join_alpha(rebuild(factors, rank, pixels.dtype, scheme), split_alpha(pixels)[1])
     exact_mse = mse(pixels, exact)
     is_near = exact_mse < _LEAST_PROMISED_MSE
-    is_whole = not exact_mse and not residual_energy(pixels, factors, rank, scheme)  # then the file is exact too
+    # Where the factors hold the whole picture, the file must be exact too.
+    is_whole = not exact_mse and residual_energy(pixels, factors, rank, scheme) < _SOLVER_NOISE**2 * scheme.samples
     most_added = MOST_ADDED_ERROR * max(exact_mse, _LEAST_PROMISED_MSE)
     most_distance = _span(pixels) ** 2 / 10 ** ((LEAST_LIKENESS + 0.01) / 10)
     sides = _scaled_vectors(factors, rank, scheme)

@@ -12,7 +12,7 @@ from imgsvd.metrics import Errors, errors, ssim
 from imgsvd.rank_sweep.findings import OriginalFile
 from imgsvd.rank_sweep.folder import Outputs
 from imgsvd.rank_sweep.request import Request
-from imgsvd.rank_sweep.trial import Trial
+from imgsvd.rank_sweep.trial import Trial, check_magnitude
 from imgsvd.stack import Stack
 from imgsvd.subjects.stack import StackSubject
 
@@ -39,6 +39,7 @@ class MatrixTrial(Trial):
         prepared = whole.prepared(resize=request.resize)
         self._file_bytes = None if prepared.is_changed else source.file_bytes
         self.matrix = prepared.image.pixels[0].astype(np.float64)
+        check_magnitude(self.matrix.min(), self.matrix.max())
         height, width = self.matrix.shape
         form = {"shape": [height, width], "order": [0, 1], "swapped": False, "masked": False}
         rows = _Rows(self.matrix[:, None], origin={"format": "npy", "array": form}, notices=source.notices)

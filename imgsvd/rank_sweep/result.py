@@ -251,7 +251,7 @@ class Sweep(ABC):
             mark = (x / width, y / height, crop_width / width, crop_height / height)
             tiles.insert(0, Tile(whole, "Zoom", f"{crop_width}×{crop_height} at {x}, {y}", mark))
         if self._levels:
-            remarks.append("shown from level {:g} to {:g}".format(*self._levels))
+            remarks.append("shown from level {:.5g} to {:.5g}".format(*self._levels))
         if shown < len(self.rows):
             remarks.append(f"{shown} of the {len(self.rows)} ranks")
         return draw_grid(tiles, layout, title, " · ".join(remarks))

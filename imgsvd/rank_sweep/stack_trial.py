@@ -17,7 +17,7 @@ from imgsvd.rank_sweep.findings import NoiseFloor, OriginalFile
 from imgsvd.rank_sweep.folder import STACK_SUFFIXES, Outputs
 from imgsvd.rank_sweep.projection import decompose_with_spectrum, projected
 from imgsvd.rank_sweep.request import Request
-from imgsvd.rank_sweep.trial import Result, Trial
+from imgsvd.rank_sweep.trial import Result, Trial, check_magnitude
 from imgsvd.stack import Stack, with_channels
 from imgsvd.subjects.stack import StackSubject
 
@@ -37,6 +37,7 @@ class StackTrial(Trial):
             self.samples = self.samples.copy()
             self.samples[:, with_channels(self.holes).all(axis=(0, 3))] = 0
         super().__init__(subject, Scheme(*subject.matrix_shape), self.stack.peak, request)
+        check_magnitude(self.stack.survey.lowest, self.stack.survey.highest)
         request.check_zoom(*subject.size)
         count, height, width, channels = with_channels(self.samples).shape
         colours = "colour" if channels == 3 else "gray"
@@ -54,7 +55,7 @@ class StackTrial(Trial):
     def at_rank(self, rank: int) -> tuple[np.ndarray, float]:
         copy, lost = projected(self.samples, self.vectors[:, :rank], self.holes)
         for mark in self.stack.survey.no_data if copy.dtype.kind != "f" else []:  # no valid sample may become a hole
-            copy[copy == mark] = mark + (1 if mark < self.stack.survey.highest else -1)
+            copy[copy == mark] = mark + (1 if mark <= self.stack.survey.highest else -1)
         return copy, lost if self.spectrum.tails[rank] else 0.0
 
     def stack_at(self, rank: int) -> Stack:
@@ -79,7 +80,7 @@ class StackTrial(Trial):
                 valid = missing.size - np.count_nonzero(missing)
                 total += valid * ssim(original, approximation, self.ssim_range, missing if missing.any() else None)
                 weight += valid
-        return total / weight if weight else 1.0
+        return float(total / weight) if weight else 1.0
 
     @cached_property
     def range_in_use(self) -> float:

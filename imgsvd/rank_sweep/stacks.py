@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SHOWN_FRAMES = 3
+_HOLE_COLOUR = np.array([190, 220, 245], np.uint8)
 
 
 class StackSweep(Sweep):
@@ -74,7 +75,7 @@ class StackSweep(Sweep):
         if self.findings.deep:
             remarks.append("each frame is shown over its own range")
         if self._trial.holes is not None:
-            remarks.append("holes are white")
+            remarks.append("holes are blue")
         return draw_rows([*rows, TileRow("The first components", components)], title, " · ".join(remarks))
 
     def _draw_components(self, title: str | None) -> "Figure":
@@ -89,10 +90,10 @@ class StackSweep(Sweep):
     def _shown(self, number: int, version: np.ndarray, long_side: int) -> np.ndarray:
         """The crop of a frame at some rank, on the same scale of grays as the original's."""
         original, holes = self._cropped[number], self._holes[number]
-        if version.dtype == np.uint8:
-            return for_screen(Picture(np.where(holes, np.uint8(255), version), self.original.metadata), long_side, None)
-        levels = (0, 1) if holes.all() else bulk_levels(original[~holes][None])
-        return fitted(np.where(holes, np.uint8(255), stretched(version, levels)), long_side)
+        if version.dtype == np.uint8 and not holes.any():
+            return for_screen(Picture(version, self.original.metadata), long_side, None)
+        levels = (0, 255) if version.dtype == np.uint8 or holes.all() else bulk_levels(original[~holes][None])
+        return fitted(_with_holes(stretched(version, levels), holes), long_side)
 
     def _frame_tiles(self, number: int, versions: Sequence[np.ndarray], rows: Sequence[Row]) -> list[Tile]:
         """A frame has no file of its own, so its captions give no size."""
@@ -107,14 +108,14 @@ class StackSweep(Sweep):
         values = self.singular_values[0]
         count = max(1, min(most, self.u.shape[1], np.count_nonzero(values)))
         images = component_images(self._cropped, self.u[:, :count], values[:count])
-        is_valid = ~with_channels(self._holes).all(axis=(0, 3))
+        is_valid = ~np.asarray(with_channels(self._holes).all(axis=(0, 3)))
         is_valid |= not is_valid.any()
         shown, how_to_read = legible(images[:, is_valid], [f"component {n}" for n in range(1, count + 1)])
-        pixels = np.full(images.shape, 255, np.uint8)
+        pixels = np.zeros(images.shape, np.uint8)
         pixels[:, is_valid] = [component_pixels(each) for each in shown]
         shares = values[:count] ** 2 / (self.findings.spectrum.tails[0] or 1)
         return [
-            Tile(fitted(image, LONG_SIDE), f"Component {n}", f"{100 * share:.3g}% of Σσ²")
+            Tile(fitted(_with_holes(image, ~is_valid), LONG_SIDE), f"Component {n}", f"{100 * share:.3g}% of Σσ²")
             for n, (image, share) in enumerate(zip(pixels, shares, strict=True), 1)
         ], how_to_read
 
@@ -141,3 +142,10 @@ class StackSweep(Sweep):
     def _holes(self) -> np.ndarray:
         holes = self._trial.holes
         return np.broadcast_to(False, self._cropped.shape) if holes is None else holes[:, *self._crop]
+
+
+def _with_holes(pixels: np.ndarray, holes: np.ndarray) -> np.ndarray:
+    """The pixels, with a colour that no gray has where there is a hole."""
+    if not holes.any():
+        return pixels
+    return np.where(np.atleast_3d(holes).any(axis=2, keepdims=True), _HOLE_COLOUR, np.atleast_3d(pixels))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from imgsvd.codec.target import Target, option
-from imgsvd.errors import UsageError
+from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.rank import DEFAULT_RANKS, resolve_ranks
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.side_by_side import side_by_side
@@ -21,6 +21,12 @@ from imgsvd.subjects.subject import Subject
 
 Result = TypeVar("Result")
 _BLOCK_RANKS = (1, 2, 4, 8)  # by default; the usual ranks are more than a block has
+
+
+def check_magnitude(lowest: float, highest: float) -> None:
+    """Energies are sums of squares, which must neither overflow nor vanish."""
+    if (largest := max(abs(lowest), abs(highest))) and not 1e-130 < largest < 1e130:
+        raise Error(f"the values reach {largest:.0e}, and float64 cannot work with their squares; scale them first")
 
 
 class Trial(ABC):

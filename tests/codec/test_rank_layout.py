@@ -139,3 +139,9 @@ def test_size_rises_with_rank_and_the_promise_holds_up_to_50_decibels(name, crop
     for rank, data in zip(ranks, files, strict=True):
         exact = psnr(subject.image.pixels, rebuild(factors, rank, np.uint8))
         assert subject.measure(data).psnr >= min(exact, 50) - 0.1
+
+
+def test_a_picture_large_enough_for_float32_factors_is_exact_at_its_own_rank():
+    random = np.random.default_rng(0)
+    pixels = (20 + np.add.outer(random.integers(0, 100, 1200), random.integers(0, 100, 1400))).astype(np.uint8)
+    np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(pixels, rank=2)), pixels)

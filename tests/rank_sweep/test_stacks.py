@@ -67,7 +67,9 @@ def test_grid_shows_three_frames_at_each_rank_and_then_components():
     )
 
 
-@pytest.mark.parametrize("pixels", [np.zeros((3, 5, 5), np.float32), np.ones((2, 1, 1), np.int16)])
+@pytest.mark.parametrize(
+    "pixels", [np.zeros((3, 5, 5), np.float32), np.ones((2, 1, 1), np.int16), np.full((2, 9, 9), np.nan)]
+)
 def test_blank_and_tiny_stacks_get_every_figure(pixels):
     result = imgsvd.sweep(Stack(pixels), energy=0.9)
     assert all(figure_bytes(result.figure(name)) for name in ("grid", "chart", "spectrum", "residuals", "components"))
@@ -178,6 +180,18 @@ def test_matrix_keeps_an_entry_that_stands_far_from_the_others_and_refuses_holes
     np.testing.assert_allclose(decode_stack(imgsvd.sweep(matrix, 2).files[2]), matrix, atol=0.05)
     with pytest.raises(imgsvd.Error, match="holes"):
         imgsvd.sweep(np.where(matrix > 9, np.nan, matrix))
+
+
+def test_stack_of_nothing_but_holes_comes_back_as_it_was():
+    pixels = np.zeros((2, 9, 9), np.uint16)
+    assert not imgsvd.sweep(Stack(pixels, origin={"no_data": [0]}), 1).stack(1).pixels.any()
+
+
+@pytest.mark.parametrize("scale", [1e200, -1e-200])
+def test_values_whose_squares_no_float_holds_are_refused(scale):
+    for pixels in (np.eye(3)[None], noisy_cube(5)):
+        with pytest.raises(imgsvd.Error, match="scale them first"):
+            imgsvd.sweep(Stack(scale * pixels))
 
 
 def test_blocks_are_refused_for_a_stack():

@@ -92,9 +92,7 @@ def test_both_decoders_refuse_the_same_damage_behind_the_checksums(javascript):
     for case in range(400):
         chance = random.Random(f"rank {case}")
         data = damage(golden(chance.choice(sorted(EXPECTED))), chance)
-        if any(data[19:23]):  # it now claims to be a stack, which is the container's matter
-            continue
-        outcome = accepts(imgsvd.decode, data)
+        outcome = accepts(imgsvd.load, data)
         assert outcome == accepts(javascript.decode, data), case
         outcomes[outcome] += 1
     assert outcomes[False] > 200

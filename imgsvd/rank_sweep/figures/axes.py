@@ -25,8 +25,8 @@ MOST_NAMED = len(PALETTE) * len(_DASHES)
 # In inches.
 _LEFT, _RIGHT, _BETWEEN, _ABOVE = 1.2, 0.3, 1.25, 0.35
 _PANEL_HEIGHT, _AXIS_HEIGHT, _LEGEND_LINE = 3.7, 0.8, 0.3
-_NAME_WIDTH, _GOALS_WIDTH = 2.3, 0.85
-_LEGEND_OVERHANG = 0.9
+_NAME_WIDTH, _GOALS_WIDTH = 2.3, 0.95
+_LEGEND_OVERHANG, _LEADER = 0.9, 0.15
 _LABEL_HEIGHT = 0.115  # of a panel's
 
 
@@ -90,13 +90,14 @@ def mark_goals(axes: Axes, sweeps: Sequence[Findings], level_of: Callable[[float
         elif goal.is_share:
             marks.append((level_of(goal.lost_energy), goal.label + "\nenergy" * (goal.kind == "energy")))
     low, high = axes.get_ylim()
+    edge = 1 + _LEADER * DPI / axes.bbox.width
     free_below = 1 + _LABEL_HEIGHT / 2
     for after, (level, label) in reversed(list(enumerate(sorted(marks)))):
         axes.axhline(level, color=MUTED, linestyle="--", linewidth=1, zorder=1)
         place = min(max((level - low) / (high - low), (after + 0.5) * _LABEL_HEIGHT), free_below - _LABEL_HEIGHT)
-        axes.text(1.07, place, label, transform=axes.transAxes, va="center", size=SMALL_SIZE - 1, linespacing=1)
+        axes.text(edge + 0.01, place, label, transform=axes.transAxes, va="center", size=SMALL_SIZE - 1, linespacing=1)
         if low <= level <= high:
-            leader = Line2D((1, 1.06), ((level - low) / (high - low), place), color=MUTED, linewidth=0.8)
+            leader = Line2D((1, edge), ((level - low) / (high - low), place), color=MUTED, linewidth=0.8)
             axes.figure.add_artist(leader).set_transform(axes.transAxes)
         free_below = place
 

@@ -42,7 +42,10 @@ def draw_spectrum(sweeps: Sequence[Findings], title: str | None) -> Figure:
 
     for axes in (semilog, loglog):
         _label_values(axes)
-    semilog.set(xlabel="Index i", xlim=(-0.03 * count, 1.04 * count))
+    # The second panel needs no label of its own, and leaves that room to the third's long percentages.
+    loglog.set_position(loglog.get_position().translated(-0.04, 0))
+    last = min(count, max(10, *(int(sweep.spectrum.values.any(axis=0).sum()) for sweep in sweeps)))
+    semilog.set(ylabel="Singular value σᵢ", xlabel="Index i", xlim=(-0.03 * last, 1.04 * last))
     semilog.xaxis.set_major_locator(common.round_ticks(4))
     missing = max(1 - sweep.spectrum.energies[0] for sweep in sweeps) or 0.01
     energies.set(ylim=(1 - 1.06 * missing, 1 + 0.06 * missing), ylabel="Energy kept, share of Σσ²")
@@ -90,7 +93,7 @@ def _plot_one(semilog: Axes, loglog: Axes, energies: Axes, sweep: Findings) -> N
         for axes in (semilog, loglog):
             axes.plot(np.arange(1, len(levels) + 1), levels, "--", color=RED, linewidth=2, label="Noise floor")
             if noise.rank:
-                label = f"k = {noise.rank}, the last with more signal than noise"
+                label = f"More signal than noise up to k = {noise.rank}"
                 axes.plot(noise.rank, sweep.spectrum.values[0, noise.rank - 1], "X", color=RED, ms=12, label=label)
         common.legend_below(semilog, columns=2)
 
@@ -99,7 +102,7 @@ def _label_values(axes: Axes) -> None:
     shown = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines])
     shown = shown[shown > 0]
     low, high = common.log_span(shown) if len(shown) else (0.1, 10)
-    axes.set(yscale="log", ylim=(low, high), ylabel="Singular value σᵢ")
+    axes.set(yscale="log", ylim=(low, high))
     multiples = (1,) if high / low >= 100 else (1, 2, 5)  # a short axis may hold only one power of ten
     axes.yaxis.set(major_locator=LogLocator(subs=multiples, numticks=9), minor_locator=NullLocator())
     axes.yaxis.set_major_formatter(_scientific)
