@@ -1,10 +1,13 @@
 """Work on tiles, spread over threads. Kernels and NumPy release the interpreter's lock."""
 
+import io
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+from imgsvd.codec.chunks import length_prefix
 from imgsvd.cores import usable_cores
 from imgsvd.errors import UsageError
 from imgsvd.linalg.blas import sharing_blas
@@ -42,3 +45,20 @@ def thread_pool(threads: int | None) -> Iterator[ParallelMap]:
         yield parallel_map
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def chunks_after(start: bytes, make: Callable[[Any], bytes], items: Iterable[Any], parallel_map: ParallelMap) -> bytes:
+    """`start`, then a chunk for each item. Each joins the others as soon as it can, so none is in memory twice."""
+    joined, waiting, lock, done = io.BytesIO(), {}, threading.Lock(), 0
+    joined.write(start)
+
+    def add(job: tuple[int, Any]) -> None:
+        nonlocal done
+        waiting[job[0]] = make(job[1])
+        with lock:
+            while done in waiting:
+                joined.writelines([length_prefix(len(chunk := waiting.pop(done))), chunk])
+                done += 1
+
+    parallel_map(add, enumerate(items))
+    return joined.getvalue()

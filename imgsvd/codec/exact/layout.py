@@ -6,12 +6,12 @@ from itertools import product
 
 import numpy as np
 
-from imgsvd.codec.chunks import join_chunks, split_chunks
+from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.codec.exact.plan import choose_settings
 from imgsvd.codec.exact.settings import Settings, read_bound, read_method, read_settings, write_settings
 from imgsvd.codec.exact.streams import read_block, write_block
-from imgsvd.codec.threads import MOST_THREADS, ParallelMap
+from imgsvd.codec.threads import MOST_THREADS, ParallelMap, chunks_after
 from imgsvd.errors import DamagedFileError
 
 Region = tuple[slice, ...]  # frames, rows and columns
@@ -41,9 +41,7 @@ def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap)
     """
     settings = choose_settings(frames, max_error)
     regions = _regions(frames.shape, settings)
-    # The streams have no name, so that they are freed once they are joined.
-    blocks = join_chunks(parallel_map(lambda region: write_block(frames[region], settings), regions))
-    return write_settings(settings) + blocks
+    return chunks_after(write_settings(settings), lambda own: write_block(frames[own], settings), regions, parallel_map)
 
 
 def read_exact(
@@ -51,7 +49,7 @@ def read_exact(
 ) -> np.ndarray:
     """All the frames, N×H×W×C. With `frame`, counted from 0, that one alone, for which only its group is read."""
     settings, streams = _read_streams(payload, header)
-    frames = np.empty((1, *_shape(header)[1:]) if frame is not None else _shape(header), header.dtype)
+    frames = np.empty((1, *header.shape[1:]) if frame is not None else header.shape, header.dtype)
 
     def fill(job: tuple[Region, memoryview]) -> None:
         (group, rows, columns), stream = job
@@ -85,10 +83,6 @@ def needed_version(payload: bytes | memoryview) -> int:
     return read_method(payload).version
 
 
-def _shape(header: Header) -> tuple[int, int, int, int]:
-    return max(header.frames, 1), header.height, header.width, header.channels
-
-
 def _regions(shape: tuple[int, ...], settings: Settings) -> list[Region]:
     cuts = [
         [slice(start, min(start + side, length)) for start in range(0, length, side)]
@@ -99,12 +93,12 @@ def _regions(shape: tuple[int, ...], settings: Settings) -> list[Region]:
 
 def _read_streams(payload: bytes | memoryview, header: Header) -> tuple[Settings, list[tuple[Region, memoryview]]]:
     settings, rest = read_settings(memoryview(payload), header)
-    sides = zip(_shape(header)[:3], settings.block_shape, strict=True)
+    sides = zip(header.shape[:3], settings.block_shape, strict=True)
     count = math.prod(math.ceil(length / side) for length, side in sides)
-    if count > _FREE_BLOCKS + math.prod(_shape(header)) // _SAMPLES_A_BLOCK:
+    if count > _FREE_BLOCKS + math.prod(header.shape) // _SAMPLES_A_BLOCK:
         raise DamagedFileError("its blocks are too small")
     streams = split_chunks(rest, count)
-    return settings, list(zip(_regions(_shape(header), settings), streams, strict=True))
+    return settings, list(zip(_regions(header.shape, settings), streams, strict=True))
 
 
 def _read_region(

@@ -14,6 +14,7 @@ from imgsvd.codec.stack.encode.coded import Coded, coded_frames, whitened_frames
 from imgsvd.codec.stack.encode.grid import on_grid
 from imgsvd.codec.stack.encode.source import Source
 from imgsvd.codec.stack.encode.targets import (
+    ERROR_IN_UNITS,
     meet_noise,
     meet_psnr,
     meet_quality,
@@ -156,7 +157,7 @@ class _Writer:
     def at_noise(self, share: float) -> bytes:
         holes = self._stack.holes
         noise = frame_noise(self._frames, None if holes is None else with_channels(holes))
-        coded, files = whitened_frames(self._stack, noise), []
+        coded, files = whitened_frames(self._stack, share * noise / ERROR_IN_UNITS), []
         if (counts := coded.valid_counts()).any() and (sections := meet_noise(self._source(coded), share, counts)):
             files.append(self._file(sections | self._sections_of(coded)))
         if not files or (not self._is_float and share * np.median(noise) < _NEARLY_EXACT):

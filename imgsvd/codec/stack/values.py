@@ -13,7 +13,7 @@ import numpy as np
 from imgsvd.codec.chunks import inflate, join_chunks, read_prefixed, split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.codec.jit.kernels import kernel, widen
-from imgsvd.codec.threads import ParallelMap
+from imgsvd.codec.threads import ParallelMap, chunks_after
 from imgsvd.errors import DamagedFileError
 from imgsvd.holes import Slab, slabs
 
@@ -88,8 +88,8 @@ def split_values(frames: np.ndarray, parallel_map: ParallelMap) -> tuple[np.ndar
         trial = packed[len(packed) // 2 :][:_TRIAL_BYTES]
         return zlib.compress(packed.data, int(len(zlib.compress(trial.data, 1)) < 0.95 * len(trial)))
 
-    streams = parallel_map(pack, range(len(frames))) if in_use.any() else []
-    return indices, join_chunks([_write_bins(bins), *streams])
+    with_low_bits = range(len(frames)) if in_use.any() else ()
+    return indices, chunks_after(join_chunks([_write_bins(bins)]), pack, with_low_bits, parallel_map)
 
 
 def read_values(payload: memoryview, header: Header) -> Values:

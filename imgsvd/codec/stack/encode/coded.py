@@ -15,7 +15,7 @@ from imgsvd.stack import Stack, with_channels
 
 _ONE = np.ones((1, 1))
 _SCALES_AN_OCTAVE = 16  # scales and offsets are rounded, so that those of thousands of frames pack well
-_OFFSET_SPACING = 1024  # in a frame's noise
+_OFFSET_SPACING = 4096  # in a frame's units
 
 
 @dataclass(frozen=True)
@@ -64,19 +64,22 @@ def coded_frames(stack: Stack, *, may_overshoot: bool = False) -> Coded:
     return Coded(stack, _scaled(filled, scaling), scaling, kept, scaling.scales)
 
 
-def whitened_frames(stack: Stack, noise: np.ndarray) -> Coded:
-    """Each frame and colour divided by its noise, N×C. One that has none is kept exactly."""
-    filled, kept, is_noisy = with_channels(stack.filled), _kept(stack), noise > 0
+def whitened_frames(stack: Stack, units: np.ndarray) -> Coded:
+    """Each frame and colour in a unit of its own, N×C, which is small beside its noise. With 0 it is kept exactly."""
+    filled, kept, is_noisy = with_channels(stack.filled), _kept(stack), units > 0
     lowest, highest = filled.min(axis=(1, 2)).astype(np.float64), filled.max(axis=(1, 2)).astype(np.float64)
-    octaves = np.log2(np.where(is_noisy, noise, 1))
+    octaves = np.log2(np.where(is_noisy, units, 1))
     scales = is_noisy * 2 ** (np.rint(_SCALES_AN_OCTAVE * octaves) / _SCALES_AN_OCTAVE)
     spacings = _OFFSET_SPACING * 2 ** np.rint(octaves)
     offsets = np.where(is_noisy, np.rint((lowest / 2 + highest / 2) / spacings) * spacings, lowest)
     if (varies := ~is_noisy & (lowest < highest)).any():
         kept = np.broadcast_to(varies[:, None, None], filled.shape) | (False if kept is None else kept)
     limits = stack.survey.lowest, stack.survey.highest
-    scaling = Scaling(np.dtype(np.float32), *limits, _swaps(stack, *limits), offsets, scales)
-    return Coded(stack, _scaled(filled, scaling), scaling, kept, noise)
+    fits_16_bits = (np.maximum(highest - offsets, offsets - lowest) < 32767 * scales)[is_noisy].all()
+    scaling = Scaling(
+        np.dtype(np.int16 if fits_16_bits else np.float32), *limits, _swaps(stack, *limits), offsets, scales
+    )
+    return Coded(stack, _scaled(filled, scaling), scaling, kept, units)
 
 
 def _kept(stack: Stack) -> np.ndarray | None:
@@ -108,5 +111,6 @@ def _scaled(frames: np.ndarray, scaling: Scaling) -> np.ndarray:
     offsets = np.broadcast_to(scaling.offsets, planes)[:, None, None]
     scales = np.broadcast_to(np.where(scaling.scales > 0, scaling.scales, np.inf), planes)[:, None, None]
     for slab in slabs(frames.shape):
-        coded[slab] = (frames[slab] - offsets[slab[0]]) / scales[slab[0]]
+        values = (frames[slab] - offsets[slab[0]]) / scales[slab[0]]
+        coded[slab] = values if coded.dtype.kind == "f" else np.rint(values, out=values)
     return coded

@@ -28,6 +28,7 @@ _ROUNDING_ERROR = 1 / 12
 _REFINED_ERROR = 0.92  # what a finished plan usually leaves of the error that is estimated for the plain SVD
 _LEAST_ADDED_ERROR = 0.019  # the other end of the search for `MOST_ADDED_ERROR`
 _MOST_OVERALL, _WORST_FRAME = 1.01, 1.24  # times the error that is asked for: the promise for a frame is 1.25
+ERROR_IN_UNITS = 16  # so fine that rounding to whole units adds next to nothing
 _NOISE_WINDOW = 0.3  # dB
 _JUST_ABOVE_NOISE, _COARSEST_IN_NOISE = 1.1, 3.0
 _WORST_ERROR, _WORST_VECTOR_ERROR = 0.8, 0.5  # of a coefficient and of an entry, in squared steps
@@ -65,7 +66,7 @@ def meet_psnr(source: Source, psnr: float, peak: float, count: int) -> Sections 
 
 
 def meet_noise(source: Source, share: float, counts: np.ndarray) -> Sections | None:
-    """For frames whose noise is 1: an RMS error of about `share`, and in no frame much more.
+    """For frames in which `share` of the noise is `ERROR_IN_UNITS`: about that RMS error, and in no frame much more.
 
     `counts` is how many samples of each frame are valid.
     """
@@ -74,16 +75,16 @@ def meet_noise(source: Source, share: float, counts: np.ndarray) -> Sections | N
     def margin(outcome: Outcome) -> float:
         worst = float((outcome.by_frame[valid] / counts[valid]).max())
         return min(
-            psnr_from_mse(outcome.squared_error / counts.sum(), _MOST_OVERALL * share),
-            psnr_from_mse(worst, _WORST_FRAME * share),
+            psnr_from_mse(outcome.squared_error / counts.sum(), _MOST_OVERALL * ERROR_IN_UNITS),
+            psnr_from_mse(worst, _WORST_FRAME * ERROR_IN_UNITS),
         )
 
     def estimated(unit: float) -> float:
-        return psnr_from_mse(_REFINED_ERROR * source.estimate_mse(unit) + 1e-4 * unit**2, share)
+        return psnr_from_mse(_REFINED_ERROR * source.estimate_mse(unit) + 1e-4 * unit**2, ERROR_IN_UNITS)
 
     # Just above the noise, the error hardly grows with the step, and a coarser one would only lose faint detail.
     finest, coarsest = _bounds(source)
-    bounds = finest, coarsest if share > _JUST_ABOVE_NOISE else max(_COARSEST_IN_NOISE * share, finest)
+    bounds = finest, coarsest if share > _JUST_ABOVE_NOISE else max(_COARSEST_IN_NOISE * ERROR_IN_UNITS, finest)
     goal, start = _aimed(estimated, Goal(0, _NOISE_WINDOW, slope=-3), source)
     return _Search(source.plan, margin, goal).find(min(start, bounds[1]), bounds)
 
