@@ -5,7 +5,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-TILE = 512  # each tile is filled on its own, which bounds the memory
+_TILE = 512  # each tile is filled on its own, which bounds the memory
 
 _filled: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()  # the results that are still in use, by `id`
 
@@ -27,8 +27,8 @@ def fill_hidden(pixels: np.ndarray) -> np.ndarray:
     if not has_alpha or _filled.get(id(pixels)) is pixels or pixels[..., -1].all():
         return pixels
     filled = pixels.copy()
-    for top, left in product(range(0, pixels.shape[0], TILE), range(0, pixels.shape[1], TILE)):
-        tile = filled[top : top + TILE, left : left + TILE]
+    for top, left in product(range(0, pixels.shape[0], _TILE), range(0, pixels.shape[1], _TILE)):
+        tile = filled[top : top + _TILE, left : left + _TILE]
         colour, visible = tile[..., :-1], tile[..., -1:] > 0
         if not visible.any():
             colour[:] = 0

@@ -11,8 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from imgsvd.hidden import TILE, spread
-
 Slab = tuple[slice, slice]  # some frames, and some of their rows
 
 _SLAB_SAMPLES = 2**18
@@ -65,26 +63,6 @@ def find_holes(samples: np.ndarray, no_data: list[Any], mask: np.ndarray | None)
     for value in no_data:
         holes |= samples == value
     return holes if mask is None else holes | mask
-
-
-def fill_holes(frames: np.ndarray, holes: np.ndarray, lowest: float, highest: float) -> np.ndarray:
-    """A copy in which the valid samples run on smoothly into the holes, which is what is cheapest to code."""
-    filled = frames.copy()
-    _, height, width, _ = frames.shape
-    middle, unit = lowest / 2 + highest / 2, highest / 2 - lowest / 2 or 1
-    with_holes = np.flatnonzero(holes.any(axis=(1, 2, 3)))
-    batch = max(_SLAB_SAMPLES // frames[0].size, 1)
-    for start, top, left in product(range(0, len(with_holes), batch), range(0, height, TILE), range(0, width, TILE)):
-        place = with_holes[start : start + batch], slice(top, top + TILE), slice(left, left + TILE)
-        if not (missing := holes[place]).any():
-            continue
-        known = frames[place]
-        centred = (np.where(missing, middle, known.astype(np.float64)) - middle) / unit
-        sums, counts = (np.moveaxis(each, 0, 2).astype(np.float32) for each in (centred, ~missing))
-        smooth = np.moveaxis(spread(sums, counts), 2, 0).astype(np.float64) * unit + middle
-        smooth = (smooth if frames.dtype.kind == "f" else np.rint(smooth)).clip(lowest, highest)
-        filled[place] = np.where(missing, smooth.astype(frames.dtype), known)
-    return filled
 
 
 def as_samples(values: Iterable[Any], dtype: np.dtype) -> list[Any]:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.holes import Slab, Survey, fill_holes, find_holes, slabs, survey
+from imgsvd.filling import fill_holes
+from imgsvd.holes import Slab, Survey, find_holes, slabs, survey
 from imgsvd.picture import Metadata, check_size
 from imgsvd.shell import Shell
 
@@ -76,7 +77,7 @@ class Stack:
 
     @cached_property
     def filled(self) -> np.ndarray:
-        """The pixels, with smooth values from around them in the holes."""
+        """The pixels, with each hole filled from the samples around it and from the other frames."""
         if self.holes is None:
             return self.pixels
         filled = fill_holes(self._frames, with_channels(self.holes), self.survey.lowest, self.survey.highest)

@@ -22,7 +22,7 @@ LAYERS = [
     {"axes"},
     {"stack"},
     {"picture", "shell"},
-    {"holes"},
+    {"filling", "holes"},
     {"hidden"},
     {"cores", "errors"},
 ]

@@ -34,7 +34,7 @@ def exif_of(tags):
 @pytest.mark.parametrize("channels", [2, 4])
 @pytest.mark.parametrize("kind", [np.uint8, np.uint16])
 def test_hidden_colour_is_replaced_and_nothing_else(kind, channels, monkeypatch):
-    monkeypatch.setattr(hidden, "TILE", 12)  # some tiles are whole, some partly hidden and some wholly
+    monkeypatch.setattr(hidden, "_TILE", 12)  # some tiles are whole, some partly hidden and some wholly
     pixels = erased(1, kind, channels)
     filled = as_picture(pixels).pixels
     np.testing.assert_array_equal(filled, as_picture(erased(2, kind, channels)).pixels, strict=True)

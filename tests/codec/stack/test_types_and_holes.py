@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from made_stacks import cube
+from scipy.ndimage import gaussian_filter
 
 import imgsvd
 from imgsvd import Stack, decode_stack, encode_stack
@@ -111,6 +112,17 @@ def test_the_kind_of_mark_changes_nothing_else_and_holes_are_cheap(target):
     for data in files:
         np.testing.assert_array_equal(decode_stack(data)[~hole], decode_stack(files[0])[~hole])
         assert len(data) < len(encode_stack(whole, **target))
+
+
+def test_clouds_that_move_from_frame_to_frame_do_not_bend_the_svd():
+    whole = (1000 * cube(30, 80, 80)).astype(np.float32)
+    field = gaussian_filter(np.random.default_rng(0).normal(size=whole.shape), (0, 6, 6))
+    clear = field < field.std()
+    cloudy = np.where(clear, whole, np.nan)
+    with_clouds, without = (decode_stack(encode_stack(each, rank=3)) - whole for each in (cloudy, whole))
+    assert rms(with_clouds[clear]) < 1.05 * rms(without[clear])
+    with_clouds, without = (describe(encode_stack(each, rmse=6)).parts["components"] for each in (cloudy, whole))
+    assert with_clouds < 1.1 * without
 
 
 def test_several_kinds_of_holes_each_keep_their_bits():
