@@ -1,4 +1,4 @@
-""".isvd bytes to pixels."""
+""".isvd bytes to pixels. Each layout's coder is imported only if it is used."""
 
 from collections.abc import Iterator
 from numbers import Integral
@@ -7,10 +7,6 @@ import numpy as np
 
 from imgsvd.codec.alpha import read_alpha
 from imgsvd.codec.container import Header, read_file, read_metadata
-from imgsvd.codec.exact.layout import exact_pieces, read_exact
-from imgsvd.codec.palette import read_palette
-from imgsvd.codec.patch.decoding import read_patches
-from imgsvd.codec.rank import read_factors
 from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.svd import rank_that_fits
@@ -26,6 +22,9 @@ def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None 
     palette = None
     with thread_pool(threads) as parallel_map:
         if header.layout == "exact":
+            from imgsvd.codec.exact.layout import read_exact
+            from imgsvd.codec.palette import read_palette
+
             pixels = read_exact(sections["samples"], header, parallel_map).reshape(shape)
             if "palette" in sections:
                 palette = read_palette(sections["palette"], header, pixels, parallel_map)
@@ -93,10 +92,16 @@ def _colour_pieces(
     header: Header, sections: dict[str, memoryview], rank: int | None, parallel_map: ParallelMap
 ) -> Iterator[Piece]:
     if header.layout == "patch":
+        from imgsvd.codec.patch.decoding import read_patches
+
         return read_patches(header, sections, parallel_map)
     if header.layout == "exact":
+        from imgsvd.codec.exact.layout import exact_pieces
+
         blocks = exact_pieces(sections["samples"], header, parallel_map)
         return (((rows, columns), split_alpha(samples[0])[0]) for (_, rows, columns), samples in blocks)
+    from imgsvd.codec.rank import read_factors
+
     if isinstance(rank, Integral) and rank > header.rank:
         raise Error(f"this file holds ranks up to {header.rank}, not {rank}")
     rank = header.rank if rank is None else rank_that_fits(rank, (header.height, header.width))

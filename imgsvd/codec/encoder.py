@@ -1,4 +1,4 @@
-"""Pixels to .isvd bytes."""
+"""Pixels to .isvd bytes. Each layout's coder is imported only if it is used, since a short run is mostly imports."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -8,12 +8,6 @@ import numpy as np
 
 from imgsvd.codec.alpha import write_alpha
 from imgsvd.codec.container import Header, metadata_sections, write_file
-from imgsvd.codec.defaults import choose_default
-from imgsvd.codec.exact.layout import write_exact
-from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
-from imgsvd.codec.palette import write_palette
-from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size
-from imgsvd.codec.rank import encode_rank
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.target import DEFAULT_QUALITY, Target, option
 from imgsvd.codec.threads import ParallelMap, thread_pool
@@ -30,20 +24,32 @@ def encode_picture(picture: Picture, target: Target, decomposition: Any = None, 
     if target.noise:
         raise Error(f"one picture's noise cannot be told from its detail; give {option('rmse')} instead")
     with thread_pool(threads) as parallel_map:
+        if target.rank is not None:
+            from imgsvd.codec.rank import encode_rank
+
+            picture = as_picture(picture)
+            return encode_rank(picture.pixels, target, decomposition, _alpha_and_metadata(picture, parallel_map))
         if target.is_lossless:
             return _encode_exact(picture, 0, parallel_map)
-        if target.has_bound or (not target.is_given and choose_default(picture).is_exact):
+        if target.has_bound or (not target.is_given and _is_exact_by_default(picture)):
             return _encode_exact(_blank_hidden(picture), target.max_error or 0, parallel_map)
         if (psnr := target.least_psnr(peak(picture.pixels))) is not None:
             return _encode_to_psnr(picture, psnr, parallel_map)
-        picture = as_picture(picture)
-        if target.rank is None:
-            return _encode_patches(picture, parallel_map, quality=target.quality or DEFAULT_QUALITY, size=target.size)
-        others = _alpha_and_metadata(picture, parallel_map)
-    return encode_rank(picture.pixels, target, decomposition, others)
+        return _encode_patches(
+            as_picture(picture), parallel_map, quality=target.quality or DEFAULT_QUALITY, size=target.size
+        )
+
+
+def _is_exact_by_default(picture: Picture) -> bool:
+    from imgsvd.codec.defaults import choose_default
+
+    return choose_default(picture).is_exact
 
 
 def _encode_exact(picture: Picture, max_error: float, parallel_map: ParallelMap) -> bytes:
+    from imgsvd.codec.exact.layout import write_exact
+    from imgsvd.codec.palette import write_palette
+
     metadata = metadata_sections(picture.metadata)
     palette = picture.valid_palette if max_error < 1 else None
     sections = {"samples": write_exact(np.atleast_3d(picture.pixels)[None], max_error, parallel_map)}
@@ -60,6 +66,8 @@ def _encode_patches(
     size: int | None = None,
     psnr: float | None = None,
 ) -> bytes:
+    from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size
+
     pixels, others = picture.pixels, _alpha_and_metadata(picture, parallel_map)
 
     def file(sections: dict[str, bytes]) -> bytes:
@@ -86,10 +94,12 @@ def _encode_to_psnr(picture: Picture, psnr: float, parallel_map: ParallelMap) ->
 
 def _fewest_exact_bytes(pixels: np.ndarray) -> float:
     """A low guess at an exact file's size, from a sample."""
+    from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
+
     cells = sample_cells(np.atleast_3d(pixels)[None])
     if not repeats_pay(cells):
         return _BEST_SHARE * rough_bits(cells) * pixels.size / 8
-    if choose_default(Picture(pixels)).is_exact:
+    if _is_exact_by_default(Picture(pixels)):
         return 0  # no sample shows how much a drawing repeats, and it is quick to code
     return _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * pixels.size / 8
 

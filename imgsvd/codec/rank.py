@@ -18,7 +18,7 @@ from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import GUESS_UNIT, bit_length, code_integer, new_model
 from imgsvd.codec.entropy.range_coder import Coder, code_raw, has_run_out, read_stream, write_stream
 from imgsvd.codec.jit.kernels import inner, kernel
-from imgsvd.codec.target import LEAST_LIKENESS, MOST_ADDED_ERROR, Target
+from imgsvd.codec.target import LEAST_LIKENESS, LEAST_PROMISED_MSE, MOST_ADDED_ERROR, Target
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.linalg.approximation import decompose, rebuild, rebuild_pieces
 from imgsvd.linalg.scheme import Scheme
@@ -37,9 +37,6 @@ _REFINEMENTS = 3
 _ROUNDING_NOISE = 1 / 6  # the mean squared difference that rounding two pictures adds
 _INVISIBLE_NOISE = 0.07  # in levels: seldom changes a rounded pixel
 _SOLVER_NOISE = 0.001  # in levels: more than float32 factors are off by
-# The promise of 0.1 dB ends at this error, which is 50 dB for 8 bits. Nearer to exact, it would take ever finer steps
-# to keep a few pixels from rounding the other way, and the file would outgrow that of the full rank.
-_LEAST_PROMISED_MSE = 0.65
 
 
 class Levels(NamedTuple):
@@ -129,10 +126,10 @@ def _coarsest_payload(pixels: np.ndarray, factors: Sequence[Factors], rank: int,
     """The payload at the step that should spend the allowed loss, or a finer one if that spends more."""
     exact = join_alpha(rebuild(factors, rank, pixels.dtype, scheme), split_alpha(pixels)[1])
     exact_mse = mse(pixels, exact)
-    is_near = exact_mse < _LEAST_PROMISED_MSE
+    is_near = exact_mse < LEAST_PROMISED_MSE
     # Where the factors hold the whole picture, the file must be exact too.
     is_whole = not exact_mse and residual_energy(pixels, factors, rank, scheme) < _SOLVER_NOISE**2 * scheme.samples
-    most_added = MOST_ADDED_ERROR * max(exact_mse, _LEAST_PROMISED_MSE)
+    most_added = MOST_ADDED_ERROR * max(exact_mse, LEAST_PROMISED_MSE)
     most_distance = _span(pixels) ** 2 / 10 ** ((LEAST_LIKENESS + 0.01) / 10)
     sides = _scaled_vectors(factors, rank, scheme)
     coordinates = {True: sides, False: _transformed(sides, to_cosine, scheme)}

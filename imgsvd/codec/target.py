@@ -12,6 +12,9 @@ DEFAULT_QUALITY = 75
 # The promise of a rank file, against the exact rank-k result.
 MOST_ADDED_ERROR = 0.0228  # as a share of that result's own squared error: 0.098 dB
 LEAST_LIKENESS = 42  # dB. At a low rank, 0.1 dB of a large error would be a visible plaid
+# For whole numbers the promise ends at this error, which is 50 dB for 8 bits. Nearer to exact, it would take ever finer
+# steps to keep a few samples from rounding the other way, and the file would outgrow that of the full rank.
+LEAST_PROMISED_MSE = 0.65
 
 _TARGETS = ("quality", "size", "psnr", "rank", "max_error", "lossless", "rmse", "noise")
 _SHORT_OPTIONS = {"quality": "-q", "rank": "-k"}

@@ -98,8 +98,8 @@ class PictureSubject(Subject[Picture]):
 
 
 def _deviation(pixels: np.ndarray) -> float:
-    """The standard deviation of the visible colours, from a sample of about a million of them."""
-    step = math.isqrt(pixels.size // 2**20) + 1
+    """The standard deviation of the visible colours, from a sample of some of them."""
+    step = math.isqrt(pixels.size // 2**16) + 1
     colour, alpha = split_alpha(pixels[::step, ::step])
     visible = colour if alpha is None else colour[alpha > 0]
     return float(visible.std(dtype=np.float64)) if visible.size else 0.0

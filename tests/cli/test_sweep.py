@@ -279,11 +279,12 @@ def test_outputs_are_no_more_open_than_the_input(sweep):
     assert {path.stat().st_mode & 0o077 for path in FOLDER.iterdir()} == {0}
 
 
-def test_default_run_does_not_load_the_coder_of_stacks(sweep):
+def test_default_run_loads_only_the_coder_of_rank_files(sweep):
     script = "import sys; from imgsvd.cli import run; run(['sweep', 'photo.png', '-k', '1']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "imgsvd.codec.rank" in loaded
-    assert not [name for name in loaded if name.startswith("imgsvd.codec.stack")]
+    others = tuple(f"imgsvd.codec.{part}" for part in ("patch", "exact", "stack"))
+    assert not [name for name in loaded if name.startswith(others)]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from imgsvd.codec.tiles import Tile, all_tiles
-from imgsvd.stack import with_channels as with_channels
 
 _STRIP_SAMPLES = 2**19
 _FEWEST_COLUMNS = 512  # matrix products on fewer are slow

@@ -138,7 +138,8 @@ def test_what_the_sample_misses_still_gets_a_component():
 def test_a_rank_is_next_to_the_exact_one(kind, rank):
     stack = relit() if kind == "colour" else unrelated(64, "RGB") if kind == "unrelated" else as_type(cube(), kind)
     copy, exact = round_trip(stack, rank=rank), exact_rank(stack, rank)
-    assert psnr(stack, copy) >= psnr(stack, exact) - 0.1
+    promised = min(psnr(stack, exact), 50) if stack.dtype == np.uint8 else psnr(stack, exact)
+    assert psnr(stack, copy) >= promised - 0.1
     assert psnr(exact, copy) >= 42
 
 
@@ -184,6 +185,12 @@ def test_a_bound_is_kept(dtype, bound):
 def test_floats_are_exact_unless_a_loss_is_asked_for(target):
     stack = cube().astype(np.float32)
     assert round_trip(stack, **target).tobytes() == stack.tobytes()
+
+
+def test_a_rank_file_grows_with_its_rank_even_near_exactness():
+    stack = (imgsvd.load_stack("sample_images/indian-pines.tif").pixels[:24, :48, :48] // 32).astype(np.uint8)
+    sizes = [len(encode_stack(stack, rank=rank)) for rank in (4, 8, 12, 16, 18, 20, 21, 22, 23, 24)]
+    assert sizes == sorted(sizes)
 
 
 def test_the_svd_beats_cosines_which_beat_no_mixing():

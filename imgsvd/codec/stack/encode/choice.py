@@ -18,6 +18,7 @@ from imgsvd.codec.threads import ParallelMap
 # Lapping usually saves bits. Where it costs single frames this share of theirs, they are drawings, or came from JPEG
 # files or a video and are coded finely. The model knows nothing of such structure.
 _BLOCKY = 0.08
+_TINY_FRAME, _TINY_STACK = 48 * 48, 2**19  # in a Zarr chunk this small, trying without lapping is half of the work
 _ALIKE = 0.02  # a span that the model rates this much like the last one tried needs no trial of its own
 
 
@@ -27,6 +28,10 @@ class Chooser:
     def __init__(self, frames: np.ndarray, blank: Mixing, transform: str, parallel_map: ParallelMap) -> None:
         """`blank` has the file's scale, and no groups yet."""
         self._blank, self._transform, self._parallel_map = blank, transform, parallel_map
+        self._last_trial = math.nan, 0  # the ratio of the two groupings' costs in the model, and which really won
+        if frames[0, ..., 0].size <= _TINY_FRAME and frames.size <= _TINY_STACK:
+            self._harm, self.lapped, self._is_first = 0.0, True, False
+            return
         windows = probes(frames)
         groups = _as_groups(groupings(take_sample(windows, blank.unit), "none")[0])
         mixings = [replace(blank, groups=groups, lapped=lapped) for lapped in (True, False)]
@@ -34,7 +39,6 @@ class Chooser:
         self._harm = (lapped.cost - plain.cost) / lapped.bits
         self.lapped = self._harm < _BLOCKY
         self._is_first = True
-        self._last_trial = math.nan, 0  # the ratio of the two groupings' costs in the model, and which really won
 
     def groups(self, sample: Sample) -> list[Group]:
         """The groups of a span, with their frames counted from its start."""

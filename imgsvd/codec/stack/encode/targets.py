@@ -15,7 +15,7 @@ from imgsvd.codec.stack.encode.plan import Outcome, Plan, Sections
 from imgsvd.codec.stack.encode.sample import take_sample
 from imgsvd.codec.stack.encode.source import FLOAT_PRECISION, Source, stored_unit
 from imgsvd.codec.stack.matrix import rows_of, strips
-from imgsvd.codec.target import LEAST_LIKENESS, MOST_ADDED_ERROR, psnr_goal, size_goal
+from imgsvd.codec.target import LEAST_LIKENESS, LEAST_PROMISED_MSE, MOST_ADDED_ERROR, psnr_goal, size_goal
 from imgsvd.metrics import psnr_from_mse
 
 # Steps for 8-bit gray, at which the tuning photos come out with the PSNR that a picture has at the same quality.
@@ -124,6 +124,9 @@ def meet_rank(source: Source, vectors: np.ndarray, offset: float = 0) -> Section
     coarsest = max(
         math.sqrt(farthest * frames.size / rank / (_WORST_ERROR * pixels + _WORST_VECTOR_ERROR * rows)), finest
     )
+    if not is_float and rank < min(rows, pixels) and 0 < exact < LEAST_PROMISED_MSE * frames.size:
+        unit = math.sqrt(MOST_ADDED_ERROR * LEAST_PROMISED_MSE * rows / rank / CODED_ERROR)
+        return plan(min(max(unit, finest), coarsest)).run(1, write=True).sections()
     allowed = max(MOST_ADDED_ERROR * exact, (finest**2 if is_float else 0.5))
 
     def closeness(outcome: Outcome) -> float:
