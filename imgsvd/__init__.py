@@ -6,6 +6,7 @@ Each name loads its module on first use, so importing the package costs almost n
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from imgsvd import forks  # noqa: F401 (it must be ready before any thread imports the rest)
 from imgsvd.errors import Error
 
 if TYPE_CHECKING:

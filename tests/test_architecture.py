@@ -24,7 +24,7 @@ LAYERS = [
     {"picture", "shell"},
     {"filling", "holes"},
     {"hidden"},
-    {"cores", "errors"},
+    {"cores", "errors", "forks"},
 ]
 # The packages that may import each heavy library.
 IMPORTERS = {

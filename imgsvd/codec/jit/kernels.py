@@ -6,7 +6,6 @@ Compiled code allocates nothing and checks no bounds. With NUMBA_DISABLE_JIT=1 i
 import gc
 import logging
 import os
-import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial, wraps
@@ -16,6 +15,7 @@ import numpy as np
 
 from imgsvd.codec.jit.cache import cache_name, read_cached, write_cached
 from imgsvd.codec.jit.native import flatten, link
+from imgsvd.forks import compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Runner = Callable[[tuple[Any, ...], list[Any]], Any]  # takes a kernel's arguments, and the same flattened
@@ -24,10 +24,6 @@ Runner = Callable[[tuple[Any, ...], list[Any]], Any]  # takes a kernel's argumen
 widen: Callable[[Any], int] = cast(Any, np.int64)
 
 _log = logging.getLogger(__name__)
-_lock = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    # A fork waits for the compiler. The child would inherit its locks, and not the thread that releases them.
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 _unregistered: list[Callable[..., Any]] = []  # what the compiler must be told of before it next compiles
 
 
@@ -45,7 +41,7 @@ def kernel(function: Function) -> Function:
         values: list[Any] = []
         signature = flatten(arguments, values)
         if signature not in ready:
-            with _lock:
+            with compiler_lock:
                 if signature not in ready:
                     ready[signature] = _runner(function, signature, arguments, values)
         return ready[signature](arguments, values)

@@ -1,0 +1,26 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+SCRIPT = """
+import os, signal, sys, threading, time, numpy, imgsvd
+encode = lambda: imgsvd.encode(numpy.zeros((8, 8), numpy.uint8), rank=1)
+threading.Thread(target=encode).start()
+while sys.argv[1] not in sys.modules:
+    time.sleep(0.0001)
+if not (child := os.fork()):
+    signal.alarm(100)
+    encode()
+    os._exit(0)
+sys.exit(os.waitpid(child, 0)[1] != 0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("importing", ["imgsvd.subjects", "imgsvd.codec.encoder", "llvmlite"])
+def test_a_child_forked_during_another_thread_s_first_encode_can_encode(importing):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", SCRIPT, importing]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
