@@ -12,14 +12,10 @@ from pathlib import Path
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Plan
 from imgsvd.cli import terminal
+from imgsvd.cli.wording import COMES_BACK
 from imgsvd.subjects.subject import Measures
 
 _WIDTHS = {"size": 9, "new size": 9, "share": 6, "rank": 4, "PSNR": 9, "max error": 9}
-_COMES_BACK = {
-    "same bytes": "it will come back byte for byte",
-    "same values": "it will come back with the same pages, types, values and tags, but other bytes",
-    "same tags": "it will come back as the same file, with the samples as they are decoded",
-}
 _STATUS_WORDS = {
     "done": "done",
     "exists": "done before",
@@ -148,7 +144,7 @@ def _about_stack(frames: int, measures: Measures) -> Iterator[str]:
     if measures.worst_frame_rmse and frames > 1:
         yield f"the worst frame is {measures.worst_frame}, with RMSE {_figure(measures.worst_frame_rmse)}"
     if measures.comes_back:
-        yield _COMES_BACK[measures.comes_back]
+        yield COMES_BACK[measures.comes_back]
 
 
 def _figure(value: float) -> str:

@@ -18,7 +18,7 @@ EXAMPLES = """
 imgsvd compress photo.jpg                    photo.isvd, at quality 75
 imgsvd compress photo.jpg --size 200kB       the best that fits in 200 kB
 imgsvd compress scan.tif --lossless          every sample as it is
-imgsvd compress cube.tif --noise 1           a stack by its SVD, to its noise
+imgsvd compress cube.tif --noise 1           a stack, down to its noise
 imgsvd compress --stack scans --max-error 2  a folder as one stack, within 2
 imgsvd compress photo.jpg -k 20,40 -o ranks  the textbook rank-k factors
 imgsvd compress photo.jpg -k 20 -o k20.png   the rank-20 picture itself

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from imgsvd.cli import options, terminal
+from imgsvd.cli.wording import COMES_BACK
 from imgsvd.errors import Error
 
 EXAMPLES = """
@@ -67,7 +68,7 @@ def _examine(name: str) -> dict[str, Any]:
             "version": header.version,
             "bytes": len(data),
             "bits_per_pixel": 8 * len(data) / (header.width * header.height * (header.frames or 1)),
-            **dict.fromkeys(("max_error", "groups", "source", "comes_back", "block", "chroma_rank")),
+            **dict.fromkeys(("max_error", "groups", "source", "georeferencing", "comes_back", "block", "chroma_rank")),
             "profile": "icc" if metadata.icc else "srgb" if metadata.srgb else None,
             "gamma": metadata.gamma,
             "exif": bool(metadata.exif),
@@ -86,6 +87,7 @@ def _layout_facts(data: bytes, has_location: bool) -> dict[str, Any]:
     header, sections = read_file(data)
     origin = read_origin(sections)
     facts = {"source": stack_format(origin) if origin else None, "location": has_location or GEOREFERENCE in origin}
+    facts["georeferencing"] = GEOREFERENCE in origin
     if "shell" in sections:
         from imgsvd.codec.stack.shell import read_index
 
@@ -112,7 +114,7 @@ def _show(record: dict[str, Any]) -> None:
         f"gamma {record['gamma']}": record["gamma"],
         "EXIF": record["exif"],
         "XMP": record["xmp"],
-        "the location where it was taken": record["location"],
+        "georeferencing" if record["georeferencing"] else "the location where it was taken": record["location"],
     }
     samples = f"{_CHANNELS[record['channels']]}, {record['depth']} bits{_SAMPLES[record['sample_format']]}"
     picture = f"{record['width']}×{record['height']}, {samples}"
@@ -124,7 +126,7 @@ def _show(record: dict[str, Any]) -> None:
         "metadata": ", ".join(name for name, present in held.items() if present) or "none",
     }
     if record["comes_back"]:
-        facts["source"] = f"{record['source']}, which comes back with the {record['comes_back']}"
+        facts["source"] = f"{record['source']}; {COMES_BACK[record['comes_back']]}"
     terminal.say(record["file"])
     width = shutil.get_terminal_size().columns
     for name, fact in facts.items():
