@@ -27,7 +27,8 @@ def fill_holes(frames: np.ndarray, holes: np.ndarray, lowest: float, highest: fl
         if not holes[place].any():
             continue
         known, missing = (np.moveaxis(each[place], 3, 1) for each in (filled, holes))  # each channel is a plane
-        planes = (np.where(missing, middle, known.astype(np.float64)) - middle) / unit
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            planes = (np.where(missing, middle, known.astype(np.float64)) - middle) / unit
         shape = -1, *planes.shape[2:]
         values = _filled_planes(planes.reshape(shape), missing.reshape(shape)).reshape(planes.shape)[missing]
         values = values * unit + middle

@@ -4,6 +4,7 @@ Frames are N×H×W×C here. The work goes a slab at a time, so that it needs lit
 """
 
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import product
 from numbers import Real
@@ -67,7 +68,8 @@ def find_holes(samples: np.ndarray, no_data: list[Any], mask: np.ndarray | None)
 
 def as_samples(values: Iterable[Any], dtype: np.dtype) -> list[Any]:
     """Those of the values that a finite sample of this type can have, rounded as it would be."""
-    numbers: list[Any] = [value for value in values if isinstance(value, Real) and math.isfinite(value)]
+    numbers: list[Any] = [value for value in values if isinstance(value, Real)]
+    numbers = [value for value in numbers if abs(value) <= sys.float_info.max]  # a whole number may be beyond it
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             return list(dict.fromkeys(filter(math.isfinite, np.array(numbers, np.float64).astype(dtype).tolist())))

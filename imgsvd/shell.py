@@ -15,6 +15,7 @@ from imgsvd.errors import Error
 from imgsvd.holes import slabs
 
 MAX_SHELL_BYTES = 1_000_000_000  # of all of a stack's files together
+_PADDING, _SPARE_BYTES = 8, 2**26
 
 Span = tuple[int, int]  # where some bytes start in a file, and where they stop
 
@@ -126,6 +127,11 @@ def fingerprint(pixels: np.ndarray) -> tuple[Any, ...]:
     for slab in slabs(pixels.shape):
         checksum = zlib.crc32(np.ascontiguousarray(pixels[slab]).data, checksum)
     return pixels.shape, pixels.dtype.name, checksum
+
+
+def most_cut_bytes(sample_bytes: int) -> int:
+    """What samples may come to with their padding and overviews, so that a small file cannot fill a disk."""
+    return _PADDING * sample_bytes + _SPARE_BYTES
 
 
 def check_shell_size(size: int) -> None:

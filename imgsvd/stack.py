@@ -87,7 +87,20 @@ class Stack:
     def survey(self) -> Survey:
         """The no-data values, and the range of the valid samples."""
         declared = self.origin.get("no_data")
-        return survey(self._frames, declared if isinstance(declared, list) else [], self._whole_mask)
+        mask = self._whole_mask
+        if self.exact_frames.any():  # their on and off say nothing of the data's range
+            left_out = self.exact_frames[:, None, None, None]
+            mask = np.broadcast_to(
+                left_out if self.mask is None else left_out | with_channels(self.mask), self._frames.shape
+            )
+        return survey(self._frames, declared if isinstance(declared, list) else [], mask)
+
+    @property
+    def exact_frames(self) -> np.ndarray:
+        """True for each frame that says which pixels of the others are valid, as an alpha band does."""
+        listed = self.origin.get("exact_frames")
+        numbers = [number for number in listed if isinstance(number, int)] if isinstance(listed, list) else []
+        return np.isin(np.arange(len(self.pixels)), numbers)
 
     @property
     def peak(self) -> float:
@@ -102,7 +115,8 @@ class Stack:
         parts = []
         for slab in slabs(self._frames.shape):
             valid = ~self._holes_in(slab)
-            values = np.where(valid, self._frames[slab].astype(np.float64), middle) - middle
+            with np.errstate(invalid="ignore"):  # a signalling NaN
+                values = np.where(valid, self._frames[slab].astype(np.float64), middle) - middle
             values /= self.peak  # so that their squares are finite
             counts = valid.sum(axis=(1, 2))
             means = values.sum(axis=(1, 2)) / np.maximum(counts, 1)

@@ -232,8 +232,8 @@ def origin_sections(origin: dict[str, Any]) -> dict[str, bytes]:
 
 
 def read_origin(sections: dict[str, memoryview]) -> dict[str, Any]:
-    try:
-        origin = json.loads(_inflate("origin", sections["origin"])) if "origin" in sections else {}
+    try:  # NaN and Infinity are no JSON, and `int` refuses them
+        origin = json.loads(_inflate("origin", sections["origin"]), parse_constant=int) if "origin" in sections else {}
     except (ValueError, RecursionError):
         origin = None
     if not isinstance(origin, dict):

@@ -85,10 +85,6 @@ class Spectrum:
         largest = np.pad(self.per_matrix.max(axis=1), ((0, 0), (0, 1)), constant_values=np.nan if self.beyond else 0)
         return np.asarray(np.take_along_axis(largest, self._channel_ranks, 1).max(axis=0))
 
-    def rank_for(self, share: float) -> int | None:
-        """The smallest rank that keeps this share of the energy, or None if it lies beyond the values."""
-        return self.rank_within((1 - share) * self.tails[0])
-
     def rank_within(self, squared_error: float) -> int | None:
         """The smallest rank that leaves at most this, or None if it lies beyond the values."""
         enough = self.tails[1:] <= squared_error

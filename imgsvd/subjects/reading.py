@@ -27,10 +27,6 @@ _NO_BOUND = "reading it converts its samples, so no bound on their error can be 
 _AS_A_PICTURE = "a rank file holds one picture, so it comes back as that, without the file's descriptions"
 
 
-def as_subject(image: Picture | Stack) -> PictureSubject | StackSubject:
-    return StackSubject(image) if isinstance(image, Stack) else PictureSubject(image)
-
-
 @dataclass(frozen=True)
 class Reading:
     """How to read each input. One frame of several has no `file_bytes`."""

@@ -149,6 +149,14 @@ def test_transparency_stays_exact_and_hides_colour_only_in_a_picture(cli):
     assert (shown[~VALID] != copy[~VALID]).any(axis=1).mean() > 0.9
 
 
+def test_transparency_is_no_part_of_a_dim_maps_range(cli):
+    pixels = np.dstack([BANDS[..., :3], 65535 * VALID.astype(np.uint16)])
+    Path("a.tif").write_bytes(tiff((pixels, {"photometric": "rgb", "extrasamples": [2], "extratags": [PLACE]})))
+    assert imgsvd.load_stack("a.tif").survey[:3] == ([], BANDS[..., :3].min(), BANDS[..., :3].max())
+    for target in ("--rmse 20", "--noise 1", "--max-error 9"):
+        np.testing.assert_array_equal(tifffile.imread(round_trip(cli, "a.tif", target)[1])[..., 3], pixels[..., 3])
+
+
 def test_nan_behind_lercs_mask_is_a_hole(cli):
     strip = imagecodecs.lerc_encode(FRAMES[0] / np.float32(7), masks=VALID, version=4)
     options = {"compression": "lerc", "rowsperstrip": 40, "shape": VALID.shape, "dtype": "float32"}

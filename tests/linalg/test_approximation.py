@@ -22,6 +22,10 @@ from imgsvd.picture import as_picture
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 
 
+def rank_for(spectrum, share):
+    return spectrum.rank_within((1 - share) * spectrum.tails[0])
+
+
 def sample(name):
     return imgsvd.load(SAMPLES / name).pixels
 
@@ -83,7 +87,7 @@ def test_large_flag_is_exact_at_its_rank_and_shows_no_residual(scale):
     np.testing.assert_array_equal(imgsvd.approximate(pixels, 3), pixels)
     factors = decompose(pixels, 10)
     assert residual_energy(pixels, factors, 3) == 0 < residual_energy(pixels, factors, 2)
-    assert decompose_with_spectrum(pixels, 10)[1].rank_for(1) == 3
+    assert rank_for(decompose_with_spectrum(pixels, 10)[1], 1) == 3
 
 
 def test_tail_energies_are_the_squared_singular_values_left_out(large):
@@ -95,14 +99,14 @@ def test_tail_energies_are_the_squared_singular_values_left_out(large):
 def test_energy_rank_is_found_beyond_the_first_decomposition(large):
     pixels, (_, s, _) = large
     shares = np.cumsum(s**2) / (s**2).sum()
-    assert decompose_with_spectrum(pixels, 10)[1].rank_for((shares[33] + shares[34]) / 2) == 35
+    assert rank_for(decompose_with_spectrum(pixels, 10)[1], (shares[33] + shares[34]) / 2) == 35
 
 
 def test_energy_means_squares_pooled_over_the_channels():
     pixels = np.dstack([np.diag(values) for values in ([9, 4, 3], [1, 1, 1], [0, 0, 0])]).astype(np.uint8)
     # Σσ² reaches 82, 99 and 109. By Σσ, or for the second channel alone, 75% would take more than one component.
     spectrum = decompose_with_spectrum(pixels, 1)[1]
-    assert [spectrum.rank_for(share) for share in (0.75, 0.76, 0.9, 0.91, 1)] == [1, 2, 2, 3, 3]
+    assert [rank_for(spectrum, share) for share in (0.75, 0.76, 0.9, 0.91, 1)] == [1, 2, 2, 3, 3]
 
 
 @pytest.mark.parametrize(("name", "rank"), list(zip(PICTURES, (1, 2, 2, 3, 44, 120), strict=True)))
@@ -110,7 +114,7 @@ def test_teaching_picture_is_in_the_samples_with_its_stated_rank(name, rank):
     pixels = sample(f"{name}.png")
     np.testing.assert_array_equal(pixels, PICTURES[name]())
     assert np.linalg.matrix_rank(np.moveaxis(pixels, 2, 0).astype(float)).tolist() == [rank] * 3
-    assert decompose_with_spectrum(pixels, 1)[1].rank_for(1) == rank
+    assert rank_for(decompose_with_spectrum(pixels, 1)[1], 1) == rank
 
 
 @pytest.mark.parametrize("pixels", [sample("camera.png"), sample("chelsea.png")[:, :99].astype(np.uint16) * 200])

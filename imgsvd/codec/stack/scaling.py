@@ -34,7 +34,7 @@ class Scaling:
             values += self.offsets[rows, None, None]
         values.clip(self.lowest, self.highest, out=values)
         samples = (values if dtype.kind == "f" else np.rint(values, out=values)).astype(dtype)
-        for no_data, substitute in self.swaps.astype(dtype):
+        for no_data, substitute in (self.swaps if dtype.kind == "f" else np.rint(self.swaps)).astype(dtype):
             samples[samples == no_data] = substitute
         return samples
 

@@ -1,6 +1,7 @@
 """The `shell` section: the files that a stack came from, without their samples."""
 
 import json
+import math
 import zlib
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -8,10 +9,9 @@ from typing import Any
 from imgsvd.codec.chunks import inflate, join_chunks, split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.errors import DamagedFileError, Error
-from imgsvd.shell import MAX_SHELL_BYTES, FileShell, Shell, check_shell_size
+from imgsvd.shell import MAX_SHELL_BYTES, FileShell, Shell, check_shell_size, most_cut_bytes
 
 MAX_INDEX_BYTES = 100_000_000
-_PADDING = 4  # a file's tiles may take this many times the bytes of its samples
 _LARGE = 2**24  # from here on, the best compression takes seconds
 
 
@@ -25,7 +25,7 @@ def write_shell(shell: Shell, header: Header) -> bytes:
     text = json.dumps(index, separators=(",", ":")).encode()
     data = b"".join(file.data for file in shell.files)
     check_shell_size(len(data))
-    if len(text) > MAX_INDEX_BYTES or sum(file.length for file in shell.files) > _most_bytes(header):
+    if len(text) > MAX_INDEX_BYTES or sum(file.length for file in shell.files) - len(data) > _most_cut(header):
         raise Error("it has too many strips or too much padding to be carried; save it again in larger strips")
     return join_chunks([zlib.compress(text, 9), zlib.compress(data, 9 if len(data) < _LARGE else 4)])
 
@@ -39,7 +39,7 @@ def read_shell(payload: memoryview, header: Header) -> Shell:
         size = sum(sum(own[::2]) for own in runs)
         if not (are_counts and 0 < len(runs) <= header.frames + 1):
             raise ValueError
-        if size > MAX_SHELL_BYTES or sum(map(sum, runs)) > _most_bytes(header):
+        if size > MAX_SHELL_BYTES or sum(map(sum, runs)) - size > _most_cut(header):
             raise DamagedFileError("its shell is over the limit")
         data, used, files = inflate(packed, size, "shell", least=size), 0, []
         for entry, own in zip(index["files"], runs, strict=True):
@@ -62,7 +62,5 @@ def read_index(payload: memoryview) -> dict[str, Any]:
     return index
 
 
-def _most_bytes(header: Header) -> int:
-    """What the files may come to, so that a small one cannot fill a disk."""
-    frames, height, width, channels = header.shape
-    return MAX_SHELL_BYTES + _PADDING * frames * height * width * channels * header.dtype.itemsize
+def _most_cut(header: Header) -> int:
+    return most_cut_bytes(math.prod(header.shape) * header.dtype.itemsize)

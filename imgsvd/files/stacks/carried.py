@@ -1,6 +1,5 @@
 """The files that a stack came from, written back from their shells."""
 
-import struct
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -15,11 +14,8 @@ def write_carried(file: BinaryIO, shell: FileShell, stack: Stack) -> None:
     """Write one file, and check it against its hash if it has one. It must be new, seekable and readable."""
     from imgsvd.files.tiff.rebuilding import rebuild_tiff
 
-    try:
-        with trusting_origin():
-            (rebuild_tiff if shell.layout["format"] == "tiff" else rebuild_array)(file, shell, stack)
-    except struct.error as error:
-        raise DamagedFileError("its shell does not fit its frames") from error
+    with trusting_origin():
+        (rebuild_tiff if shell.layout["format"] == "tiff" else rebuild_array)(file, shell, stack)
     if shell.sha256 and shell.with_hash_of(file).sha256 != shell.sha256:
         raise DamagedFileError("it does not give back the bytes of the file that was compressed")
 

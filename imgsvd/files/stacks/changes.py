@@ -1,12 +1,14 @@
 """New frames made from a stack's: their luma, or smaller ones. The source file's shell does not fit these."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from imgsvd.errors import Error
 from imgsvd.files.images.colour import resized_plane, size_within, to_gray
 from imgsvd.files.stacks.origin import as_plain_frames, without
+from imgsvd.files.stacks.shown import trusting_origin
 from imgsvd.picture import Picture
 from imgsvd.stack import GEOREFERENCE, Stack, with_channels
 
@@ -32,7 +34,7 @@ def gray_stack(stack: Stack) -> Stack:
 
 
 def resized_stack(stack: Stack, long_side: int) -> Stack:
-    """Holes, and the numbers of classes, are taken from the nearest pixel, since no mean of them makes sense."""
+    """Holes, transparency and the numbers of classes come from the nearest pixel: no mean of them makes sense."""
     _, height, width = stack.pixels.shape[:3]
     size = size_within(width, height, long_side)
     rows, columns = (
@@ -43,7 +45,7 @@ def resized_stack(stack: Stack, long_side: int) -> Stack:
     if not (stack.origin.get("exact_only") or stack.survey.has_few_values):
         lowest, highest = stack.survey.lowest, stack.survey.highest
         valid = np.ones(pixels.shape, bool) if stack.holes is None else ~stack.holes[nearest]
-        for frame, channel in np.ndindex(len(pixels), with_channels(pixels).shape[3]):
+        for frame, channel in product(np.flatnonzero(~stack.exact_frames), range(with_channels(pixels).shape[3])):
             plane = (with_channels(stack.filled)[frame, ..., channel].astype(np.float64) - lowest) / stack.peak
             small = (resized_plane(plane, size) * np.float64(stack.peak) + lowest).clip(lowest, highest)
             small = (small if pixels.dtype.kind == "f" else np.rint(small)).astype(pixels.dtype)
@@ -51,10 +53,11 @@ def resized_stack(stack: Stack, long_side: int) -> Stack:
             np.copyto(with_channels(pixels)[frame, ..., channel], small, where=is_new)
 
     origin = without(stack.origin, GEOREFERENCE, "resolution", "array", "ome", "imagej")
-    origin["tags"] = [tag for tag in origin.get("tags", ()) if tag[0] != _PIXEL_SCALE]
-    if "page" in origin:
-        lengths = dict(zip("XY", size, strict=True))
-        origin["shape"] = [lengths.get(axis, old) for axis, old in zip(origin["axes"], origin["shape"], strict=True)]
+    with trusting_origin():
+        origin["tags"] = [tag for tag in origin.get("tags", ()) if tag[0] != _PIXEL_SCALE]
+        if "page" in origin:
+            lengths, sides = dict(zip("XY", size, strict=True)), zip(origin["axes"], origin["shape"], strict=True)
+            origin["shape"] = [lengths.get(axis, old) for axis, old in sides]
     mask = (
         None if stack.mask is None else np.broadcast_to(stack.mask, (len(stack.mask), *stack.pixels.shape[1:]))[nearest]
     )

@@ -1,5 +1,6 @@
 """A stack holds a TIFF's samples as stored, a band to a frame. As pictures, they are what `load` sees in the TIFF."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -26,7 +27,7 @@ def trusting_origin() -> Iterator[None]:
         yield
     except Error:
         raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error) as error:
         raise DamagedFileError(f"its description of the frames does not fit them: {error}") from error
 
 

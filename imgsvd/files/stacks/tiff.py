@@ -19,6 +19,7 @@ from imgsvd.files.tiff import description
 from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO
 from imgsvd.files.tiff.carrying import Carrier, can_pack
 from imgsvd.files.tiff.index import Index, indexed, needs_libtiff
+from imgsvd.files.tiff.rebuilding import check_layout
 from imgsvd.shell import Shell
 from imgsvd.stack import AdmitStack, Stack, check_sample_type
 
@@ -69,7 +70,9 @@ def read(file: BinaryIO, admit: AdmitStack) -> Stack:
         if others := origin.get("other_pages"):
             notices.append(f"{others} of its pages are unlike the rest, so they are not among the frames")
         shell = Shell([carrier.shell()]).of(pixels)
-        return Stack(pixels, metadata, origin, notices=tuple(notices), mask=_mask(index, pixels.shape), shell=shell)
+        stack = Stack(pixels, metadata, origin, notices=tuple(notices), mask=_mask(index, pixels.shape), shell=shell)
+        check_layout(shell.files[0].layout, stack)  # what could not be written back must not be taken
+        return stack
 
 
 @contextmanager

@@ -22,7 +22,7 @@ def write_tiff(file: BinaryIO, stack: Stack) -> None:
     is_colour = pixels.ndim == 4
     with trusting_origin():
         options = _tag_options(stack)
-        if "page" in origin and math.prod(origin["shape"]) == pixels.size:
+        if "page" in origin and math.prod(map(int, origin["shape"])) == pixels.size:
             pixels, arrangement = _as_it_was(stack)
             options |= arrangement
         else:

@@ -21,7 +21,9 @@ from imgsvd.stack import Stack
 Writer = Callable[[BinaryIO], None]
 
 # A name comes from the file, which anyone may have made: it must not lead out of the folder, on any system.
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE)
+_UNSAFE = re.compile(
+    r'[\x00-\x1f\x7f\ud800-\udc7f\udd00-\udfff/\\:*?"<>|]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE
+)
 
 
 def write_stack(file: BinaryIO, stack: Stack, format: str) -> None:

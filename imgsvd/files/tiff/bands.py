@@ -50,7 +50,7 @@ class Bands(NamedTuple):
         has_alpha = raster.samples.shape[2] > colours
         if self.photometric == PALETTE and not picture:
             self._look_up(raster)
-        elif raster.samples.dtype.kind in "bu" and isinstance(self.bits, int) and self.bits <= 16:
+        elif raster.samples.dtype.kind in "bu" and isinstance(self.bits, int) and 1 <= self.bits <= 16:
             raster.samples = widened(raster.samples, 2**self.bits - 1)
         if has_alpha and PREMULTIPLIED_ALPHA in self.extra:
             unpremultiply(raster)

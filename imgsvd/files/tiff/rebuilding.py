@@ -12,8 +12,8 @@ from imagecodecs import deflate_encode
 
 from imgsvd.cores import usable_cores
 from imgsvd.errors import Error
-from imgsvd.files.tiff.segments import in_fill_order, segments, stored_samples
-from imgsvd.shell import FileShell, ShellFile, Span, merge_spans, spans_between, write_array
+from imgsvd.files.tiff.segments import in_fill_order, padded_bytes, segments, stored_samples
+from imgsvd.shell import FileShell, ShellFile, Span, merge_spans, most_cut_bytes, spans_between, write_array
 from imgsvd.stack import Stack, with_channels
 
 _SHORT, _LONG, _LONG8 = (3, "H"), (4, "I"), (16, "Q")  # TIFF's type, and `struct`'s
@@ -22,7 +22,21 @@ _SEGMENTS_AT_ONCE = 64
 _IN_ORDER, _MOVED = b"KNOWN_INCOMPATIBLE_EDITION=NO\n ", b"KNOWN_INCOMPATIBLE_EDITION=YES\n"
 
 
+def check_layout(layout: dict[str, Any], stack: Stack) -> None:
+    """Refuse one that would make far more bytes than the samples have, so that a small file cannot fill a disk."""
+    if layout["order"] not in ("<", ">"):
+        raise ValueError("it has no byte order")
+    total = 0
+    for page, planes in _pages(stack, layout):
+        if "segment" in page:
+            rows, columns = page.get("size", planes.shape[2:])
+            total += padded_bytes(stored_samples(planes[..., :rows, :columns], page.get("separate", False)), page)
+    if total > most_cut_bytes(stack.pixels.nbytes):
+        raise ValueError("its tiles are nearly all padding")
+
+
 def rebuild_tiff(file: BinaryIO, shell: FileShell, stack: Stack) -> None:
+    check_layout(shell.layout, stack)
     layout, written = shell.layout, []
     order, moved = layout["order"], []
     for page, planes in _pages(stack, layout):

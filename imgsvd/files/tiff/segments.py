@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from imgsvd.files.images.colour import strips
-from imgsvd.stack import MAX_SAMPLES
 
 HORIZONTAL, FLOATING_POINT = 2, 3  # TIFF's predictors
+_LARGEST_SPARE_TILE = 2**26  # in bytes, of a tile that is larger than its page
 
 
 def stored_samples(planes: np.ndarray, is_separate: bool) -> np.ndarray:
@@ -18,11 +18,22 @@ def stored_samples(planes: np.ndarray, is_separate: bool) -> np.ndarray:
     return planes.swapaxes(0, 1)[..., None] if is_separate else np.moveaxis(planes, 1, 3)[None]
 
 
+def padded_bytes(stored: np.ndarray, page: dict[str, Any]) -> int:
+    """What a page's samples come to in whole tiles. A layout may have been made by anyone."""
+    size, pixel = [int(side) for side in page["segment"]], stored.shape[4] * stored.itemsize
+    if not page.get("tiled"):
+        return stored.nbytes
+    if min(size) < 1 or prod(size) * pixel > 4 * stored.nbytes + _LARGEST_SPARE_TILE:
+        raise ValueError("its tiles are too large")
+    sides = (-(-length // side) * side for length, side in zip(stored.shape[1:4], size, strict=True))
+    return len(stored) * prod(sides) * pixel
+
+
 def segments(stored: np.ndarray, page: dict[str, Any], order: str, bits: int) -> Iterator[bytes]:
     """Each strip or tile in turn, as the page's entry in a shell's layout describes them."""
     depth, rows, columns = size = page["segment"]
-    if min(size) < 1 or prod(size) * stored.shape[4] > MAX_SAMPLES:
-        raise ValueError("its tiles are too large")
+    if not 1 <= bits <= 8 * stored.itemsize:
+        raise ValueError(f"its samples have {bits} bits")
     starts = (range(0, length, step) for length, step in zip(stored.shape, (1, *size), strict=False))
     for band, plane, top, left in product(*starts):
         part = stored[band, plane : plane + depth, top : top + rows, left : left + columns]

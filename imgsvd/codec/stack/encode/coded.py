@@ -49,7 +49,8 @@ class Coded:
 
 def coded_frames(stack: Stack, *, may_overshoot: bool = False) -> Coded:
     """With `may_overshoot`, as a rank-k stack does, the samples are not held to the range of the valid ones."""
-    dtype, filled, kept = stack.pixels.dtype, with_channels(stack.filled), _kept(stack)
+    dtype, kept = stack.pixels.dtype, _kept(stack)
+    filled = with_channels(stack.filled) if may_overshoot else _to_code(stack)
     lowest, highest = stack.survey.lowest, stack.survey.highest
     limits = value_limits(dtype) if may_overshoot else (lowest, highest)
     swaps = _swaps(stack, *limits)
@@ -66,7 +67,7 @@ def coded_frames(stack: Stack, *, may_overshoot: bool = False) -> Coded:
 
 def whitened_frames(stack: Stack, units: np.ndarray) -> Coded:
     """Each frame and colour in a unit of its own, N×C, which is small beside its noise. With 0 it is kept exactly."""
-    filled, kept, is_noisy = with_channels(stack.filled), _kept(stack), units > 0
+    filled, kept, is_noisy = _to_code(stack), _kept(stack), units > 0
     lowest, highest = filled.min(axis=(1, 2)).astype(np.float64), filled.max(axis=(1, 2)).astype(np.float64)
     octaves = np.log2(np.where(is_noisy, units, 1))
     scales = is_noisy * 2 ** (np.rint(_SCALES_AN_OCTAVE * octaves) / _SCALES_AN_OCTAVE)
@@ -82,12 +83,20 @@ def whitened_frames(stack: Stack, units: np.ndarray) -> Coded:
     return Coded(stack, _scaled(filled, scaling), scaling, kept, units)
 
 
+def _to_code(stack: Stack) -> np.ndarray:
+    """Frames that are kept exactly are blank here, so that they are not paid for twice."""
+    filled = with_channels(stack.filled)
+    if not stack.exact_frames.any():
+        return filled
+    return np.where(stack.exact_frames[:, None, None, None], filled.dtype.type(stack.survey.lowest), filled)
+
+
 def _kept(stack: Stack) -> np.ndarray | None:
     """The holes, and the frames that say which pixels are holes, as an alpha band does."""
     kept = None if stack.holes is None else with_channels(stack.holes)
-    if frames := stack.origin.get("exact_frames"):
+    if stack.exact_frames.any():
         kept = np.zeros(with_channels(stack.pixels).shape, bool) if kept is None else kept.copy()
-        kept[np.isin(np.arange(len(kept)), frames)] = True
+        kept[stack.exact_frames] = True
     return kept
 
 

@@ -13,7 +13,7 @@ def on_grid(stack: Stack, max_error: float) -> np.ndarray:
     result = stack.pixels.copy()
     if stack.survey.has_few_values:
         return result
-    exact_frames = np.isin(np.arange(len(result)), stack.origin.get("exact_frames", []))
+    exact_frames = stack.exact_frames
     for slab in slabs(result.shape):
         rounded, is_near = nearest_on_grid(result[slab], max_error)
         is_near &= ~np.isin(rounded, np.array(stack.survey.no_data, result.dtype))
