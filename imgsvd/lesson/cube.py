@@ -10,8 +10,6 @@ from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.stack.encoder import encode_frames
 from imgsvd.codec.target import Target
 from imgsvd.linalg.svd import truncated_svd
-from imgsvd.metrics import psnr_from_mse
-from imgsvd.stack import stack_peak
 from imgsvd.subjects.stack import StackSubject
 
 _CREDIT = (
@@ -84,8 +82,6 @@ def _basis(title: str, vectors: np.ndarray, matrix: np.ndarray) -> BandBasis:
 def _compare(bands: np.ndarray, error: int) -> Comparison:
     subject, files = StackSubject.of(bands), []
     for transform, title in _TRANSFORMS.items():
-        data = encode_frames(
-            subject.image, Target(psnr=psnr_from_mse(error**2, stack_peak(bands))), transform=transform
-        )
+        data = encode_frames(subject.image, Target(rmse=error), transform=transform)
         files.append(StackFile(title, len(data), subject.measure(data).rmse))
     return Comparison(error, files)
