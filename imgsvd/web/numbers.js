@@ -10,13 +10,15 @@ export const formatCount = (count) => Math.round(count).toLocaleString("en");
 export const formatRounded = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
 /**
- * A measured value, without the digits that 32 bits do not hold, and with an exponent in place of a run of zeros.
- * @param {number} value
+ * A measured value, with an exponent in place of a run of zeros.
+ * @param {number | bigint} value
+ * @param {number} digits the most to give; by default those that 32 bits hold
  */
-export function formatSample(value) {
+export function formatSample(value, digits = 7) {
+  if (typeof value === "bigint") return String(value);
   const size = Math.abs(value);
   if (Number.isInteger(value) && size < 1e10) return String(value);
-  const short = Number(value.toPrecision(7));
+  const short = Number(value.toPrecision(digits));
   return size < 1e-3 || size >= 1e7 ? short.toExponential() : String(short);
 }
 

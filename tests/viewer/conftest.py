@@ -41,7 +41,8 @@ class JavaScript:
         """Frames × height × width × channels."""
         result = self.call("decode", data, **options)
         shape = [result[side] for side in ("frames", "height", "width", "channels")]
-        return np.frombuffer(result["pixels"], result["type"]).reshape(shape)
+        held_as = "float32" if result["type"] == "float16" else result["type"]
+        return np.frombuffer(result["pixels"], held_as).astype(result["type"]).reshape(shape)
 
 
 @pytest.fixture(scope="session")

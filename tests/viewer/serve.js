@@ -2,13 +2,18 @@
 
 import { createInterface } from "node:readline";
 
-const { decode, describe, toPng } = await import(process.argv[2]);
+const { decode, describe, show, toPng } = await import(process.argv[2]);
 
 const calls = {
   decode,
   describe,
   async toPng(bytes, options) {
     return new Uint8Array(await (await toPng(await decode(bytes), options)).arrayBuffer());
+  },
+  async show(bytes, choice) {
+    const image = { src: "", decode() {} };
+    await show(image, URL.createObjectURL(new Blob([bytes])), choice);
+    return new Uint8Array(await (await fetch(image.src)).arrayBuffer());
   },
 };
 

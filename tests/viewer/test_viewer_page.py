@@ -276,7 +276,8 @@ def test_the_png_of_a_stack_is_what_decompress_writes(javascript, tmp_path, kind
     frames, options = PAGES[kind]
     data = tiff_stack(frames, **options)
     png = imgsvd.load(javascript.call("toPng", data))
-    np.testing.assert_array_equal(png.pixels, decompressed(data, 1, tmp_path), strict=True)
+    pixels = np.dstack([png.pixels] * 3) if kind == "gray palette" else png.pixels  # a PNG's palette is in colour
+    np.testing.assert_array_equal(pixels, decompressed(data, 1, tmp_path), strict=True)
 
 
 @pytest.mark.parametrize("kind", ["white at zero", "palette", "orientation 6"])
@@ -292,6 +293,79 @@ def test_a_frame_is_shown_read_and_saved_as_decompress_writes_it(view, tmp_path,
     row, column, *samples = reading(page)
     stored = [] if "orientation" in kind else [frames[1, row, column]]
     assert samples == [*np.atleast_3d(expected)[row, column], *stored]
+
+
+def is_checkerboard(shown):
+    return set(shown.ravel()) == {0x99, 0xBB}
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "step", "hole"),
+    [
+        ("uint16", 1000, 1, 65535),
+        ("int8", -100, 1, -128),
+        ("uint32", 2**31, 1000, 0),
+        ("int64", 2**60 + 1, 2**20, -(2**63)),
+        ("float16", -50, 0.5, np.inf),
+        ("float32", 1, 0.25, -9999),
+        ("float64", 1e9, 2**-10, np.nan),
+    ],
+)
+def test_any_type_is_stretched_without_its_holes_which_are_shown_and_named(view, kind, first, step, hole):
+    frames = np.tile(np.array([first + step * x for x in range(100)], kind), (2, 40, 1))
+    frames[:, :20, 30:70] = hole
+    page = view(("a.isvd", encode_stack(frames)))
+    shown = at_full_size(page)
+    assert is_checkerboard(shown[:20, 30:70])
+    assert abs(shown[20:, :, 0] - np.linspace(0, 255, 100)).max() <= 1
+    page.click("text=Fixed")
+    assert abs(drawn(page) - shown).max() <= 1
+    page.press("#picture", "Shift+ArrowDown")
+    page.press("#picture", "Shift+ArrowDown")
+    column, value = re.fullmatch(r"row \d+, column (\d+): (\S+)", page.inner_text("#reading")).groups()
+    assert np.dtype(kind).type(value) == frames[0, -1, int(column)]
+    for _ in range(4):
+        page.press("#picture", "Shift+ArrowUp")
+    stored = {"inf": "Infinity", "nan": "NaN"}.get(str(hole), hole)
+    assert page.inner_text("#reading").endswith(f": no data (stored as {stored})")
+
+    png = imgsvd.load(saved(page)[1]).pixels
+    if kind == "uint16":
+        np.testing.assert_array_equal(png, frames[0])
+    else:
+        np.testing.assert_array_equal(png[..., 1] == 0, imgsvd.Stack(frames).holes[0])
+
+
+def test_a_mask_turns_with_its_picture_and_shows_in_the_thumbnail(view):
+    pixels = np.full((1, 40, 60, 3), 30, np.uint8)
+    mask = np.zeros(pixels.shape, bool)
+    mask[:, :25, :, 1] = True
+    data = encode_stack(Stack(pixels, origin={"tags": [[274, 3, 6]]}, mask=mask))
+    page = view(("a.isvd", data), ("b.isvd", data))
+    thumbnail = page.locator(".thumbnail img").first
+    expect(thumbnail).to_have_js_property("naturalHeight", 400)
+    assert {0x99, 0xBB, 30} <= set(np.asarray(Image.open(io.BytesIO(thumbnail.screenshot())).convert("L")).ravel())
+    page.click("#gallery a")
+    shown = at_full_size(page)
+    assert is_checkerboard(shown[:, 15:]) and (shown[:, :15] == 30).all()
+    page.press("#picture", "Shift+ArrowUp")
+    assert page.inner_text("#reading").endswith(": masked (stored as 30, 30, 30)")
+
+
+def test_a_pages_colours_and_alpha_are_one_frame(view, tmp_path):
+    bands = np.random.default_rng(0).integers(1, 256, (2, 30, 40, 5), np.uint8)
+    bands[..., 3] = 255
+    bands[:, :20, :, 3] = 0
+    data = tiff_stack(bands, photometric="rgb", planarconfig="contig", extrasamples=[2, 0])
+    page = view(("a.isvd", data))
+    expect(page.locator("#facts")).to_contain_text("4 frames · 40 × 30 · 8-bit colour and alpha")
+    type_in(page, "#frame-slider [type=number]", 3)
+    shown, expected = at_full_size(page), decompressed(data, 3, tmp_path)
+    assert is_checkerboard(shown[:20]) and (shown[20:] == expected[20:, :, :3]).all()
+    png = imgsvd.load(saved(page)[1]).pixels
+    assert not png[:20].any() and (png[20:] == expected[20:]).all()
+    type_in(page, "#frame-slider [type=number]", 4)
+    assert (at_full_size(page)[..., 0] == decompressed(data, 4, tmp_path)).all()
 
 
 def test_floats_with_white_at_zero_are_stretched_from_white_to_black(view):

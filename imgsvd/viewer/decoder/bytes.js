@@ -53,11 +53,12 @@ export class Reader {
 }
 
 /** @param {number} bits */
-function halfFloat(bits) {
+export function halfFloat(bits) {
   const exponent = (bits >> 10) & 31;
   const fraction = (bits & 1023) / 1024;
-  if (exponent === 31) return NaN;
-  return (bits >> 15 ? -1 : 1) * (exponent ? 1 + fraction : 2 * fraction) * 2 ** (exponent - 15);
+  const sign = bits >> 15 ? -1 : 1;
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  return sign * (exponent ? 1 + fraction : 2 * fraction) * 2 ** (exponent - 15);
 }
 
 /**
@@ -95,6 +96,20 @@ export function crc32(bytes) {
   return ~crc >>> 0;
 }
 
+/** @param {Bytes} bytes */
+export function adler32(bytes) {
+  let low = 1,
+    high = 0;
+  for (let at = 0; at < bytes.length; low %= 65521, high %= 65521) {
+    // So few bytes at a time cannot take the sums past 31 bits.
+    for (const end = Math.min(at + 2048, bytes.length); at < end; at++) {
+      low += bytes[at];
+      high += low;
+    }
+  }
+  return (high << 16) | low;
+}
+
 /**
  * Bytes as a stream. A Blob would do, but on a page opened from disk Safari lets no worker read one.
  * @param {Bytes} bytes
@@ -112,8 +127,10 @@ export function streamOf(bytes) {
 /**
  * @param {Bytes} bytes a zlib stream
  * @param {string} name what it holds, for the error
+ * @param {number} least how few bytes it may hold
+ * @param {number} most
  */
-export async function inflate(bytes, name) {
+export async function inflate(bytes, name, least = 1, most = MAX_INFLATED_BYTES) {
   const reader = streamOf(bytes).pipeThrough(new DecompressionStream("deflate")).getReader();
   const unreadable = damaged(`its ${name} is unreadable`);
   const parts = [];
@@ -124,10 +141,13 @@ export async function inflate(bytes, name) {
     if (!value) break;
     parts.push(value);
     length += value.length;
-    if (length > MAX_INFLATED_BYTES) throw unreadable;
+    if (length > most) throw unreadable;
   }
-  if (length === 0) throw unreadable;
-  return joined(parts);
+  const whole = joined(parts);
+  // A stream ends with its checksum. Unlike browsers, Node lets other bytes follow it.
+  const end = bytes.subarray(-4).reduce((value, byte) => (value << 8) | byte, 0);
+  if (length < least || end !== adler32(whole)) throw unreadable;
+  return whole;
 }
 
 /** @param {Bytes[]} parts */

@@ -3,6 +3,7 @@
 /** @import { Bytes } from "./bytes.js" */
 import { crc32, inflate, Reader } from "./bytes.js";
 import { damaged, IsvdError, needsNewer } from "./errors.js";
+import { SAMPLE_TYPES } from "./stack/types.js";
 
 /**
  * @typedef {Uint8Array | Uint16Array | Int16Array | Float32Array} Samples
@@ -15,7 +16,10 @@ const MAX_PIXELS = 300_000_000;
 const MAX_STACK_SAMPLES = 2_000_000_000;
 const MAX_FRAMES = 100_000;
 
-/** @type {Record<string, new (length: number) => Samples>} */
+/**
+ * The coded types, which the layouts themselves hold, in the order of their numbers in a `scaling` section.
+ * @type {Record<string, new (length: number) => Samples>}
+ */
 export const SAMPLE_ARRAYS = { uint8: Uint8Array, uint16: Uint16Array, int16: Int16Array, float32: Float32Array };
 
 /** @type {Record<string, string>} */
@@ -35,15 +39,20 @@ export function readContainer(bytes) {
     const tag = String.fromCharCode(reader.unsigned());
     const payload = reader.chunk();
     checkSince(reader, start, "a section");
-    if (!/[a-zFSBRPAXMC]/.test(tag)) throw needsNewer(`section ${tag.charCodeAt(0)}`);
+    if (!/[a-zFSBRPAXMCVTH]/.test(tag)) throw needsNewer(`section ${tag.charCodeAt(0)}`);
     if (tag in sections) throw damaged("a section is repeated");
-    if (/[A-Zisgexo]/.test(tag)) sections[tag] = payload;
+    if (/[A-Zisgexozp]/.test(tag)) sections[tag] = payload;
   }
   reader.finish();
 
   const expected = [...LAYOUT_TAGS[header.layout]];
   if (header.layout === "patch" && header.basis === "svd") expected.push("B");
   if (header.layout !== "exact" && header.channels > header.colours) expected.push("A");
+  if (header.version >= 3 && header.frames) {
+    if (header.layout === "exact" && sections.V) expected.push("V");
+    else if (sections.T || !SAMPLE_ARRAYS[header.type]) expected.push("T");
+    if (sections.H) expected.push("H");
+  }
   const present = Object.keys(sections).filter((tag) => tag <= "Z");
   if (present.sort().join() !== expected.sort().join()) throw damaged("its sections do not match its header");
   return { header, sections };
@@ -63,12 +72,13 @@ function readHeader(reader) {
 
   const layout = Object.keys(LAYOUT_TAGS)[layoutCode];
   const basis = ["svd", "cosine"][basisCode];
-  const type = ["uint", "int", "float"][formatCode] + depth;
-  if (!layout || !basis || !SAMPLE_ARRAYS[type] || channels < 1 || channels > 4) throw needsNewer("header");
+  const type = formatCode === 3 && depth === 8 ? "bool" : ["uint", "int", "float"][formatCode] + depth;
+  if (!layout || !basis || !SAMPLE_TYPES[type] || channels < 1 || channels > 4) throw needsNewer("header");
   const colours = channels < 3 ? 1 : 3;
   const fits = [
     version === 3 || version === (layoutCode < 2 ? 1 : 2),
     width > 0 && height > 0,
+    type in SAMPLE_ARRAYS || (version >= 3 && frames > 0),
     layout === "rank" ? rank > 0 && rank <= Math.min(width, height) : rank === 0,
     frames ? channels === colours && layoutCode > 1 : formatCode === 0 && layout !== "stack",
   ];
@@ -101,17 +111,21 @@ export async function readMetadata({ i, s, g, e, x, o }) {
     gamma,
     exif: e && (await inflate(e, "EXIF data")),
     xmp: x && (await inflate(x, "XMP data")),
-    origin: o && parseOrigin(await inflate(o, "description of the frames")),
+    origin: o && parseOrigin(await originText(o)),
   };
 }
 
+/** @param {Bytes} payload */
+export const originText = async (payload) =>
+  new TextDecoder().decode(await inflate(payload, "description of the frames"));
+
 /**
- * @param {Bytes} text
+ * @param {string} text
  * @returns {Record<string, unknown>}
  */
 function parseOrigin(text) {
   try {
-    const origin = JSON.parse(new TextDecoder().decode(text));
+    const origin = JSON.parse(text);
     if (Object.getPrototypeOf(origin) === Object.prototype) return origin;
   } catch {
     // Refused below, as any other value is.

@@ -3,7 +3,8 @@
 /** @import { Bytes } from "./bytes.js" */
 /** @import { Picture } from "./png.js" */
 /** @import { Runner } from "./tiles.js" */
-import { readContainer, readMetadata } from "./container.js";
+import { joinBands, pictureFrames } from "./bands.js";
+import { originText, readContainer, readMetadata } from "./container.js";
 import { IsvdError } from "./errors.js";
 import { decodeExactLayout, readBlock } from "./exact/layout.js";
 import { Memo } from "./memo.js";
@@ -13,14 +14,15 @@ import { encodePng } from "./png.js";
 import { decodeRankLayout, readFactors, sumLayers } from "./rank.js";
 import { inTrueColours, upright, withSquarePixels } from "./shown.js";
 import { readComponents } from "./stack/components.js";
-import { decodeStackLayout } from "./stack/layout.js";
+import { Frames } from "./stack/frames.js";
+import { findHoles, readNoData } from "./stack/holes.js";
 import { mostComponents, readMixing } from "./stack/mixing.js";
 import { ON_THIS_THREAD } from "./tiles.js";
 
 /**
  * @typedef {object} Choice
  * @property {number} [rank] use only this many components
- * @property {number} [frame] give only this frame of a stack, counted from 1
+ * @property {number} [frame] give only this frame of a stack, or this picture, counted from 1
  */
 
 /** All that a runner may be asked to run. */
@@ -37,33 +39,62 @@ export class IsvdFile {
     this.header = header;
     this.sections = sections;
     this.rank = header.layout === "stack" ? mostComponents(header, sections.M) : header.rank;
+    this.stack = header.frames ? new Frames({ header, sections }) : undefined;
     this.memo = new Memo();
   }
 
-  async describe() {
+  describe() {
     const { layout, type, width, height, channels, frames } = this.header;
-    const metadata = await readMetadata(this.sections);
-    return { layout, type, width, height, channels, frames: Math.max(frames, 1), rank: this.rank, metadata };
+    const facts = { layout, type, width, height, channels, frames: Math.max(frames, 1), rank: this.rank };
+    return this.memo.get("facts", 0, async () => {
+      const metadata = await readMetadata(this.sections);
+      return { ...facts, pictures: pictureFrames({ ...facts, metadata }).length, metadata };
+    });
   }
 
   /**
+   * The `pixels` as they are stored and, if any is a hole, the `holes`, with an entry for each sample.
    * @param {Choice} choice
    * @param {Runner} runner
+   * @returns {Promise<Pick<Picture, "pixels" | "holes">>}
    */
-  async pixels({ rank, frame }, runner) {
-    const { header, sections, memo } = this;
+  async samples({ rank, frame }, runner) {
+    const { header, sections, stack, memo } = this;
     checkChoice("rank", rank, this.rank);
     checkChoice("frame", frame, Math.max(header.frames, 1));
-    const index = frame && frame - 1;
     rank ??= this.rank;
     try {
-      if (header.layout === "rank") return await decodeRankLayout(header, sections, rank, runner, memo);
-      if (header.layout === "exact") return await decodeExactLayout(header, sections, index, runner, memo);
-      if (header.layout === "stack") return await decodeStackLayout(header, sections, index, rank, runner, memo);
-      return await decodePatchLayout(header, sections, runner);
+      if (stack) {
+        const { samples, labels } = await stack.decode(frame && frame - 1, rank, runner);
+        return { pixels: samples, holes: findHoles(samples, labels, await this.noData()) };
+      }
+      if (header.layout === "rank") return { pixels: await decodeRankLayout(header, sections, rank, runner, memo) };
+      if (header.layout === "exact") return { pixels: await decodeExactLayout(header, sections, 0, runner, memo) };
+      return { pixels: await decodePatchLayout(header, sections, runner) };
     } catch (error) {
       throw error instanceof RangeError ? new IsvdError("there is not enough memory for it", { cause: error }) : error;
     }
+  }
+
+  noData() {
+    const { sections, header } = this;
+    return this.memo.get("no data", 0, async () =>
+      readNoData(sections.o ? await originText(sections.o) : "{}", header.type),
+    );
+  }
+
+  /**
+   * One picture, upright but with its samples as stored. Here `frame` counts pictures, as in `imgsvd decompress`.
+   * @param {Choice} choice
+   * @param {Runner} runner
+   */
+  async picture({ rank, frame = 1 }, runner) {
+    const facts = await this.describe();
+    checkChoice("frame", frame, facts.pictures);
+    const own = pictureFrames(facts)[frame - 1];
+    const bands = [];
+    for (const index of own) bands.push(await this.samples({ rank, frame: index + 1 }, runner));
+    return upright({ ...facts, frame: own[0] + 1, ...joinBands(bands, facts.channels) });
   }
 }
 
@@ -84,23 +115,28 @@ export async function describe(bytes) {
 }
 
 /**
- * What `describe` gives, and the `pixels`: a typed array by frame, row, column and channel.
+ * What `describe` gives, and the `pixels`: a typed array by frame, row, column and channel. With them come any `holes`.
  * @param {ArrayBuffer | Bytes} bytes
  * @param {Choice} [choice]
  */
 export async function decode(bytes, choice = {}) {
   const file = new IsvdFile(bytes);
   const facts = await file.describe();
-  return { ...facts, frames: choice.frame ? 1 : facts.frames, pixels: await file.pixels(choice, ON_THIS_THREAD) };
+  const chosen = choice.frame ? { frame: choice.frame, frames: 1, pictures: 1 } : {};
+  return { ...facts, ...chosen, ...(await file.samples(choice, ON_THIS_THREAD)) };
 }
 
 /**
- * A picture, or the first frame of a stack, as the PNG that `imgsvd decompress` writes.
- * @param {Picture} decoded
+ * A picture, or the first of a stack's, as the PNG that `imgsvd decompress` writes.
+ * @param {Picture & { frames?: number }} decoded
  * @param {{ compress?: boolean }} [options]
  */
 export async function toPng(decoded, options) {
-  return encodePng(inTrueColours(upright(decoded)), options);
+  const { width, height, channels, pixels } = decoded;
+  const size = width * height * channels;
+  const [own] = pictureFrames({ frames: 1, ...decoded });
+  const bands = own.map((frame) => ({ pixels: pixels.subarray(frame * size, (frame + 1) * size) }));
+  return encodePng(inTrueColours(upright({ ...decoded, ...joinBands(bands, channels) })), options);
 }
 
 /**
@@ -112,9 +148,9 @@ export async function toPng(decoded, options) {
 export async function show(image, address, choice = {}) {
   const response = await fetch(address);
   if (!response.ok) throw new IsvdError(`${address} could not be fetched (${response.status})`);
-  const decoded = await decode(await response.arrayBuffer(), { frame: 1, ...choice });
+  const picture = await new IsvdFile(await response.arrayBuffer()).picture(choice, ON_THIS_THREAD);
   // Browsers ignore a PNG's resolution, and would squash a fax.
-  const png = await encodePng(withSquarePixels(inTrueColours(upright(decoded))), { compress: false });
+  const png = await encodePng(withSquarePixels(inTrueColours(picture)), { compress: false });
   if (image.src.startsWith("blob:")) URL.revokeObjectURL(image.src);
   image.src = URL.createObjectURL(png);
   await image.decode();

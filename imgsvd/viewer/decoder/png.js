@@ -2,7 +2,8 @@
 
 /** @import { Bytes } from "./bytes.js" */
 /** @import { Metadata, Samples } from "./container.js" */
-import { crc32, joined, streamOf } from "./bytes.js";
+/** @import { AnySamples } from "./stack/types.js" */
+import { adler32, crc32, joined, streamOf } from "./bytes.js";
 import { IsvdError } from "./errors.js";
 import { readResolution } from "./exif.js";
 
@@ -11,7 +12,10 @@ import { readResolution } from "./exif.js";
  * @property {number} width
  * @property {number} height
  * @property {number} channels
- * @property {Samples} pixels
+ * @property {AnySamples} pixels
+ * @property {Bytes} [holes] for each pixel 0, or its kind of hole
+ * @property {string} [type]
+ * @property {number} [frame] the first of a stack's frames that it is made of, counted from 1
  * @property {Partial<Metadata>} [metadata]
  */
 
@@ -26,7 +30,7 @@ const STORED_BLOCK = 65535;
  */
 export async function encodePng({ width, height, channels, pixels, metadata = {} }, { compress = true } = {}) {
   if (!(pixels instanceof Uint8Array || pixels instanceof Uint16Array)) {
-    throw new IsvdError("a PNG holds no signed or floating-point samples; scale them first");
+    throw new IsvdError("a PNG holds only unsigned samples of 8 or 16 bits; scale them first");
   }
   const { icc, srgb, gamma, exif, xmp } = metadata;
   const format = Uint8Array.of(8 * pixels.BYTES_PER_ELEMENT, PNG_COLOUR_TYPES[channels - 1], 0, 0, 0);
@@ -101,18 +105,4 @@ function storedStream(bytes) {
     );
   }
   return [...pieces, bigEndian(adler32(bytes))];
-}
-
-/** @param {Bytes} bytes */
-function adler32(bytes) {
-  let low = 1,
-    high = 0;
-  for (let at = 0; at < bytes.length; low %= 65521, high %= 65521) {
-    // So few bytes at a time cannot take the sums past 31 bits.
-    for (const end = Math.min(at + 2048, bytes.length); at < end; at++) {
-      low += bytes[at];
-      high += low;
-    }
-  }
-  return (high << 16) | low;
 }

@@ -4,7 +4,7 @@
 /** @import { Levels } from "./contrast.js" */
 import { choices } from "../../web/controls.js";
 import { byId } from "../../web/dom.js";
-import { formatSample } from "../../web/numbers.js";
+import { clamp, formatSample } from "../../web/numbers.js";
 import { isUnsigned } from "../decoder/shown.js";
 import { automaticLevels, startsStretched } from "./contrast.js";
 
@@ -60,6 +60,9 @@ export class ContrastControls {
    * @param {Levels} [levels]
    */
   show({ black, white } = { black: 0, white: 65535 }) {
-    if (this.mode !== FIXED) [this.boxes[0].value, this.boxes[1].value] = [black, white].map(formatSample);
+    if (this.mode === FIXED) return;
+    // Levels that are close together, far from 0, need more digits to stay apart.
+    const digits = clamp(Math.ceil(Math.log10(Math.abs(black / (white - black)))) + 3, 7, 17);
+    [this.boxes[0].value, this.boxes[1].value] = [black, white].map((level) => formatSample(level, digits));
   }
 }

@@ -1,6 +1,7 @@
-// Stretching deep samples over the range that a screen shows.
+// Stretching deep samples over the range that a screen shows, and leaving out the holes.
 
 /** @import { Picture } from "../decoder/png.js" */
+import { arrayLike } from "../decoder/bands.js";
 import { isUnsigned, pageLook } from "../decoder/shown.js";
 
 /** @typedef {{ black: number, white: number }} Levels the samples that are shown as black and as white */
@@ -22,20 +23,22 @@ export function automaticLevels(picture) {
 }
 
 /**
- * Two different values that hold nearly all of the finite samples between them.
+ * Two different values that hold nearly all of the visible samples between them.
  * @param {Picture} picture
  */
-function usualRange({ width, height, channels, pixels }) {
+function usualRange({ width, height, channels, pixels, holes }) {
   const colours = channels < 3 ? 1 : 3;
+  /** @param {number} pixel */
+  const isVisible = (pixel) => !holes?.[pixel] && (channels === colours || pixels[pixel * channels + colours] > 0);
   const count = Math.min(width * height, LEVEL_SAMPLES);
-  const picked = new Float64Array(count * colours);
+  const picked = [];
   for (let n = 0; n < count; n++) {
     // Steps of the golden ratio fall in with no row or pattern.
     const pixel = count < LEVEL_SAMPLES ? n : Math.floor(((n * 0.6180339887) % 1) * width * height);
-    for (let channel = 0; channel < colours; channel++)
-      picked[n * colours + channel] = pixels[pixel * channels + channel];
+    if (!isVisible(pixel)) continue;
+    for (let channel = 0; channel < colours; channel++) picked.push(Number(pixels[pixel * channels + channel]));
   }
-  const sorted = picked.filter(Number.isFinite).sort();
+  const sorted = Float64Array.from(picked).sort();
   const clipped = Math.floor(CLIPPED_SHARE * sorted.length);
   if (sorted[clipped] < sorted[sorted.length - 1 - clipped])
     return [sorted[clipped], sorted[sorted.length - 1 - clipped]];
@@ -43,9 +46,9 @@ function usualRange({ width, height, channels, pixels }) {
   // All but a few pixels are alike, so those few are what there is to see.
   let [low, high] = [Infinity, -Infinity];
   for (let at = 0; at < pixels.length; at++) {
-    if (at % channels >= colours || !Number.isFinite(pixels[at])) continue;
-    low = Math.min(low, pixels[at]);
-    high = Math.max(high, pixels[at]);
+    if (at % channels >= colours || !isVisible(Math.floor(at / channels))) continue;
+    low = Math.min(low, Number(pixels[at]));
+    high = Math.max(high, Number(pixels[at]));
   }
   return low < high ? [low, high] : [Math.min(low, 0), Math.max(high, 0) || 1];
 }
@@ -62,19 +65,46 @@ export function startsStretched(picture, isStack) {
 }
 
 /**
- * The picture in 16 bits, from 0 at the black level to 65,535 at the white one. Alpha stays as it is.
- * @param {Picture} picture of more than 8 bits
+ * The picture in 16 bits, from 0 at the black level to 65,535 at the white one. Unsigned alpha stays as it is, and
+ * any other is opaque from 1 on.
+ * @param {Picture} picture
  * @param {Levels} levels
  * @returns {Picture}
  */
-export function stretched(picture, { black, white }) {
+function stretched(picture, { black, white }) {
   const { channels, pixels } = picture;
-  const out = new Uint16Array(pixels);
-  const gain = 65535 / (white - black);
-  for (let channel = 0; channel < (channels < 3 ? 1 : 3); channel++) {
+  const colours = channels < 3 ? 1 : 3;
+  const alphaGain = isUnsigned(picture) ? 1 : 65535;
+  const halfRange = white / 2 - black / 2; // the whole may be too large for a float64
+  const out = new Uint16Array(pixels.length);
+  for (let channel = 0; channel < channels; channel++) {
     for (let at = channel; at < out.length; at += channels) {
-      out[at] = Math.min(Math.max((pixels[at] - black) * gain + 0.5, 0), 65535);
+      const sample = Number(pixels[at]);
+      const level = channel < colours ? 65535 * ((sample / 2 - black / 2) / halfRange) : alphaGain * sample;
+      out[at] = Math.min(Math.max(level + 0.5, 0), 65535);
     }
   }
   return { ...picture, pixels: out };
+}
+
+/**
+ * A picture as the screen has it: stretched if it has levels, and transparent in its holes.
+ * @param {Picture} original
+ * @param {Levels} [levels]
+ * @returns {Picture}
+ */
+export function onScreen(original, levels) {
+  const picture = levels ? stretched(original, levels) : original;
+  const { width, height, channels, pixels, holes } = picture;
+  const colours = channels < 3 ? 1 : 3;
+  if (!holes && (channels === colours || isUnsigned(original))) return picture;
+  const out = arrayLike(pixels, width * height * (colours + 1));
+  const opaque = 256 ** pixels.BYTES_PER_ELEMENT - 1;
+  for (let pixel = 0, from = 0, to = 0; to < out.length; pixel++, from += channels, to += colours + 1) {
+    const alpha = channels > colours ? pixels[from + colours] : opaque;
+    if (holes?.[pixel] || !alpha) continue;
+    for (let colour = 0; colour < colours; colour++) out[to + colour] = pixels[from + colour];
+    out[to + colours] = alpha;
+  }
+  return { ...picture, channels: colours + 1, pixels: out };
 }

@@ -9,8 +9,10 @@
 import { evenScale, Slider } from "../../web/controls.js";
 import { byId, html, nameElement, setText } from "../../web/dom.js";
 import { formatBytes, formatCount, formatSample } from "../../web/numbers.js";
+import { pictureFrames } from "../decoder/bands.js";
 import { IsvdFile } from "../decoder/index.js";
-import { inTrueColours, isUnsigned, pageLook, trueSize, upright } from "../decoder/shown.js";
+import { inTrueColours, isUnsigned, pageLook, trueSize } from "../decoder/shown.js";
+import { MASKED } from "../decoder/stack/holes.js";
 import { ContrastControls } from "./contrast-controls.js";
 import { sentence } from "./entries.js";
 import { bitmapOf, makePng } from "./present.js";
@@ -108,9 +110,9 @@ export class Detail {
 
   /** @param {Opened} opened */
   addSliders(opened) {
-    const { frames, rank, layout } = opened.facts;
+    const { pictures, rank, layout } = opened.facts;
     const sliders = [
-      { key: /** @type {const} */ ("frame"), name: "Frame", symbol: "", last: frames, scale: evenScale },
+      { key: /** @type {const} */ ("frame"), name: "Frame", symbol: "", last: pictures, scale: evenScale },
       { key: /** @type {const} */ ("rank"), last: rank, ...(layout === "stack" && { name: "Components", symbol: "" }) },
     ];
     for (const { key, ...options } of sliders.filter(({ last }) => last > 1)) {
@@ -154,7 +156,7 @@ export class Detail {
     const bitmap = await bitmapOf({ picture, levels }, opened.runner);
     signal.throwIfAborted();
     opened.shown = frame;
-    showFrameName(opened.facts, frame.choice);
+    showFrameName(picture);
     this.stage.show(bitmap, trueSize(picture));
     byId("save-png").ariaDisabled = "false";
   }
@@ -163,12 +165,15 @@ export class Detail {
   showReading(pixel) {
     if (!pixel || !this.opened?.shown) return setText("reading", "");
     const { stored, picture } = this.opened.shown;
-    const [samples, colour] = [stored, picture].map(({ width, channels, pixels }) => {
-      const at = (pixel.y * width + pixel.x) * channels;
-      return Array.from(pixels.subarray(at, at + channels), formatSample).join(", ");
-    });
-    const code = stored === picture ? "" : ` (stored as ${samples})`;
-    setText("reading", `row ${pixel.y}, column ${pixel.x}: ${colour}${code}`);
+    const at = pixel.y * stored.width + pixel.x;
+    const digits = stored.type === "float64" ? 17 : 7;
+    const [samples, colour] = [stored, picture].map(({ channels, pixels }) =>
+      [...pixels.subarray(at * channels, (at + 1) * channels)].map((sample) => formatSample(sample, digits)).join(", "),
+    );
+    const hole = stored.holes?.[at];
+    const meaning = hole ? (hole === MASKED ? "masked" : "no data") : colour;
+    const code = meaning === samples ? "" : ` (stored as ${samples})`;
+    setText("reading", `row ${pixel.y}, column ${pixel.x}: ${meaning}${code}`);
   }
 
   /**
@@ -199,7 +204,7 @@ export class Detail {
     const runner = this.pool.runner(new AbortController().signal);
     const { picture } = await decodeFrame(opened, choice, runner);
     const png = await runner.run(makePng, { picture, levels: isUnsigned(picture) ? undefined : levelsOf(picture) });
-    const frame = facts.frames > 1 ? `-frame-${choice.frame}` : "";
+    const frame = facts.pictures > 1 ? `-frame-${choice.frame}` : "";
     const rank = choice.rank && choice.rank < facts.rank ? `-rank-${choice.rank}` : "";
     download(png, `${stem(entry)}${frame}${rank}.png`);
   }
@@ -211,14 +216,14 @@ async function saveIsvd({ entry }) {
 }
 
 /** @type {(opened: Opened, choice: Choice, runner: Runner) => Promise<Frame>} */
-async function decodeFrame({ file, facts, shown }, choice, runner) {
+async function decodeFrame({ file, shown }, choice, runner) {
   if (choice === shown?.choice) return shown;
-  const stored = upright({ ...facts, pixels: await file.pixels(choice, runner) });
+  const stored = await file.picture(choice, runner);
   return { choice, stored, picture: inTrueColours(stored) };
 }
 
 /** @param {Facts} facts */
-const shapeOf = ({ frames, height, width, channels, type }) => [frames, height, width, channels, type].join();
+const shapeOf = ({ pictures, height, width, channels, type }) => [pictures, height, width, channels, type].join();
 
 /** @type {(text: string, busy: boolean) => void} */
 function setStatus(text, busy) {
@@ -228,11 +233,12 @@ function setStatus(text, busy) {
 
 /** @param {Opened} opened */
 function showFacts({ entry, facts }) {
-  const { width, height, frames, channels, type, metadata } = facts;
+  const { width, height, pictures, type, metadata } = facts;
+  const channels = facts.channels * pictureFrames(facts)[0].length;
   const { orientation, hasPalette } = pageLook(facts);
   const depth = { uint8: "8-bit", uint16: "16-bit" }[type] ?? type;
   const parts = [
-    frames > 1 && `${formatCount(frames)} frames`,
+    pictures > 1 && `${formatCount(pictures)} frames`,
     orientation < 5 ? `${width} × ${height}` : `${height} × ${width}`,
     `${depth} ${hasPalette ? "with a palette" : CHANNEL_NAMES[channels - 1]}`,
     metadata.icc && "colour profile",
@@ -241,9 +247,9 @@ function showFacts({ entry, facts }) {
   setText("facts", parts.filter(Boolean).join(" · "));
 }
 
-/** @type {(facts: Facts, choice: Choice) => void} */
-function showFrameName({ metadata }, { frame = 1 }) {
-  const names = metadata.origin?.names;
+/** @param {Picture} picture */
+function showFrameName({ metadata, frame = 1 }) {
+  const names = metadata?.origin?.names;
   const name = Array.isArray(names) && names[frame - 1];
   byId("frame-name").replaceChildren(...(typeof name === "string" ? [nameElement(name)] : []));
 }

@@ -5,7 +5,7 @@
 import { html, nameElement } from "../../web/dom.js";
 import { formatBytes } from "../../web/numbers.js";
 import { IsvdFile } from "../decoder/index.js";
-import { inTrueColours, trueSize, upright } from "../decoder/shown.js";
+import { inTrueColours, trueSize } from "../decoder/shown.js";
 import { automaticLevels, startsStretched } from "./contrast.js";
 import { sentence } from "./entries.js";
 import { bitmapOf, makeThumbnail } from "./present.js";
@@ -80,12 +80,12 @@ export class Gallery {
     try {
       const file = new IsvdFile(await entry.read());
       const facts = await file.describe();
-      const picture = inTrueColours(upright({ ...facts, pixels: await file.pixels({ frame: 1 }, runner) }));
+      const picture = inTrueColours(await file.picture({}, runner));
       const levels = startsStretched(picture, file.header.frames > 0) ? automaticLevels(picture) : undefined;
       const bitmap = await bitmapOf({ picture, levels }, runner);
       const thumbnail = await runner.run(makeThumbnail, { bitmap, size: trueSize(picture) }, [bitmap]);
       box.append(html("img", { src: URL.createObjectURL(thumbnail), alt: "", draggable: false }));
-      if (facts.frames > 1) box.parentElement?.lastElementChild?.prepend(`${facts.frames} frames · `);
+      if (facts.pictures > 1) box.parentElement?.lastElementChild?.prepend(`${facts.pictures} frames · `);
     } catch (error) {
       if (!controller.signal.aborted) {
         box.append(sentence(error));

@@ -5,7 +5,8 @@
 /** @import { Levels } from "./contrast.js" */
 /** @import { Point } from "./stage.js" */
 import { encodePng } from "../decoder/png.js";
-import { stretched } from "./contrast.js";
+import { onScreen } from "./contrast.js";
+import { checkerboard } from "./stage.js";
 
 /** @typedef {{ picture: Picture, levels?: Levels }} Showing */
 
@@ -24,7 +25,7 @@ export async function bitmapOf(showing, runner) {
 
 /** @param {Showing} showing */
 export async function makeImage({ picture, levels }) {
-  const shown = levels ? stretched(picture, levels) : picture;
+  const shown = onScreen(picture, levels);
   const { icc, srgb, gamma } = picture.metadata ?? {};
   if (!icc && !gamma) return createImageBitmap(imageData(shown));
   // Through a PNG, the browser treats a profile or a gamma just as it does in the one that `decompress` writes.
@@ -34,7 +35,7 @@ export async function makeImage({ picture, levels }) {
 /** @param {Picture} picture */
 function imageData({ width, height, channels, pixels }) {
   const bytes = pixels instanceof Uint8Array ? pixels : new Uint8Array(pixels.length);
-  if (bytes !== pixels) for (let at = 0; at < bytes.length; at++) bytes[at] = pixels[at] / 257 + 0.5;
+  if (bytes !== pixels) for (let at = 0; at < bytes.length; at++) bytes[at] = Number(pixels[at]) / 257 + 0.5;
   const image = new ImageData(width, height);
   const view = new DataView(image.data.buffer);
   const green = channels < 3 ? 0 : 1,
@@ -55,6 +56,8 @@ export async function makeThumbnail({ bitmap, size }) {
   const [width, height] = [size.x, size.y].map((side) => Math.ceil((side * THUMBNAIL_SIDE) / Math.max(size.x, size.y)));
   const canvas = new OffscreenCanvas(width, height);
   const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.fillStyle = context.createPattern(checkerboard(), "repeat") ?? "white";
+  context.fillRect(0, 0, width, height);
   context.imageSmoothingEnabled = height < 4 * bitmap.height;
   context.imageSmoothingQuality = "high";
   context.drawImage(bitmap, 0, 0, width, height);
@@ -64,5 +67,5 @@ export async function makeThumbnail({ bitmap, size }) {
 
 /** @param {Showing} showing */
 export function makePng({ picture, levels }) {
-  return encodePng(levels ? stretched(picture, levels) : picture);
+  return encodePng(levels ? onScreen(picture, levels) : picture);
 }

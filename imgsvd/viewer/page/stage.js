@@ -251,7 +251,7 @@ export class Stage {
 }
 
 /** What shows through a transparent picture. */
-function checkerboard() {
+export function checkerboard() {
   const canvas = new OffscreenCanvas(16, 16);
   const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.fillStyle = "#bbb";

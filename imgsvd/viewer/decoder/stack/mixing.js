@@ -7,6 +7,7 @@ import { cosineMatrix, inverseCosineTransform, runningSum } from "../cosine.js";
 import { damaged } from "../errors.js";
 import { readRestoration } from "../patch/settings.js";
 import { IntegerDecoder, integerList } from "../range-decoder.js";
+import { SAMPLE_TYPES } from "./types.js";
 
 /**
  * @typedef {ReturnType<typeof readMixing>} Mixing
@@ -14,9 +15,6 @@ import { IntegerDecoder, integerList } from "../range-decoder.js";
  */
 
 const [DELTAS, COSINES] = [1, 2];
-
-/** @type {Record<string, number[]>} */
-const SAMPLE_RANGES = { uint8: [0, 255], uint16: [0, 65535], int16: [-32768, 32767], float32: [-(2 ** 128), 2 ** 128] };
 
 /** @param {boolean[]} conditions */
 function checkMixing(...conditions) {
@@ -28,12 +26,11 @@ function checkMixing(...conditions) {
  * @param {Header} header
  * @param {Bytes} payload
  */
-function readOutline({ frames, channels, type }, payload) {
+function readOutline({ frames, channels }, payload) {
   const reader = new Reader(payload);
   const [lowest, highest, octaves, step] = [0, 1, 2, 3].map(() => reader.float(4));
   const [lapped, filterCount] = reader.take(2);
   const groupCount = reader.unsigned(4);
-  checkMixing(SAMPLE_RANGES[type][0] <= lowest, lowest <= highest, highest <= SAMPLE_RANGES[type][1]);
   checkMixing(Math.abs(octaves) <= 200, step >= 1 / 16, step <= 16, lapped <= 1, groupCount >= 1, groupCount <= frames);
 
   const [sizeList, details, entries, ...filters] = splitChunks(reader.rest(), 3 + filterCount);
@@ -59,6 +56,8 @@ export const mostComponents = (header, payload) =>
 /** @param {{ header: Header, payload: Bytes }} input */
 export function readMixing({ header, payload }) {
   const { fields, sizes, details, entries, filters } = readOutline(header, payload);
+  const [, least, most] = SAMPLE_TYPES[header.type];
+  checkMixing(least <= fields.lowest, fields.lowest <= fields.highest, fields.highest <= most);
   const components = sizes.reduce((sum, { count }) => sum + count, 0);
   const vectors = components + sizes.length;
   const runs = integerList(details, 4 * vectors + 2 * components - sizes.length);
