@@ -84,6 +84,16 @@ def test_a_file_with_a_profile_looks_as_its_png_does_and_can_be_saved(other_brow
     assert back.metadata.icc == picture.metadata.icc
 
 
+@pytest.mark.parametrize("name", ["exact-int64", "low-bits-float32-colour", "bounded-float16", "lossy-uint64"])
+def test_a_stack_of_any_type_is_shown_with_its_holes(shown, name):
+    stack = imgsvd.load_stack(golden(f"measurement/{name}"))
+    drawn, holes = shown(golden(f"measurement/{name}")), stack.holes[0]
+    assert set(drawn[holes].ravel()) <= {0x99, 0xBB}
+    valid = stack.pixels[0][~holes]
+    levels = (drawn if holes.ndim == 3 else drawn[..., 0])[~holes]
+    assert np.corrcoef((valid - valid.min()).astype(float), levels)[0, 1] > 0.999
+
+
 def test_each_kind_of_file_gets_its_thumbnail(other_browser, tmp_path):
     names = ["patch-photo", "patch-metadata", "rank-rgb-8", "exact/stack-float"]
     (tmp_path / "view.html").write_bytes(viewer_builder.page_bytes([(name, golden(name)) for name in names]))
