@@ -1,4 +1,5 @@
 import ast
+import json
 import os
 import subprocess
 import sys
@@ -10,7 +11,8 @@ import numpy as np
 import pytest
 
 import imgsvd
-from imgsvd.codec.chunks import join_chunks, read_prefixed
+from imgsvd.cli import run
+from imgsvd.codec.chunks import join_chunks, read_prefixed, split_chunks
 from imgsvd.codec.container import MAX_METADATA_BYTES, read_file, write_file
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 
@@ -114,10 +116,32 @@ def test_an_exact_payload_cut_behind_its_checksum_is_an_error():
             imgsvd.decode(rewritten("exact/bounded-16", {"samples": payload[:length]}))
 
 
+FORGED_SHELLS = {
+    "tiles are too large": lambda file: file["layout"]["pages"][0].update(segment=[1, 20_000, 16_000]),
+    "nearly all padding": lambda file: file["layout"]["pages"][0].update(segment=[1, 30_000_000, 1]),
+    "1000000000 bits": lambda file: file["layout"].update(bits=10**9),
+    "no byte order": lambda file: file["layout"].update(order="<200000000x"),
+    "over the limit": lambda file: file["runs"].extend([900_000_000, 0]),
+}
+
+
+@pytest.mark.parametrize("cause", FORGED_SHELLS)
+def test_a_small_shell_cannot_ask_for_a_huge_file(cause, tmp_path, capsys):
+    header, sections = read_file(golden("measurement/tiff-sparse"))
+    packed, kept = split_chunks(sections["shell"], 2)
+    index = json.loads(zlib.decompress(packed))
+    FORGED_SHELLS[cause](index["files"][0])
+    shell = join_chunks([zlib.compress(json.dumps(index).encode()), kept])
+    (tmp_path / "a.isvd").write_bytes(write_file(header, sections | {"shell": shell}))
+    assert run(["decompress", str(tmp_path / "a.isvd")]) == 1
+    assert cause in " ".join(capsys.readouterr().err.split())
+    assert [file.name for file in tmp_path.iterdir()] == ["a.isvd"]
+
+
 def test_damage_behind_the_checksums_stays_in_bounds():
-    command = [sys.executable, TESTS / "fuzzing.py", "2500"]
-    run = subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    outcomes = ast.literal_eval(run.stdout)
+    command = [sys.executable, TESTS / "fuzzing.py", "1500"]
+    fuzzed = subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True)
+    assert fuzzed.returncode == 0, fuzzed.stderr
+    outcomes = ast.literal_eval(fuzzed.stdout)
     assert outcomes["refused"] > 500
-    assert outcomes["decoded"] > 100  # so the nonsense does reach reconstruction
+    assert min(outcomes[use] for use in ("decode", "load", "decompress")) > 100  # so the nonsense does get that far

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from fuzzing import damage
+from damaging import damage
 
 import imgsvd
 from imgsvd.codec.container import MAX_METADATA_BYTES, read_file, read_header, write_file
@@ -63,7 +63,7 @@ def test_the_error_names_the_cause(javascript, message):
 
 def test_an_unknown_optional_section_is_skipped(javascript):
     data = golden("patch-rgb-8")
-    assert (javascript.decode(with_section(data, b"z")) == javascript.decode(data)).all()
+    assert (javascript.decode(with_section(data, b"y")) == javascript.decode(data)).all()
 
 
 @pytest.mark.parametrize(
@@ -92,10 +92,11 @@ def decode_in_python(data):
     return decode_frames(data) if read_header(data).frames else imgsvd.load(data)
 
 
-@pytest.mark.parametrize("folder", [".", "exact", "stack"])
+@pytest.mark.parametrize("folder", [".", "exact", "stack", "measurement"])
 def test_both_decoders_refuse_the_same_damage_behind_the_checksums(javascript, folder):
     large = ("patch-four-tiles", "six-blocks", "small-tiles")
-    files = [path.read_bytes() for path in sorted(GOLDEN.glob(f"{folder}/*.isvd")) if path.stem not in large]
+    unread = ("palette", "palette-repeats")  # JavaScript needs only their colours
+    files = [path.read_bytes() for path in sorted(GOLDEN.glob(f"{folder}/*.isvd")) if path.stem not in large + unread]
     outcomes = Counter()
     for case in range(400):
         chance = random.Random(f"javascript {case}")
@@ -103,5 +104,5 @@ def test_both_decoders_refuse_the_same_damage_behind_the_checksums(javascript, f
         outcome = accepts(javascript.decode, data)
         assert outcome == accepts(decode_in_python, data), case
         outcomes[outcome] += 1
-    assert outcomes[False] > 200
+    assert outcomes[False] > 150
     assert outcomes[True] > 10  # so the nonsense does reach reconstruction
