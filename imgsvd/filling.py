@@ -39,7 +39,8 @@ def fill_holes(frames: np.ndarray, holes: np.ndarray, lowest: float, highest: fl
 def _filled_planes(planes: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """For K×H×W planes that are 0 where they are missing. One that is missing altogether stays so."""
     present = np.flatnonzero(~missing.all(axis=(1, 2)))
-    missing = missing[present]
+    if not len(missing := missing[present]):
+        return planes
     counts = (~missing).sum(axis=(1, 2), keepdims=True)
     means = planes[present].sum(axis=(1, 2), keepdims=True) / counts
     centred = np.where(missing, 0, planes[present] - means)

@@ -144,6 +144,8 @@ def _mode_of(pixels: np.ndarray) -> str:
 
 def _info(description: Description) -> dict[str, object]:
     metadata = description.metadata
+    if metadata.icc and metadata.icc[16:20] == b"CMYK":  # a stack of inks is shown in sRGB
+        metadata = replace(metadata, icc=None, srgb=True)
     info: dict[str, object] = {
         "icc_profile": embedded_profile(metadata, description.header.colour_channels),
         "exif": metadata.exif and PREFIX + metadata.exif,

@@ -91,9 +91,8 @@ class Codec(ArrayBytesCodec):
             return subject.encode(self._target())
         # Zarr rewrites a whole chunk to change a part of it. On a fixed grid, the errors of that do not add up.
         rounded = StackSubject(replace(subject.image, pixels=on_grid(subject.image, self.max_error), origin={}))
-        pixels = rounded.image.pixels
-        if pixels.dtype == np.float32 and pixels.tobytes() == nearest_on_grid(pixels, self.max_error)[0].tobytes():
-            return rounded.encode(Target(max_error=0.4 * float_spacing(self.max_error)))  # near enough to round back
+        if _rounds_back(rounded.image, self.max_error):
+            return rounded.encode(Target(max_error=0.4 * float_spacing(self.max_error)))
         return rounded.encode(Target())
 
     def _decode(self, data: bytes) -> np.ndarray:
@@ -101,3 +100,11 @@ class Codec(ArrayBytesCodec):
         if self.max_error and frames.dtype.kind == "f" and stated_bound(read_file(data)[1]["samples"]):
             return nearest_on_grid(frames, self.max_error)[0]
         return frames
+
+
+def _rounds_back(stack: Stack, max_error: float) -> bool:
+    """Whether float32 samples are all on the grid, and so small that a near value would round to each again."""
+    pixels, largest = stack.pixels, max(-stack.survey.lowest, stack.survey.highest)
+    if pixels.dtype != np.float32 or largest > 2**19 * float_spacing(max_error):
+        return False
+    return pixels.tobytes() == nearest_on_grid(pixels, max_error)[0].tobytes()

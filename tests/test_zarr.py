@@ -136,3 +136,10 @@ def test_any_type_is_exact_by_default(dtype):
     array = array_for(data, (5, 32, 32))
     array[:] = data
     np.testing.assert_array_equal(array[:], data, strict=True)
+
+
+def test_a_bound_finer_than_the_largest_floats_can_tell_still_holds():
+    data = np.geomspace(1e-3, 1e9, 4 * 20 * 20, dtype=np.float32).reshape(4, 20, 20)
+    array = array_for(data, data.shape, max_error=0.01)
+    array[:] = data
+    assert largest_error(array, data) <= 0.01

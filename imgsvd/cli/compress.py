@@ -149,10 +149,11 @@ def _number(text: str) -> float:
 
 
 def _is_input(path: Path) -> bool:
-    from imgsvd.files.stacks.envi import is_header
+    from imgsvd.files.stacks.envi import other_file
     from imgsvd.files.tree import is_image
 
-    return path.suffix.lower() == ".npy" or (path.suffix.lower() == ".hdr" and is_header(path)) or is_image(path)
+    suffix = path.suffix.lower()
+    return suffix == ".npy" or (suffix == ".hdr" and bool(other_file(path))) or is_image(path)
 
 
 def _image_format(inputs: list[str], output: str | None, stack: bool, ranks: int) -> str | None:

@@ -56,6 +56,11 @@ class Reading:
         format = format_of(peek(file, SIGNATURE_BYTES))
         if (format is None and is_stack(file)) or (self.frame is None and is_measurement(file)):
             return self._from_stack(file, admit)
+        if self.frame and format == "TIFF":
+            from imgsvd.files.stacks.tiff import declares_holes
+
+            if declares_holes(file):  # a picture has none
+                return self._from_stack(file, admit)
         try:
             picture = load(file, self.frame, admit=lambda width, height: admit(1, width, height))
         except SampleError:

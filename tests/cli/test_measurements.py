@@ -157,6 +157,12 @@ def test_transparency_is_no_part_of_a_dim_maps_range(cli):
         np.testing.assert_array_equal(tifffile.imread(round_trip(cli, "a.tif", target)[1])[..., 3], pixels[..., 3])
 
 
+def test_colours_of_any_type_can_be_made_gray(cli):
+    Path("a.tif").write_bytes(tiff((BANDS[..., :3] - 2000.5, {"photometric": "rgb"})))
+    luma = (BANDS[..., :3] - 2000.5) @ [0.299, 0.587, 0.114]
+    np.testing.assert_allclose(tifffile.imread(round_trip(cli, "a.tif", "--gray")[1]), luma, atol=0.05)
+
+
 def test_nan_behind_lercs_mask_is_a_hole(cli):
     strip = imagecodecs.lerc_encode(FRAMES[0] / np.float32(7), masks=VALID, version=4)
     options = {"compression": "lerc", "rowsperstrip": 40, "shape": VALID.shape, "dtype": "float32"}
@@ -265,6 +271,19 @@ def test_an_envi_cube_in_a_tree_is_one_input(cli):
     assert files("back") == ["a.decoded.dat", "a.decoded.hdr"]
     np.testing.assert_array_equal(imgsvd.load_stack("back/a.decoded.hdr").holes, FRAMES[0, 0, 0] == FRAMES)
     assert_one_line(cli("decompress small/a.isvd -fo day/other.hdr --frame 1"), 1, "ENVI")
+
+
+@pytest.mark.parametrize("header", ["day/a.hdr", "day/a.tif.hdr"])
+def test_a_header_that_only_describes_a_tiff_is_no_cube(cli, header):
+    envi(header, "day/a.tif")
+    Path("day/a.tif").write_bytes(UNCOMPRESSED["pages"]())
+    assert cli("compress -r day -o small --json").record["input"] == str(Path("day/a.tif"))
+
+
+def test_one_frame_keeps_its_holes(cli):
+    marked = np.where(VALID, FRAMES, 0)
+    Path("a.tif").write_bytes(tiff((marked, {"planarconfig": "separate", "extratags": [(*NO_DATA[:3], "0", True)]})))
+    np.testing.assert_array_equal(tifffile.imread(round_trip(cli, "a.tif", "--frame 2 -q 50")[1]) > 0, VALID)
 
 
 def test_what_is_wrong_with_an_envi_cube_is_named(cli):

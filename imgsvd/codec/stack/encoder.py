@@ -26,7 +26,7 @@ from imgsvd.codec.stack.exact import Sections, lossless_sections, stack_file
 from imgsvd.codec.stack.kept import write_kept
 from imgsvd.codec.stack.progress import Meter, Progress
 from imgsvd.codec.stack.rank import check_entries, decompose_stack, matrix_shape
-from imgsvd.codec.stack.scaling import value_limits, write_scaling
+from imgsvd.codec.stack.scaling import write_scaling
 from imgsvd.codec.stack.shell import write_shell
 from imgsvd.codec.target import Target, check_fits, option
 from imgsvd.codec.threads import ParallelMap, thread_pool
@@ -85,18 +85,25 @@ def is_stored_exactly(stack: Stack, target: Target) -> bool:
     """Whether that is asked for, or the only safe way: between two classes, or two marks, no value is nearly right."""
     if target.is_lossless or not target.is_given:
         return True
-    dtype, (least, most) = stack.pixels.dtype, value_limits(stack.pixels.dtype)
-    if target.rank or (target.size and not stack.origin.get("exact_only")):
+    if target.rank:
         return False
-    if target.max_error and dtype.kind != "f" and target.max_error < 1:
-        return True
-    is_too_wide = not (least <= stack.survey.lowest and stack.survey.highest <= most) and not target.max_error
-    return bool(stack.origin.get("exact_only")) or (stack.survey.has_few_values and not target.noise) or is_too_wide
+    if target.max_error and stack.pixels.dtype.kind != "f":
+        return target.max_error < 1 or bool(stack.origin.get("exact_only")) or stack.survey.has_few_values
+    has_few_values = stack.survey.has_few_values and not (target.noise or target.size)
+    return bool(stack.origin.get("exact_only")) or has_few_values or _is_beyond_float64(stack)
+
+
+def _is_beyond_float64(stack: Stack) -> bool:
+    """Whether that cannot tell its whole numbers apart, or cannot hold the squares of its floats."""
+    largest = max(abs(stack.survey.lowest), abs(stack.survey.highest))
+    return bool(largest > 2**53 if stack.pixels.dtype.kind != "f" else largest and not 1e-130 < largest < 1e130)
 
 
 def left_vectors(stack: Stack, target: Target) -> np.ndarray:
     """The left singular vectors, up to the target's rank."""
     assert target.rank
+    if _is_beyond_float64(stack):
+        raise Error("its values are too large or too small for an SVD in float64; scale them first")
     return decompose_stack(stack.filled, target.rank)[0]
 
 
@@ -202,9 +209,7 @@ class _Writer:
         """What the coded frames may be off by, so that the stack's are within `max_error`; 0 if that is too little."""
         survey, dtype = self._stack.survey, self._frames.dtype
         largest = max(abs(survey.lowest), abs(survey.highest))
-        if not self._is_float and (
-            survey.highest - survey.lowest >= 2**16 or largest > value_limits(np.dtype("i8"))[1]
-        ):
+        if not self._is_float and (survey.highest - survey.lowest >= 2**16 or _is_beyond_float64(self._stack)):
             return 0
         if not (scaling := self._coded.scaling):
             return max_error if self._is_float else math.floor(max_error)

@@ -27,12 +27,20 @@ def by_strips(change: Callable[[np.ndarray], np.ndarray], pixels: np.ndarray) ->
     return result
 
 
+def luma_of(colours: np.ndarray) -> np.ndarray:
+    """The brightness of …×3 RGB samples, in their own type."""
+    if colours.dtype in (np.uint8, np.uint16):
+        return ((colours @ _LUMA + 0x8000) >> 16).astype(colours.dtype)
+    luma = colours @ (_LUMA / 65536)
+    return (luma if colours.dtype.kind == "f" else np.rint(luma)).astype(colours.dtype)
+
+
 def to_gray(picture: Picture) -> Picture:
     """The luma of Pillow's `convert("L")`, at the picture's own depth, with its alpha and its profile's tone curve."""
 
     def luma(strip: np.ndarray) -> np.ndarray:
         colour, alpha = split_alpha(strip)
-        return join_alpha(((colour @ _LUMA + 0x8000) >> 16).astype(strip.dtype)[..., None], alpha)
+        return join_alpha(luma_of(colour)[..., None], alpha)
 
     if split_alpha(picture.pixels)[0].shape[2] == 1:
         return picture

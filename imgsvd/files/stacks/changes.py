@@ -5,8 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from imgsvd.errors import Error
-from imgsvd.files.images.colour import resized_plane, size_within, to_gray
+from imgsvd.files.images.colour import luma_of, resized_plane, size_within, to_gray
 from imgsvd.files.stacks.origin import as_plain_frames, without
 from imgsvd.files.stacks.shown import trusting_origin
 from imgsvd.picture import Picture
@@ -19,18 +18,16 @@ def gray_stack(stack: Stack) -> Stack:
     """The stack itself, if it is gray already. A pixel with a hole in any colour keeps that hole."""
     if stack.pixels.ndim == 3:
         return stack
-    if stack.pixels.dtype not in (np.uint8, np.uint16):
-        raise Error(f"only uint8 or uint16 colours can be made gray, and these are {stack.pixels.dtype.name}")
     luma = np.empty(stack.pixels.shape[:3], stack.pixels.dtype)
-    for number, frame in enumerate(stack.pixels):
-        gray = to_gray(Picture(frame, stack.metadata))
-        luma[number] = gray.pixels
+    for number, frame in enumerate(stack.filled):
+        luma[number] = luma_of(frame)
+    metadata = to_gray(Picture(np.zeros((1, 1, 3), np.uint8), stack.metadata)).metadata
     if stack.holes is not None:
         holes = np.take_along_axis(stack.pixels, stack.holes.argmax(axis=3)[..., None], 3)[..., 0]
         np.copyto(luma, holes, where=stack.holes.any(axis=3))
     mask = None if stack.mask is None else stack.mask.max(axis=3)
     origin = as_plain_frames(stack.origin)
-    return replace(stack, pixels=luma, metadata=gray.metadata, origin=origin, mask=mask, shell=None)
+    return replace(stack, pixels=luma, metadata=metadata, origin=origin, mask=mask, shell=None)
 
 
 def resized_stack(stack: Stack, long_side: int) -> Stack:

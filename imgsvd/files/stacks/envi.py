@@ -11,6 +11,7 @@ from imgsvd.errors import Error
 from imgsvd.files.source import length, opened, peek
 from imgsvd.files.stacks.arrays import read_array
 from imgsvd.files.stacks.origin import parse_number
+from imgsvd.files.tree import IMAGE_SUFFIXES
 from imgsvd.shell import FileShell, Shell
 from imgsvd.stack import AdmitStack, Stack
 
@@ -24,9 +25,10 @@ _LONGEST_HEADER = 16_000_000
 def cube_files(path: Path) -> tuple[Path, Path] | None:
     """The header and the data of the cube that this is one of the two files of."""
     if path.suffix.lower() == ".hdr":
-        if not is_header(path):
+        if not _is_header(path):
             return None
-        if not (found := _existing(path.with_suffix(""), DATA_SUFFIXES)):
+        found = _existing(path.with_suffix(""), DATA_SUFFIXES)
+        if not (found := [each for each in found if each.suffix.lower() not in IMAGE_SUFFIXES]):  # as for a.tif.hdr
             raise Error(f"this ENVI header has no data beside it, such as {path.stem}.img; put the two together")
         if len(found) > 1:
             raise Error(f"{found[0].name} and {found[1].name} could both be this header's data; name one of them")
@@ -34,7 +36,7 @@ def cube_files(path: Path) -> tuple[Path, Path] | None:
     if path.suffix.lower() not in DATA_SUFFIXES or not path.is_file():
         return None
     headers = [*_existing(path, [".hdr"]), *_existing(path.with_suffix(""), [".hdr"])]
-    return next(((header, path) for header in headers if is_header(header)), None)
+    return next(((header, path) for header in headers if _is_header(header)), None)
 
 
 def other_file(path: Path) -> tuple[Path, ...]:
@@ -45,7 +47,7 @@ def other_file(path: Path) -> tuple[Path, ...]:
         return ()
 
 
-def is_header(path: Path) -> bool:
+def _is_header(path: Path) -> bool:
     """Other formats name their headers .hdr too."""
     with suppress(Error), opened(path) as file:
         return peek(file, 16).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"ENVI")

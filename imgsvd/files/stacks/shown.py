@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from imgsvd.errors import DamagedFileError, Error
+from imgsvd.files.images.profiles import fitted_profile
 from imgsvd.files.images.readers.raster import Raster
 from imgsvd.files.images.readers.samples import make_unsigned
 from imgsvd.files.images.reading import turned_upright
 from imgsvd.files.stacks.origin import as_plain_frames, without
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, PALETTE, RGB, YCBCR, Bands
-from imgsvd.picture import Palette, Picture
+from imgsvd.picture import Palette, Picture, split_alpha
 from imgsvd.stack import Stack
 
 _ORIENTATION = 274
@@ -100,7 +101,8 @@ def as_shown(stack: Stack) -> Picture:
                 np.frombuffer(bytes.fromhex(entries), np.uint8).reshape(-1, raster.samples.shape[2]), upright
             )
     altered, notices = stack.altered or raster.altered, (*stack.notices, *raster.notices)
-    return Picture(upright, raster.metadata, 1, stack.file_bytes, notices, altered, raster.rounding, palette)
+    metadata = fitted_profile(raster.metadata, split_alpha(upright)[0].shape[2])
+    return Picture(upright, metadata, 1, stack.file_bytes, notices, altered, raster.rounding, palette)
 
 
 def _bands(origin: dict[str, Any]) -> Bands:

@@ -38,6 +38,13 @@ def is_measurement(file: BinaryIO) -> bool:
         return page.pictures > 1 or not (is_plain and is_unsigned) or description.is_marked(tags)
 
 
+def declares_holes(file: BinaryIO) -> bool:
+    """Whether it has a no-data value or a mask."""
+    with _explained(file) as index:
+        has_mask = any(page.role == "mask" for page in index.pages)
+        return has_mask or bool(description.declared_no_data(index.tags_of(index.pages[0])))
+
+
 def count_pictures(file: BinaryIO) -> int:
     """How many the main pages hold."""
     with _explained(file) as index:
@@ -65,7 +72,8 @@ def read(file: BinaryIO, admit: AdmitStack) -> Stack:
         metadata = with_notes(*tiff_notes.described(file, index.tags_of(first)))[0]
         is_turned = first.kind.orientation >= 5
         size = (height, width) if is_turned else (width, height)
-        metadata = for_upright(fitted_profile(metadata, min(bands.colours, 3)), *size, transposed=is_turned)
+        metadata = metadata if bands.colours > 3 else fitted_profile(metadata, bands.colours)  # inks need theirs
+        metadata = for_upright(metadata, *size, transposed=is_turned)
         notices = []
         if others := origin.get("other_pages"):
             notices.append(f"{others} of its pages are unlike the rest, so they are not among the frames")

@@ -80,12 +80,13 @@ def _as_it_was(stack: Stack) -> tuple[np.ndarray, dict[str, Any]]:
     samples = (bands if page["separate"] else np.moveaxis(bands, 1, -1)).reshape(origin["shape"])
     if page["bilevel"]:
         samples = (samples > 127) != (page["photometric"] == PHOTOMETRIC.MINISWHITE)
+        samples = samples.view(np.uint8) if page["photometric"] == PHOTOMETRIC.PALETTE else samples
     options: dict[str, Any] = {"photometric": page["photometric"], "extrasamples": page["extra"] or None}
     if page["samples"] > 1:
         options["planarconfig"] = "separate" if page["separate"] else "contig"
     if "colormap" in origin:
         colormap = np.array(origin["colormap"], np.uint16)
-        if page["photometric"] == PHOTOMETRIC.PALETTE and not page["bilevel"]:  # 4-bit indices are now whole bytes
+        if page["photometric"] == PHOTOMETRIC.PALETTE:  # shorter indices are now whole bytes
             colormap = np.pad(colormap, [(0, 0), (0, 256**samples.itemsize - colormap.shape[1])])
         options["colormap"] = colormap
     if "ome" in origin:

@@ -9,7 +9,6 @@ from scipy.ndimage import gaussian_filter
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
-from imgsvd.codec import encoder
 from imgsvd.codec.container import read_header
 from imgsvd.codec.decoder import measure
 from imgsvd.codec.defaults import choose_default
@@ -150,7 +149,7 @@ def test_a_psnr_gets_an_exact_file_where_that_is_smaller_or_the_only_way(make, p
 
 @pytest.mark.parametrize("name", ["colour", "gray", "on white"])
 def test_an_ordinary_psnr_does_not_pay_for_an_exact_file(name, monkeypatch):
-    monkeypatch.setattr(encoder, "write_exact", None)
+    monkeypatch.setattr("imgsvd.codec.exact.layout.write_exact", None)
     assert read_header(imgsvd.encode(PHOTOS[name](), psnr=38)).layout == "patch"
 
 

@@ -125,6 +125,12 @@ def test_clouds_that_move_from_frame_to_frame_do_not_bend_the_svd():
     assert with_clouds < 1.1 * without
 
 
+def test_a_hole_may_cover_whole_tiles():
+    array = np.tile(scene("float32")[:2], (1, 1, 7))
+    array[..., :300] = np.nan
+    np.testing.assert_allclose(decode_stack(encode_stack(array, max_error=0.1)), array, atol=0.1, rtol=0)
+
+
 def test_several_kinds_of_holes_each_keep_their_bits():
     array = scene("float32")
     array[0, :5], array[1, 7], array[2], array[3, 1:9, 2], array[4, 0, 0] = np.nan, np.inf, -np.nan, -9999, 1e20
@@ -174,6 +180,14 @@ def test_floats_far_from_zero_keep_the_promise_of_a_rank_file(dtype, rank):
     exact = ((u[:, :rank] * s[:rank]) @ vt[:rank]).astype(dtype)
     copy = decode_stack(encode_stack(array, rank=rank)).reshape(8, -1)
     assert 20 * np.log10(rms(copy - matrix) / rms(exact - matrix)) <= 0.1
+
+
+@pytest.mark.parametrize("array", [SCENE * 1e200, SCENE * 1e-200, scene("int64") + 2**60], ids=["huge", "tiny", "wide"])
+def test_values_beyond_float64s_arithmetic_are_kept_exactly(array):
+    assert_identical(decode_stack(encode_stack(array, psnr=30)), array)
+    for target, cause in (({"size": 2000}, "too few"), ({"rank": 2}, "scale them")):
+        with pytest.raises(imgsvd.Error, match=cause):
+            encode_stack(array, **target)
 
 
 def test_axes_say_where_the_frames_are():

@@ -91,7 +91,9 @@ def meet_noise(source: Source, share: float, counts: np.ndarray) -> Sections | N
 
 def meet_size(source: Source, room: int) -> tuple[Sections, float]:
     """Sections of at most `room` bytes, or else the smallest, and their step in the samples' units."""
-    goal, start = _aimed(lambda unit: math.log2(source.estimate_bytes(unit) + room / 50 + 1), size_goal(room), source)
+    goal, start = _aimed(
+        lambda unit: math.log2(source.estimate_bytes(unit) + max(room, 0) / 50 + 1), size_goal(room), source
+    )
     search = _Search(source.plan, lambda outcome: math.log2(sum(map(len, outcome.sections().values()))), goal)
     sections = search.find(start, _bounds(source))
     return sections or source.plan(_bounds(source)[1]).run(1, write=True).sections(), search.unit
