@@ -182,8 +182,3 @@ def as_stack(stack: Stack) -> Stack:
     check_sample_type(stack.pixels.dtype)
     check_stack_shape(stack.pixels.shape)
     return replace(stack, pixels=np.asarray(stack.pixels, stack.pixels.dtype.name))
-
-
-def stack_peak(pixels: np.ndarray) -> float:
-    """What PSNR is measured against."""
-    return Stack(pixels).peak
