@@ -2,7 +2,7 @@
 
 python benchmarks/start_up.py PHOTO [--rounds 15]
 
-It also times the commands with each trick in imgsvd/cli/quick_start.py turned off, and a first run with no cache.
+It also times the commands with the trick in imgsvd/cli/quick_start.py turned off, and a first run with no cache.
 """
 
 import argparse
@@ -21,7 +21,7 @@ import imgsvd.cli as cli, imgsvd.cli.quick_start as tricks
 {} = lambda *_: None
 cli.main()
 """
-TRICKS = ("cli.spare_pydantic", "tricks.skip_last_collection")
+TRICKS = ("tricks.skip_last_collection",)
 
 
 def main() -> None:

@@ -50,19 +50,19 @@ def test_the_shell_can_complete_commands():
 
 
 def test_help_and_info_import_nothing_heavy(tmp_path):
-    heavy = {"PIL", "matplotlib", "numba", "pydantic", "pyvips"}
+    heavy = {"PIL", "matplotlib", "numba", "pyvips"}
     assert packages_imported("--help") & {*heavy, "numpy", "typer"} == {"typer"}
     (tmp_path / "a.isvd").write_bytes(imgsvd.encode(np.zeros((4, 4), np.uint8)))
     assert not packages_imported("info", tmp_path / "a.isvd") & heavy
 
 
-def test_a_warm_run_imports_neither_the_compiler_nor_pydantic(tmp_path):
+def test_a_warm_run_does_not_import_the_compiler(tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
     compress = "compress", tmp_path / "a.png", "-fq", "80"
     decompress = "decompress", tmp_path / "a.isvd", "-f"
     for arguments in (compress, decompress):
         packages_imported(*arguments)
-        assert packages_imported(*arguments) & {"llvmlite", "numba", "pydantic", "rich"} == {"llvmlite"}
+        assert packages_imported(*arguments) & {"llvmlite", "numba", "rich"} == {"llvmlite"}
 
 
 def test_a_refusal_does_not_wait_for_the_compiler(tmp_path):
