@@ -1,17 +1,46 @@
-"""The browser that the lesson's and the viewer's pages are tested in: Chromium, or Firefox on request.
+"""How the tests share the cores, which of them are slow, and the browser that the pages are tested in.
+
+The browser is Chromium, or Firefox on request:
 
     IMGSVD_BROWSER=firefox pytest tests/web tests/lesson tests/viewer
 
 That drives a stock Firefox over WebDriver BiDi. Firefox 153 needs Playwright 1.62: 1.66 sends it a command it lacks.
 """
 
+import gc
 import os
 import shutil
 
 import pytest
 
+from imgsvd.cores import usable_cores
+
 FIREFOX = os.environ.get("IMGSVD_BROWSER") == "firefox"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+# A test is slow if it starts another program, such as a browser or a Python, or draws many figures.
+SLOW_FIXTURES = {"program", "start", "checkout"}
+SLOW_FILES = ("tests/cli/test_program.py", "tests/cli/test_sweep.py", "tests/lesson/test_slides.py")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite gets a process for each core. Tests that are asked for by name run at once, in this one."""
+    if config.args_source is pytest.Config.ArgsSource.ARGS:
+        return 0
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are taken, and its idle threads would spin
+    return min(usable_cores(), 8)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        starts_a_process = isinstance(item, pytest.Function) and "subprocess" in item.function.__code__.co_names
+        if starts_a_process or SLOW_FIXTURES & set(item.fixturenames) or item.nodeid.startswith(SLOW_FILES):
+            item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection of garbage looks through all the libraries that the tests import
 
 
 @pytest.fixture(scope="session")

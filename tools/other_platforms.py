@@ -39,7 +39,7 @@ def install(home: Path, conda_platform: str, wheel_platform: str) -> None:
         create = ["micromamba", "create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
         subprocess.run([*create, "--prefix", home, "--platform", conda_platform, f"python={PYTHON}"], check=True)
     target = ["--target", home / "packages", "--python-platform", wheel_platform, "--python-version", PYTHON]
-    wanted = ["--requirements", ROOT / "pyproject.toml", "hypothesis", "pytest", "scikit-image"]
+    wanted = ["--requirements", ROOT / "pyproject.toml", "hypothesis", "pytest-xdist", "scikit-image"]
     pip = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--only-binary", ":all:"]
     subprocess.run([*pip, *target, *wanted], check=True)
 

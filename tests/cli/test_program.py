@@ -135,15 +135,8 @@ def test_a_closed_stream_is_one_line(tmp_path, closed, arguments, words):
     assert (result.returncode, words in line) == (1, True)
 
 
-def test_the_wait_for_the_compiler_is_explained_once(tmp_path):
-    Image.new("L", (8, 8)).save(tmp_path / "a.png")
-    options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
-    first, second = (program("compress", "a.png", "-fk", 1, **options).communicate()[1] for _ in range(2))
-    assert (first.count("note: compiling"), second) == (1, "")
-
-
 @posix_only
-def test_the_bar_counts_the_parts_as_they_are_compiled(tmp_path):
+def test_the_wait_for_the_compiler_is_explained_once_and_the_bar_counts_its_parts(tmp_path):
     Image.new("L", (8, 8)).save(tmp_path / "a.png")
     screen, stderr = os.openpty()
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "TERM": "xterm", "COLUMNS": "100"}
@@ -157,6 +150,8 @@ def test_the_bar_counts_the_parts_as_they_are_compiled(tmp_path):
     process.communicate()
     assert process.returncode == 0
     assert b"a.png (compiling part 1)" in shown
+    assert shown.count(b"note: compiling") == 1
+    assert program("compress", "a.png", "-fk", 1, cwd=tmp_path, env=environment).communicate()[1] == ""
 
 
 @pytest.mark.parametrize(

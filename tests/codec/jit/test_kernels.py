@@ -38,6 +38,7 @@ def walk(number):
 SCRIPT = """
 import sys
 from pathlib import Path
+sys.modules["scipy"] = None  # which Numba would take its time to import
 {before}
 from walk import walk
 print(walk(0), "compiled" if "numba" in sys.modules else "cached")
@@ -47,7 +48,8 @@ print(walk(0), "compiled" if "numba" in sys.modules else "cached")
 @pytest.fixture
 def start(tmp_path):
     """Start a process that uses a fresh copy of the package, with a home of its own."""
-    shutil.copytree(Path(imgsvd.__file__).parent, tmp_path / "imgsvd", ignore=shutil.ignore_patterns("__pycache__"))
+    unwanted = shutil.ignore_patterns("*.kernel")
+    shutil.copytree(Path(imgsvd.__file__).parent, tmp_path / "imgsvd", ignore=unwanted)
     (tmp_path / "step.py").write_text(STEP)
     (tmp_path / "walk.py").write_text(WALK)
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("NUMBA_", "XDG_"))}
@@ -163,6 +165,7 @@ def test_a_damaged_entry_is_compiled_again_and_mended(start, tmp_path):
 @pytest.mark.parametrize(("home_is_writable", "second_run"), [(True, "cached"), (False, "compiled")])
 def test_an_install_that_cannot_be_written_works(start, tmp_path, home_is_writable, second_run):
     # A file where a folder should be stops even the superuser.
+    shutil.rmtree(tmp_path / "imgsvd/codec/__pycache__", ignore_errors=True)
     (tmp_path / "imgsvd/codec/__pycache__").touch()
     if not home_is_writable:
         (tmp_path / "home").touch()
@@ -265,9 +268,9 @@ import sys, numpy, imgsvd
 from imgsvd.codec.jit import kernels
 kernels.link = None
 pixels = numpy.arange(600).reshape(20, 30).astype(numpy.uint8)
-data = imgsvd.encode(pixels, lossless=True)
-assert (imgsvd.decode(data) == pixels).all() and "numba" in sys.modules
-sys.stdout.buffer.write(data)
+data = imgsvd.encode(pixels, rank=3)
+sys.stdout.buffer.write(data + imgsvd.decode(data).tobytes())
+assert "numba" in sys.modules
 """
-    expected = imgsvd.encode(np.arange(600).reshape(20, 30).astype(np.uint8), lossless=True)
-    assert subprocess.check_output([sys.executable, "-c", script]) == expected
+    data = imgsvd.encode(np.arange(600).reshape(20, 30).astype(np.uint8), rank=3)
+    assert subprocess.check_output([sys.executable, "-c", script]) == data + imgsvd.decode(data).tobytes()
