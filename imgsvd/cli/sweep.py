@@ -210,4 +210,4 @@ def _print_report(sweeps: list["Findings"]) -> None:
         if noise := findings.noise:
             count = f"{noise.rank}{' or more' if noise.rank == len(noise.levels) < findings.spectrum.length else ''}"
             size = terminal.size(noise.file_bytes)
-            terminal.say(f"Components{whose} with more signal than noise: {count}. compress --noise 1 gives {size}.")
+            terminal.say(f"The rank{whose} above the noise is {count}. compress --noise 1 gives {size}.")

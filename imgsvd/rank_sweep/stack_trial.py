@@ -105,8 +105,9 @@ class StackTrial(Trial):
             return None
         pixels = self.scheme.width if holes is None else np.count_nonzero(~holes.all(axis=(0, 3)))
         levels = np.sqrt(noise**2 @ self.vectors**2) * (math.sqrt(len(noise)) + math.sqrt(pixels))
-        is_signal = self.spectrum.values[0, : len(levels)] > NoiseFloor.MARGIN * levels
-        rank = int(np.append(is_signal, False).argmin())
+        # One very noisy frame makes a component of its own, and there may be more signal after that.
+        gains = self.spectrum.values[0, : len(levels)] ** 2 - (NoiseFloor.MARGIN * levels) ** 2
+        rank = int(np.append(0, gains).cumsum().argmax())
         return NoiseFloor(levels, rank, len(self.subject.encode(Target(noise=1))))
 
     def original_file(self) -> OriginalFile:

@@ -93,7 +93,7 @@ def _plot_one(semilog: Axes, loglog: Axes, energies: Axes, sweep: Findings) -> N
         for axes in (semilog, loglog):
             axes.plot(np.arange(1, len(levels) + 1), levels, "--", color=RED, linewidth=2, label="Noise floor")
             if noise.rank:
-                label = f"More signal than noise up to k = {noise.rank}"
+                label = f"The rank above the noise, k = {noise.rank}"
                 axes.plot(noise.rank, sweep.spectrum.values[0, noise.rank - 1], "X", color=RED, ms=12, label=label)
         common.legend_below(semilog, columns=2)
 
