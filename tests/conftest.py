@@ -7,7 +7,6 @@ The browser is Chromium, or Firefox on request:
 That drives a stock Firefox over WebDriver BiDi. Firefox 153 needs Playwright 1.62: 1.66 sends it a command it lacks.
 """
 
-import gc
 import os
 import shutil
 
@@ -37,10 +36,6 @@ def pytest_collection_modifyitems(items):
         starts_a_process = isinstance(item, pytest.Function) and "subprocess" in item.function.__code__.co_names
         if starts_a_process or SLOW_FIXTURES & set(item.fixturenames) or item.nodeid.startswith(SLOW_FILES):
             item.add_marker("slow")
-
-
-def pytest_collection_finish():
-    gc.freeze()  # or every full collection of garbage looks through all the libraries that the tests import
 
 
 @pytest.fixture(scope="session")
