@@ -3,7 +3,7 @@
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def write_png(file: BinaryIO, picture: Picture, level: int, *, runs_only: bool =
     """Write a PNG at one of zlib's levels. Looking for `runs_only` is far quicker, and packs a photo as well."""
     from imagecodecs import PNG, png_encode
 
-    options = {"strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.PAETH} if runs_only else {}
+    options: dict[str, Any] = {"strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.PAETH} if runs_only else {}
     palette = picture.valid_palette
     pixels = np.ascontiguousarray(palette.indices if palette else picture.pixels)
     if palette:
