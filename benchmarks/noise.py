@@ -32,11 +32,13 @@ def in_bytes(codec: Codec, cube: np.ndarray, size: int) -> np.ndarray:
 
 
 def real_row(path: Path) -> str:
+    """The time is set against that of the PSNR which gives a file of the same size."""
     stack = imgsvd.load_stack(path).pixels
     data = imgsvd.encode_stack(stack, noise=1)
     errors = imgsvd.decode_stack(data) - stack.astype(float)
     shares = rms(errors, (1, 2)) / imgsvd.estimate_noise(stack)
-    psnr = 20 * np.log10(imgsvd.Stack(stack).peak / rms(errors))
+    same_size = imgsvd.decode_stack(imgsvd.encode_stack(stack, size=len(data)))
+    psnr = 20 * np.log10(imgsvd.Stack(stack).peak / rms(same_size - stack.astype(float)))
     jobs = {"noise": lambda: imgsvd.encode_stack(stack, noise=1), "psnr": lambda: imgsvd.encode_stack(stack, psnr=psnr)}
     seconds = side_by_side(jobs)
     gain, span = len(imgsvd.encode_stack(stack)) / len(data), f"{shares.min():.2f} to {shares.max():.2f}"
@@ -46,10 +48,7 @@ def real_row(path: Path) -> str:
 def truth_row(name: str, truth: np.ndarray, noisy: np.ndarray) -> str:
     """Each frame's distance from the truth is taken as a share of the noisy frame's own."""
     data, cube = imgsvd.encode_stack(noisy, noise=1), noisy.astype(np.float32)
-    noise = imgsvd.estimate_noise(noisy).astype(np.float32)[:, None, None]
-    copies = [imgsvd.decode_stack(data)]
-    copies += [in_bytes(codec, cube, len(data)) for codec in PEERS.values()]
-    copies += [in_bytes(codec, cube / noise, len(data)) * noise for codec in PEERS.values()]
+    copies = [imgsvd.decode_stack(data), *(in_bytes(codec, cube, len(data)) for codec in PEERS.values())]
     distances = [rms(rms(copy - truth, (1, 2)) / rms(cube - truth, (1, 2))) for copy in copies]
     return f"| {name} | {len(data) / 1000:.0f} kB | " + " | ".join(f"{each:.2f}" for each in distances) + " |"
 
@@ -62,7 +61,7 @@ def main() -> None:
     print("| Stack | Times smaller than exact | Each frame's error ÷ its noise | Time ÷ `psnr=` |\n" + "|---" * 4 + "|")
     print(real_row(options.cube), real_row(options.slices), sep="\n", flush=True)
 
-    names = ["imgsvd", *PEERS, *(f"{name}, given the noise" for name in PEERS)]
+    names = ["imgsvd", *PEERS]
     print("\n| Noise | Bytes |", " | ".join(names), "|\n" + "|---" * (2 + len(names)) + "|")
     cube = imgsvd.load_stack(options.cube).pixels
     sizes = imgsvd.estimate_noise(cube) * random.uniform(1.5, 11, len(cube))

@@ -95,7 +95,7 @@ def frames_curve(stack: np.ndarray, targets: list[float]) -> Curve:
 
 
 def size(options: argparse.Namespace) -> None:
-    names = [*PEERS, "Frame by frame", "Cosines across frames", "AV1"]
+    names = [*PEERS, "Frame by frame", "DCT across frames", "AV1"]
     print("| Stack |", " | ".join(names), "|\n|---|" + "---|" * len(names))
     for path in options.stacks:
         stack = imgsvd.load_stack(path).pixels

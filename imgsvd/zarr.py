@@ -2,7 +2,11 @@
 
 import asyncio
 import math
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +18,8 @@ from imgsvd.codec.container import read_file
 from imgsvd.codec.exact.layout import stated_bound
 from imgsvd.codec.stack.encode.grid import float_spacing, nearest_on_grid, on_grid
 from imgsvd.codec.target import Target
+from imgsvd.cores import usable_cores
+from imgsvd.linalg.blas import sharing_blas
 from imgsvd.stack import Stack, check_sample_type
 from imgsvd.subjects.coding import decode_stack
 from imgsvd.subjects.stack import StackSubject
@@ -70,11 +76,11 @@ class Codec(ArrayBytesCodec):
         raise NotImplementedError("a chunk's size depends on its content")
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
-        data = await asyncio.to_thread(self._encode, chunk_data.as_numpy_array(), chunk_spec.fill_value)
+        data = await _in_worker(self._encode, chunk_data.as_numpy_array(), chunk_spec.fill_value)
         return chunk_spec.prototype.buffer.from_bytes(data)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
-        frames = await asyncio.to_thread(self._decode, chunk_data.to_bytes())
+        frames = await _in_worker(self._decode, chunk_data.to_bytes())
         return chunk_spec.prototype.nd_buffer.from_numpy_array(frames.reshape(chunk_spec.shape))
 
     def _target(self) -> Target:
@@ -100,6 +106,22 @@ class Codec(ArrayBytesCodec):
         if self.max_error and frames.dtype.kind == "f" and stated_bound(read_file(data)[1]["samples"]):
             return nearest_on_grid(frames, self.max_error)[0]
         return frames
+
+
+async def _in_worker(job: Callable[..., Any], *arguments: Any) -> Any:
+    """Zarr starts many chunks at once. With a thread for each, and BLAS's threads too, they would mostly wait."""
+
+    def run() -> Any:
+        with sharing_blas(usable_cores()):
+            return job(*arguments)
+
+    return await asyncio.wrap_future(_workers(os.getpid()).submit(run))
+
+
+@cache
+def _workers(_process: int) -> ThreadPoolExecutor:
+    """A forked process needs its own, since threads do not survive a fork."""
+    return ThreadPoolExecutor(usable_cores())
 
 
 def _rounds_back(stack: Stack, max_error: float) -> bool:
