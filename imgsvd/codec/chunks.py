@@ -1,5 +1,6 @@
 """Byte strings laid end to end, each after its length."""
 
+import io
 import zlib
 from collections.abc import Iterable
 
@@ -32,6 +33,22 @@ def read_prefixed(data: memoryview, start: int) -> tuple[memoryview, int]:
 
 def join_chunks(chunks: Iterable[bytes]) -> bytes:
     return b"".join(part for chunk in chunks for part in (length_prefix(len(chunk)), chunk))
+
+
+def join_in_place(parts: list[bytes]) -> bytes:
+    """As `b"".join`, but it takes the longest part out of the list, and grows that into the whole.
+
+    `BytesIO` copies its first bytes only if something else still holds them. So a huge part is never in memory twice.
+    """
+    longest = max(range(len(parts)), key=lambda index: len(parts[index]))
+    joined = io.BytesIO(parts.pop(longest))
+    length, offset = joined.seek(0, io.SEEK_END), sum(map(len, parts[:longest]))
+    joined.writelines(parts)
+    with joined.getbuffer() as view:
+        view[offset : offset + length] = view[:length]
+    joined.seek(0)
+    joined.writelines(parts[:longest])
+    return joined.getvalue()
 
 
 def split_chunks(data: memoryview, count: int) -> list[memoryview]:

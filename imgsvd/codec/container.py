@@ -130,6 +130,10 @@ def stack_header(frames: np.ndarray, sections: Collection[str]) -> Header:
 
 
 def write_file(header: Header, sections: dict[str, bytes]) -> bytes:
+    return b"".join(file_parts(header, sections))
+
+
+def file_parts(header: Header, sections: dict[str, bytes]) -> list[bytes]:
     values = []
     for name, _, meanings in _FIELDS_BY_VERSION[header.version]:
         value = getattr(header, name)
@@ -139,7 +143,7 @@ def write_file(header: Header, sections: dict[str, bytes]) -> bytes:
     for name, payload in sections.items():
         label = SECTION_TAGS[name] + length_prefix(len(payload))
         parts += label, payload, _checksum(label, payload)
-    return b"".join(parts)
+    return parts
 
 
 def read_header(data: bytes) -> Header:

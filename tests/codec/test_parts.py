@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.fft import dct
 from scipy.stats import entropy
 
 import imgsvd
-from imgsvd.codec.chunks import join_chunks
+from imgsvd.codec.chunks import join_chunks, join_in_place
 from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 from imgsvd.codec.patch.bases import DCT_BASES, read_bases
@@ -39,6 +41,13 @@ def test_the_cosine_transform_is_scipys(size, random):
     vectors = random.normal(size=(3, size))
     np.testing.assert_allclose(to_cosine(vectors), dct(vectors, norm="ortho"), atol=1e-12)
     np.testing.assert_allclose(from_cosine(to_cosine(vectors)), vectors, atol=1e-12)
+
+
+@given(st.lists(st.binary(), min_size=1))
+def test_parts_joined_in_place_are_the_parts_joined(parts):
+    copies = [bytearray(part) for part in parts]
+    assert join_in_place(list(parts)) == b"".join(copies)
+    assert parts == copies
 
 
 def test_integers_of_every_size_come_back(random):

@@ -133,8 +133,8 @@ class _Writer:
             return self.exact()
         if bound := self._coded_bound(max_error):
             with suppress(Error):  # the bound is too fine for the exact layout's levels
-                samples = write_exact(self._coded.frames, bound, self._meter.watching(self._parallel_map, 0.99))
-                return self._file({"samples": samples} | self._restoring)
+                parallel_map = self._meter.watching(self._parallel_map, 0.99)
+                return self._file({"samples": write_exact(self._coded.frames, bound, parallel_map)} | self._restoring)
         return self.exact(on_grid(self._stack, max_error))
 
     def at_rank(self, vectors: np.ndarray) -> bytes:
@@ -235,4 +235,5 @@ class _Writer:
 
     def _file(self, sections: Sections) -> bytes:
         has_own_form = "array" in self._stack.origin  # an older reader would give another shape
-        return stack_file(self._frames, sections | self._described, NEWEST_VERSION if has_own_form else 2)
+        sections |= self._described
+        return stack_file(self._frames, sections, NEWEST_VERSION if has_own_form else 2)

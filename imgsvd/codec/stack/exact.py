@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgsvd.codec.container import CODED_TYPES, Header, stack_header, write_file
+from imgsvd.codec.chunks import join_in_place
+from imgsvd.codec.container import CODED_TYPES, Header, file_parts, stack_header
 from imgsvd.codec.exact.layout import needed_version, read_exact, write_exact
 from imgsvd.codec.stack.values import read_values, split_values
 from imgsvd.codec.threads import ParallelMap
@@ -21,10 +22,15 @@ def lossless_sections(frames: np.ndarray, parallel_map: ParallelMap) -> Sections
 
 
 def stack_file(frames: np.ndarray, sections: Sections, least_version: int = 2) -> bytes:
-    """A whole file of these frames' shape and type, in the lowest version that holds its sections."""
+    """A whole file of these frames' shape and type, in the lowest version that holds its sections.
+
+    It empties `sections`, so that their memory can become the file's.
+    """
     header = stack_header(frames, sections)
     version = max(header.version, least_version, needed_version(sections["samples"]) if "samples" in sections else 0)
-    return write_file(replace(header, version=version), sections)
+    parts = file_parts(replace(header, version=version), sections)
+    sections.clear()
+    return join_in_place(parts)
 
 
 def read_samples(

@@ -1,5 +1,7 @@
 """Every real type and shape, exact and under each target, with holes that must come back as they were."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -248,3 +250,14 @@ def test_a_lack_of_memory_is_explained(monkeypatch):
 def test_big_endian_pixels_are_a_picture_too():
     pixels = scene("uint16")[0]
     assert imgsvd.encode(pixels.astype(">u2")) == imgsvd.encode(pixels)
+
+
+def test_an_exact_file_is_never_in_memory_twice():
+    noise = np.random.default_rng(0).integers(0, 2**16, (256, 256, 256), np.uint16)
+    encode_stack(noise[:4])  # so that compiling does not count
+    tracemalloc.start()
+    try:
+        size = len(encode_stack(noise, threads=1))
+        assert tracemalloc.get_traced_memory()[1] < 1.9 * size
+    finally:
+        tracemalloc.stop()

@@ -40,7 +40,8 @@ class Stream:
         with ThreadPoolExecutor(1) as pool:
             filled = pool.submit(self._pixels, filled=True)
             pixels = self._pixels(filled=False)
-        if not np.array_equal(pixels, filled.result()):
+        # Row by row, because comparing them whole would take a third picture's memory.
+        if any(row.tobytes() != other.tobytes() for row, other in zip(pixels, filled.result(), strict=True)):
             raise ValueError("some of its pixels are missing")
         return np.atleast_3d(pixels)
 
