@@ -6,6 +6,7 @@ Frames are N×H×W×C here. The work goes a slab at a time, so that it needs lit
 import math
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import product
 from numbers import Real
 from typing import Any, NamedTuple
@@ -64,6 +65,14 @@ def find_holes(samples: np.ndarray, no_data: list[Any], mask: np.ndarray | None)
     for value in no_data:
         holes |= samples == value
     return holes if mask is None else holes | mask
+
+
+def parse_no_data(text: str) -> list[float]:
+    """The no-data value that a file states, if any. NaN and infinity are holes without being named."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return [number] if abs(number := kind(text.replace(",", "."))) < float("inf") else []
+    return []
 
 
 def as_samples(values: Iterable[Any], dtype: np.dtype) -> list[Any]:

@@ -161,7 +161,9 @@ def _inputs_at(
     own_name = Path(path.resolve().name or "root")
     if not plan.recursive:
         if frames_of:
-            return [_as_stack(path, own_name, frames_of)]
+            stack = _as_stack(path, own_name, frames_of)
+            others = set(files_under(path, lambda _: None)) - set(stack.frame_files) if stack.frame_files else ()
+            return [stack, *(_Input(file, own_name / file.relative_to(path), False) for file in sorted(others))]
         return [
             _Input(path, own_name, refusal="this is a folder; add -r to go through it, or compress it with --stack")
         ]

@@ -74,7 +74,7 @@ class Table:
         if plan.recursive and plan.destination and total["missing"]:
             advice = "" if plan.copy_rest else "; --copy-rest copies what gives no output"
             self._sentence(f"{_some(total['missing'], 'file')} missing from {plan.destination}{advice}.")
-        if len(plan.jobs) > 1 or plan.recursive or total["copied"]:
+        if len(plan.jobs) > 1 or plan.recursive or total["copied"] or total["passed_over"]:
             self._sentence(", ".join(f"{total[key]} {words}" for key, words in _STATUS_WORDS.items() if total[key]))
 
     def _where(self) -> str:

@@ -9,7 +9,6 @@ Inside this module NaN marks what is unknown, and a matrix of details has a row 
 """
 
 import math
-from collections import Counter
 
 import numpy as np
 
@@ -45,13 +44,18 @@ def frame_noise(frames: np.ndarray, holes: np.ndarray | None = None) -> np.ndarr
         raise _refusal("a single frame has no other to compare with")
     if (height // 2) * (width // 2) < 2 * _FEWEST_BLOCKS:
         raise _refusal(f"frames of {width}×{height} are too small")
-    noise = np.empty((count, channels))
+    noise, fingerprints = np.empty((count, channels)), np.empty((count, channels), np.int64)
     # Groups of neighbours bound the memory, and keep the work in proportion to the samples.
     groups = math.ceil(count / np.clip(height * width // 64, *_GROUP))
     for group in range(groups):
         for channel in range(channels):
             planes = np.s_[count * group // groups : count * (group + 1) // groups, ..., channel]
-            noise[planes] = _group_noise(_details(frames[planes], None if holes is None else holes[planes]))
+            details = _details(frames[planes], None if holes is None else holes[planes])
+            fingerprints[planes] = [hash(row.tobytes()) for row in details + 0.0]
+            noise[planes] = _group_noise(details, fingerprints[planes].tolist())
+    for channel in range(channels):
+        _, kinds, copies = np.unique(fingerprints[:, channel], return_inverse=True, return_counts=True)
+        noise[copies[kinds] > 1, channel] = 0
     if np.isnan(noise).any() and not (noise > 0).any():
         raise _refusal("no two frames vary in enough of the same places")
     return np.nan_to_num(noise)
@@ -97,16 +101,14 @@ def _details(planes: np.ndarray, holes: np.ndarray | None) -> np.ndarray:
     return details
 
 
-def _group_noise(details: np.ndarray) -> np.ndarray:
+def _group_noise(details: np.ndarray, fingerprints: list[int]) -> np.ndarray:
     """The noise of each frame. Constant frames take no part, and a repeated one takes part once."""
     noise = np.zeros(len(details))
-    fingerprints = [row.tobytes() for row in details + 0.0]
     distinct = np.array(list({fingerprint: index for index, fingerprint in enumerate(fingerprints)}.values()))
     varying = distinct[(np.abs(details[distinct]) > 0).any(axis=1)]
     if len(varying):
         noise[varying] = _distinct_noise(details[varying])
-    copies = Counter(fingerprints)
-    return np.where([copies[fingerprint] > 1 for fingerprint in fingerprints], 0, noise)
+    return noise
 
 
 def _distinct_noise(details: np.ndarray) -> np.ndarray:

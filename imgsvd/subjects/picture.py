@@ -1,7 +1,7 @@
 """A picture as a subject: each colour channel is a matrix."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,10 @@ from imgsvd.subjects.subject import Measures, Progress, Subject, loss_notices
 _HIDDEN_COLOUR = "the colour under fully transparent pixels is replaced; --lossless keeps it"
 
 
+@dataclass(frozen=True, eq=False)
 class PictureSubject(Subject[Picture]):
+    is_measurement: bool = False  # whether its file says so, whatever its pixels look like
+
     @classmethod
     def of(cls, image: Picture | ArrayLike) -> "PictureSubject":
         """Check a picture, an array or a Pillow image. Pillow's is turned upright, and brings its metadata."""
@@ -39,7 +42,7 @@ class PictureSubject(Subject[Picture]):
     def kind(self) -> str:
         from imgsvd.codec.defaults import choose_default
 
-        return choose_default(self.image).kind
+        return "measurement" if self.is_measurement else choose_default(self.image).kind
 
     def decompose(self, target: Target) -> Any:
         from imgsvd.codec.rank import decompose_pixels
@@ -57,8 +60,11 @@ class PictureSubject(Subject[Picture]):
     ) -> bytes:
         from imgsvd.codec.encoder import encode_picture
 
-        metadata = self.image.metadata if keep_location else policy.without_location(self.image.metadata)
-        return encode_picture(replace(self.image, metadata=metadata), target, decomposition, threads)
+        picture = self.image
+        if self.is_measurement and not target.is_given:
+            picture, target = as_picture(picture), Target(lossless=True)  # no default keeps what alpha hides
+        metadata = picture.metadata if keep_location else policy.without_location(picture.metadata)
+        return encode_picture(replace(picture, metadata=metadata), target, decomposition, threads)
 
     def measure(self, data: bytes, *, threads: int | None = None) -> Measures:
         from imgsvd.codec.decoder import decode_picture, measure

@@ -12,9 +12,11 @@ from imgsvd.codec.target import Target, option
 from imgsvd.errors import Error
 from imgsvd.files.images.readers.raster import SampleError, frame_index
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
+from imgsvd.files.sidecars import sidecar_suffixes
 from imgsvd.files.source import Source, opened, peek
+from imgsvd.files.stacks.origin import as_plain_frames
 from imgsvd.files.stacks.reading import frame_paths, is_cube, is_measurement
-from imgsvd.files.stacks.shown import as_shown, picture_frames, picture_of
+from imgsvd.files.stacks.shown import as_shown, bands_of, picture_frames, picture_of
 from imgsvd.picture import Picture, split_alpha
 from imgsvd.stack import GEOREFERENCE, Stack, check_stack_size
 from imgsvd.subjects.loading import is_stack, load, load_stack
@@ -24,7 +26,8 @@ from imgsvd.subjects.stack import StackSubject
 Admit = Callable[[int, int, int], None]  # gets the frames, width and height before any pixel is read
 
 _NO_BOUND = "reading it converts its samples, so no bound on their error can be kept; use -q or --psnr"
-_AS_A_PICTURE = "a rank file holds one picture, so it comes back as that, without the file's descriptions"
+_AS_GRAYS = "rank-k frames have grays, which its 1-bit pages cannot hold, so they come back as plain 8-bit frames"
+_AS_A_PICTURE = "at a rank it becomes an ordinary picture, without the file's descriptions"
 
 
 @dataclass(frozen=True)
@@ -41,25 +44,30 @@ class Reading:
             paths = frame_paths(source)
             return replace(self, frame=None).subject(paths[frame_index(self.frame, len(paths))], admit)
         if (isinstance(source, Path) and source.is_dir()) or is_cube(source):
-            image = self._from_stack(source, admit)
+            image, measured = self._from_stack(source, admit), True
         else:
+            sidecars = sidecar_suffixes(source) if isinstance(source, Path) else []
             with opened(source) as file:
-                image = self._from_file(file, admit)
+                measured = is_measurement(file, bool(sidecars))
+                image = self._from_file(file, measured, admit)
+            if sidecars:
+                notice = f"its {' and '.join(sidecars)}, which GDAL reads with it, will not be stored; keep that too"
+                image = replace(image, notices=(*image.notices, notice))
         if image.altered and self.target.has_bound:
             raise Error(_NO_BOUND)
         if isinstance(image, Picture) and self.no_data is None:
-            return PictureSubject(image)
+            return PictureSubject(image, is_measurement=measured)
         subject = StackSubject(image if isinstance(image, Stack) else _as_one_frame(image)).with_no_data(self.no_data)
         return _for_rank(subject.image) if self.target.rank else subject
 
-    def _from_file(self, file: BinaryIO, admit: Admit) -> Picture | Stack:
+    def _from_file(self, file: BinaryIO, measured: bool, admit: Admit) -> Picture | Stack:
         format = format_of(peek(file, SIGNATURE_BYTES))
-        if (format is None and is_stack(file)) or (self.frame is None and is_measurement(file)):
+        if format is None and is_stack(file):
             return self._from_stack(file, admit)
-        if self.frame and format == "TIFF":
-            from imgsvd.files.stacks.tiff import declares_holes
+        if format == "TIFF" and measured:
+            from imgsvd.files.stacks.tiff import is_beyond_pictures
 
-            if declares_holes(file):  # a picture has none
+            if self.frame is None or is_beyond_pictures(file):
                 return self._from_stack(file, admit)
         try:
             picture = load(file, self.frame, admit=lambda width, height: admit(1, width, height))
@@ -86,14 +94,16 @@ class Reading:
         count = len(picture_frames(len(stack.pixels), stack.origin))
         one = picture_of(stack, frame_index(self.frame, count))
         one = replace(one, file_bytes=stack.file_bytes if count == 1 else None)
-        if one.pixels.dtype in (np.uint8, np.uint16) and one.holes is None and not (shown := as_shown(one)).altered:
-            return shown
-        return one
+        is_plain = one.pixels.dtype in (np.uint8, np.uint16) and not bands_of(one.origin).is_scaled
+        return shown if is_plain and one.holes is None and not (shown := as_shown(one)).altered else one
 
 
 def _for_rank(stack: Stack) -> PictureSubject | StackSubject:
     """The rank of a single picture is that of its rows and columns. As a stack it would have but one row."""
     if len(picture_frames(len(stack.pixels), stack.origin)) > 1 or stack.origin.get("other_pages"):
+        if bands_of(stack.origin).bits == 1 and not stack.origin.get("other_pages"):
+            notices = (*stack.notices, _AS_GRAYS)
+            stack = replace(stack, origin=as_plain_frames(stack.origin), shell=None, notices=notices)
         return StackSubject(stack)
     is_declared = stack.mask is not None or bool(stack.origin.get("no_data"))
     if not (is_declared and stack.holes is not None):

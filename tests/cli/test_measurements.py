@@ -170,6 +170,102 @@ def test_nan_behind_lercs_mask_is_a_hole(cli):
     np.testing.assert_array_equal(np.isnan(tifffile.imread(round_trip(cli, "a.tif", "--rmse 1")[1])), ~VALID)
 
 
+def lerc_page(strip, samples, **options):
+    layout = {"shape": samples.shape, "dtype": samples.dtype, "rowsperstrip": 40, "planarconfig": "contig"}
+    return tiff((iter([strip]), {"compression": "lerc"} | layout | options))
+
+
+def test_lerc_bands_with_masks_of_their_own_stay_apart():
+    bands = FRAMES[:4] / np.float32(7)
+    bands[1, ~VALID] = np.nan
+    strip = imagecodecs.lerc_encode(np.nan_to_num(bands), masks=~np.isnan(bands), planar=True, version=4)
+    np.testing.assert_array_equal(imgsvd.load_stack(lerc_page(strip, np.moveaxis(bands, 0, 2))).pixels, bands)
+
+
+def test_lercs_mask_can_be_alpha():
+    colour = (BANDS[..., :3] // 16 * VALID[..., None]).astype(np.uint8, order="C")
+    pixels = np.dstack([colour, np.uint8(255) * VALID])
+    strip = imagecodecs.lerc_encode(colour, masks=VALID, version=4)
+    np.testing.assert_array_equal(imgsvd.load(lerc_page(strip, pixels, photometric="rgb")).pixels, pixels)
+
+
+def test_colours_that_lie_apart_as_jpegs_are_read():
+    bands = (FRAMES[:3] // 16).astype(np.uint8)
+    strips = [imagecodecs.jpeg8_encode(band) for band in bands]
+    options = {"compression": "jpeg", "shape": bands.shape, "dtype": "uint8", "rowsperstrip": 40}
+    data = tiff((iter(strips), options | {"planarconfig": "separate", "photometric": "rgb"}))
+    expected = np.dstack([Image.open(io.BytesIO(strip)) for strip in strips])
+    np.testing.assert_array_equal(imgsvd.load_stack(data).pixels[0], expected)
+
+
+@pytest.mark.parametrize(("dtype", "no_data"), [("float32", "-3.4e38"), ("int16", "32767"), ("int16", "-9999.0")])
+def test_the_tiles_that_a_sparse_file_leaves_out_are_holes(dtype, no_data):
+    tiles = iter([FRAMES[0, :32, :32].astype(dtype), None])
+    tags = [(42113, "s", 0, no_data, True)]
+    options = {"shape": (32, 64), "dtype": dtype, "tile": (32, 32), "compression": "zlib", "extratags": tags}
+    holes = imgsvd.load_stack(tiff((tiles, options))).holes[0]
+    assert holes[:, 32:].all() and not holes[:, :32].any()
+
+
+@pytest.mark.parametrize("sidecar", ["a.tfw", "a.tif.aux.xml", "a.tif.msk"])
+def test_a_sidecar_makes_a_photo_a_measurement_and_is_named(cli, sidecar):
+    Image.fromarray(PHOTO).save("a.tif")
+    Path(sidecar).touch()
+    record, back = round_trip(cli, "a.tif")
+    assert back.read_bytes() == Path("a.tif").read_bytes()
+    assert any(Path(sidecar).suffix in notice for notice in record["notices"])
+
+
+def test_one_frame_of_a_measurement_is_exact_by_default(cli):
+    photo = PHOTO[..., 0]
+    Path("a.tif").write_bytes(tiff(photo, photo[::-1]))
+    assert cli("compress a.tif --frame 2 --json").record["kind"] == "measurement"
+    np.testing.assert_array_equal(imgsvd.load("a.isvd").pixels, photo[::-1])
+
+
+def test_one_frame_of_twelve_bits_keeps_its_counts(cli):
+    Path("a.tif").write_bytes(packed(FRAMES[0], 12))
+    np.testing.assert_array_equal(tifffile.imread(round_trip(cli, "a.tif", "--frame 1")[1]), FRAMES[0])
+
+
+def test_a_folder_of_pgm_files_keeps_its_counts(cli):
+    Path("frames").mkdir()
+    counts = np.arange(4096, dtype=">u2").reshape(2, 32, 64)
+    for number, frame in enumerate(counts):
+        Path(f"frames/{number}.pgm").write_bytes(b"P5 64 32 4095\n" + frame.tobytes())
+    np.testing.assert_array_equal(imgsvd.load_stack("frames").pixels, counts)
+
+
+@pytest.mark.parametrize("options", [{"extratags": [PLACE]}, {"extratags": [NO_DATA]}, {"photometric": "miniswhite"}])
+def test_an_odd_file_in_a_folder_does_not_turn_measurements_into_pictures(cli, options):
+    Path("frames").mkdir()
+    Path("frames/a.tif").write_bytes(tiff((FRAMES[0], options)))
+    Image.fromarray(FRAMES[1]).save("frames/odd.png")
+    result = cli("compress --stack frames")
+    assert result.status == 1 and "odd.png" in result.messages[0]
+
+
+def test_what_a_stack_leaves_in_its_folder_is_counted(cli):
+    Path("frames/darks").mkdir(parents=True)
+    for name in ("a.tif", "b.tif", "darks/a.tif"):
+        Path("frames", name).write_bytes(tiff(FRAMES[0]))
+    Path("frames/log.txt").touch()
+    assert "2 of other kinds passed over" in cli("compress --stack frames").text
+
+
+def test_feathered_alpha_is_exact(cli):
+    alpha = np.broadcast_to(np.clip(np.arange(56) * 6 - 30, 0, 255), VALID.shape)
+    pixels = np.dstack([BANDS[..., :3] // 16, alpha]).astype(np.uint8)
+    Path("a.tif").write_bytes(tiff((pixels, {"photometric": "rgb", "extratags": [PLACE]})))
+    np.testing.assert_array_equal(tifffile.imread(round_trip(cli, "a.tif", "--rmse 5")[1])[..., 3], alpha)
+
+
+def test_the_error_of_one_bit_pages_at_a_rank_is_that_of_what_comes_back(cli):
+    Path("a.tif").write_bytes(tiff(*(bits := FRAMES.mean() < FRAMES)))
+    record, back = round_trip(cli, "a.tif", "-k 2")
+    assert record["rmse"] == pytest.approx(np.sqrt(np.mean((tifffile.imread(back) - 255.0 * bits) ** 2)))
+
+
 def test_classes_are_exact_under_any_target(cli):
     classes, colormap = (FRAMES[0] // 300).astype(np.uint8), np.arange(768, dtype=np.uint16).reshape(3, 256) * 80
     Path("a.tif").write_bytes(tiff((classes, {"photometric": "palette", "colormap": colormap})))

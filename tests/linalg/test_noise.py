@@ -153,3 +153,9 @@ def test_a_large_stack_is_only_sampled(random):
         assert tracemalloc.get_traced_memory()[1] < frames.nbytes / 4
     finally:
         tracemalloc.stop()
+
+
+def test_a_frame_is_found_repeated_however_far_away():
+    frames = np.random.default_rng(0).normal(size=(200, 32, 32, 1))
+    frames[190] = frames[2]
+    assert np.flatnonzero(frame_noise(frames) == 0).tolist() == [2, 190]

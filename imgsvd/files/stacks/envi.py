@@ -10,8 +10,8 @@ import numpy as np
 from imgsvd.errors import Error
 from imgsvd.files.source import length, opened, peek
 from imgsvd.files.stacks.arrays import read_array
-from imgsvd.files.stacks.origin import parse_number
 from imgsvd.files.tree import IMAGE_SUFFIXES
+from imgsvd.holes import parse_no_data
 from imgsvd.shell import FileShell, Shell
 from imgsvd.stack import AdmitStack, Stack
 
@@ -81,7 +81,7 @@ def read_envi(header: Path, data: Path, admit: AdmitStack) -> Stack:
     entries = {
         "format": "envi",
         "names": len(names) == sides["C"] and all(names) and names,
-        "no_data": parse_number(fields.get("data ignore value", "")),
+        "no_data": parse_no_data(fields.get("data ignore value", "")),
         "exact_only": "classification" in fields.get("file type", "").lower(),
     }
     assert stack.shell

@@ -41,7 +41,9 @@ def read_folder(folder: Path, admit: AdmitStack) -> Stack:
         raise Error("there is no image in this folder")
     try:
         stack = _read_frames(paths, admit, as_stored=True)
-    except _NotCarriedError:
+    except _NotCarriedError as odd_one:
+        for path in paths:
+            _check_can_be_picture(path, odd_one)
         stack = _read_frames(paths, admit, as_stored=False)
     origin = stack.origin | {"format": "folder", "names": [path.name for path in paths]}
     return replace(stack, origin=origin, file_bytes=sum(path.stat().st_size for path in paths))
@@ -49,6 +51,16 @@ def read_folder(folder: Path, admit: AdmitStack) -> Stack:
 
 class _NotCarriedError(Error):
     """A file that is no TIFF of one frame, or whose samples mean something else than the first one's."""
+
+
+def _check_can_be_picture(path: Path, odd_one: _NotCarriedError) -> None:
+    with opened(path) as file:
+        if format_of(peek(file, SIGNATURE_BYTES)) == "TIFF":
+            from imgsvd.files.stacks import tiff
+
+            if tiff.must_be_carried(file):
+                cause = f"this measurement can be kept whole only among like TIFFs of one frame ({odd_one})"
+                raise Error(f"{cause}; move the odd file away, or compress the folder with -r instead")
 
 
 def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack:
@@ -63,7 +75,7 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
     def place(number: int) -> Stack:
         frame = read(paths[number]) if number else first
         if as_stored and any(frame.origin.get(key) != first.origin.get(key) for key in ("page", "colormap")):
-            raise _NotCarriedError
+            raise _NotCarriedError(f"{paths[0].name} and {paths[number].name} store their samples differently")
         if _kind(frame) != _kind(first):
             kinds = f"{paths[0].name} is {_kind(first)} and {paths[number].name} is {_kind(frame)}"
             raise Error(f"{kinds}, and a stack's frames must be alike")
@@ -88,22 +100,23 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
 
 def _stored_frame(file: BinaryIO) -> Stack:
     if format_of(peek(file, SIGNATURE_BYTES)) != "TIFF":
-        raise _NotCarriedError
+        raise _NotCarriedError("it is no TIFF")
     from imgsvd.files.stacks import tiff
 
     def admit(frames: int, width: int, height: int, channels: int) -> None:
         check_stack_size(frames, width, height, channels)
         if frames > 1:
-            raise _NotCarriedError
+            raise _NotCarriedError(f"it holds {frames} frames")
 
     try:
         return tiff.read(file, admit)
     except Error as error:  # the reader of pictures knows a few more kinds, and explains any real fault
-        raise _NotCarriedError from error
+        raise _NotCarriedError(str(error)) from error
 
 
 def _picture_frame(file: BinaryIO) -> Stack:
     """A stack of one."""
+    white = _white_level(file)
     picture = read_image(file)
     colour, alpha = split_alpha(picture.pixels)
     if picture.frames > 1:
@@ -111,6 +124,8 @@ def _picture_frame(file: BinaryIO) -> Stack:
     if alpha is not None and alpha.min() < peak(alpha):
         raise Error("it has transparency, which a stack cannot hold; compress the folder with -r instead")
     pixels, notices, origin = join_alpha(colour, None), list(picture.notices), {}
+    if white:  # a camera's 12-bit counts are as they were before they were scaled for the eye
+        pixels = np.rint(pixels * (white / peak(pixels))).astype(pixels.dtype)
     if stripped(picture.metadata) != picture.metadata:
         notices.append(_OWN_METADATA)
     if picture.palette:
@@ -120,6 +135,14 @@ def _picture_frame(file: BinaryIO) -> Stack:
             notices.append(_LOST_INDICES)
     altered = picture.altered or _LOST_INDICES in notices
     return Stack(pixels[None], picture.metadata, origin, notices=tuple(notices), altered=altered)
+
+
+def _white_level(file: BinaryIO) -> int | None:
+    if format_of(peek(file, SIGNATURE_BYTES)) != "PNM":
+        return None
+    from imgsvd.files.images.readers.pnm import white_level
+
+    return white_level(file)
 
 
 def _masks(frames: list[Stack]) -> np.ndarray | None:

@@ -1,6 +1,5 @@
 """A stack's origin: how its source arranged and described the frames. docs/format.md lists the entries."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -31,11 +30,3 @@ def as_plain_frames(origin: dict[str, Any]) -> dict[str, Any]:
 
 def without(entries: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in entries.items() if key not in keys}
-
-
-def parse_number(text: str) -> list[float]:
-    """A no-data value as an origin has it. NaN and infinity are holes without being named."""
-    for kind in (int, float):
-        with suppress(ValueError):
-            return [number] if abs(number := kind(text.replace(",", "."))) < float("inf") else []
-    return []

@@ -45,13 +45,13 @@ def is_cube(source: Source) -> bool:
         return cube_files(Path(source)) is not None
 
 
-def is_measurement(file: BinaryIO) -> bool:
+def is_measurement(file: BinaryIO, has_sidecar: bool = False) -> bool:
     """Whether the file is for another program rather than for the eye, and so must come back whole."""
     if not _is_tiff(file):
-        return is_npy(file)
+        return has_sidecar or is_npy(file)
     from imgsvd.files.stacks import tiff
 
-    return tiff.is_measurement(file)
+    return tiff.is_measurement(file, has_sidecar)
 
 
 def holds_stack(file: BinaryIO) -> bool:

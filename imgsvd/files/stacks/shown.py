@@ -35,7 +35,7 @@ def trusting_origin() -> Iterator[None]:
 def picture_frames(count: int, origin: dict[str, Any]) -> list[list[int]]:
     """Which of `count` frames each picture is made of: a page's colours and alpha together, and other bands alone."""
     with trusting_origin():
-        bands = _bands(origin)
+        bands = bands_of(origin)
         if (bands.photometric, bands.samples) == (RGB, 3) or count % bands.samples:
             return [[frame] for frame in range(count)]
         pictures = bands.pictures
@@ -45,7 +45,7 @@ def picture_frames(count: int, origin: dict[str, Any]) -> list[list[int]]:
 def one_picture(stack: Stack, frames: list[int]) -> Stack:
     """The stack of one picture, from one that holds just those `frames` but has the origin of them all."""
     with trusting_origin():
-        origin, bands = stack.origin, _bands(stack.origin)
+        origin, bands = stack.origin, bands_of(stack.origin)
         plain = without(as_plain_frames(origin), "names", "other_pages")
         if palette := origin.get("palettes", {}) and origin["palettes"][frames[0]]:
             plain["palettes"] = [palette]
@@ -77,7 +77,7 @@ def as_shown(stack: Stack) -> Picture:
     pixels, origin = stack.pixels, stack.origin
     raster = Raster(pixels[0].copy() if pixels.ndim == 4 else np.moveaxis(pixels, 0, 2).copy(), stack.metadata)
     with trusting_origin():
-        bands = _bands(origin)
+        bands = bands_of(origin)
         if pixels.dtype == bool:
             raster.samples = np.uint8(255) * raster.samples
         elif "page" not in origin:
@@ -105,7 +105,7 @@ def as_shown(stack: Stack) -> Picture:
     return Picture(upright, metadata, 1, stack.file_bytes, notices, altered, raster.rounding, palette)
 
 
-def _bands(origin: dict[str, Any]) -> Bands:
+def bands_of(origin: dict[str, Any]) -> Bands:
     if "page" not in origin:
         return Bands(BLACK_IS_ZERO, 1)
     page = origin["page"]

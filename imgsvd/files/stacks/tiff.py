@@ -14,17 +14,19 @@ from imgsvd.files.images.readers import tiff_notes
 from imgsvd.files.images.readers.raster import muted_decoders
 from imgsvd.files.metadata.notes import with_notes
 from imgsvd.files.metadata.policy import for_upright
-from imgsvd.files.stacks.origin import parse_number
 from imgsvd.files.tiff import description
 from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO
 from imgsvd.files.tiff.carrying import Carrier, can_pack
 from imgsvd.files.tiff.index import Index, indexed, needs_libtiff
 from imgsvd.files.tiff.rebuilding import check_layout
+from imgsvd.holes import parse_no_data
 from imgsvd.shell import Shell
-from imgsvd.stack import AdmitStack, Stack, check_sample_type
+from imgsvd.stack import GEOREFERENCE, AdmitStack, Stack, check_sample_type
+
+_OPAQUE_SHARE = 0.05  # fewer of a measured band's samples than this have its highest value
 
 
-def is_measurement(file: BinaryIO) -> bool:
+def is_measurement(file: BinaryIO, has_sidecar: bool = False) -> bool:
     """Whether it is anything but a plain picture: one page of 8- or 16-bit colour or of gray up to 8 bits, unmarked."""
     with _explained(file) as index:
         if len(list(islice((page for page in index.each_page() if page.role != "reduced"), 2))) > 1:
@@ -35,14 +37,25 @@ def is_measurement(file: BinaryIO) -> bool:
             return False  # only the reader of pictures knows these
         is_plain = bands.bits in (8, 16) if bands.colours > 1 else bands.bits <= 8 and bands.photometric != PALETTE
         is_unsigned = page.kind.dtype is not None and page.kind.dtype.kind in "bu"
-        return page.pictures > 1 or not (is_plain and is_unsigned) or description.is_marked(tags)
+        return page.pictures > 1 or not (is_plain and is_unsigned) or has_sidecar or description.is_marked(tags)
 
 
-def declares_holes(file: BinaryIO) -> bool:
-    """Whether it has a no-data value or a mask."""
+def is_beyond_pictures(file: BinaryIO) -> bool:
+    """Whether it has a no-data value or a mask, which a picture lacks, or samples that a picture would scale."""
     with _explained(file) as index:
-        has_mask = any(page.role == "mask" for page in index.pages)
-        return has_mask or bool(description.declared_no_data(index.tags_of(index.pages[0])))
+        has_mask, first = any(page.role == "mask" for page in index.pages), index.main_pages[0]
+        return has_mask or first.kind.bands.is_scaled or bool(description.declared_no_data(index.tags_of(first)))
+
+
+def must_be_carried(file: BinaryIO) -> bool:
+    """Whether it is a measurement that would lose its values, its holes or its place on Earth as a picture."""
+    if not is_measurement(file):
+        return False
+    with _explained(file) as index:
+        first = index.main_pages[0]
+        is_inverted = first.kind.bands.photometric == WHITE_IS_ZERO and first.kind.bands.bits != 1
+        is_map = GEOREFERENCE in description.lasting_entries(index.tags_of(first))
+    return is_inverted or is_map or is_beyond_pictures(file)
 
 
 def count_pictures(file: BinaryIO) -> int:
@@ -144,7 +157,7 @@ def _origin(index: Index, planes: np.ndarray, frames: int) -> dict[str, Any]:
         },
         "colormap": bands.colormap and np.frombuffer(bands.colormap, np.uint16).reshape(3, -1).tolist(),
         "names": isinstance(names, list) and len(names) == frames and names,
-        "no_data": parse_number(description.declared_no_data(tags)),
+        "no_data": parse_no_data(description.declared_no_data(tags)),
         "exact_frames": _transparency(planes, bands.marked_as_alpha),
         # ImageJ's palettes only tint a measurement.
         "exact_only": (bands.photometric == PALETTE and not tags.is_imagej) or bands.bits == 1 or not can_pack(first),
@@ -154,10 +167,11 @@ def _origin(index: Index, planes: np.ndarray, frames: int) -> dict[str, Any]:
 
 
 def _transparency(planes: np.ndarray, marked: list[int]) -> list[int]:
-    """The frames that mask the others. GDAL marks any fourth band as alpha, but a real one is mostly on or off."""
+    """The frames that mask the others. GDAL marks any fourth band as alpha, but much of a real one is on or off."""
     frames: list[int] = []
     for band in marked:
         sample = planes[:: max(len(planes) // 8, 1), band, ::4, ::4]
-        if ((sample == 0) | (sample == sample.max())).mean() > 0.5:
+        opaque = (sample == sample.max()).mean()
+        if opaque > _OPAQUE_SHARE or opaque + (sample == 0).mean() > 0.5:
             frames += range(band, planes.shape[0] * planes.shape[1], planes.shape[1])
     return sorted(frames)

@@ -30,6 +30,11 @@ class Bands(NamedTuple):
         return colours if colours <= self.samples else 1
 
     @property
+    def is_scaled(self) -> bool:
+        """Whether a picture of it has larger numbers than the stored ones, as with 12-bit counts."""
+        return self.photometric != PALETTE and self.bits in range(2, 16) and self.bits != 8
+
+    @property
     def marked_as_alpha(self) -> list[int]:
         extras = range(self.colours, self.samples)
         return [band for band, kind in zip(extras, self.extra or [ALPHA], strict=False) if kind != UNSPECIFIED]

@@ -16,7 +16,9 @@ from imgsvd.files.images.readers.raster import RAW
 from imgsvd.files.metadata.tiff_tags import TagError, TagReader
 from imgsvd.files.source import peek
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, RGB, YCBCR, Bands
-from imgsvd.files.tiff.description import claimed_slices
+from imgsvd.files.tiff.description import claimed_slices, declared_no_data
+from imgsvd.files.tiff.lerc import lerc_samples
+from imgsvd.holes import as_samples, parse_no_data
 from imgsvd.stack import MAX_SAMPLES
 
 # Otherwise tifffile goes by what a description says, and may skip pages, invent them, or open other files.
@@ -117,8 +119,13 @@ class Index:
             return self.tiff.filehandle.read_array(self.tiff.byteorder + dtype.char, count).reshape(page.stored_shape)
         tags = self.tags_of(page)
         self.check_whole(tags)
-        if tags.compression == COMPRESSION.LERC and page.kind.dtype and page.kind.dtype.kind == "f":
-            return self._lerc_samples(tags)
+        # This fills the tiles that a sparse file leaves out. tifffile takes 0 in place of values such as −3.4e38.
+        for value in as_samples(parse_no_data(declared_no_data(tags)), np.dtype(page.kind.dtype)):
+            tags.nodata = value
+        if tags.compression == COMPRESSION.LERC:
+            return lerc_samples(tags)
+        if tags.compression in JPEG and page.is_separate:
+            tags.photometric = BLACK_IS_ZERO  # each band is a gray JPEG, which tifffile would try to decode to colour
         return tags.asarray(maxworkers=threads).reshape(page.stored_shape)
 
     def check_whole(self, tags: TiffPage) -> None:
@@ -136,19 +143,6 @@ class Index:
         if claimed > held and (held > 1 or tags.is_stk):
             raise ValueError(f"only {held} of its {claimed} slices can be read")
         return claimed if 1 <= claimed <= held else 1  # an editor that saves one slice may keep the old description
-
-    def _lerc_samples(self, tags: TiffPage) -> np.ndarray:
-        """LERC keeps NaN as a mask, which tifffile passes over."""
-        from imagecodecs import lerc_decode
-
-        samples = tags.asarray(maxworkers=1).reshape(tags.shaped)
-        for number, (start, count) in enumerate(zip(tags.dataoffsets, tags.databytecounts, strict=True)):
-            self.tiff.filehandle.seek(start)
-            if (data := self.tiff.filehandle.read(count)) and (valid := lerc_decode(data, masks=True)[1]) is not None:
-                _, (band, depth, top, left, _), shape = tags.decode(None, number)
-                part = samples[band, depth, top : top + shape[1], left : left + shape[2]]
-                part[~valid.reshape(-1, shape[2])[: part.shape[0], : part.shape[1]]] = np.nan
-        return samples
 
 
 @contextmanager

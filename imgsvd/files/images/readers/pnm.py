@@ -15,6 +15,12 @@ _HEADER = re.compile(rb"P([2356])(?:(?:\s|#[^\r\n]*+)++(\d++)){3}\s")  # the las
 _HEADER_BYTES = 1 << 20
 
 
+def white_level(file: BinaryIO) -> int | None:
+    """The number that stands for white, if the file is a PGM or a PPM."""
+    header = _HEADER.match(peek(file, _HEADER_BYTES))
+    return int(header[2]) if header else None
+
+
 def read_pnm(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     header = _HEADER.match(peek(file, _HEADER_BYTES))
     image = PpmImageFile(file)
