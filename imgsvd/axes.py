@@ -85,7 +85,7 @@ def check_axes(axes: object) -> None:
 
 _BANDS_LAST = (
     "its frames are taken to be {}×{}, but the last axis looks like the bands; "
-    "if it is, give --axes (axes=), such as YXC, for a smaller file"
+    "if it is, give --axes (axes=), such as YXC"
 )
 
 

@@ -25,7 +25,7 @@ from imgsvd.stack import Stack
 from imgsvd.subjects.coding import approximate
 from imgsvd.subjects.loading import load
 from imgsvd.subjects.reading import Reading
-from imgsvd.subjects.subject import Measures
+from imgsvd.subjects.subject import Measures, Subject
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,9 +56,7 @@ class Compress:
         subject = Reading(self.target, self.frame, self.axes, self.no_data).subject(job.source, admit)
         subject = subject.prepared(gray=self.gray, resize=self.resize, strip=self.strip)
         _check_no_page_is_lost(subject.image)
-        ranks, notices = resolve_ranks(
-            self.ranks, tuple(min(side, self.target.block or side) for side in subject.matrix_shape)
-        )
+        ranks, notices = resolve_ranks(self.ranks, subject.matrix_shape, self.target.block)
         outputs = [_rank_name(job.output, rank) for rank in ranks] if self.several_each else [job.output]
         plan.check(*outputs)
 
@@ -83,9 +81,7 @@ class Compress:
         written = []
         for output, data, target in zip(outputs, files, targets, strict=True):
             measures = (
-                _measure_image(subject.image, data)
-                if self.image_format
-                else subject.measure(data, threads=lease.threads)
+                _measure_image(subject, data) if self.image_format else subject.measure(data, threads=lease.threads)
             )
             path = output if isinstance(output, Path) else None
             written.append(Written(path, len(data), target.rank, measures.layout, measures))
@@ -112,13 +108,14 @@ def _rank_image(picture: Picture | Stack, target: Target, format: str, keep_loca
     return image_bytes(result, format), format_notices(result, format)
 
 
-def _measure_image(original: Picture | Stack, data: bytes) -> Measures:
+def _measure_image(subject: Subject[Any], data: bytes) -> Measures:
     """The file is read back. Where its format has changed the depth or dropped alpha, so is the original."""
-    pixels, copy = original.pixels, load(data).pixels
+    pixels, copy = subject.image.pixels, load(data).pixels
+    exact = np.array_equal(copy, pixels) and not subject.is_changed and not subject.image.altered
     pixels = to_8_bits(pixels) if copy.dtype != pixels.dtype else pixels
     pixels = over_white(pixels) if split_alpha(copy)[1] is None else pixels
     error = mse(pixels, copy := np.atleast_3d(copy)[..., : split_alpha(pixels)[0].shape[2]])
-    return Measures("image", psnr_from_mse(error, peak(pixels)), math.sqrt(error), largest_error(pixels, copy), False)
+    return Measures("image", psnr_from_mse(error, peak(pixels)), math.sqrt(error), largest_error(pixels, copy), exact)
 
 
 def _rank_name(output: Path | BinaryIO, rank: int) -> Path:

@@ -74,7 +74,7 @@ class Decompress:
         is_far_larger = sum(lengths) > max(_FAR_LARGER * len(data), _NOTICEABLE_BYTES)
         if result.is_export and is_far_larger and not (self.quality or self.size):
             way = "for a small file to send, give --format jpg or avif with -q or --size"
-            notices.append(f"the image is far larger than its .isvd file, so as to lose next to nothing more; {way}")
+            notices.append(f"the image keeps full quality, so it is far larger than its .isvd file; {way}")
         written = Written(path, sum(lengths), self.rank or header.rank or None, header.layout, quality=result.quality)
         return Outcome(
             job.name,

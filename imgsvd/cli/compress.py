@@ -56,12 +56,11 @@ def compress(
         int | None, typer.Option("--block", metavar="N", help="With -k, give each block of N×N pixels its own SVD.")
     ] = None,
     chroma_rank: Annotated[
-        int | None, typer.Option("--chroma-rank", metavar="N", help="With -k, use YCbCr, with rank N for Cb and Cr.")
+        int | None,
+        typer.Option("--chroma-rank", metavar="N", help="With -k, use YCbCr, and cut Cb and Cr at rank N."),
     ] = None,
     stack: Annotated[bool, typer.Option("--stack", help="Take a folder's images as the frames of one stack.")] = False,
-    axes: Annotated[
-        str | None, typer.Option("--axes", metavar="YXC", help="A .npy file's axes. Y and X are its rows and columns.")
-    ] = None,
+    axes: options.Axes = None,
     no_data: Annotated[
         str | None, typer.Option("--no-data", metavar="V", help="A value that marks holes, which come back exactly.")
     ] = None,

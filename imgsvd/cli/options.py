@@ -16,7 +16,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print the results as one JSO
 Gray = Annotated[bool, typer.Option("--gray", help="Work on the picture's luma instead of its colours.")]
 Resize = Annotated[
     int | None,
-    typer.Option("--resize", min=1, metavar="N", help="First shrink the picture until its longer side is N pixels."),
+    typer.Option("--resize", min=1, metavar="N", help="First reduce the longer side to at most N pixels."),
+]
+Axes = Annotated[
+    str | None, typer.Option("--axes", metavar="YXC", help="A .npy file's axes. Y and X are its rows and columns.")
 ]
 BatchOutput = Annotated[
     str | None,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from imgsvd.cli import terminal
-from imgsvd.cli.options import Force, Gray, Json, expand_wildcards
+from imgsvd.cli.options import Axes, Force, Gray, Json, expand_wildcards
 from imgsvd.cli.ranks import parse_numbers, parse_ranks, parse_shares
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import check_outputs
@@ -55,7 +55,7 @@ def sweep(
     ] = None,
     ratio: Annotated[
         list[str] | None,
-        typer.Option(metavar="RATIOS", help="Add the largest rank with each textbook compression ratio, such as 2,10."),
+        typer.Option(metavar="RATIOS", help="Add the largest rank that reaches each compression ratio, such as 2,10."),
     ] = None,
     error: Annotated[
         list[str] | None,
@@ -66,7 +66,7 @@ def sweep(
         typer.Option(metavar="DB", help="Add the smallest rank that reaches each PSNR, such as 30,35."),
     ] = None,
     block: Annotated[
-        int | None, typer.Option(metavar="N", help="Give each block of N×N pixels its own SVD. -k is then 1,2,4,8.")
+        int | None, typer.Option(metavar="N", help="Give each block of N×N pixels its own SVD.  [default -k: 1,2,4,8]")
     ] = None,
     chroma_rank: Annotated[
         int | None, typer.Option(metavar="N", help="Decompose JPEG's Y, Cb and Cr, with at most rank N for Cb and Cr.")
@@ -81,6 +81,7 @@ def sweep(
     stack: Annotated[
         bool, typer.Option("--stack", help="Take the SVD across the frames of a TIFF, a .npy file or a folder.")
     ] = False,
+    axes: Axes = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="The folder to fill.  [default: NAME-ranks, or ranks]"),
@@ -106,6 +107,8 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Make rank-k pictures and files, their figures and a report."""
+    if "1" in ",".join(error or []).replace(" ", "").split(","):
+        raise UsageError("--error 1 could be 1% or 100%; write the % sign")
     goals = {
         "energy": parse_shares(energy or [], "--energy"),
         "ratio": parse_numbers(ratio or [], "--ratio"),
@@ -126,6 +129,8 @@ def sweep(
     outputs = Outputs(str(format), formats, not no_titles, residuals, codecs, animate)
     if stack and frame is not None:
         raise UsageError("give only one of --frame and --stack")
+    if axes and not stack:
+        raise UsageError("--axes says where a stack's frames are, so it goes with --stack")
     if stack:
         outputs.check_for("stack")
 
@@ -143,7 +148,7 @@ def sweep(
     planned = outputs.overview_paths(top) if several else []
     for path, folder in zip(paths, folders, strict=True):
         with terminal.progress(f"Reading {path.name}"), about(path):
-            trial = prepare(read_input(path, frame, stack), request)
+            trial = prepare(read_input(path, frame, stack, axes), request)
             planned += trial.paths(folder, outputs, trial.ranks)
     check_outputs(planned, inputs=inputs, force=force)
 
@@ -155,7 +160,7 @@ def sweep(
     for path, name, folder in zip(paths, names_of(paths, frame), folders, strict=True):
         with terminal.progress(f"Reading {path.name}") as update, about(path):
             if several:
-                trial = prepare(read_input(path, frame, stack), request)
+                trial = prepare(read_input(path, frame, stack, axes), request)
             result = run(trial, name, update)
         for notice in (*result.notices, *result.format_notices(outputs.format)):
             terminal.notice(f"{path}: {notice}")

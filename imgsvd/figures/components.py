@@ -31,7 +31,7 @@ def legible(components: Sequence[np.ndarray] | np.ndarray, names: Sequence[str])
         is_flat = np.ptp(component) <= 1e-5 * np.abs(component).max()  # all that is left of it would be rounding
         if has_one_sign and not is_flat:
             shown[index] = component - component.mean()
-            return shown, f"Mid-gray is 0. In {names[index]}, which has only one sign, it is the average."
+            return shown, f"Mid-gray is 0, except in {names[index]}, where it is the average."
     return shown, "Mid-gray is 0; lighter adds, darker takes away."
 
 

@@ -15,7 +15,7 @@ _LABEL_GAP = 22  # levels
 
 @dataclass(frozen=True)
 class AxisLine:
-    """How an axis is drawn, all inside the cube of possible values."""
+    """How an axis is drawn in the cube of possible values."""
 
     ends: np.ndarray  # 2×3: two standard deviations each way from the mean, or less where the cube ends
     label: np.ndarray  # where its name stands
@@ -60,12 +60,11 @@ def cloud_of(picture: Picture) -> Cloud:
 
 
 def _line(mean: np.ndarray, axis: np.ndarray, deviation: float) -> AxisLine:
-    """The label goes past the axis's positive end, unless there is no room for it and more at the other."""
+    """The label goes past the axis's positive end, even where that is outside the cube."""
     forward, back = (_room(mean, way) for way in (axis, -axis))
     reach = 2 * deviation
     ends = mean + np.outer([-min(reach, back), min(reach, forward)], axis)
-    end, way = (ends[1], axis) if forward >= min(reach + _LABEL_GAP, back) else (ends[0], -axis)
-    return AxisLine(ends, np.clip(end + _LABEL_GAP * way, 0, 255))
+    return AxisLine(ends, ends[1] + _LABEL_GAP * axis)
 
 
 def _room(start: np.ndarray, way: np.ndarray) -> float:

@@ -23,7 +23,7 @@ from imgsvd.stack import AdmitStack, Stack
 from imgsvd.subjects.loading import is_stack, load, load_stack
 
 MAX_VALUES = 100_000_000  # images × pixels × channels; the SVD holds about five float64 copies of them
-_NEEDS_SEVERAL = "PCA compares several; give a folder of images of one size, or a stack (a TIFF of pages, or a .npy)"
+_NEEDS_SEVERAL = "PCA compares several; give a folder of images of one size, or a stack, or --transpose for its colours"
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +121,7 @@ def read_folder(
     )
 
 
-def read_stack(path: Path, gray: bool = False, *, as_bands: bool = False) -> ImageSet:
+def read_stack(path: Path, gray: bool = False, *, as_bands: bool = False, axes: str | None = None) -> ImageSet:
     """The frames of a stack file. A single image is refused, unless it has colours to be taken `as_bands`."""
 
     def admit(frames: int, width: int, height: int, channels: int = 1) -> None:
@@ -134,7 +134,7 @@ def read_stack(path: Path, gray: bool = False, *, as_bands: bool = False) -> Ima
         is_cube = as_bands and format_of(peek(file, SIGNATURE_BYTES)) == "TIFF"
     with about(path):
         if is_cube or is_stack(path):
-            stack = load_stack(path, admit=admit)
+            stack = load_stack(path, axes=axes, admit=admit)
         elif as_bands:
             stack = _picture_as_stack(path, admit)
         else:

@@ -46,8 +46,8 @@ def parse_matrix(text: str) -> np.ndarray:
         raise Error('the matrix is empty; write it as in "3 2 2; 2 3 -2"')
     for number, row in enumerate(rows, 1):
         if len(row) != len(rows[0]):
-            lengths = f"row 1 has a length of {len(rows[0])} and row {number} of {len(row)}"
-            raise Error(f"{lengths}; give every row as many entries, and end each with a semicolon")
+            lengths = f"row 1 has length {len(rows[0])} but row {number} has length {len(row)}"
+            raise Error(f"{lengths}; make all rows the same length, and end each with a semicolon")
     return np.array(rows)
 
 

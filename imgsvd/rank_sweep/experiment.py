@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from imgsvd.codec.target import option
 from imgsvd.errors import Error
 from imgsvd.files.stacks.shown import as_shown
 from imgsvd.linalg.approximation import float_pixels
@@ -133,7 +134,7 @@ def run(trial: Trial, name: str | None, progress: Progress) -> "Sweep":
         choice = pool.submit(decompose_and_choose, trial)
         sweep_class = _sweep_class(trial)  # Matplotlib loads while LAPACK has the other core
     chosen = choice.result()
-    trial.notices += [f"no rank {goal.rule}" for goal in trial.request.goals if goal not in chosen]
+    trial.notices += [_why_unmet(goal, trial) for goal in trial.request.goals if goal not in chosen]
     ranks = sorted({*trial.ranks, *chosen.values()})
     if not ranks:
         raise Error(trial.notices[-1])
@@ -165,6 +166,13 @@ def run(trial: Trial, name: str | None, progress: Progress) -> "Sweep":
         altered=trial.subject.image.altered,
     )
     return sweep_class(trial, findings, files)
+
+
+def _why_unmet(goal: Goal, trial: Trial) -> str:
+    unmet = f"no rank {goal.rule}"
+    if goal.kind == "ratio":
+        return f"{unmet}; rank 1 has {trial.scheme.samples / trial.scheme.numbers(1):,.2f}"
+    return f"{unmet}; raise {option('chroma_rank')}" if trial.scheme.chroma_rank else unmet
 
 
 def _sweep_class(trial: Trial) -> type["Sweep"]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from imgsvd.errors import Error
 from imgsvd.files.source import about
 from imgsvd.files.stacks.reading import frame_paths
@@ -12,17 +14,17 @@ from imgsvd.stack import Stack
 from imgsvd.subjects.loading import is_stack, load, load_stack
 
 
-def read_input(path: Path, frame: int | None, as_stack: bool) -> Picture | Stack:
+def read_input(path: Path, frame: int | None, as_stack: bool, axes: str | None = None) -> Picture | Stack | np.ndarray:
     """A stack, or else one picture or matrix. One frame of several has no `file_bytes`, as the file is not its own."""
     if as_stack:
-        return load_stack(path)
+        return load_stack(path, axes=axes)
     if path.is_dir():
         raise Error("this is a folder; name the images in it, or add --stack to sweep them as one stack")
     try:
         picture = load(path, frame)
     except Error:
         if frame is None and is_stack(path):
-            return load_stack(path, admit=_admit_matrix)
+            return _read_array(path)
         raise
     if picture.frames == 1:
         return picture
@@ -33,10 +35,17 @@ def read_input(path: Path, frame: int | None, as_stack: bool) -> Picture | Stack
     return replace(picture, frames=1, file_bytes=None, notices=tuple(notices))
 
 
-def _admit_matrix(frames: int, width: int, height: int, channels: int) -> None:
-    if frames * channels > 1:
-        raise Error("this holds a stack, and no ordinary picture; add --stack to sweep it")
-    check_size(width, height)
+def _read_array(path: Path) -> Stack | np.ndarray:
+    """One frame, or a .npy file that is H×W×(3|4), which is how NumPy's users save a colour picture."""
+
+    def admit(frames: int, width: int, height: int, channels: int) -> None:
+        is_colour = path.suffix.lower() == ".npy" and channels == 1 and width in (3, 4)
+        if frames * channels > 1 and not is_colour:
+            raise Error("this holds a stack, and no ordinary picture; add --stack to sweep it")
+        check_size(width, height)
+
+    stack = load_stack(path, admit=admit)
+    return stack if len(stack.pixels) == 1 else stack.pixels
 
 
 def files_of(path: Path, as_stack: bool) -> list[Path]:

@@ -261,7 +261,7 @@ class Sweep(ABC):
         layout = plan_grid(len(rows), *self._shown_size)
         maps = [residual_map(self._squared_errors(row.rank), layout) for row in rows]
         captions = [(self.findings.rank_label(row.rank), f"RMSE {three_digits(row.rmse)}") for row in rows]
-        subtitle = f"{self.findings.kind} · the original less each rank, root mean square over the samples of a pixel"
+        subtitle = f"{self.findings.kind} · each pixel's root mean square error"
         return draw_residuals(maps, captions, layout, title, subtitle)
 
     def _check_rank(self, rank: int) -> None:

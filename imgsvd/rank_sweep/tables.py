@@ -80,10 +80,16 @@ def terminal_table(sweeps: Sequence[Findings]) -> tuple[list[list[str]], dict[st
 
 
 def html_table(findings: Findings) -> str:
-    header, *lines = ([html.escape(cell) for cell in line] for line in _table([findings], _FOR_PAGE))
+    header, *lines = ([html.escape(cell) for cell in line] for line in _table([findings], _for_page([findings])))
     rows = ["".join(f"<th>{cell}</th>" for cell in header)]
     rows += ["".join(f"<td>{cell}</td>" for cell in line) for line in lines]
     return "\n".join(["<table>", *(f"<tr>{row}</tr>" for row in rows), "</table>"])
+
+
+def _for_page(sweeps: Sequence[Findings]) -> tuple[str, ...]:
+    """A page has room for the relative error only where it chose a rank."""
+    has_error = any(goal.kind == "error" for sweep in sweeps for goal in sweep.chosen)
+    return (*_FOR_PAGE, "rel. error") if has_error else _FOR_PAGE
 
 
 def _table(sweeps: Sequence[Findings], wanted: Sequence[str]) -> list[list[str]]:
@@ -139,7 +145,7 @@ def _caption(sweeps: Sequence[Findings]) -> str:
 
 
 def _markdown(sweeps: Sequence[Findings]) -> str:
-    header, *lines = _table(sweeps, _FOR_PAGE)
+    header, *lines = _table(sweeps, _for_page(sweeps))
     rule = [":--" if column == "image" else "--:" for column in header]
     rows = [header, rule, *([_markdown_text(cell) for cell in line] for line in lines)]
     return "".join([f"{_markdown_text(_caption(sweeps))}\n\n", *(f"| {' | '.join(row)} |\n" for row in rows)])
@@ -151,7 +157,7 @@ def _markdown_text(text: str) -> str:
 
 def _latex(sweeps: Sequence[Findings]) -> str:
     """A table that needs no package. Each of several images is named in a line of its own, to keep it narrow."""
-    columns = _in_order(sweeps, _FOR_PAGE)
+    columns = _in_order(sweeps, _for_page(sweeps))
     body = [_latex_row(columns)]
     for sweep in sweeps:
         body.append(r"\hline")

@@ -47,7 +47,8 @@ class Trial(ABC):
         self.peak = request.data_range or peak
         self.is_deep: bool = subject.image.pixels.itemsize > 1
         usual = [rank for rank in _BLOCK_RANKS if rank <= min(scheme.matrix_shape)] if scheme.block else DEFAULT_RANKS
-        self.ranks, notices = resolve_ranks(usual if request.ranks is None else request.ranks, scheme.matrix_shape)
+        wanted = usual if request.ranks is None else request.ranks
+        self.ranks, notices = resolve_ranks(wanted, scheme.matrix_shape, scheme.block)
         self.notices = [*subject.image.notices, *notices]
 
     def paths(self, folder: Path, outputs: Outputs, ranks: list[int]) -> list[Path]:

@@ -97,7 +97,7 @@ export class Slider {
       whenMeant(() => this.choose(value));
     });
     this.track.addEventListener("keydown", (event) => {
-      if (!(event.key in SLIDER_STEPS)) return;
+      if (event.shiftKey || !(event.key in SLIDER_STEPS)) return; // Shift is left to the page
       event.preventDefault();
       this.choose(this.value + SLIDER_STEPS[event.key]);
     });
@@ -156,7 +156,7 @@ export function choices(element, labels, onChoose, pressed) {
     button.addEventListener("click", () => choose(index));
     button.addEventListener("keydown", (event) => {
       const [across] = arrowStep(event) ?? [0];
-      if (!across) return;
+      if (!across || event.shiftKey) return;
       event.preventDefault();
       buttons[index + across]?.focus();
       buttons[index + across]?.click();

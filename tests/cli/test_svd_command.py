@@ -97,7 +97,7 @@ def test_one_number_is_a_matrix(cli, text, value):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("1 2; 3", "row 2 of 1"),
+        ("1 2; 3", "row 2 has length 1"),
         ("1 2; 3 x", "row 2, column 2: 'x'"),
         ("1 1/0", "'1/0' is not a finite number"),
         ("1 nan", "'nan'"),

@@ -90,7 +90,8 @@ def test_terminal_table_has_a_key_and_says_which_rank_each_goal_chose(sweep):
     assert all(f"\n  {column}  " in out for column in re.split(r" {2,}", header)[1:])
     assert ("Frobenius" in out, "numbers, not bytes" in out) == (True, True)
     assert "Rank 9 is the largest that has a ratio of at least 4." in out  # 64 × 96 ÷ (9 × 161) = 4.24
-    assert (out.count("is the smallest that"), notice) == (2, "note: photo.png: no rank has a ratio of at least 500")
+    assert out.count("is the smallest that") == 2
+    assert notice == f"note: photo.png: no rank has a ratio of at least 500; rank 1 has {64 * 96 / (64 + 96 + 1):.2f}"
 
 
 @pytest.mark.parametrize(
@@ -107,6 +108,25 @@ def test_two_dimensional_npy_of_bytes_is_a_gray_picture(sweep, option):
     np.save("photo.npy", PHOTO[..., 0])
     assert sweep(f"photo.npy -k 3 {option}")[::2] == (0, [])
     np.testing.assert_array_equal(Image.open(FOLDER / "rank-003.png"), rounded(PHOTO[..., 0], 3))
+
+
+def test_npy_with_its_colours_last_is_a_picture(sweep):
+    np.save("photo.npy", PHOTO)
+    assert sweep("photo.npy -k 3")[::2] == (0, [])
+    np.testing.assert_array_equal(Image.open(FOLDER / "rank-003.png"), rounded(PHOTO, 3))
+
+
+def test_axes_name_the_bands_of_a_stack(sweep):
+    np.save("photo.npy", PHOTO)
+    assert sweep("photo.npy --stack --axes YXC -k 1")[::2] == (0, [])
+    exact = unrounded(PHOTO.reshape(-1, 3), 1).reshape(PHOTO.shape)
+    np.testing.assert_allclose(np.load(FOLDER / "rank-001.npy"), exact.clip(0, 255), atol=0.501)
+
+
+def test_an_error_of_one_needs_its_sign_and_an_error_goal_gets_a_column(sweep):
+    assert "1% or 100%" in sweep("photo.png --error 5,1")[2][0]
+    assert sweep("photo.png --error 5")[0] == 0
+    assert "rel. error" in (FOLDER / "report.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

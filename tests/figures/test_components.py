@@ -31,7 +31,7 @@ def test_a_component_of_one_sign_gets_its_contrast_and_is_named(sign):
     ramp = np.linspace(-1, 1, 96).reshape(8, 12)
     shown, how_to_read = legible([ramp, sign * (20 + ramp)], ["PC1", "PC2"])
     np.testing.assert_allclose(shown, [ramp, sign * ramp], atol=1e-12)
-    assert "PC2, which has only one sign" in how_to_read
+    assert "except in PC2" in how_to_read
 
 
 def test_the_rounding_in_a_flat_component_is_not_shown_as_detail():

@@ -459,7 +459,7 @@ def test_where_the_svd_wins_parts_7_and_8_say_so(lesson_on):
     page = lesson_on(tartan(120))
     assert page.inner_text("#contest-verdict") == "At this budget the rank file wins."
     assert "win outright" in page.inner_text("#codec-verdict")
-    assert "there too the SVD won" in page.inner_text("#codec-recalled")
+    assert "the SVD won there too" in page.inner_text("#codec-recalled")
     for button in page.locator("#basis-side button").all():
         button.click()
         captions = page.locator("#bases figcaption").all_inner_texts()

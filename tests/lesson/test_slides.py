@@ -100,7 +100,8 @@ def test_a_black_or_thin_picture_is_drawn_without_complaint(pixels, monkeypatch)
 def test_a_cut_outs_axes_and_their_labels_stay_in_the_panel(photo, ground):
     cloud = cloud_of(Picture(np.pad(photo, ((20, 20), (120, 120), (0, 0)), constant_values=ground)))
     assert (abs(cloud.mean - 127.5) + 2 * cloud.deviations[0] * abs(cloud.axes[0])).max() > 150  # 2σ leaves the cube
-    assert max(abs(np.vstack([line.ends, line.label]) - 127.5).max() for line in cloud.lines) < 127.501
+    assert max(abs(line.ends - 127.5).max() for line in cloud.lines) < 127.501
+    assert all((line.label - line.ends[1]) @ axis > 0 for line, axis in zip(cloud.lines, cloud.axes, strict=True))
     figure = pictures.cloud(cloud)
     figure.draw_without_rendering()
     space = figure.axes[0]

@@ -170,4 +170,4 @@ def test_the_eigenimage_of_overall_brightness_does_not_look_blank(tmp_path):
     analysis = analyse_images(read_stack(tmp_path / "lit.npy"), Settings())
     figure = eigenimages(analysis.fit, analysis.images, scene)
     assert np.ptp(figure.axes[1].images[0].get_array()) > 240
-    assert any("PC1, which has only one sign" in text.get_text() for text in figure.texts)
+    assert any("except in PC1" in text.get_text() for text in figure.texts)

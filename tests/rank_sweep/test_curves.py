@@ -89,7 +89,8 @@ def test_goals_are_marked_in_every_figure():
 
 
 def test_goal_that_no_rank_meets_gets_a_notice_or_else_an_error():
-    assert imgsvd.sweep(TALL, 1, psnr=60, chroma_rank=1).notices == ("no rank has a PSNR of at least 60 dB",)
+    (notice,) = imgsvd.sweep(TALL, 1, psnr=60, chroma_rank=1).notices
+    assert notice == "no rank has a PSNR of at least 60 dB; raise --chroma-rank (chroma_rank=)"
     with pytest.raises(imgsvd.Error, match="no rank has a ratio of at least 1000"):
         imgsvd.sweep(TALL, [], ratio=1000)
 

@@ -321,7 +321,7 @@ def test_any_type_is_stretched_without_its_holes_which_are_shown_and_named(view,
     page.click("text=Fixed")
     assert abs(drawn(page) - shown).max() <= 1
     page.press("#picture", "Shift+ArrowDown")
-    page.press("#picture", "Shift+ArrowDown")
+    page.locator("input[type=range]:visible").first.press("Shift+ArrowDown")
     column, value = re.fullmatch(r"row \d+, column (\d+): (\S+)", page.inner_text("#reading")).groups()
     assert np.dtype(kind).type(value) == frames[0, -1, int(column)]
     for _ in range(4):

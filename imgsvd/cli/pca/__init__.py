@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from imgsvd.cli import terminal
-from imgsvd.cli.options import Force, Json
+from imgsvd.cli.options import Axes, Force, Json
 from imgsvd.cli.ranks import parse_share
 from imgsvd.cli.table_options import MARKS, Decimal, Encoding, SheetName
 from imgsvd.errors import UsageError
@@ -75,9 +75,10 @@ def pca(
     encoding: Encoding = None,
     sheet: SheetName = None,
     gray: Annotated[bool, typer.Option("--gray", help="Work on the images' luma instead of their colours.")] = False,
+    axes: Axes = None,
     rebuild: Annotated[
         list[str] | None,
-        typer.Option(metavar="IMAGE", help="An image to rebuild, in the set or not; can be repeated.  [default: four]"),
+        typer.Option(metavar="IMAGE", help="Any image to rebuild; can be repeated.  [default: 4 of the set]"),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write the tables as CSV, and figures, here.")
@@ -115,7 +116,7 @@ def pca(
             _refuse({"rebuild": rebuild}, "images as the observations, not for their bands")
         else:
             _refuse({"columns": columns}, "a table, or the bands of a stack with --transpose")
-        images = _read_images(source, gray, transpose, output)
+        images = _read_images(source, gray, transpose, axes, output)
         with terminal.progress("Finding the components"):
             if transpose:
                 with about(source):
@@ -125,7 +126,7 @@ def pca(
                 analysis = analyse_images(images, settings, rebuild or [])
                 inputs, print_report = analysis.inputs, partial(report.print_image_report, analysis)
     else:
-        _refuse({"gray": gray, "rebuild": rebuild}, "a folder of images or a stack, not a table")
+        _refuse({"gray": gray, "axes": axes, "rebuild": rebuild}, "a folder of images or a stack, not a table")
         format = Format(transpose, header, MARKS.get(decimal), encoding, sheet)
         with about(source), terminal.progress("Reading the table") as update:
             file = sys.stdin.buffer if str(source) == "-" else source
@@ -155,14 +156,16 @@ def _holds_images(source: Path) -> bool:
     return holds_images(source)
 
 
-def _read_images(source: Path, gray: bool, as_bands: bool, output: Path | None) -> "ImageSet":
+def _read_images(source: Path, gray: bool, as_bands: bool, axes: str | None, output: Path | None) -> "ImageSet":
     from imgsvd.pca_report.image_sets import find_images, read_folder, read_stack
 
     if output and output.resolve() == source.resolve():
         raise UsageError(f"{output}: the figures would be taken for images of the set; choose another folder with -o")
     paths = find_images(source, output) if source.is_dir() else []
     with terminal.progress("Reading the images", len(paths) or None) as update:
-        return read_folder(source, paths, gray, update) if paths else read_stack(source, gray, as_bands=as_bands)
+        if paths:
+            return read_folder(source, paths, gray, update)
+        return read_stack(source, gray, as_bands=as_bands, axes=axes)
 
 
 def _write(makers: dict[str, Callable[[], bytes]], folder: Path, inputs: list[Path], force: bool) -> list[Path]:

@@ -12,6 +12,7 @@ from imgsvd.figures.style import BLUE, GREEN, INK, MUTED, RED, TEXT_SIZE, styled
 from imgsvd.lesson.figures.panels import decibels, rank_axis, show_picture, titled_slide
 
 _CHANNEL_COLOURS = {"red": RED, "green": GREEN, "blue": BLUE, "gray": BLUE}
+_FEW_VALUES = 5
 
 
 @styled()
@@ -20,10 +21,10 @@ def spectrum(sigmas: Mapping[str, np.ndarray], energy: np.ndarray, sigma_share: 
     figure = titled_slide("The singular values, and the share that rank $k$ keeps")
     left, right = figure.subplots(1, 2)
     every = np.concatenate(list(sigmas.values()))
-    floor = _log_axis(left, max(every.min(), every.max() * 1e-5), every.max())
+    _log_axis(left, max(every[every > 0].min(initial=every.max()), every.max() * 1e-5), every.max())
     for name, values in sigmas.items():
-        _curve(left, np.maximum(values, floor), color=_CHANNEL_COLOURS[name], label=name, clip_on=False)
-    left.set_ylabel(r"singular value $\sigma_i$")
+        _curve(left, values[values > 0], color=_CHANNEL_COLOURS[name], label=name)
+    left.set_ylabel(r"singular value $\sigma_i$" + ("" if every.all() else ", where it is not 0"))
     rank_axis(left, len(energy), "layer $i$")
     left.legend(loc="upper right", fontsize=TEXT_SIZE)
 
@@ -108,14 +109,12 @@ def _percent(share: float, _position: float) -> str:
 
 
 def _curve(axes: Axes, values: ArrayLike, **look: object) -> None:
-    """Values against the ranks from 1 up. A single one is a dot."""
+    """Values against the ranks from 1 up. A few are dots too."""
     count = np.size(values)
-    axes.plot(np.arange(1, count + 1), values, marker="o" if count == 1 else "")[0].set(**look)
+    axes.plot(np.arange(1, count + 1), values, marker="o" if count <= _FEW_VALUES else "")[0].set(**look)
 
 
-def _log_axis(axes: Axes, low: float, high: float) -> float:
-    """A log scale up the side, with limits that hold even when every value is zero. Gives its floor."""
-    floor, ceiling = (low / 2, high * 2) if high else (0.1, 10)
-    axes.set(yscale="log", ylim=(floor, ceiling))
+def _log_axis(axes: Axes, low: float, high: float) -> None:
+    """A log scale up the side, with limits that hold even when every value is zero."""
+    axes.set(yscale="log", ylim=(low / 2, high * 2) if high else (0.1, 10))
     axes.yaxis.set_minor_locator(NullLocator())
-    return floor

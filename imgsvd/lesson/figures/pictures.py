@@ -125,7 +125,7 @@ def contest(
     original: np.ndarray, rounds: Sequence[Sequence[tuple[str, np.ndarray | None, int | None, float | None]]]
 ) -> Figure:
     """A detail of the original, then a row for each budget with each file's title, detail, bytes and PSNR."""
-    figure = titled_slide("Three kinds of file at the same bytes")
+    figure = titled_slide("Three kinds of file, on one budget of bytes")
     grid = figure.add_gridspec(len(rounds), 1 + len(rounds[0]))
     show_picture(figure.add_subplot(grid[:, 0]), original, "Original\n(a detail)")
     for row, entries in enumerate(rounds):

@@ -102,6 +102,12 @@ def mark_goals(axes: Axes, sweeps: Sequence[Findings], level_of: Callable[[float
         free_below = place
 
 
+def key_to_rings(sweeps: Sequence[Findings]) -> str:
+    """The end of a subtitle, where several images leave no room to label each ring."""
+    labels = dict.fromkeys(goal.label for sweep in sweeps for goal in sweep.chosen)
+    return f" · rings: {', '.join(labels)}" if labels else ""
+
+
 def marker_size(count: int) -> float:
     return float(np.interp(count, (8, 20, 60), (8, 6, 3)))
 

@@ -30,6 +30,7 @@ def draw_chart(sweeps: Sequence[Findings], title: str | None) -> Figure:
         _plot_errors(errors, sweeps[0])
     else:
         subtitle = "Sizes of real .isvd files · errors as lines from the singular values, and as measured dots"
+        subtitle += common.key_to_rings(sweeps)
         figure, (sizes, errors) = common.panels(2, common.name_lines(sweeps), title, subtitle, goals=has_goals)
         _plot_several(sizes, errors, sweeps)
         common.legend_of_images(figure, sweeps)

@@ -28,6 +28,7 @@ def draw_spectrum(sweeps: Sequence[Findings], title: str | None) -> Figure:
         legend_lines, subtitle = common.name_lines(sweeps), "Dots are the ranks of the sweep"
         if any(len(sweep.channels) > 1 for sweep in sweeps):
             subtitle += " · a colour image's σᵢ is the root mean square over its channels"
+        subtitle += common.key_to_rings(sweeps)
     has_goals = any(sweep.chosen for sweep in sweeps)
     figure, (semilog, loglog, energies) = common.panels(3, legend_lines, title, subtitle, goals=has_goals)
     if len(sweeps) == 1:
@@ -78,8 +79,9 @@ def _subtitle(sweep: Findings) -> str:
 
 
 def _plot_one(semilog: Axes, loglog: Axes, energies: Axes, sweep: Findings) -> None:
-    for name, channel in zip(sweep.channels, sweep.spectrum.values, strict=True):
-        style = {"color": _CHANNEL_COLOURS.get(name, BLUE)}
+    ranks = np.transpose([sweep.spectrum.scheme.ranks(row.rank) for row in sweep.rows])
+    for name, channel, own in zip(sweep.channels, sweep.spectrum.values, ranks, strict=True):
+        style = {"color": _CHANNEL_COLOURS.get(name, BLUE), "markevery": (own - 1).tolist()}
         _plot(semilog, channel, sweep, style | {"label": name.capitalize()} if len(sweep.channels) > 1 else style)
         _plot(loglog, channel, sweep, style)
     if len(sweep.channels) == 1:

@@ -18,7 +18,7 @@ const rankFileWins = ({ entries: [rankFile, ...others] }) => others.every((other
 export function basesVerdict(bases) {
   if (ownBasisWins(bases)) return "At this size the picture’s own basis wins: it has a pattern that the DCT misses.";
   if (basisGain(bases) >= -CLEAR_GAIN) return "At this size the two do about equally well.";
-  return "At this size the DCT wins. The SVD’s basis is best for keeping the first weights, not the largest.";
+  return "At this size the DCT wins. The SVD is best if all patches keep the same weights; here each chooses.";
 }
 
 export function contestVerdict(round) {
@@ -34,7 +34,7 @@ export function overallVerdicts({ bases, contest }) {
   if (contest.rounds.some(rankFileWins)) {
     return [
       "So on this picture the SVD can win outright, as few layers hold it. Photos are not like that, but some data is.",
-      "The picture in part 7 was an exception, and there too the SVD won.",
+      "Part 7’s picture is an exception: the SVD won there too.",
     ];
   }
   if (bases.some(ownBasisWins) || contest.rounds.some(({ entries: [rankFile, jpeg] }) => beats(rankFile, jpeg))) {
