@@ -189,6 +189,20 @@ def test_lercs_mask_can_be_alpha():
     np.testing.assert_array_equal(imgsvd.load(lerc_page(strip, pixels, photometric="rgb")).pixels, pixels)
 
 
+def test_lerc_holds_the_bytes_in_the_files_order():
+    options = {"compression": "lerc", "rowsperstrip": 40, "shape": VALID.shape, "dtype": "uint16"}
+    data = tiff((iter([imagecodecs.lerc_encode(FRAMES[0].byteswap(), version=4)]), options), byteorder=">")
+    np.testing.assert_array_equal(imgsvd.load_stack(data).pixels[0], FRAMES[0])
+
+
+def test_three_gray_bands_in_one_jpeg_are_not_taken_for_ycbcr():
+    bands = (BANDS[..., :3] // 16).astype(np.uint8, order="C")
+    strip = imagecodecs.jpeg8_encode(bands, 100, colorspace="UNKNOWN", outcolorspace="UNKNOWN")
+    options = {"compression": "jpeg", "shape": bands.shape, "dtype": "uint8", "planarconfig": "contig"}
+    pixels = imgsvd.load_stack(tiff((iter([strip]), options | {"rowsperstrip": 40}))).pixels
+    np.testing.assert_allclose(np.moveaxis(pixels, 0, 2).astype(int), bands, atol=2)
+
+
 def test_colours_that_lie_apart_as_jpegs_are_read():
     bands = (FRAMES[:3] // 16).astype(np.uint8)
     strips = [imagecodecs.jpeg8_encode(band) for band in bands]

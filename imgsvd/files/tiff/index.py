@@ -124,8 +124,9 @@ class Index:
             tags.nodata = value
         if tags.compression == COMPRESSION.LERC:
             return lerc_samples(tags)
-        if tags.compression in JPEG and page.is_separate:
-            tags.photometric = BLACK_IS_ZERO  # each band is a gray JPEG, which tifffile would try to decode to colour
+        if tags.compression in JPEG and tags.photometric != YCBCR and page.stored_shape[-1] in (1, 3):
+            # Under another label than these, tifffile would convert the bands as if they were YCbCr.
+            tags.photometric, tags.extrasamples = RGB if page.stored_shape[-1] == 3 else BLACK_IS_ZERO, ()
         return tags.asarray(maxworkers=threads).reshape(page.stored_shape)
 
     def check_whole(self, tags: TiffPage) -> None:

@@ -13,7 +13,9 @@ def lerc_samples(tags: TiffPage) -> np.ndarray:
             _, (band, depth, top, left, _), (_, rows, columns, bands) = tags.decode(None, number)
             file.seek(start)
             part = samples[band, depth, top : top + rows, left : left + columns]
-            part[:] = _segment(file.read(count), columns, bands)[: part.shape[0], : part.shape[1]]
+            segment = _segment(file.read(count), columns, bands)[: part.shape[0], : part.shape[1]]
+            # libtiff gives LERC the samples in the file's byte order.
+            part[:] = segment.byteswap() if tags.parent.byteorder == ">" else segment
     return samples
 
 
