@@ -26,7 +26,7 @@ from imgsvd.picture import Piece
 
 # The filter that leaves the least error also wipes away texture, so for the eye the first plane gets a share of it.
 _EYE_RESTORATION = 0.8
-_AMPLE_PIXELS = 200_000  # half of a larger sample gives as good a restoration filter as the whole
+_AMPLE_PIXELS = 200_000  # half of a larger sample gives nearly as good a restoration filter as the whole
 
 
 class Estimator:
@@ -157,7 +157,8 @@ class Plan(Estimator):
         cells = tuple(slice(span.start // CELL, span.stop // CELL) for span in (rows, columns))
         per_step = inverse_steps(code.patches, tile, self._settings.step)[cells]
         sampled = self._source.share * self._source.size[0] * self._source.size[1]
-        return moments(decoded, self._source.planes(inside), per_step, every=2 if sampled > _AMPLE_PIXELS else 1)
+        every = 2 if sampled > _AMPLE_PIXELS and not self._is_thorough else 1
+        return moments(decoded, self._source.planes(inside), per_step, every=every)
 
 
 def _unfiltered(code: TileCode, tile: Tile, settings: Settings) -> np.ndarray:

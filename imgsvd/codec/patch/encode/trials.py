@@ -5,7 +5,6 @@ import numpy as np
 from imgsvd.codec.patch.bases import DCT_BASES
 from imgsvd.codec.patch.encode.analysis import analyse
 from imgsvd.codec.patch.encode.partition import cheapest_cover
-from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 from imgsvd.codec.patch.geometry import BLOCK, CELL, LEFT, SIDES, TALL, TOP, WIDE, padded
 from imgsvd.codec.patch.lapping import lap_blocks
 from imgsvd.codec.patch.settings import Settings
@@ -15,7 +14,8 @@ from imgsvd.codec.tiles import Tile
 
 # Shapes more than twice as long as they are wide gained nothing.
 _SHAPES = [(tall, wide) for tall, wide in np.ndindex(len(SIDES), len(SIDES)) if abs(tall - wide) <= 1]
-_SHAPE_BITS = 5  # a patch's shape is nearly free among patches of that shape, but not among mixed ones
+_BIT_PRICE = 0.29  # in squared steps; on the tuning photos, this is best a little under the quantiser's own
+_SHAPE_BITS = 4  # a patch's shape is nearly free among patches of that shape, but not among mixed ones
 
 
 def try_patches(planes: np.ndarray, tile: Tile, settings: Settings) -> np.ndarray:
@@ -44,4 +44,4 @@ def _costs(planes: np.ndarray, patches: np.ndarray, tile: Tile, settings: Settin
     top, left = patches[:, TOP] // CELL, patches[:, LEFT] // CELL
     bottom, right = top + (1 << patches[:, TALL]), left + (1 << patches[:, WIDE])
     squared_errors = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-    return patch_bits(code, tile, settings) + squared_errors / (BIT_PRICE * settings.step**2)
+    return patch_bits(code, tile, settings) + squared_errors / (_BIT_PRICE * settings.step**2)
