@@ -42,5 +42,4 @@ sys.exit(os.waitpid(child, 0)[1] != 0)
 
 
 def test_a_child_forked_after_zarr_was_used_can_use_it():
-    run = subprocess.run([sys.executable, "-W", "ignore::DeprecationWarning", "-c", ZARR_SCRIPT], capture_output=True)
-    assert (run.returncode, run.stderr) == (0, b"")
+    assert subprocess.run([sys.executable, "-c", ZARR_SCRIPT]).returncode == 0

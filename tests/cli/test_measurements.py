@@ -237,6 +237,16 @@ def test_one_frame_of_a_measurement_is_exact_by_default(cli):
     np.testing.assert_array_equal(imgsvd.load("a.isvd").pixels, photo[::-1])
 
 
+def test_one_frame_that_is_exact_by_default_does_not_keep_what_its_alpha_hides(cli):
+    stored = []
+    for hidden in (0, 200):
+        pixels = np.dstack([np.where(VALID[..., None], BANDS[..., :3] // 16, hidden), 255 * VALID]).astype(np.uint8)
+        Path("a.tif").write_bytes(tiff(*[(pixels, {"photometric": "rgb"})] * 2))
+        assert cli("compress a.tif --frame 2 -f").status == 0
+        stored.append(Path("a.isvd").read_bytes())
+    assert stored[0] == stored[1]
+
+
 def test_one_frame_of_twelve_bits_keeps_its_counts(cli):
     Path("a.tif").write_bytes(packed(FRAMES[0], 12))
     np.testing.assert_array_equal(tifffile.imread(round_trip(cli, "a.tif", "--frame 1")[1]), FRAMES[0])

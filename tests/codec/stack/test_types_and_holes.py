@@ -254,7 +254,7 @@ def test_big_endian_pixels_are_a_picture_too():
 
 def test_an_exact_file_is_never_in_memory_twice():
     noise = np.random.default_rng(0).integers(0, 2**16, (256, 256, 256), np.uint16)
-    encode_stack(noise[:4])  # so that compiling does not count
+    encode_stack(noise)  # so that compiling does not count
     tracemalloc.start()
     try:
         size = len(encode_stack(noise, threads=1))
