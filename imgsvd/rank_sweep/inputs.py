@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from imgsvd.axes import array_of_stack
 from imgsvd.errors import Error
 from imgsvd.files.source import about
 from imgsvd.files.stacks.reading import frame_paths
 from imgsvd.picture import Picture, check_size
 from imgsvd.stack import Stack
 from imgsvd.subjects.loading import is_stack, load, load_stack
+
+_IS_STACK = "this holds a stack, and no ordinary picture; add --stack to sweep it"
 
 
 def read_input(path: Path, frame: int | None, as_stack: bool, axes: str | None = None) -> Picture | Stack | np.ndarray:
@@ -41,11 +44,15 @@ def _read_array(path: Path) -> Stack | np.ndarray:
     def admit(frames: int, width: int, height: int, channels: int) -> None:
         is_colour = path.suffix.lower() == ".npy" and channels == 1 and width in (3, 4)
         if frames * channels > 1 and not is_colour:
-            raise Error("this holds a stack, and no ordinary picture; add --stack to sweep it")
+            raise Error(_IS_STACK)
         check_size(width, height)
 
     stack = load_stack(path, admit=admit)
-    return stack if len(stack.pixels) == 1 else stack.pixels
+    if len(stack.pixels) == 1:
+        return stack
+    if array_of_stack(stack).ndim != 3:
+        raise Error(_IS_STACK)
+    return stack.pixels
 
 
 def files_of(path: Path, as_stack: bool) -> list[Path]:

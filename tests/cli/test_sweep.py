@@ -114,6 +114,8 @@ def test_npy_with_its_colours_last_is_a_picture(sweep):
     np.save("photo.npy", PHOTO)
     assert sweep("photo.npy -k 3")[::2] == (0, [])
     np.testing.assert_array_equal(Image.open(FOLDER / "rank-003.png"), rounded(PHOTO, 3))
+    np.save("photo.npy", np.zeros((2, 9, 9, 4), np.uint8))
+    assert "add --stack" in sweep("photo.npy -f")[2][0]
 
 
 def test_axes_name_the_bands_of_a_stack(sweep):
