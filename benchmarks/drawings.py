@@ -9,7 +9,7 @@ from pathlib import Path
 from common import decoded, image_paths, opaque_rgb, saved
 
 import imgsvd
-from imgsvd.metrics import psnr
+from imgsvd.model.metrics import psnr
 
 if __name__ == "__main__":
     print("| Image | imgsvd | JPEG | WebP | AVIF | PNG | Lossless WebP |\n" + "|---" * 7 + "|")

@@ -12,7 +12,7 @@ from common import image_paths, saved, side_by_side
 from PIL import Image, ImageOps
 
 import imgsvd
-from imgsvd.cores import usable_cores
+from imgsvd.parallel import usable_cores
 
 
 def jpeg_xl(pixels: np.ndarray) -> bytes:

@@ -21,8 +21,8 @@ import imgsvd
 from imgsvd.codec.container import Header, write_file
 from imgsvd.codec.patch.encode.plan import Plan
 from imgsvd.codec.patch.encode.source import Source
-from imgsvd.codec.threads import thread_pool
-from imgsvd.metrics import psnr
+from imgsvd.model.metrics import psnr
+from imgsvd.parallel import thread_pool
 
 AVIF_QUALITIES = (10, 30, 50, 65, 80, 92)
 PEERS = {

@@ -15,7 +15,7 @@ from sklearn.utils.extmath import randomized_svd
 
 import imgsvd
 from imgsvd.files.images.colour import to_gray
-from imgsvd.picture import split_alpha
+from imgsvd.model.picture import split_alpha
 
 
 def squared_error(matrix: np.ndarray, u: np.ndarray, s: np.ndarray, vt: np.ndarray) -> float:

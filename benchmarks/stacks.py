@@ -26,7 +26,7 @@ from PIL import Image, ImageSequence
 
 import imgsvd
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.stack.encoder import encode_frames
+from imgsvd.codec.stack.encode.encoder import encode_frames
 from imgsvd.codec.target import Target
 
 BITS_A_SAMPLE = 0.1, 0.3, 0.9  # SPERR's, at the PSNRs that are compared

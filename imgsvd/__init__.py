@@ -10,13 +10,13 @@ from imgsvd import forks  # noqa: F401 (it must be ready before any thread impor
 from imgsvd.errors import Error
 
 if TYPE_CHECKING:
+    from imgsvd.api.coding import approximate, decode, decode_stack, encode, encode_stack, estimate_noise
+    from imgsvd.api.loading import load, load_stack
     from imgsvd.linalg.svd import truncated_svd
+    from imgsvd.model.picture import Metadata, Picture
+    from imgsvd.model.stack import Stack
     from imgsvd.pca_report.notebook import pca
-    from imgsvd.picture import Metadata, Picture
     from imgsvd.rank_sweep.experiment import sweep
-    from imgsvd.stack import Stack
-    from imgsvd.subjects.coding import approximate, decode, decode_stack, encode, encode_stack, estimate_noise
-    from imgsvd.subjects.loading import load, load_stack
 
 __version__ = "3.0.0"
 __all__ = [
@@ -38,17 +38,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Metadata": "picture",
-    "Picture": "picture",
-    "Stack": "stack",
-    "approximate": "subjects.coding",
-    "decode": "subjects.coding",
-    "decode_stack": "subjects.coding",
-    "encode": "subjects.coding",
-    "encode_stack": "subjects.coding",
-    "estimate_noise": "subjects.coding",
-    "load": "subjects.loading",
-    "load_stack": "subjects.loading",
+    "Metadata": "model.picture",
+    "Picture": "model.picture",
+    "Stack": "model.stack",
+    "approximate": "api.coding",
+    "decode": "api.coding",
+    "decode_stack": "api.coding",
+    "encode": "api.coding",
+    "encode_stack": "api.coding",
+    "estimate_noise": "api.coding",
+    "load": "api.loading",
+    "load_stack": "api.loading",
     "pca": "pca_report.notebook",
     "sweep": "rank_sweep.experiment",
     "truncated_svd": "linalg.svd",

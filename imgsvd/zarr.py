@@ -14,15 +14,14 @@ from zarr.abc.buffer import Buffer, NDBuffer
 from zarr.abc.codec import ArrayBytesCodec
 from zarr.core.array_spec import ArraySpec
 
+from imgsvd.api.coding import decode_stack
+from imgsvd.api.stack import StackSubject
 from imgsvd.codec.container import read_file
 from imgsvd.codec.exact.layout import stated_bound
 from imgsvd.codec.stack.encode.grid import float_spacing, nearest_on_grid, on_grid
 from imgsvd.codec.target import Target
-from imgsvd.cores import usable_cores
-from imgsvd.linalg.blas import sharing_blas
-from imgsvd.stack import Stack, check_sample_type
-from imgsvd.subjects.coding import decode_stack
-from imgsvd.subjects.stack import StackSubject
+from imgsvd.model.stack import Stack, check_sample_type
+from imgsvd.parallel import sharing_blas, usable_cores
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ import shutil
 
 import pytest
 
-from imgsvd.cores import usable_cores
+from imgsvd.parallel import usable_cores
 
 FIREFOX = os.environ.get("IMGSVD_BROWSER") == "firefox"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

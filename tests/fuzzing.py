@@ -25,7 +25,7 @@ from imgsvd.batch.decompress import Decompress
 from imgsvd.batch.plan import make_plan
 from imgsvd.batch.schedule import Cores, Lease
 from imgsvd.codec.container import read_file, read_header
-from imgsvd.codec.decoder import decode_picture
+from imgsvd.codec.picture.decoder import decode_picture
 from imgsvd.codec.stack.decoder import decode_frames
 
 GOLDEN = Path(__file__).parent / "golden"

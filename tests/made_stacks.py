@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from imgsvd import Stack
-from imgsvd.codec.stack.encoder import encode_frames
+from imgsvd.codec.stack.encode.encoder import encode_frames
 from imgsvd.codec.target import Target
 
 SAMPLES = Path(__file__).parents[1] / "sample_images"

@@ -14,17 +14,12 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"batch", "lesson", "pca_report", "rank_sweep", "viewer", "pillow", "zarr"},
-    {"subjects"},
+    {"api"},
     {"figures", "web"},
     {"codec", "files"},
     {"linalg"},
-    {"metrics"},
-    {"axes"},
-    {"stack"},
-    {"picture", "shell"},
-    {"filling", "holes"},
-    {"hidden"},
-    {"cores", "errors", "forks"},
+    {"model", "parallel"},
+    {"errors", "forks"},
 ]
 # The packages that may import each heavy library.
 IMPORTERS = {
@@ -53,7 +48,7 @@ IMPORTS = {
     if path != PACKAGE / "__init__.py"
 }
 # The one import that runs up, inside methods: a picture can save and show itself.
-IMPORTS["imgsvd.picture"].remove("imgsvd.subjects.saving")
+IMPORTS["imgsvd.model.picture"].remove("imgsvd.api.saving")
 
 
 def layer(module):
@@ -76,7 +71,7 @@ def test_the_codec_and_the_file_formats_know_nothing_of_each_other():
     folders = {
         (module.split(".")[1], other.split(".")[1]) for module in IMPORTS for other in IMPORTS[module] & IMPORTS.keys()
     }
-    assert ("subjects", "files") in folders
+    assert ("api", "files") in folders
     assert not folders & {("codec", "files"), ("files", "codec")}
 
 
@@ -96,5 +91,5 @@ def test_a_heavy_library_has_only_its_own_importers(library, owners):
 def test_importing_the_package_loads_no_heavy_library():
     script = "import sys, imgsvd; imgsvd.load, imgsvd.truncated_svd, imgsvd.pca; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "imgsvd.subjects.loading" in loaded
+    assert "imgsvd.api.loading" in loaded
     assert not IMPORTERS.keys() & loaded

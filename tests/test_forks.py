@@ -20,7 +20,7 @@ sys.exit(os.waitpid(child, 0)[1] != 0)
 """
 
 
-@pytest.mark.parametrize("importing", ["imgsvd.subjects", "imgsvd.codec.encoder", "llvmlite"])
+@pytest.mark.parametrize("importing", ["imgsvd.api", "imgsvd.codec.picture.encoder", "llvmlite"])
 def test_a_child_forked_during_another_thread_s_first_encode_can_encode(importing):
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", SCRIPT, importing]
     run = subprocess.run(command, capture_output=True, text=True)

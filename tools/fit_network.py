@@ -88,7 +88,7 @@ def collect(paths: list[Path]) -> np.ndarray:
     from imgsvd.codec.patch import coefficients
     from imgsvd.codec.patch.encode.plan import Estimator, Plan
     from imgsvd.codec.patch.encode.source import Source
-    from imgsvd.codec.threads import in_turn
+    from imgsvd.parallel import in_turn
 
     network.code_raw = coefficients.code_raw = skip_raw
     Plan._choose_patches = Estimator._choose_patches  # a coder that only records cannot price shapes

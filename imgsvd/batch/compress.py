@@ -9,6 +9,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from imgsvd.api.coding import approximate
+from imgsvd.api.loading import load
+from imgsvd.api.reading import Reading
+from imgsvd.api.subject import Measures, Subject
 from imgsvd.batch.delivery import deliver
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Job, Plan
@@ -19,13 +23,9 @@ from imgsvd.files.images.colour import over_white, to_8_bits
 from imgsvd.files.images.export import format_notices, image_bytes
 from imgsvd.files.metadata.policy import without_location
 from imgsvd.linalg.rank import Rank, resolve_ranks
-from imgsvd.metrics import largest_error, mse, psnr_from_mse
-from imgsvd.picture import Picture, peak, split_alpha
-from imgsvd.stack import Stack
-from imgsvd.subjects.coding import approximate
-from imgsvd.subjects.loading import load
-from imgsvd.subjects.reading import Reading
-from imgsvd.subjects.subject import Measures, Subject
+from imgsvd.model.metrics import largest_error, mse, psnr_from_mse
+from imgsvd.model.picture import Picture, peak, split_alpha
+from imgsvd.model.stack import Stack
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from imgsvd.api.picture import PictureSubject
+from imgsvd.api.stack import StackSubject
+from imgsvd.api.stack_file import StackFile
 from imgsvd.batch.delivery import deliver
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Job, Plan
@@ -23,11 +26,8 @@ from imgsvd.files.stacks.envi import output_paths
 from imgsvd.files.stacks.origin import stack_format
 from imgsvd.files.stacks.shown import as_shown
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
-from imgsvd.picture import Picture, as_picture
-from imgsvd.stack import Stack
-from imgsvd.subjects.picture import PictureSubject
-from imgsvd.subjects.stack import StackSubject
-from imgsvd.subjects.stack_file import StackFile
+from imgsvd.model.picture import Picture, as_picture
+from imgsvd.model.stack import Stack
 
 _WHOLE_STACK_FORMATS = ("tiff", "npy", "envi")
 _VERY_LOW_QUALITY = 25
@@ -90,7 +90,7 @@ class Decompress:
     def _picture(self, data: bytes, job: Job, plan: Plan, lease: Lease) -> _Result:
         frame_index(self.frame, 1)
         output = _file_for(job, plan, format := self.format or "png")
-        from imgsvd.codec.decoder import decode_picture
+        from imgsvd.codec.picture.decoder import decode_picture
 
         return self._image(decode_picture(data, self.rank, threads=lease.threads), format, output)
 

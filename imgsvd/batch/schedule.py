@@ -9,10 +9,9 @@ from functools import partial
 
 from imgsvd.batch.outcome import Outcome
 from imgsvd.batch.plan import Job, Plan
-from imgsvd.codec.threads import MOST_THREADS
-from imgsvd.cores import usable_cores
 from imgsvd.errors import Error
 from imgsvd.files.source import about
+from imgsvd.parallel import MOST_THREADS, usable_cores
 
 # The images in work at one time have at most this many pixels between them, unless there is only one.
 PIXELS_AT_ONCE = 64_000_000

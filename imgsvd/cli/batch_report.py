@@ -22,9 +22,9 @@ _NAMES_IN_A_NOTICE = 3
 _TOTALS = ("done", "exists", "copied", "skipped", "failed", "missing", "input_bytes", "output_bytes")
 
 
-def limit_blas_threads(count: int) -> None:
+def limit_blas_threads(count: int | None) -> None:
     """Keep NumPy from using cores beyond -j. It reads this once, so call it before importing the library."""
-    if "numpy" not in sys.modules:
+    if count and "numpy" not in sys.modules:
         os.environ.update(dict.fromkeys(_BLAS_THREADS, str(count)))
 
 
@@ -99,7 +99,7 @@ def _some_of(names: list[str]) -> str:
 
 def _records(outcome: "Outcome") -> list[dict[str, Any]]:
     """One for each file written, or one for an input that gave none."""
-    from imgsvd.subjects.subject import Measures
+    from imgsvd.api.subject import Measures
 
     width, height = outcome.size or (None, None)
     figures = [name for name in Measures._fields if name not in ("layout", "notices")]

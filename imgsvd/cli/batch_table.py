@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from imgsvd.api.subject import Measures
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Plan
 from imgsvd.cli import terminal
 from imgsvd.cli.wording import COMES_BACK
-from imgsvd.subjects.subject import Measures
 
 _WIDTHS = {"size": 9, "new size": 9, "share": 6, "rank": 4, "PSNR": 9, "max error": 9}
 _STATUS_WORDS = {

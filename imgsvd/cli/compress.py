@@ -11,7 +11,6 @@ from imgsvd.cli.batch_report import limit_blas_threads, run_and_report
 from imgsvd.cli.options import parse_size
 from imgsvd.cli.ranks import parse_ranks
 from imgsvd.codec.target import Target
-from imgsvd.cores import usable_cores
 from imgsvd.errors import UsageError
 
 EXAMPLES = """
@@ -99,13 +98,13 @@ def compress(
         raise UsageError("--strip drops the location that --keep-location keeps; give only one")
     inputs = options.expand_wildcards(inputs)
     # A whole image's SVD is the only work that is better spread by NumPy than by files and tiles.
-    limit_blas_threads((jobs or usable_cores()) if ranks and len(inputs) == 1 and not recursive else 1)
+    limit_blas_threads(jobs if ranks and len(inputs) == 1 and not recursive else 1)
 
-    from imgsvd.axes import check_axes
     from imgsvd.batch.compress import Compress
     from imgsvd.batch.plan import make_plan
     from imgsvd.files.stacks.envi import other_file
     from imgsvd.files.stacks.reading import frame_paths
+    from imgsvd.model.axes import check_axes
 
     if axes is not None:
         check_axes(axes)

@@ -33,8 +33,8 @@ def explain(
     The lesson is one HTML file that works offline. It opens on a cover that shows neither the picture nor its
     name, so a class can start with the quiz.
     """
+    from imgsvd.api.loading import load
     from imgsvd.files.images.colour import to_gray
-    from imgsvd.subjects.loading import load
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output}: the lesson is a web page, so give -o a name that ends in .html")

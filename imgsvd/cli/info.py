@@ -82,7 +82,7 @@ def _examine(name: str) -> dict[str, Any]:
 def _layout_facts(data: bytes, has_location: bool) -> dict[str, Any]:
     from imgsvd.codec.container import read_file, read_origin
     from imgsvd.files.stacks.origin import stack_format
-    from imgsvd.stack import GEOREFERENCE
+    from imgsvd.model.stack import GEOREFERENCE
 
     header, sections = read_file(data)
     origin = read_origin(sections)
@@ -93,7 +93,7 @@ def _layout_facts(data: bytes, has_location: bool) -> dict[str, Any]:
 
         facts["comes_back"] = read_index(sections["shell"])["comes_back"]
     if header.layout == "rank":
-        from imgsvd.codec.rank import read_scheme
+        from imgsvd.codec.picture.rank import read_scheme
 
         scheme = read_scheme(data)
         return facts | {"block": scheme.block, "chroma_rank": scheme.chroma_rank}

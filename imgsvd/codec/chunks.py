@@ -1,10 +1,15 @@
 """Byte strings laid end to end, each after its length."""
 
 import io
+import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from imgsvd.errors import DamagedFileError
+
+if TYPE_CHECKING:
+    from imgsvd.parallel import ParallelMap
 
 _LONGEST_VARINT = 6
 
@@ -72,3 +77,22 @@ def inflate(payload: memoryview, most: int, name: str, least: int = 1) -> bytes:
     if not stream.eof or stream.unused_data or not least <= len(value) <= most:
         raise DamagedFileError(f"its {name} data is unreadable")
     return value
+
+
+def chunks_after(
+    start: bytes, make: Callable[[Any], bytes], items: Iterable[Any], parallel_map: "ParallelMap"
+) -> bytes:
+    """`start`, then a chunk for each item. Each joins the others as soon as it can, so none is in memory twice."""
+    joined, waiting, lock, done = io.BytesIO(), {}, threading.Lock(), 0
+    joined.write(start)
+
+    def add(job: tuple[int, Any]) -> None:
+        nonlocal done
+        waiting[job[0]] = make(job[1])
+        with lock:
+            while done in waiting:
+                joined.writelines([length_prefix(len(chunk := waiting.pop(done))), chunk])
+                done += 1
+
+    parallel_map(add, enumerate(items))
+    return joined.getvalue()

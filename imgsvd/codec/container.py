@@ -13,8 +13,8 @@ import numpy as np
 
 from imgsvd.codec.chunks import inflate, length_prefix, read_prefixed
 from imgsvd.errors import DamagedFileError, Error, NewerFileError
-from imgsvd.picture import Metadata, check_size
-from imgsvd.stack import check_stack_size
+from imgsvd.model.picture import Metadata, check_size
+from imgsvd.model.stack import check_stack_size
 
 MAGIC = b"ISVD"
 MAX_METADATA_BYTES = 16_000_000  # for each of the profile, EXIF, XMP and a stack's origin

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from imgsvd.files.images.colour import over_white, reduced, to_srgb8
-from imgsvd.metrics import bulk_levels
-from imgsvd.picture import Metadata, Picture, join_alpha, peak, split_alpha
+from imgsvd.model.metrics import bulk_levels
+from imgsvd.model.picture import Metadata, Picture, join_alpha, peak, split_alpha
 
 Levels = tuple[int, int]
 

@@ -29,7 +29,7 @@ from matplotlib.ticker import EngFormatter
 
 from imgsvd.files.images.export import image_bytes
 from imgsvd.files.metadata.exif import Exif, Resolution
-from imgsvd.picture import Metadata, Picture
+from imgsvd.model.picture import Metadata, Picture
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"

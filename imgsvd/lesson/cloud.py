@@ -6,7 +6,7 @@ import numpy as np
 
 from imgsvd.files.images.colour import reduced
 from imgsvd.lesson.spectrum import all_factors
-from imgsvd.picture import Picture
+from imgsvd.model.picture import Picture
 
 _SHOWN_POINTS = 4000
 _PLANE_SIDE = 320

@@ -15,7 +15,7 @@ from imgsvd.lesson.spectrum import Rung, Spectrum, all_factors, measure_ladder, 
 from imgsvd.lesson.working_copy import working_copy
 from imgsvd.linalg import textbook
 from imgsvd.linalg.svd import Factors
-from imgsvd.picture import Picture, as_picture, split_alpha
+from imgsvd.model.picture import Picture, as_picture, split_alpha
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgsvd.api.coding import decode, encode
+from imgsvd.api.picture import PictureSubject
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.target import Target
 from imgsvd.lesson.spectrum import Rung
 from imgsvd.linalg.svd import Factors
-from imgsvd.metrics import psnr
-from imgsvd.picture import Picture
+from imgsvd.model.metrics import psnr
+from imgsvd.model.picture import Picture
 from imgsvd.rank_sweep.jpeg import optimised_jpeg
-from imgsvd.subjects.coding import decode, encode
-from imgsvd.subjects.picture import PictureSubject
 
 _JPEG_QUALITIES = (10, 30, 75)
 _DETAIL_SIDE = 220  # shown enlarged, and stored without loss

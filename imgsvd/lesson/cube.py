@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from imgsvd.api.stack import StackSubject
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.stack.encoder import encode_frames
+from imgsvd.codec.stack.encode.encoder import encode_frames
 from imgsvd.codec.target import Target
 from imgsvd.linalg.svd import truncated_svd
-from imgsvd.subjects.stack import StackSubject
 
 _CREDIT = (
     "A crop of the AVIRIS Indian Pines data set: Baumgardner, Biehl and Landgrebe (2015), Purdue University Research "

@@ -8,8 +8,8 @@ from imgsvd.files.images.colour import reduced, to_gray
 from imgsvd.lesson.noise_threshold import noise_threshold
 from imgsvd.lesson.spectrum import all_factors
 from imgsvd.linalg.svd import Factors
-from imgsvd.metrics import psnr
-from imgsvd.picture import Picture
+from imgsvd.model.metrics import psnr
+from imgsvd.model.picture import Picture
 
 _LONG_SIDE = 360  # noise does not compress, and the page holds all its factors
 _NOISE_LEVELS = (15, 30, 60)

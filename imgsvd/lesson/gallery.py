@@ -7,7 +7,7 @@ import numpy as np
 
 from imgsvd.files.images.colour import to_gray
 from imgsvd.lesson import teaching_pictures
-from imgsvd.picture import Picture
+from imgsvd.model.picture import Picture
 
 _HEIGHT = 72  # small enough for a browser to decompose while the reader draws
 _DRAWINGS = {

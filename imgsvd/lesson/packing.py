@@ -12,7 +12,7 @@ import numpy as np
 
 from imgsvd.files.images.export import image_bytes
 from imgsvd.linalg.svd import Factors
-from imgsvd.picture import Picture
+from imgsvd.model.picture import Picture
 
 # Rounding σu and σv to this step leaves each pixel, at any rank, an error with a standard deviation of at most
 # step/√6. That is a tenth of the half level that would change a pixel, so the full sum rounds to the original.

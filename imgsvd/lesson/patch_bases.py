@@ -7,8 +7,8 @@ import numpy as np
 from imgsvd.codec.cosine import cosine_basis
 from imgsvd.files.images.colour import to_gray
 from imgsvd.linalg.svd import truncated_svd
-from imgsvd.metrics import psnr
-from imgsvd.picture import Picture
+from imgsvd.model.metrics import psnr
+from imgsvd.model.picture import Picture
 
 _SIDES = (8, 16, 32)
 _SHOWN_VECTORS = 8

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgsvd.api.picture import PictureSubject
 from imgsvd.codec.target import Target
-from imgsvd.cores import usable_cores
 from imgsvd.linalg.svd import Factors, truncated_svd
-from imgsvd.picture import Picture, split_alpha
-from imgsvd.subjects.picture import PictureSubject
+from imgsvd.model.picture import Picture, split_alpha
+from imgsvd.parallel import usable_cores
 
 # Dense where the slider is fine. A file's size is nearly linear between these.
 _LADDER = (*range(1, 11), 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150, 230, 350)

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from imgsvd.figures.screen import with_square_pixels
 from imgsvd.files.images.colour import reduced, to_gray, to_srgb8
-from imgsvd.picture import Picture, join_alpha, peak, split_alpha
+from imgsvd.model.picture import Picture, join_alpha, peak, split_alpha
 
 # A browser adds a layer of this size in about a millisecond, and all the factors fit in a few megabytes.
 _LONG_SIDE, _PIXELS = 768, 768 * 576

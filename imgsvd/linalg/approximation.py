@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from imgsvd.errors import Error
-from imgsvd.hidden import fill_hidden
 from imgsvd.linalg.krylov import is_worthwhile
 from imgsvd.linalg.scheme import TO_RGB, Scheme
 from imgsvd.linalg.svd import Factors, rank_that_fits, signed, solve
-from imgsvd.picture import Picture, Piece, as_picture, join_alpha, peak, split_alpha
+from imgsvd.model.picture import Picture, Piece, as_picture, join_alpha, peak, split_alpha
+from imgsvd.model.transparent import fill_hidden
 
 _STRIP_PIXELS = 2**18
 _NOISE = 1e-5  # of σ₁: a weaker component is mostly rounding, in float32 or by way of AAᵀ

@@ -9,9 +9,9 @@ import numpy as np
 from imgsvd.linalg.approximation import decompose_blocks, dense_channel, product_strips, rounded_for
 from imgsvd.linalg.krylov import leading_values
 from imgsvd.linalg.scheme import TO_RGB, Scheme
-from imgsvd.linalg.side_by_side import side_by_side
 from imgsvd.linalg.svd import Factors, signed
-from imgsvd.picture import split_alpha
+from imgsvd.model.picture import split_alpha
+from imgsvd.parallel import side_by_side
 
 FEWEST_VALUES = 300  # of a picture that is too large for all of them
 _LARGEST_DENSE_SIDE = 1500  # the smaller side, which is shorter than this in every picture of up to 2 megapixels

@@ -13,12 +13,12 @@ import tifffile
 
 from imgsvd.errors import Error
 from imgsvd.files.images.export import image_bytes
+from imgsvd.model.picture import Picture
 from imgsvd.pca_report.image_sets import ImageSet
 from imgsvd.pca_report.results import Settings
 from imgsvd.pca_report.table import TableAnalysis, analyse_table
 from imgsvd.pca_report.tables.columns import listed
 from imgsvd.pca_report.tables.table import Table
-from imgsvd.picture import Picture
 
 _GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # the grid's place, and the coordinate system
 _GDAL_NO_DATA = 42113

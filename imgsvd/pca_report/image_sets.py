@@ -9,6 +9,7 @@ from typing import BinaryIO, NoReturn
 
 import numpy as np
 
+from imgsvd.api.loading import is_stack, load, load_stack
 from imgsvd.codec.container import MAGIC
 from imgsvd.errors import Error
 from imgsvd.files.images.colour import over_white, to_8_bits, to_gray, to_srgb8
@@ -17,10 +18,9 @@ from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.source import about, opened, peek
 from imgsvd.files.tree import IMAGE_SUFFIXES, files_under, is_image
+from imgsvd.model.picture import Metadata, Picture, as_picture, peak, split_alpha
+from imgsvd.model.stack import AdmitStack, Stack
 from imgsvd.pca_report.tables.columns import listed
-from imgsvd.picture import Metadata, Picture, as_picture, peak, split_alpha
-from imgsvd.stack import AdmitStack, Stack
-from imgsvd.subjects.loading import is_stack, load, load_stack
 
 MAX_VALUES = 100_000_000  # images × pixels × channels; the SVD holds about five float64 copies of them
 _NEEDS_SEVERAL = "PCA compares several; give a folder of images of one size, or a stack, or --transpose for its colours"

@@ -14,12 +14,12 @@ from imgsvd.errors import Error
 from imgsvd.files.images.export import image_bytes
 from imgsvd.files.stacks.writing import write_stack
 from imgsvd.linalg.pca import Fit
-from imgsvd.metrics import psnr_from_mse
+from imgsvd.model.metrics import psnr_from_mse
+from imgsvd.model.picture import Picture
+from imgsvd.model.stack import Stack
 from imgsvd.pca_report.groups import group_rows
 from imgsvd.pca_report.image_sets import ImageSet, read_outsider
 from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, summary
-from imgsvd.picture import Picture
-from imgsvd.stack import Stack
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from functools import cache
 
-from imgsvd.metrics import psnr_from_mse
+from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.rank_sweep.request import Goal
 from imgsvd.rank_sweep.trial import Trial
 

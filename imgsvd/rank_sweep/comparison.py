@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsvd.codec.decoder import measure
+from imgsvd.api.coding import encode
+from imgsvd.api.picture import PictureSubject
+from imgsvd.codec.picture.decoder import measure
 from imgsvd.codec.target import Target
 from imgsvd.figures.screen import Levels, for_screen
 from imgsvd.files.images.colour import over_white, reduced, to_8_bits
 from imgsvd.linalg.scheme import Scheme
-from imgsvd.metrics import psnr
-from imgsvd.picture import Picture
+from imgsvd.model.metrics import psnr
+from imgsvd.model.picture import Picture
 from imgsvd.rank_sweep.jpeg import optimised_jpeg
-from imgsvd.subjects.coding import encode
-from imgsvd.subjects.picture import PictureSubject
 
 _RANKS, _BLOCK_RANKS = (5, 10, 20, 40, 80, 160), (1, 2, 3, 4, 6, 8)
 _JPEG_QUALITIES = (3, 8, 15, 30, 50, 75, 90)

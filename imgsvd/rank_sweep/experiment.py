@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from imgsvd.api.picture import PictureSubject, is_pillow
 from imgsvd.codec.target import option
 from imgsvd.errors import Error
 from imgsvd.files.stacks.shown import as_shown
 from imgsvd.linalg.approximation import float_pixels
 from imgsvd.linalg.rank import Rank
-from imgsvd.metrics import psnr_from_mse
-from imgsvd.picture import Picture, peak
+from imgsvd.model.metrics import psnr_from_mse
+from imgsvd.model.picture import Picture, peak
+from imgsvd.model.stack import Stack, as_stack
 from imgsvd.rank_sweep.choice import decompose_and_choose
 from imgsvd.rank_sweep.findings import Findings, evenly
 from imgsvd.rank_sweep.picture_trial import PictureTrial
 from imgsvd.rank_sweep.request import Goal, Progress, Request, Zoom, silent
 from imgsvd.rank_sweep.row import Row
 from imgsvd.rank_sweep.trial import Trial
-from imgsvd.stack import Stack, as_stack
-from imgsvd.subjects.picture import PictureSubject, is_pillow
 
 if TYPE_CHECKING:
     from imgsvd.rank_sweep.result import Sweep

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from imgsvd.linalg.spectrum import Spectrum
-from imgsvd.metrics import psnr_from_mse
+from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.rank_sweep.request import Goal
 from imgsvd.rank_sweep.row import Row
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from imgsvd.axes import array_of_stack
+from imgsvd.api.loading import is_stack, load, load_stack
 from imgsvd.errors import Error
 from imgsvd.files.source import about
 from imgsvd.files.stacks.reading import frame_paths
-from imgsvd.picture import Picture, check_size
-from imgsvd.stack import Stack
-from imgsvd.subjects.loading import is_stack, load, load_stack
+from imgsvd.model.axes import array_of_stack
+from imgsvd.model.picture import Picture, check_size
+from imgsvd.model.stack import Stack
 
 _IS_STACK = "this holds a stack, and no ordinary picture; add --stack to sweep it"
 

@@ -6,8 +6,8 @@ import numpy as np
 from imagecodecs import jpeg8_decode, jpeg8_encode
 
 from imgsvd.files.images.colour import to_8_bits
-from imgsvd.metrics import mse
-from imgsvd.picture import join_alpha, peak, split_alpha
+from imgsvd.model.metrics import mse
+from imgsvd.model.picture import join_alpha, peak, split_alpha
 
 _QUALITIES = range(1, 101)
 _LONGEST_SIDE = 65_500

@@ -7,7 +7,7 @@ import numpy as np
 
 from imgsvd.figures.screen import fitted, stretched
 from imgsvd.linalg.svd import Factors
-from imgsvd.metrics import bulk_levels
+from imgsvd.model.metrics import bulk_levels
 from imgsvd.rank_sweep.result import Crop, Sweep, View
 
 if TYPE_CHECKING:

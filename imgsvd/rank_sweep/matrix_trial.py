@@ -4,17 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
+from imgsvd.api.stack import StackSubject
 from imgsvd.errors import Error
-from imgsvd.holes import Survey
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
-from imgsvd.metrics import Errors, errors, ssim
+from imgsvd.model.holes import Survey
+from imgsvd.model.metrics import Errors, errors, ssim
+from imgsvd.model.stack import Stack
 from imgsvd.rank_sweep.findings import OriginalFile
 from imgsvd.rank_sweep.folder import Outputs
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.trial import Trial, check_magnitude
-from imgsvd.stack import Stack
-from imgsvd.subjects.stack import StackSubject
 
 
 class _Rows(Stack):

@@ -5,19 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsvd.codec.rank import check_numbers
+from imgsvd.api.picture import PictureSubject
+from imgsvd.codec.picture.rank import check_numbers
 from imgsvd.errors import Error
 from imgsvd.files.images.export import check_format, image_bytes
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
-from imgsvd.metrics import Errors, errors, ssim
-from imgsvd.picture import Picture, as_picture, join_alpha, peak, split_alpha
+from imgsvd.model.metrics import Errors, errors, ssim
+from imgsvd.model.picture import Picture, as_picture, join_alpha, peak, split_alpha
 from imgsvd.rank_sweep.findings import OriginalFile
 from imgsvd.rank_sweep.folder import Outputs
 from imgsvd.rank_sweep.jpeg import EqualJpeg
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.trial import Trial
-from imgsvd.subjects.picture import PictureSubject
 
 JPEG_QUALITY = 75
 

@@ -9,7 +9,7 @@ import numpy as np
 from imgsvd.figures.screen import Levels, narrow_levels, square_size
 from imgsvd.files.images.export import format_notices
 from imgsvd.linalg.svd import Factors
-from imgsvd.picture import Picture, split_alpha
+from imgsvd.model.picture import Picture, split_alpha
 from imgsvd.rank_sweep.figures.animation import animation_bytes
 from imgsvd.rank_sweep.picture_trial import PictureTrial, file_of
 from imgsvd.rank_sweep.preview import preview, rank_picture

@@ -11,7 +11,7 @@ from imgsvd.files.images.colour import reduced
 from imgsvd.linalg.approximation import rebuild
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.svd import Factors
-from imgsvd.picture import Picture, join_alpha, split_alpha
+from imgsvd.model.picture import Picture, join_alpha, split_alpha
 
 
 def rank_picture(original: Picture, factors: Sequence[Factors], rank: int, scheme: Scheme) -> Picture:

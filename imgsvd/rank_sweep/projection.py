@@ -6,7 +6,7 @@ from imgsvd.codec.stack.matrix import rows_of, strips
 from imgsvd.codec.stack.rank import decompose_stack, matrix_shape
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import Spectrum
-from imgsvd.stack import with_channels
+from imgsvd.model.stack import with_channels
 
 _ALL_VECTORS = 1024  # rows: up to here, all the vectors cost no more than a few
 _FEWEST_VECTORS = 20  # enough for the figure of the components

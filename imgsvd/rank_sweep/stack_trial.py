@@ -7,19 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
+from imgsvd.api.stack import StackSubject
 from imgsvd.codec.target import Target
 from imgsvd.errors import Error
 from imgsvd.files.stacks.origin import stack_format
 from imgsvd.linalg.noise import frame_noise
 from imgsvd.linalg.scheme import Scheme
-from imgsvd.metrics import Errors, errors, ssim
+from imgsvd.model.metrics import Errors, errors, ssim
+from imgsvd.model.stack import Stack, with_channels
 from imgsvd.rank_sweep.findings import NoiseFloor, OriginalFile
 from imgsvd.rank_sweep.folder import STACK_SUFFIXES, Outputs
 from imgsvd.rank_sweep.projection import decompose_with_spectrum, projected
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.trial import Result, Trial, check_magnitude
-from imgsvd.stack import Stack, with_channels
-from imgsvd.subjects.stack import StackSubject
 
 
 class StackTrial(Trial):

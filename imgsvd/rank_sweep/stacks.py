@@ -11,14 +11,14 @@ from imgsvd.figures.grid import Tile
 from imgsvd.figures.rows import LONG_SIDE, MOST_COLUMNS, TileRow, draw_rows
 from imgsvd.figures.screen import fitted, for_screen, stretched
 from imgsvd.files.stacks.writing import write_stack
-from imgsvd.metrics import bulk_levels, errors
-from imgsvd.picture import Picture
+from imgsvd.model.metrics import bulk_levels, errors
+from imgsvd.model.picture import Picture
+from imgsvd.model.stack import Stack, with_channels
 from imgsvd.rank_sweep.figures.components import MOST_WITH_VECTORS, draw_components_with_vectors
 from imgsvd.rank_sweep.projection import component_images, projected
 from imgsvd.rank_sweep.result import Crop, Sweep, View
 from imgsvd.rank_sweep.row import Row
 from imgsvd.rank_sweep.stack_trial import StackTrial
-from imgsvd.stack import Stack, with_channels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from imgsvd.api.subject import Subject
 from imgsvd.codec.target import Target, option
 from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.rank import DEFAULT_RANKS, resolve_ranks
 from imgsvd.linalg.scheme import Scheme
-from imgsvd.linalg.side_by_side import side_by_side
 from imgsvd.linalg.spectrum import Spectrum
-from imgsvd.metrics import Errors
+from imgsvd.model.metrics import Errors
+from imgsvd.parallel import side_by_side
 from imgsvd.rank_sweep.findings import NoiseFloor, OriginalFile
 from imgsvd.rank_sweep.folder import Outputs
 from imgsvd.rank_sweep.request import Request
-from imgsvd.subjects.subject import Subject
 
 Result = TypeVar("Result")
 _BLOCK_RANKS = (1, 2, 4, 8)  # by default; the usual ranks are more than a block has

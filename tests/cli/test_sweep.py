@@ -18,7 +18,7 @@ from PIL import ExifTags, Image, ImageCms
 
 import imgsvd
 from imgsvd.cli import run
-from imgsvd.codec.rank import read_scheme
+from imgsvd.codec.picture.rank import read_scheme
 from imgsvd.files.images.export import image_bytes
 from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.linalg.scheme import Scheme
@@ -304,7 +304,7 @@ def test_outputs_are_no_more_open_than_the_input(sweep):
 def test_default_run_loads_only_the_coder_of_rank_files(sweep):
     script = "import sys; from imgsvd.cli import run; run(['sweep', 'photo.png', '-k', '1']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "imgsvd.codec.rank" in loaded
+    assert "imgsvd.codec.picture.rank" in loaded
     others = tuple(f"imgsvd.codec.{part}" for part in ("patch", "exact", "stack"))
     assert not [name for name in loaded if name.startswith(others)]
 

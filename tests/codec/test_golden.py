@@ -12,7 +12,7 @@ import pytest
 import imgsvd
 from imgsvd import decode_stack
 from imgsvd.codec.container import read_header
-from imgsvd.picture import split_alpha
+from imgsvd.model.picture import split_alpha
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 EXPECTED = dict(np.load(GOLDEN / "pixels.npz"))

@@ -28,7 +28,7 @@ from imgsvd.codec.patch.syntax import patch_bits, write_tile
 from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.patch.terms import COLOUR_TERMS, FIRST_TERMS, enlarged, term_values
 from imgsvd.codec.search import Goal, find_step
-from imgsvd.codec.threads import in_turn
+from imgsvd.parallel import in_turn
 
 
 @pytest.fixture

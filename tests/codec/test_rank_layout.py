@@ -6,13 +6,13 @@ from made_approximations import rounded
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
+from imgsvd.api.picture import PictureSubject
 from imgsvd.codec.container import read_file, read_header
-from imgsvd.codec.rank import read_scheme
+from imgsvd.codec.picture.rank import read_scheme
 from imgsvd.codec.target import Target
 from imgsvd.linalg.approximation import rebuild
 from imgsvd.linalg.scheme import Scheme
-from imgsvd.metrics import psnr
-from imgsvd.subjects.picture import PictureSubject
+from imgsvd.model.metrics import psnr
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from imgsvd.lesson.builder import page_bytes
 from imgsvd.lesson.content import make_lesson
-from imgsvd.picture import Picture
+from imgsvd.model.picture import Picture
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from imgsvd.lesson.builder import page_bytes
 from imgsvd.lesson.cloud import cloud_of
 from imgsvd.lesson.content import make_lesson
 from imgsvd.lesson.working_copy import working_copy
-from imgsvd.picture import Metadata, Picture
+from imgsvd.model.picture import Metadata, Picture
 
 
 def test_the_measured_error_lies_on_the_prediction(lesson):

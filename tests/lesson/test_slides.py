@@ -13,7 +13,7 @@ from imgsvd.lesson import slides
 from imgsvd.lesson.cloud import cloud_of
 from imgsvd.lesson.content import make_lesson
 from imgsvd.lesson.figures import pictures
-from imgsvd.picture import Picture
+from imgsvd.model.picture import Picture
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.krylov import is_worthwhile
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
-from imgsvd.picture import as_picture
+from imgsvd.model.picture import as_picture
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 

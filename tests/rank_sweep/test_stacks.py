@@ -9,7 +9,7 @@ from skimage.metrics import structural_similarity
 import imgsvd
 from imgsvd import decode_stack
 from imgsvd.figures.style import figure_bytes
-from imgsvd.stack import GEOREFERENCE, Stack
+from imgsvd.model.stack import GEOREFERENCE, Stack
 
 
 def frames(dtype, shape=(7, 24, 32)):

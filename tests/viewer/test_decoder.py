@@ -14,7 +14,7 @@ from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import read_file, read_metadata, read_origin, write_file
 from imgsvd.codec.entropy.adaptive import write_integers
-from imgsvd.picture import split_alpha
+from imgsvd.model.picture import split_alpha
 from imgsvd.viewer.script import module_text
 
 ROOT = Path(__file__).parents[2]

@@ -13,8 +13,8 @@ from imgsvd.cli import run
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import read_file, read_header, write_file
 from imgsvd.codec.stack.decoder import decode_frames
-from imgsvd.holes import find_holes
-from imgsvd.stack import Stack, with_channels
+from imgsvd.model.holes import find_holes
+from imgsvd.model.stack import Stack, with_channels
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 FILES = {file.stem: file.read_bytes() for file in sorted(GOLDEN.glob("measurement/*.isvd"))}

@@ -18,7 +18,7 @@ import imgsvd
 from imgsvd import decode_stack, encode_stack
 from imgsvd.cli import run
 from imgsvd.files.images.export import image_bytes
-from imgsvd.stack import Stack
+from imgsvd.model.stack import Stack
 from imgsvd.viewer.builder import page_bytes
 from imgsvd.viewer.script import module_text
 

@@ -6,13 +6,13 @@ from itertools import product
 
 import numpy as np
 
-from imgsvd.codec.chunks import split_chunks
+from imgsvd.codec.chunks import chunks_after, split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.codec.exact.plan import choose_settings
 from imgsvd.codec.exact.settings import Settings, read_bound, read_method, read_settings, write_settings
 from imgsvd.codec.exact.streams import read_block, write_block
-from imgsvd.codec.threads import MOST_THREADS, ParallelMap, chunks_after
 from imgsvd.errors import DamagedFileError
+from imgsvd.parallel import MOST_THREADS, ParallelMap
 
 Region = tuple[slice, ...]  # frames, rows and columns
 
@@ -32,7 +32,7 @@ def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap)
         The payload of the `samples` section.
 
     Example:
-        >>> from imgsvd.codec.threads import in_turn
+        >>> from imgsvd.parallel import in_turn
         >>> frames = np.arange(24, dtype=np.uint8).reshape(2, 3, 4, 1)
         >>> payload = write_exact(frames, 0, in_turn)
         >>> header = Header("exact", "svd", channels=1, depth=8, width=4, height=3, rank=0, frames=2)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from imgsvd.codec.jit.kernels import kernel
-from imgsvd.picture import peak
+from imgsvd.model.picture import peak
 
 
 def to_pixels(planes: np.ndarray, colours: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -17,9 +17,9 @@ from imgsvd.codec.patch.settings import Settings, read_settings
 from imgsvd.codec.patch.syntax import read_tile
 from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.patch.terms import MARGIN
-from imgsvd.codec.threads import MOST_THREADS, ParallelMap
 from imgsvd.codec.tiles import TILE, Tile, all_tiles
-from imgsvd.picture import Piece
+from imgsvd.model.picture import Piece
+from imgsvd.parallel import MOST_THREADS, ParallelMap
 
 # Lapping and the restoration filter reach across a tile's borders. So its last rows and columns are finished with the
 # tiles below it and to its right, and all that it need leave for those is two narrow strips.

@@ -11,15 +11,15 @@ from imgsvd.codec.container import Header, read_file, read_metadata, read_origin
 from imgsvd.codec.exact.layout import exact_pieces, read_exact
 from imgsvd.codec.stack.errors import frame_errors
 from imgsvd.codec.stack.exact import read_samples
-from imgsvd.codec.stack.kept import MASKED, read_kept
+from imgsvd.codec.stack.holes import MASKED, read_kept
 from imgsvd.codec.stack.layout import CodedTile, read_layout, read_pieces
 from imgsvd.codec.stack.progress import Meter, Progress
 from imgsvd.codec.stack.scaling import read_scaling
 from imgsvd.codec.stack.shell import read_shell
 from imgsvd.codec.stack.values import read_values
-from imgsvd.codec.threads import ParallelMap, thread_pool
 from imgsvd.errors import Error, UsageError
-from imgsvd.stack import Stack, with_channels
+from imgsvd.model.stack import Stack, with_channels
+from imgsvd.parallel import ParallelMap, thread_pool
 
 Place = tuple[slice, ...]  # frames, rows and columns
 

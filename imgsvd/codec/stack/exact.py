@@ -8,7 +8,7 @@ from imgsvd.codec.chunks import join_in_place
 from imgsvd.codec.container import CODED_TYPES, Header, file_parts, stack_header
 from imgsvd.codec.exact.layout import needed_version, read_exact, write_exact
 from imgsvd.codec.stack.values import read_values, split_values
-from imgsvd.codec.threads import ParallelMap
+from imgsvd.parallel import ParallelMap
 
 Sections = dict[str, bytes]
 

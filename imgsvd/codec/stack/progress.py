@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from imgsvd.codec.threads import ParallelMap
+from imgsvd.parallel import ParallelMap
 
 Progress = Callable[[int, int], None]
 

@@ -6,7 +6,7 @@ from imgsvd.codec.stack.groups import MOST_ENTRIES
 from imgsvd.codec.stack.matrix import gram_matrix, rows_of, strips, strongest_first
 from imgsvd.errors import Error
 from imgsvd.linalg.svd import sign_rule
-from imgsvd.stack import with_channels
+from imgsvd.model.stack import with_channels
 
 _LARGEST_GRAM = 1024  # rows; beyond this, its eigenvectors take longer than an iteration for the first few
 _DROWNED = 1e-6  # of the first energy. Behind a large offset, the rest are found again without the first component

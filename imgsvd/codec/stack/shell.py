@@ -9,7 +9,7 @@ from typing import Any
 from imgsvd.codec.chunks import inflate, join_chunks, split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.errors import DamagedFileError, Error
-from imgsvd.shell import MAX_SHELL_BYTES, FileShell, Shell, check_shell_size, most_cut_bytes
+from imgsvd.model.shell import MAX_SHELL_BYTES, FileShell, Shell, check_shell_size, most_cut_bytes
 
 MAX_INDEX_BYTES = 100_000_000
 _LARGE = 2**24  # from here on, the best compression takes seconds

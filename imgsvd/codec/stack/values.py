@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from imgsvd.codec.chunks import inflate, join_chunks, read_prefixed, split_chunks
+from imgsvd.codec.chunks import chunks_after, inflate, join_chunks, read_prefixed, split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.codec.jit.kernels import kernel, widen
-from imgsvd.codec.threads import ParallelMap, chunks_after
 from imgsvd.errors import DamagedFileError
-from imgsvd.holes import Slab, slabs
+from imgsvd.model.holes import Slab, slabs
+from imgsvd.parallel import ParallelMap
 
 MOST_BINS = 2**16
 _SAMPLES_A_VALUE, _SAMPLES_A_BIN = 4, 64  # with fewer, the table would cost more than it saves

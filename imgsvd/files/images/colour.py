@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from imgsvd.files.images.profiles import is_screen_gamma, profile_of_tones, transform_to_srgb
-from imgsvd.picture import Picture, join_alpha, peak, split_alpha
+from imgsvd.model.picture import Picture, join_alpha, peak, split_alpha
 
 _STRIP_PIXELS = 1 << 19
 _LUMA = np.array([19595, 38470, 7471], np.uint32)  # Pillow's weights, in 65,536ths

@@ -14,8 +14,8 @@ from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata import jpeg_xmp
 from imgsvd.files.metadata.exif import PREFIX
 from imgsvd.files.metadata.policy import parse_exif
-from imgsvd.hidden import fill_hidden
-from imgsvd.picture import Metadata, Picture, split_alpha
+from imgsvd.model.picture import Metadata, Picture, split_alpha
+from imgsvd.model.transparent import fill_hidden
 
 
 class _Format(NamedTuple):

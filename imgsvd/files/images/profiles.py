@@ -9,7 +9,7 @@ import numpy as np
 
 from imgsvd.files.images import icc
 from imgsvd.files.metadata.exif import Exif
-from imgsvd.picture import Metadata
+from imgsvd.model.picture import Metadata
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform

@@ -17,7 +17,7 @@ from imgsvd.files.images.readers.raster import RAW, Admit, Raster, muted_decoder
 from imgsvd.files.metadata import policy
 from imgsvd.files.metadata.notes import with_notes
 from imgsvd.files.source import Source, length, opened, peek
-from imgsvd.picture import Picture, check_size, split_alpha
+from imgsvd.model.picture import Picture, check_size, split_alpha
 
 SIGNATURE_BYTES = 64
 # Each format's signature, and the module in `readers` that has its `read_png` or the like. Only that one is imported.

@@ -3,7 +3,7 @@
 import struct
 
 from imgsvd.files.metadata.policy import parse
-from imgsvd.picture import Metadata
+from imgsvd.model.picture import Metadata
 
 PREFIX, EXTENSION_PREFIX = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from imgsvd.files.metadata import iptc
 from imgsvd.files.metadata.exif import MODEL, SOFTWARE, Exif, Resolution
 from imgsvd.files.metadata.policy import parse, with_blocks
-from imgsvd.picture import Metadata
+from imgsvd.model.picture import Metadata
 
 if TYPE_CHECKING:
     from imgsvd.files.metadata.xmp import Xmp

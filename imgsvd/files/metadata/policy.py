@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.tiff_tags import TagError
-from imgsvd.picture import Metadata
+from imgsvd.model.picture import Metadata
 
 if TYPE_CHECKING:
     from imgsvd.files.metadata.xmp import Xmp

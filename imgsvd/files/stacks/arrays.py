@@ -8,11 +8,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from imgsvd.axes import frames_of, stack_of_array, unfolded
 from imgsvd.errors import Error
 from imgsvd.files.source import length, peek
-from imgsvd.shell import FileShell, Shell, write_array
-from imgsvd.stack import AdmitStack, Stack, check_sample_type, check_stack_shape
+from imgsvd.model.axes import frames_of, stack_of_array, unfolded
+from imgsvd.model.shell import FileShell, Shell, write_array
+from imgsvd.model.stack import AdmitStack, Stack, check_sample_type, check_stack_shape
 
 
 def is_npy(file: BinaryIO) -> bool:

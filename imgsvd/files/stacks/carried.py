@@ -6,8 +6,8 @@ from typing import BinaryIO
 from imgsvd.errors import DamagedFileError
 from imgsvd.files.stacks.arrays import rebuild_array
 from imgsvd.files.stacks.shown import trusting_origin
-from imgsvd.shell import FileShell, Shell
-from imgsvd.stack import Stack
+from imgsvd.model.shell import FileShell, Shell
+from imgsvd.model.stack import Stack
 
 
 def write_carried(file: BinaryIO, shell: FileShell, stack: Stack) -> None:

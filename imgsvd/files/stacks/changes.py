@@ -8,8 +8,8 @@ import numpy as np
 from imgsvd.files.images.colour import luma_of, resized_plane, size_within, to_gray
 from imgsvd.files.stacks.origin import as_plain_frames, without
 from imgsvd.files.stacks.shown import trusting_origin
-from imgsvd.picture import Picture
-from imgsvd.stack import GEOREFERENCE, Stack, with_channels
+from imgsvd.model.picture import Picture
+from imgsvd.model.stack import GEOREFERENCE, Stack, with_channels
 
 _PIXEL_SCALE = 33550
 

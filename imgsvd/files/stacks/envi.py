@@ -11,9 +11,9 @@ from imgsvd.errors import Error
 from imgsvd.files.source import length, opened, peek
 from imgsvd.files.stacks.arrays import read_array
 from imgsvd.files.tree import IMAGE_SUFFIXES
-from imgsvd.holes import parse_no_data
-from imgsvd.shell import FileShell, Shell
-from imgsvd.stack import AdmitStack, Stack
+from imgsvd.model.holes import parse_no_data
+from imgsvd.model.shell import FileShell, Shell
+from imgsvd.model.stack import AdmitStack, Stack
 
 # A shell names no file. It says only which of these suffixes the samples had.
 DATA_SUFFIXES = (".img", ".raw", ".dat", ".bsq", ".bil", ".bip", ".bin", ".cube", ".hyspex", ".sli", "")

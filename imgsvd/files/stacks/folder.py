@@ -8,15 +8,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from imgsvd.cores import usable_cores
 from imgsvd.errors import Error
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of, read_image
 from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.source import opened, peek
 from imgsvd.files.tree import is_image, natural_key
-from imgsvd.picture import Palette, join_alpha, peak, split_alpha
-from imgsvd.shell import Shell
-from imgsvd.stack import AdmitStack, Stack, check_stack_shape, check_stack_size
+from imgsvd.model.picture import Palette, join_alpha, peak, split_alpha
+from imgsvd.model.shell import Shell
+from imgsvd.model.stack import AdmitStack, Stack, check_stack_shape, check_stack_size
+from imgsvd.parallel import usable_cores
 
 _OWN_METADATA = "a stack keeps its frames' names, colours and resolution, but not each one's own metadata"
 _LOST_INDICES = (
@@ -56,7 +56,7 @@ class _NotCarriedError(Error):
 def _check_can_be_picture(path: Path, odd_one: _NotCarriedError) -> None:
     with opened(path) as file:
         if format_of(peek(file, SIGNATURE_BYTES)) == "TIFF":
-            from imgsvd.files.stacks import tiff
+            from imgsvd.files.tiff import reading as tiff
 
             if tiff.must_be_carried(file):
                 cause = f"this measurement can be kept whole only among like TIFFs of one frame ({odd_one})"
@@ -101,7 +101,7 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
 def _stored_frame(file: BinaryIO) -> Stack:
     if format_of(peek(file, SIGNATURE_BYTES)) != "TIFF":
         raise _NotCarriedError("it is no TIFF")
-    from imgsvd.files.stacks import tiff
+    from imgsvd.files.tiff import reading as tiff
 
     def admit(frames: int, width: int, height: int, channels: int) -> None:
         check_stack_size(frames, width, height, channels)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from imgsvd.files.metadata.policy import stripped
-from imgsvd.stack import GEOREFERENCE, Stack
+from imgsvd.model.stack import GEOREFERENCE, Stack
 
 _DESCRIPTIONS = ("description", "credits", "ome", "properties")  # free text, which only version 2 has here
 _ARRANGEMENT = ("shape", "axes", "array", "page", "colormap", "imagej", "exact_frames", "exact_only", "palettes")

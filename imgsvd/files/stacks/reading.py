@@ -13,7 +13,7 @@ from imgsvd.files.stacks.arrays import is_npy, read_npy
 from imgsvd.files.stacks.envi import cube_files, read_envi
 from imgsvd.files.stacks.folder import frame_paths as frame_paths
 from imgsvd.files.stacks.folder import read_folder
-from imgsvd.stack import AdmitStack, Stack, check_stack_size
+from imgsvd.model.stack import AdmitStack, Stack, check_stack_size
 
 
 def read_stack(source: Source, *, axes: str | None = None, admit: AdmitStack = check_stack_size) -> Stack:
@@ -28,7 +28,7 @@ def read_stack(source: Source, *, axes: str | None = None, admit: AdmitStack = c
         if is_npy(file):
             stack = read_npy(file, axes, admit)
         elif _is_tiff(file):
-            from imgsvd.files.stacks import tiff
+            from imgsvd.files.tiff import reading as tiff
 
             stack = tiff.read(file, admit)
         else:
@@ -49,7 +49,7 @@ def is_measurement(file: BinaryIO, has_sidecar: bool = False) -> bool:
     """Whether the file is for another program rather than for the eye, and so must come back whole."""
     if not _is_tiff(file):
         return has_sidecar or is_npy(file)
-    from imgsvd.files.stacks import tiff
+    from imgsvd.files.tiff import reading as tiff
 
     return tiff.is_measurement(file, has_sidecar)
 
@@ -58,7 +58,7 @@ def holds_stack(file: BinaryIO) -> bool:
     """Whether it is a .npy file, a TIFF with like pages or with bands, or a TIFF whose values no picture can hold."""
     if not _is_tiff(file):
         return is_npy(file)
-    from imgsvd.files.stacks import tiff
+    from imgsvd.files.tiff import reading as tiff
 
     try:
         if tiff.count_pictures(file) > 1:

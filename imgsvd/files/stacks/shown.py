@@ -15,8 +15,8 @@ from imgsvd.files.images.readers.samples import make_unsigned
 from imgsvd.files.images.reading import turned_upright
 from imgsvd.files.stacks.origin import as_plain_frames, without
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, PALETTE, RGB, YCBCR, Bands
-from imgsvd.picture import Palette, Picture, split_alpha
-from imgsvd.stack import Stack
+from imgsvd.model.picture import Palette, Picture, split_alpha
+from imgsvd.model.stack import Stack
 
 _ORIENTATION = 274
 

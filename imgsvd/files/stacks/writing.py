@@ -10,13 +10,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from imgsvd.axes import array_of_stack
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.files.images.export import write_image
 from imgsvd.files.stacks.carried import write_carried
 from imgsvd.files.stacks.shown import as_shown, picture_frames, picture_of
-from imgsvd.picture import as_picture
-from imgsvd.stack import Stack
+from imgsvd.model.axes import array_of_stack
+from imgsvd.model.picture import as_picture
+from imgsvd.model.stack import Stack
 
 Writer = Callable[[BinaryIO], None]
 
@@ -29,7 +29,7 @@ _UNSAFE = re.compile(
 def write_stack(file: BinaryIO, stack: Stack, format: str) -> None:
     """Write "tiff" or "npy" to a new seekable file, in the shape that the stack's source had."""
     if format != "npy":
-        from imgsvd.files.stacks.tiff_writing import write_tiff
+        from imgsvd.files.tiff.writing import write_tiff
 
         return write_tiff(file, stack)
     array, shape = np.asarray(array_of_stack(stack)), stack.origin.get("shape")

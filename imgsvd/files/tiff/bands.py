@@ -7,7 +7,7 @@ import numpy as np
 from imgsvd.files.images.colour import by_strips
 from imgsvd.files.images.readers.raster import Raster
 from imgsvd.files.images.readers.samples import convert_cmyk, convert_lab, make_unsigned, unpremultiply, widened
-from imgsvd.picture import Palette, peak, split_alpha
+from imgsvd.model.picture import Palette, peak, split_alpha
 
 # TIFF's photometric interpretations, and the kinds of its extra samples.
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, CMYK, YCBCR, CIELAB, ICCLAB = 0, 1, 2, 3, 4, 5, 6, 8, 9

@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, TiffPage
 from imgsvd.files.tiff.bands import RGB, WHITE_IS_ZERO, YCBCR
 from imgsvd.files.tiff.index import Index, Page
 from imgsvd.files.tiff.segments import FLOATING_POINT, HORIZONTAL, in_fill_order, segments, stored_samples
-from imgsvd.shell import FileShell, ShellFile, Span, merge_spans
+from imgsvd.model.shell import FileShell, ShellFile, Span, merge_spans
 
 _DEFLATE = 8
 _COMPRESSION, _PHOTOMETRIC, _PREDICTOR, _SUBSAMPLING, _ZEISS = 259, 262, 317, 530, 34412

@@ -10,7 +10,7 @@ from typing import Any
 from tifffile import RESUNIT, TiffPage
 
 from imgsvd.files.metadata.exif import LAYOUT_DESCRIPTION
-from imgsvd.stack import GEOREFERENCE
+from imgsvd.model.stack import GEOREFERENCE
 
 _ORIENTATION, _PIXEL_SCALE, _GDAL_METADATA, _GDAL_NO_DATA = 274, 33550, 42112, 42113
 # GeoTIFF's tie points, matrix and keys, and a satellite's rational polynomials.

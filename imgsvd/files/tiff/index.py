@@ -18,8 +18,8 @@ from imgsvd.files.source import peek
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, RGB, YCBCR, Bands
 from imgsvd.files.tiff.description import claimed_slices, declared_no_data
 from imgsvd.files.tiff.lerc import lerc_samples
-from imgsvd.holes import as_samples, parse_no_data
-from imgsvd.stack import MAX_SAMPLES
+from imgsvd.model.holes import as_samples, parse_no_data
+from imgsvd.model.stack import MAX_SAMPLES
 
 # Otherwise tifffile goes by what a description says, and may skip pages, invent them, or open other files.
 _PAGES_ALONE: dict[str, Any] = dict.fromkeys(("is_ome", "is_scanimage", "is_mmstack", "is_lsm"), False)

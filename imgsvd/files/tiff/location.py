@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from imgsvd.files.metadata import iptc
 from imgsvd.files.metadata.tiff_tags import Directory, Entry, TagError, TagReader
-from imgsvd.shell import FileShell, ShellFile
+from imgsvd.model.shell import FileShell, ShellFile
 
 _SUB_DIRECTORIES, _XMP, _IPTC, _PHOTOSHOP, _EXIF, _GPS, _MAKER_NOTE = 330, 700, 33723, 34377, 34665, 34853, 0x927C
 _GPS_VERSION = 0

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from imagecodecs import deflate_encode
 
-from imgsvd.cores import usable_cores
 from imgsvd.errors import Error
 from imgsvd.files.tiff.segments import in_fill_order, padded_bytes, segments, stored_samples
-from imgsvd.shell import FileShell, ShellFile, Span, merge_spans, most_cut_bytes, spans_between, write_array
-from imgsvd.stack import Stack, with_channels
+from imgsvd.model.shell import FileShell, ShellFile, Span, merge_spans, most_cut_bytes, spans_between, write_array
+from imgsvd.model.stack import Stack, with_channels
+from imgsvd.parallel import usable_cores
 
 _SHORT, _LONG, _LONG8 = (3, "H"), (4, "I"), (16, "Q")  # TIFF's type, and `struct`'s
 _SEGMENTS_AT_ONCE = 64

@@ -8,7 +8,7 @@ from imgsvd.codec.container import Header
 from imgsvd.codec.exact import layout, plan
 from imgsvd.codec.exact.block import MOST_SAMPLES, padded_samples
 from imgsvd.codec.exact.layout import exact_pieces, read_exact, stated_bound, write_exact
-from imgsvd.codec.threads import in_turn
+from imgsvd.parallel import in_turn
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 seeds = st.integers(0, 2**32 - 1)

@@ -10,8 +10,8 @@ from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
 from imgsvd.codec.container import read_header
-from imgsvd.codec.decoder import measure
-from imgsvd.codec.defaults import choose_default
+from imgsvd.codec.picture.decoder import measure
+from imgsvd.codec.picture.defaults import choose_default
 from imgsvd.errors import UsageError
 
 ROOT = Path(__file__).parents[3]

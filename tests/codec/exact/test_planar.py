@@ -18,8 +18,8 @@ from imgsvd.codec.exact.layout import needed_version, read_exact, write_exact
 from imgsvd.codec.exact.levels import Table
 from imgsvd.codec.exact.settings import Method, Settings, write_settings
 from imgsvd.codec.exact.streams import write_block
-from imgsvd.codec.threads import in_turn
 from imgsvd.errors import DamagedFileError
+from imgsvd.parallel import in_turn
 
 ROOT = Path(__file__).parents[3]
 GOLDEN = sorted((ROOT / "tests" / "golden" / "exact").glob("stack-planar-*.isvd"))

@@ -10,12 +10,12 @@ from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
 from imgsvd.codec.container import describe
-from imgsvd.codec.decoder import measure
 from imgsvd.codec.patch.encode.source import Source
+from imgsvd.codec.picture.decoder import measure
 from imgsvd.codec.search import TargetError
 from imgsvd.errors import UsageError
-from imgsvd.metrics import psnr
-from imgsvd.picture import split_alpha
+from imgsvd.model.metrics import psnr
+from imgsvd.model.picture import split_alpha
 
 SAMPLES = Path(__file__).parents[3] / "sample_images"
 PHOTOS = ["astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "rocket.jpg"]

@@ -7,13 +7,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import imgsvd
 from imgsvd import decode_stack, encode_stack
+from imgsvd.api.stack import StackSubject
 from imgsvd.codec.container import describe
 from imgsvd.codec.stack import groups, layout
 from imgsvd.codec.stack.decoder import decode_frames, describe_components
-from imgsvd.codec.threads import thread_pool
-from imgsvd.picture import Metadata
-from imgsvd.stack import GEOREFERENCE, Stack
-from imgsvd.subjects.stack import StackSubject
+from imgsvd.model.picture import Metadata
+from imgsvd.model.stack import GEOREFERENCE, Stack
+from imgsvd.parallel import thread_pool
 
 TARGETS = [{"psnr": 40}, {"rank": 2}, {"max_error": 3}]
 

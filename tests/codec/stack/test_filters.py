@@ -7,7 +7,7 @@ from PIL import Image
 
 from imgsvd.codec.stack.encode.source import Source
 from imgsvd.codec.stack.progress import Meter
-from imgsvd.codec.threads import in_turn
+from imgsvd.parallel import in_turn
 
 
 def passing_object(number):

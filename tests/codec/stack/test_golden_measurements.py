@@ -16,11 +16,11 @@ import imgsvd
 from imgsvd.cli import run
 from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.container import read_file, read_header
-from imgsvd.codec.stack.kept import read_kept
+from imgsvd.codec.stack.holes import read_kept
 from imgsvd.codec.stack.scaling import read_scaling
 from imgsvd.codec.stack.shell import read_index
 from imgsvd.codec.stack.values import read_values
-from imgsvd.codec.threads import thread_pool
+from imgsvd.parallel import thread_pool
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "measurement"
 EXPECTED = dict(np.load(GOLDEN / "samples.npz"))

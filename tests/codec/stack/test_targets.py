@@ -12,7 +12,7 @@ from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.container import read_file, read_header
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.stack.decoder import describe_components
-from imgsvd.codec.stack.encoder import encode_frames
+from imgsvd.codec.stack.encode.encoder import encode_frames
 from imgsvd.codec.stack.layout import read_layout
 from imgsvd.codec.stack.rank import decompose_stack
 from imgsvd.codec.target import Target

@@ -11,9 +11,9 @@ from PIL import Image
 
 import imgsvd
 import imgsvd.pillow
+from imgsvd.api.loading import is_stack
 from imgsvd.files.stacks.shown import picture_of
 from imgsvd.files.stacks.writing import frame_writers, write_stack
-from imgsvd.subjects.loading import is_stack
 
 SAMPLES = np.random.default_rng(0).integers(1, 16, (6, 8, 10), np.uint8)
 PALETTE = np.random.default_rng(1).integers(0, 256, (3, 256), np.uint16) * 257

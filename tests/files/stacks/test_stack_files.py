@@ -10,11 +10,11 @@ import tifffile
 from PIL import Image
 
 from imgsvd import Error, Stack, encode_stack, load_stack
+from imgsvd.api.loading import is_stack
 from imgsvd.files.stacks.carried import write_carried
 from imgsvd.files.stacks.origin import stack_format, without_descriptions
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
-from imgsvd.stack import GEOREFERENCE
-from imgsvd.subjects.loading import is_stack
+from imgsvd.model.stack import GEOREFERENCE
 
 
 def noise(*shape, dtype=np.uint16):

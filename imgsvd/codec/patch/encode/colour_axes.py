@@ -3,7 +3,7 @@
 import numpy as np
 
 from imgsvd.linalg.svd import sign_rule
-from imgsvd.picture import peak
+from imgsvd.model.picture import peak
 
 # How much the eye minds an error in luma, in red against green and in blue against yellow: fitted like the masking.
 _EYE = np.array([[0.3, 0.62, 0.08], [0.27, -0.36, 0.09], [-0.105, -0.24, 0.345]])

@@ -20,9 +20,9 @@ from imgsvd.codec.patch.settings import Settings, write_settings
 from imgsvd.codec.patch.syntax import write_tile
 from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.patch.terms import MARGIN
-from imgsvd.codec.threads import ParallelMap
 from imgsvd.codec.tiles import Tile
-from imgsvd.picture import Piece
+from imgsvd.model.picture import Piece
+from imgsvd.parallel import ParallelMap
 
 # The filter that leaves the least error also wipes away texture, so for the eye the first plane gets a share of it.
 _EYE_RESTORATION = 0.8

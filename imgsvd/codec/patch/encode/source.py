@@ -9,7 +9,7 @@ from imgsvd.codec.patch.encode.value_range import range_in_use
 from imgsvd.codec.patch.geometry import CELL, padded
 from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_STEP, Settings
 from imgsvd.codec.tiles import Tile, all_tiles
-from imgsvd.picture import split_alpha
+from imgsvd.model.picture import split_alpha
 
 _SAMPLE_SIDE, _SAMPLE_TILES = 192, 20  # what is learnt of a large picture is learnt from this much of it
 _SAMPLED_PIXELS, _SAMPLED_WINDOWS = 20_000, 800

@@ -11,9 +11,9 @@ from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_FOR_ANY_PATCH
 from imgsvd.codec.search import TargetError, find_step
 from imgsvd.codec.target import check_fits, psnr_goal, size_goal
-from imgsvd.codec.threads import ParallelMap
-from imgsvd.metrics import mse_of_pieces, psnr_from_mse
-from imgsvd.picture import peak
+from imgsvd.model.metrics import mse_of_pieces, psnr_from_mse
+from imgsvd.model.picture import peak
+from imgsvd.parallel import ParallelMap
 
 Sections = dict[str, bytes]
 

@@ -13,7 +13,7 @@ from imgsvd.codec.stack.encode.sample import Sample, take_sample
 from imgsvd.codec.stack.encode.trial import FOR_GROUPING, Windows, for_lapping, probes, scores
 from imgsvd.codec.stack.groups import Group
 from imgsvd.codec.stack.mixing import Mixing
-from imgsvd.codec.threads import ParallelMap
+from imgsvd.parallel import ParallelMap
 
 # Lapping usually saves bits. Where it costs single frames this share of theirs, they are drawings, or came from JPEG
 # files or a video and are coded finely. The model knows nothing of such structure.

@@ -11,14 +11,14 @@ from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.lapping import lap_blocks
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.stack.encode.analysis import analyse, project
-from imgsvd.codec.stack.encode.cover import choose_cover
 from imgsvd.codec.stack.encode.filters import LEARNT_TILES, Evidence, Learner, with_filters
+from imgsvd.codec.stack.encode.partition import choose_cover
 from imgsvd.codec.stack.errors import squared_errors
 from imgsvd.codec.stack.mixing import Mixing, write_mixing
 from imgsvd.codec.stack.syntax import Components, write_components
 from imgsvd.codec.stack.synthesis import Mixer, StackPiece, batches, restore_components, synthesise
-from imgsvd.codec.threads import ParallelMap
 from imgsvd.codec.tiles import Tile
+from imgsvd.parallel import ParallelMap
 
 Sections = dict[str, bytes]
 Errors = Callable[[Iterable[StackPiece]], np.ndarray]  # gives the sum of the squared errors in each frame

@@ -18,7 +18,7 @@ from imgsvd.codec.stack.encode.sample import Sample, take_sample
 from imgsvd.codec.stack.groups import Group
 from imgsvd.codec.stack.mixing import Mixing
 from imgsvd.codec.stack.progress import Meter
-from imgsvd.codec.threads import ParallelMap, in_turn
+from imgsvd.parallel import ParallelMap, in_turn
 
 _SAMPLED_SPANS, _SAMPLED_FRAMES, _SAMPLED_PLACES, _SAMPLED_VARIANCES = 3, 16, 5000, 30_000
 FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a few bits to spare

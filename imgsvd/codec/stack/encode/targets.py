@@ -16,7 +16,7 @@ from imgsvd.codec.stack.encode.sample import take_sample
 from imgsvd.codec.stack.encode.source import FLOAT_PRECISION, Source, stored_unit
 from imgsvd.codec.stack.matrix import rows_of, strips
 from imgsvd.codec.target import LEAST_LIKENESS, LEAST_PROMISED_MSE, MOST_ADDED_ERROR, psnr_goal, size_goal
-from imgsvd.metrics import psnr_from_mse
+from imgsvd.model.metrics import psnr_from_mse
 
 # Steps for 8-bit gray, at which the tuning photos come out with the PSNR that a picture has at the same quality.
 _QUALITY_STEPS = {1: 120, 10: 52, 25: 27, 50: 16.5, 75: 11, 85: 8.3, 90: 6.5, 95: 2.6, 100: 0.55}

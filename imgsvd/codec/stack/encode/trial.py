@@ -10,8 +10,8 @@ from imgsvd.codec.patch.encode.source import scattered
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 from imgsvd.codec.stack.encode.plan import Plan
 from imgsvd.codec.stack.mixing import Mixing
-from imgsvd.codec.threads import ParallelMap, in_turn
 from imgsvd.codec.tiles import Tile, all_tiles
+from imgsvd.parallel import ParallelMap, in_turn
 
 Item = TypeVar("Item")
 

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from imgsvd.picture import check_size
+from imgsvd.model.picture import check_size
 
 Box = tuple[bytes, memoryview]  # its name and its content
 

@@ -15,7 +15,7 @@ from imgsvd.files.metadata import exif, jpeg_xmp
 from imgsvd.files.metadata.iptc import as_text
 from imgsvd.files.metadata.notes import Notes
 from imgsvd.files.metadata.tiff_tags import TagError, TagReader
-from imgsvd.picture import Metadata
+from imgsvd.model.picture import Metadata
 
 # What each kind of segment starts with.
 _JFIF, _PROFILE, _PHOTOSHOP, _INDEX = b"JFIF\0", b"ICC_PROFILE\0", b"Photoshop 3.0\0", b"MPF\0"

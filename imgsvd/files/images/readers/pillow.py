@@ -19,7 +19,7 @@ from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.iptc import IPTC_RESOURCE, as_text
 from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
 from imgsvd.files.source import peek
-from imgsvd.picture import MAX_PIXELS, Metadata, Palette, check_size
+from imgsvd.model.picture import MAX_PIXELS, Metadata, Palette, check_size
 
 _BMP_FILE_HEADER, _BMP_V5_HEADER = 14, struct.Struct("<I52x4s52xII4x")
 

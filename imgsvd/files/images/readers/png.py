@@ -20,7 +20,7 @@ from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.iptc import as_text
 from imgsvd.files.metadata.notes import Notes
 from imgsvd.files.source import length, peek
-from imgsvd.picture import Metadata, Palette
+from imgsvd.model.picture import Metadata, Palette
 
 _START = struct.Struct(">8x4x4sIIBB")  # after the signature: the first chunk's name, the size, depth and colour type
 _INDEXED = 3

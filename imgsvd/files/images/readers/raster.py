@@ -10,7 +10,7 @@ import numpy as np
 
 from imgsvd.errors import Error
 from imgsvd.files.metadata.notes import Notes
-from imgsvd.picture import Metadata, Palette
+from imgsvd.model.picture import Metadata, Palette
 
 # Called with the header's width and height before any pixel is decoded. It may refuse them, or wait for memory.
 Admit = Callable[[int, int], None]

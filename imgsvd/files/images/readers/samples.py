@@ -8,7 +8,7 @@ from imgsvd.files.images import icc
 from imgsvd.files.images.colour import by_strips, strips, to_8_bits
 from imgsvd.files.images.profiles import transform_to_srgb
 from imgsvd.files.images.readers.raster import Raster, SampleError
-from imgsvd.picture import peak, split_alpha
+from imgsvd.model.picture import peak, split_alpha
 
 _WHITE = 65535
 _SLACK = 0.4 / _WHITE  # under half a level, since filters leave values such as 1.0000001

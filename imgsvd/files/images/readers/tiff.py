@@ -9,7 +9,7 @@ from imgsvd.files.images.readers import tiff_notes
 from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
 from imgsvd.files.tiff.bands import PALETTE
 from imgsvd.files.tiff.index import Index, Page, indexed, needs_libtiff
-from imgsvd.stack import check_stack_size
+from imgsvd.model.stack import check_stack_size
 
 # libtiff mirrors a picture as its orientation says, but never transposes it. This is the turn that is then left.
 _TURN_AFTER_LIBTIFF = {5: 5, 6: 7, 7: 5, 8: 7}

@@ -9,7 +9,7 @@ from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.notes import Notes
 from imgsvd.files.metadata.tiff_tags import TagReader
 from imgsvd.files.tiff.description import imagej_units_in_a_centimetre
-from imgsvd.picture import Metadata
+from imgsvd.model.picture import Metadata
 
 _XMP, _IPTC, _PHOTOSHOP, _PROFILE = 700, 33723, 34377, 34675
 _FIRST_PRIVATE = 32768  # the tags below it are the format's own

@@ -1,0 +1,70 @@
+"""The .isvd file of a stack, seen as pictures. They are counted and shown as `load` does those of its source."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+
+from imgsvd.api.subject import Progress
+from imgsvd.codec.container import read_file, read_origin
+from imgsvd.files.images.readers.raster import frame_index
+from imgsvd.files.images.reading import read_image
+from imgsvd.files.stacks.carried import write_carried
+from imgsvd.files.stacks.shown import as_shown, one_picture, picture_frames, picture_of
+from imgsvd.files.stacks.writing import is_shown
+from imgsvd.model.picture import Picture
+from imgsvd.model.stack import Stack
+
+_FEW_FRAMES = 8  # up to so many times a picture's own, decoding all is as quick as decoding each of those
+
+
+class StackFile:
+    """The codec is imported only when samples are asked for."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self.header, sections = read_file(data)
+        self.origin = read_origin(sections)
+        self.has_shell = "shell" in sections
+        self.pictures = picture_frames(self.header.frames, self.origin)
+        # Pages that are unlike the frames lie in the shell, and count as pictures too.
+        self.has_other_pages = self.has_shell and bool(self.origin.get("other_pages"))
+
+    def whole(self, rank: int | None, threads: int | None, progress: Progress | None, *, with_shell: bool) -> Stack:
+        from imgsvd.codec.stack.decoder import decode_frames
+
+        return decode_frames(self._data, rank, threads=threads, progress=progress, with_shell=with_shell)
+
+    def frames(self, number: int | None, rank: int | None = None, threads: int | None = None) -> Stack:
+        """The samples of one picture, counted from 1, as they are stored."""
+        from imgsvd.codec.stack.decoder import decode_frames
+
+        frames = self.pictures[index := frame_index(number, len(self.pictures))]
+        if len(frames) > 1 and self.header.frames <= _FEW_FRAMES * len(frames):
+            return picture_of(decode_frames(self._data, rank, threads=threads), index)
+        parts = [decode_frames(self._data, rank, frame=frame + 1, threads=threads) for frame in frames]
+        return one_picture(replace(parts[0], pixels=np.concatenate([part.pixels for part in parts])), frames)
+
+    def picture(self, number: int | None, rank: int | None = None, threads: int | None = None) -> Picture:
+        if not self.has_other_pages:
+            return replace(as_shown(self.frames(number, rank, threads)), frames=len(self.pictures))
+        stack, file = self.whole(rank, threads, None, with_shell=True), io.BytesIO()
+        assert stack.shell
+        write_carried(file, stack.shell.files[0], stack)
+        return replace(read_image(file.getvalue(), number), file_bytes=len(self._data), notices=())
+
+    def pixels(self, number: int) -> np.ndarray:
+        """Those of a picture among the frames: as it is shown or, if its type is no picture's, as they are stored."""
+        return _pixels(self.frames(number))
+
+    def blank(self, number: int) -> np.ndarray:
+        """Zeros of the shape and the type that `pixels` gives, found without decoding anything."""
+        header, frames = self.header, self.pictures[number - 1]
+        tiny = np.zeros((len(frames), 1, 2, header.channels)[: 3 + (header.channels > 1)], header.dtype)
+        shown = _pixels(one_picture(Stack(tiny, origin=self.origin), frames))
+        size = (header.height, header.width) if len(shown) == 1 else (header.width, header.height)
+        return np.broadcast_to(shown.dtype.type(), (*size, *shown.shape[2:]))
+
+
+def _pixels(stack: Stack) -> np.ndarray:
+    return as_shown(stack).pixels if is_shown(stack) else stack.pixels[0]

@@ -1,0 +1,125 @@
+"""Pixels to .isvd bytes. Each layout's coder is imported only if it is used, since a short run is mostly imports."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from imgsvd.codec.container import Header, metadata_sections, write_file
+from imgsvd.codec.picture.alpha import write_alpha
+from imgsvd.codec.search import TargetError
+from imgsvd.codec.target import DEFAULT_QUALITY, Target, option
+from imgsvd.errors import Error
+from imgsvd.model.metrics import psnr_from_mse
+from imgsvd.model.picture import Picture, as_picture, peak, split_alpha
+from imgsvd.parallel import ParallelMap, thread_pool
+
+# A photo's exact file seldom takes less than this share of its rough estimate.
+_BEST_SHARE, _BEST_SHARE_WITH_REPEATS = 0.5, 0.2
+
+
+def encode_picture(picture: Picture, target: Target, decomposition: Any = None, threads: int | None = None) -> bytes:
+    """The file of a checked picture, with all of its metadata. `decomposition` may come from `decompose_pixels`."""
+    if target.noise:
+        raise Error(f"one picture's noise cannot be told from its detail; give {option('rmse')} instead")
+    with thread_pool(threads) as parallel_map:
+        if target.rank is not None:
+            from imgsvd.codec.picture.rank import encode_rank
+
+            picture = as_picture(picture)
+            return encode_rank(picture.pixels, target, decomposition, _alpha_and_metadata(picture, parallel_map))
+        if target.is_lossless:
+            return _encode_exact(picture, 0, parallel_map)
+        if target.has_bound or (not target.is_given and _is_exact_by_default(picture)):
+            return _encode_exact(_blank_hidden(picture), target.max_error or 0, parallel_map)
+        if (psnr := target.least_psnr(peak(picture.pixels))) is not None:
+            return _encode_to_psnr(picture, psnr, parallel_map)
+        return _encode_patches(
+            as_picture(picture), parallel_map, quality=target.quality or DEFAULT_QUALITY, size=target.size
+        )
+
+
+def _is_exact_by_default(picture: Picture) -> bool:
+    from imgsvd.codec.picture.defaults import choose_default
+
+    return choose_default(picture).is_exact
+
+
+def _encode_exact(picture: Picture, max_error: float, parallel_map: ParallelMap) -> bytes:
+    from imgsvd.codec.exact.layout import write_exact
+    from imgsvd.codec.picture.palette import write_palette
+
+    metadata = metadata_sections(picture.metadata)
+    palette = picture.valid_palette if max_error < 1 else None
+    sections = {"samples": write_exact(np.atleast_3d(picture.pixels)[None], max_error, parallel_map)}
+    if palette:
+        sections["palette"] = write_palette(palette, picture.pixels, parallel_map)
+    return write_file(_header(picture.pixels, "exact", "svd"), sections | metadata)
+
+
+def _encode_patches(
+    picture: Picture,
+    parallel_map: ParallelMap,
+    *,
+    quality: float = DEFAULT_QUALITY,
+    size: int | None = None,
+    psnr: float | None = None,
+) -> bytes:
+    from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size
+
+    pixels, others = picture.pixels, _alpha_and_metadata(picture, parallel_map)
+
+    def file(sections: dict[str, bytes]) -> bytes:
+        return write_file(_header(pixels, "patch", "cosine"), sections | others)
+
+    if size is not None:
+        return file(meet_size(pixels, int(size), lambda sections: len(file(sections)), parallel_map))
+    if psnr is not None:
+        return file(meet_psnr(pixels, psnr, parallel_map))
+    return file(meet_quality(pixels, quality, parallel_map))
+
+
+def _encode_to_psnr(picture: Picture, psnr: float, parallel_map: ParallelMap) -> bytes:
+    """The smaller of a patch file and an exact one. Each is made only if it has a chance."""
+    pixels = (filled := as_picture(picture)).pixels
+    files = []
+    if psnr < psnr_from_mse(1 / pixels.size, peak(pixels)):  # or else one sample off by one is too much
+        with suppress(TargetError):
+            files.append(_encode_patches(filled, parallel_map, psnr=psnr))
+    if not files or len(files[0]) > _fewest_exact_bytes(pixels):
+        files.append(_encode_exact(_blank_hidden(picture), 0, parallel_map))
+    return min(files, key=len)
+
+
+def _fewest_exact_bytes(pixels: np.ndarray) -> float:
+    """A low guess at an exact file's size, from a sample."""
+    from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
+
+    cells = sample_cells(np.atleast_3d(pixels)[None])
+    if not repeats_pay(cells):
+        return _BEST_SHARE * rough_bits(cells) * pixels.size / 8
+    if _is_exact_by_default(Picture(pixels)):
+        return 0  # no sample shows how much a drawing repeats, and it is quick to code
+    return _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * pixels.size / 8
+
+
+def _blank_hidden(picture: Picture) -> Picture:
+    """Black under alpha 0, which in the exact layout costs less than the smooth fill that suits patches."""
+    alpha = split_alpha(picture.pixels)[1]
+    if alpha is None or alpha.all():
+        return picture
+    if (palette := picture.valid_palette) and np.ptp(palette.indices[alpha == 0]) == 0:
+        return picture  # one transparent entry hides nothing
+    return replace(picture, pixels=picture.pixels * (alpha > 0)[..., None])
+
+
+def _alpha_and_metadata(picture: Picture, parallel_map: ParallelMap) -> dict[str, bytes]:
+    alpha = split_alpha(picture.pixels)[1]
+    sections = {} if alpha is None else {"alpha": write_alpha(alpha, parallel_map)}
+    return sections | metadata_sections(picture.metadata)
+
+
+def _header(pixels: np.ndarray, layout: str, basis: str) -> Header:
+    height, width, channels = np.atleast_3d(pixels).shape
+    return Header(layout, basis, channels, 8 * pixels.itemsize, width, height, rank=0)

@@ -1,0 +1,239 @@
+"""A stack's samples to .isvd bytes."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from imgsvd.codec.container import NEWEST_VERSION, metadata_sections, origin_sections, stack_header
+from imgsvd.codec.exact.layout import write_exact
+from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
+from imgsvd.codec.stack.encode.coded import Coded, coded_frames, whitened_frames
+from imgsvd.codec.stack.encode.grid import on_grid
+from imgsvd.codec.stack.encode.source import Source
+from imgsvd.codec.stack.encode.targets import (
+    ERROR_IN_UNITS,
+    meet_noise,
+    meet_psnr,
+    meet_quality,
+    meet_rank,
+    meet_size,
+    unit_for_quality,
+)
+from imgsvd.codec.stack.exact import Sections, lossless_sections, stack_file
+from imgsvd.codec.stack.holes import write_kept
+from imgsvd.codec.stack.progress import Meter, Progress
+from imgsvd.codec.stack.rank import check_entries, decompose_stack, matrix_shape
+from imgsvd.codec.stack.scaling import write_scaling
+from imgsvd.codec.stack.shell import write_shell
+from imgsvd.codec.target import Target, check_fits, option
+from imgsvd.errors import Error
+from imgsvd.linalg.noise import frame_noise
+from imgsvd.linalg.svd import rank_that_fits
+from imgsvd.model.stack import Stack, with_channels
+from imgsvd.parallel import ParallelMap, thread_pool
+
+# For whole numbers, in levels: under the first RMSE the exact layout may be the smaller, and under the second it is.
+_NEARLY_EXACT, _ALL_BUT_EXACT = 0.4, 0.1
+_NEARLY_EXACT_STEP = 1.0
+_BEST_SHARE_WITH_REPEATS = 0.05  # of a plain predictor's bits: the least that an exact file is expected to take
+
+
+def encode_frames(
+    stack: Stack,
+    target: Target,
+    vectors: np.ndarray | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    transform: str = "best",
+) -> bytes:
+    """The file of a checked stack, with all of its metadata.
+
+    `vectors` may come from `left_vectors`. To compare ways of mixing the frames, name one as the `transform`:
+    "svd", "cosine" or "none".
+    """
+    if target.block or target.chroma_rank:
+        raise Error(f"{option('block' if target.block else 'chroma_rank')} is for a picture, and this is a stack")
+    meter = Meter(progress)
+    with thread_pool(threads) as parallel_map:
+        writer = _Writer(stack, transform, parallel_map, meter)
+        if target.rank is not None:
+            rank = rank_that_fits(target.rank, matrix_shape(stack.pixels))
+            vectors = left_vectors(stack, replace(target, rank=rank)) if vectors is None else vectors
+            check_entries(len(vectors), rank)
+            data = writer.at_rank(np.asarray(vectors[:, :rank], np.float64))
+        elif is_stored_exactly(stack, target):
+            data = writer.exact()
+            check_fits(int(target.size or len(data)), len(data), 0)
+        elif target.max_error:
+            data = writer.within(target.max_error)
+        elif target.quality:
+            data = writer.at_quality(target.quality)
+        elif target.size:
+            data = writer.at_size(int(target.size))
+        elif target.noise:
+            data = writer.at_noise(target.noise)
+        else:
+            data = writer.at_psnr(target.least_psnr(stack.peak) or 0)
+    meter.finish()
+    return data
+
+
+def is_stored_exactly(stack: Stack, target: Target) -> bool:
+    """Whether that is asked for, or the only safe way: between two classes, or two marks, no value is nearly right."""
+    if target.is_lossless or not target.is_given:
+        return True
+    if target.rank:
+        return False
+    if target.max_error and stack.pixels.dtype.kind != "f":
+        return target.max_error < 1 or bool(stack.origin.get("exact_only")) or stack.survey.has_few_values
+    has_few_values = stack.survey.has_few_values and not (target.noise or target.size)
+    return bool(stack.origin.get("exact_only")) or has_few_values or _is_beyond_float64(stack)
+
+
+def _is_beyond_float64(stack: Stack) -> bool:
+    """Whether that cannot tell its whole numbers apart, or cannot hold the squares of its floats."""
+    largest = max(abs(stack.survey.lowest), abs(stack.survey.highest))
+    return bool(largest > 2**53 if stack.pixels.dtype.kind != "f" else largest and not 1e-130 < largest < 1e130)
+
+
+def left_vectors(stack: Stack, target: Target) -> np.ndarray:
+    """The left singular vectors, up to the target's rank."""
+    assert target.rank
+    if _is_beyond_float64(stack):
+        raise Error("its values are too large or too small for an SVD in float64; scale them first")
+    return decompose_stack(stack.filled, target.rank)[0]
+
+
+class _Writer:
+    """Makes files of one stack."""
+
+    def __init__(self, stack: Stack, transform: str, parallel_map: ParallelMap, meter: Meter) -> None:
+        self._stack, self._frames = stack, with_channels(stack.pixels)
+        self._mask = None if stack.mask is None else with_channels(stack.mask)
+        self._is_float = self._frames.dtype.kind == "f"
+        self._transform, self._parallel_map, self._meter = transform, parallel_map, meter
+        no_data = {"no_data": stack.survey.no_data} if stack.survey.no_data else {}
+        self._described = metadata_sections(stack.metadata) | origin_sections(stack.origin | no_data)
+        if stack.shell:
+            self._described["shell"] = write_shell(stack.shell, stack_header(self._frames, {}))
+
+    def exact(self, pixels: np.ndarray | None = None) -> bytes:
+        frames = self._frames if pixels is None else with_channels(pixels)
+        sections = lossless_sections(frames, self._meter.watching(self._parallel_map, 0.99))
+        if self._mask is not None:
+            sections["holes"] = write_kept(frames, None, self._mask, self._parallel_map)
+        return self._file(sections)
+
+    def within(self, max_error: float) -> bytes:
+        """No sample is off by more than this."""
+        if not self._is_float and max_error < 1:
+            return self.exact()
+        if bound := self._coded_bound(max_error):
+            with suppress(Error):  # the bound is too fine for the exact layout's levels
+                parallel_map = self._meter.watching(self._parallel_map, 0.99)
+                return self._file({"samples": write_exact(self._coded.frames, bound, parallel_map)} | self._restoring)
+        return self.exact(on_grid(self._stack, max_error))
+
+    def at_rank(self, vectors: np.ndarray) -> bytes:
+        coded = coded_frames(self._stack, may_overshoot=True)
+        offset = float(coded.scaling.offsets[0, 0] / coded.scaling.scales[0, 0]) if coded.scaling else 0.0
+        source = Source(coded.frames, "svd", self._parallel_map, self._meter)
+        return self._file(meet_rank(source, vectors, offset) | self._sections_of(coded))
+
+    def at_quality(self, quality: float) -> bytes:
+        source = self._source(self._coded)
+        if sections := meet_quality(source, quality):
+            return self._file(sections | self._restoring)
+        return self.within(unit_for_quality(source, quality) * self._unit)
+
+    def at_psnr(self, psnr: float) -> bytes:
+        # A bound on every sample's error is a bound on their RMSE too, so the exact layout can meet any PSNR.
+        rmse = max(self._stack.peak * 10 ** (-psnr / 20), 1e-300)
+        files = []
+        if self._is_float or rmse > _ALL_BUT_EXACT:
+            valid = int(self._coded.valid_counts().sum())
+            if valid and (sections := meet_psnr(self._source(self._coded), psnr, self._stack.peak / self._unit, valid)):
+                files.append(self._file(sections | self._restoring))
+        if not files or (not self._is_float and self._exact_may_fit(len(files[0]), rmse < _NEARLY_EXACT)):
+            files.append(self.within(rmse))
+        return min(files, key=len)
+
+    def at_noise(self, share: float) -> bytes:
+        holes = self._stack.holes
+        noise = frame_noise(self._frames, None if holes is None else with_channels(holes))
+        coded, files = whitened_frames(self._stack, share * noise / ERROR_IN_UNITS), []
+        if (counts := coded.valid_counts()).any() and (sections := meet_noise(self._source(coded), share, counts)):
+            files.append(self._file(sections | self._sections_of(coded)))
+        if not files or (not self._is_float and share * np.median(noise) < _NEARLY_EXACT):
+            files.append(self.exact())
+        return min(files, key=len)
+
+    def at_size(self, size: int) -> bytes:
+        if self._stack.survey.has_few_values and len(exact := self.exact()) <= size:
+            return exact
+        # The two sections' lengths take a byte for every seven bits.
+        fixed = len(self._file({"mixing": b"", "components": b""} | self._restoring))
+        fixed += 2 * ((size.bit_length() - 1) // 7)
+        source = self._source(self._coded)
+        sections, step = meet_size(source, size - fixed)
+        is_nearly_exact = step < 4 * source.finest_unit if self._is_float else step * self._unit < _NEARLY_EXACT_STEP
+        if self._exact_may_fit(size, is_nearly_exact) and len(exact := self.exact()) <= size:
+            return exact
+        check_fits(size, len(file := self._file(sections | self._restoring)), fixed)
+        return file
+
+    @cached_property
+    def _coded(self) -> Coded:
+        return coded_frames(self._stack)
+
+    @cached_property
+    def _restoring(self) -> Sections:
+        return self._sections_of(self._coded)
+
+    @property
+    def _unit(self) -> float:
+        """What 1 in the coded frames stands for."""
+        return float(self._coded.units[0, 0])
+
+    def _sections_of(self, coded: Coded) -> Sections:
+        """Those that turn the coded frames back into the stack's."""
+        sections = {"scaling": write_scaling(coded.scaling)} if coded.scaling else {}
+        if coded.kept is not None:
+            sections["holes"] = write_kept(self._frames, coded.kept, self._mask, self._parallel_map)
+        return sections
+
+    def _coded_bound(self, max_error: float) -> float:
+        """What the coded frames may be off by, so that the stack's are within `max_error`; 0 if that is too little."""
+        survey, dtype = self._stack.survey, self._frames.dtype
+        largest = max(abs(survey.lowest), abs(survey.highest))
+        if not self._is_float and (survey.highest - survey.lowest >= 2**16 or _is_beyond_float64(self._stack)):
+            return 0
+        if not (scaling := self._coded.scaling):
+            return max_error if self._is_float else math.floor(max_error)
+        margin = float(np.abs(np.diff(scaling.swaps)).sum())
+        if not self._is_float:
+            return max(math.floor(max_error) - margin, 0)
+        if dtype != scaling.coded_type:  # the samples are rounded on the way there, and on the way back
+            margin += float(np.finfo(np.float32).eps) * self._unit + float(np.finfo(dtype).eps) * largest
+            margin += float(np.finfo(dtype).smallest_subnormal)
+        return (max_error - margin) / self._unit if margin < max_error / 2 else 0
+
+    def _exact_may_fit(self, size: int, is_nearly_exact: bool) -> bool:
+        """Whether an exact file has a chance of being this small, as one of label masks has at any error."""
+        frames = self._coded.frames
+        if self._transform != "best" or is_nearly_exact or frames.dtype.kind == "f":
+            return self._transform == "best" and is_nearly_exact
+        cells = sample_cells(frames)
+        return repeats_pay(cells) and size > _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * frames.size / 8
+
+    def _source(self, coded: Coded) -> Source:
+        errors = coded.squared_errors if coded.scaling else None
+        return Source(coded.frames, self._transform, self._parallel_map, self._meter, errors)
+
+    def _file(self, sections: Sections) -> bytes:
+        has_own_form = "array" in self._stack.origin  # an older reader would give another shape
+        sections |= self._described
+        return stack_file(self._frames, sections, NEWEST_VERSION if has_own_form else 2)

@@ -1,0 +1,177 @@
+"""A TIFF as a stack: its main pages and their bands are the frames, and all else is its shell."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from imgsvd.errors import Error
+from imgsvd.files.images.profiles import fitted_profile
+from imgsvd.files.images.readers import tiff_notes
+from imgsvd.files.images.readers.raster import muted_decoders
+from imgsvd.files.metadata.notes import with_notes
+from imgsvd.files.metadata.policy import for_upright
+from imgsvd.files.tiff import description
+from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO
+from imgsvd.files.tiff.carrying import Carrier, can_pack
+from imgsvd.files.tiff.index import Index, indexed, needs_libtiff
+from imgsvd.files.tiff.rebuilding import check_layout
+from imgsvd.model.holes import parse_no_data
+from imgsvd.model.shell import Shell
+from imgsvd.model.stack import GEOREFERENCE, AdmitStack, Stack, check_sample_type
+from imgsvd.parallel import usable_cores
+
+_OPAQUE_SHARE = 0.05  # fewer of a measured band's samples than this have its highest value
+
+
+def is_measurement(file: BinaryIO, has_sidecar: bool = False) -> bool:
+    """Whether it is anything but a plain picture: one page of 8- or 16-bit colour or of gray up to 8 bits, unmarked."""
+    with _explained(file) as index:
+        if len(list(islice((page for page in index.each_page() if page.role != "reduced"), 2))) > 1:
+            return True
+        (page,) = index.full_pages
+        bands, tags = page.kind.bands, index.tags_of(page)
+        if page.pictures == 1 and (needs_libtiff(tags) or not isinstance(bands.bits, int)):
+            return False  # only the reader of pictures knows these
+        is_plain = bands.bits in (8, 16) if bands.colours > 1 else bands.bits <= 8 and bands.photometric != PALETTE
+        is_unsigned = page.kind.dtype is not None and page.kind.dtype.kind in "bu"
+        return page.pictures > 1 or not (is_plain and is_unsigned) or has_sidecar or description.is_marked(tags)
+
+
+def is_beyond_pictures(file: BinaryIO) -> bool:
+    """Whether it has a no-data value or a mask, which a picture lacks, or samples that a picture would scale."""
+    with _explained(file) as index:
+        has_mask, first = any(page.role == "mask" for page in index.pages), index.main_pages[0]
+        return has_mask or first.kind.bands.is_scaled or bool(description.declared_no_data(index.tags_of(first)))
+
+
+def must_be_carried(file: BinaryIO) -> bool:
+    """Whether it is a measurement that would lose its values, its holes or its place on Earth as a picture."""
+    if not is_measurement(file):
+        return False
+    with _explained(file) as index:
+        first = index.main_pages[0]
+        is_inverted = first.kind.bands.photometric == WHITE_IS_ZERO and first.kind.bands.bits != 1
+        is_map = GEOREFERENCE in description.lasting_entries(index.tags_of(first))
+    return is_inverted or is_map or is_beyond_pictures(file)
+
+
+def count_pictures(file: BinaryIO) -> int:
+    """How many the main pages hold."""
+    with _explained(file) as index:
+        return sum(page.pictures for page in index.main_pages)
+
+
+def read(file: BinaryIO, admit: AdmitStack) -> Stack:
+    with _explained(file) as index:
+        first = index.main_pages[0]
+        (_, height, width), bands = first.kind.shape, first.kind.bands
+        if first.kind.dtype is None:
+            raise Error(f"its samples of {bands.bits} bits are of a type that cannot be read; convert them first")
+        check_sample_type(first.kind.dtype)
+        channels = 3 if (bands.photometric, bands.samples) == (RGB, 3) else 1
+        count = sum(page.planes for page in index.main_pages)
+        admit(count * bands.samples // channels, width, height, channels)
+
+        shape = (count, height, width, 3) if channels == 3 else (count * bands.samples, height, width)
+        pixels = np.empty(shape, first.kind.dtype.name)
+        planes = np.moveaxis(pixels, 3, 1) if channels == 3 else pixels.reshape(count, -1, height, width)
+        carrier = _read_planes(index, planes)
+        origin = _origin(index, planes, len(pixels))
+        if pixels.dtype == bool:
+            pixels = np.uint8(255) * (pixels != (bands.photometric == WHITE_IS_ZERO))
+        metadata = with_notes(*tiff_notes.described(file, index.tags_of(first)))[0]
+        is_turned = first.kind.orientation >= 5
+        size = (height, width) if is_turned else (width, height)
+        metadata = metadata if bands.colours > 3 else fitted_profile(metadata, bands.colours)  # inks need theirs
+        metadata = for_upright(metadata, *size, transposed=is_turned)
+        notices = []
+        if others := origin.get("other_pages"):
+            notices.append(f"{others} of its pages are unlike the rest, so they are not among the frames")
+        shell = Shell([carrier.shell()]).of(pixels)
+        stack = Stack(pixels, metadata, origin, notices=tuple(notices), mask=_mask(index, pixels.shape), shell=shell)
+        check_layout(shell.files[0].layout, stack)  # what could not be written back must not be taken
+        return stack
+
+
+@contextmanager
+def _explained(file: BinaryIO) -> Iterator[Index]:
+    try:
+        with muted_decoders(), indexed(file) as index:
+            yield index
+    except (Error, MemoryError):
+        raise
+    except Exception as error:  # tifffile and its codecs raise many kinds
+        raise Error(f"the TIFF is damaged or cut short ({error}); copy or export it again") from error
+    finally:
+        file.seek(0)
+
+
+def _read_planes(index: Index, planes: np.ndarray) -> Carrier:
+    """Fill planes × bands × H × W."""
+    carrier, first = Carrier(index), 0
+    for page in index.main_pages:
+        own = planes[first : (first := first + page.planes)]
+        for number in range(page.slices):
+            depth = page.kind.shape[0]
+            stored = index.samples(page, number, usable_cores())
+            own[number * depth : (number + 1) * depth] = stored.transpose(1, 0, 4, 2, 3).reshape(depth, *own.shape[1:])
+        del stored
+        carrier.add(page, own)
+    return carrier
+
+
+def _mask(index: Index, shape: tuple[int, ...]) -> np.ndarray | None:
+    """True where a mask's page hides the page before it."""
+    main = {page.offset: number for number, page in enumerate(index.main_pages)}
+    masks, number = {}, None
+    for page in index.pages:
+        number = main.get(page.offset) if page.role == "picture" else number
+        if page.role == "mask" and number is not None and page.kind.shape == (1, *shape[1:3]):
+            masks[number] = index.samples(page)[0, 0, :, :, 0] == 0
+    if not any(mask.any() for mask in masks.values()):
+        return None
+    by_page = np.stack([masks.get(number, np.zeros(shape[1:3], bool)) for number in range(len(main))])
+    mask = by_page if len(main) == 1 else by_page.repeat(shape[0] // len(main), axis=0)
+    return mask[..., None] if len(shape) == 4 else mask
+
+
+def _origin(index: Index, planes: np.ndarray, frames: int) -> dict[str, Any]:
+    pages, first = index.main_pages, index.main_pages[0]
+    bands, tags = first.kind.bands, index.tags_of(first)
+    axes = description.axes_of_pages(tags, sum(page.slices for page in pages))
+    names = (index.tiff.imagej_metadata or {}).get("Labels") if "IJMetadata" in tags.tags else None
+    names = names or [page.name for page in pages if page.name]
+    entries = {
+        "shape": [*axes.values(), *tags.shape],
+        "axes": "".join(axes) + tags.axes,
+        "page": {
+            "photometric": bands.photometric,
+            "samples": bands.samples,
+            "separate": first.is_separate,
+            "extra": list(bands.extra),
+            "bilevel": bool(first.kind.dtype == bool),
+            "bits": bands.bits,
+        },
+        "colormap": bands.colormap and np.frombuffer(bands.colormap, np.uint16).reshape(3, -1).tolist(),
+        "names": isinstance(names, list) and len(names) == frames and names,
+        "no_data": parse_no_data(description.declared_no_data(tags)),
+        "exact_frames": _transparency(planes, bands.marked_as_alpha),
+        # ImageJ's palettes only tint a measurement.
+        "exact_only": (bands.photometric == PALETTE and not tags.is_imagej) or bands.bits == 1 or not can_pack(first),
+        "other_pages": len(index.full_pages) - len(pages),
+    }
+    return {key: value for key, value in entries.items() if value} | description.lasting_entries(tags)
+
+
+def _transparency(planes: np.ndarray, marked: list[int]) -> list[int]:
+    """The frames that mask the others. GDAL marks any fourth band as alpha, but much of a real one is on or off."""
+    frames: list[int] = []
+    for band in marked:
+        sample = planes[:: max(len(planes) // 8, 1), band, ::4, ::4]
+        opaque = (sample == sample.max()).mean()
+        if opaque > _OPAQUE_SHARE or opaque + (sample == 0).mean() > 0.5:
+            frames += range(band, planes.shape[0] * planes.shape[1], planes.shape[1])
+    return sorted(frames)
