@@ -20,6 +20,7 @@ from imgsvd.codec.container import read_file
 from imgsvd.codec.exact.layout import stated_bound
 from imgsvd.codec.stack.encode.grid import float_spacing, nearest_on_grid, on_grid
 from imgsvd.codec.target import Target
+from imgsvd.model.origin import Origin
 from imgsvd.model.stack import Stack, check_sample_type
 from imgsvd.parallel import sharing_blas, usable_cores
 
@@ -95,7 +96,7 @@ class Codec(ArrayBytesCodec):
         if not self.max_error:
             return subject.encode(self._target())
         # Zarr rewrites a whole chunk to change a part of it. On a fixed grid, the errors of that do not add up.
-        rounded = StackSubject(replace(subject.image, pixels=on_grid(subject.image, self.max_error), origin={}))
+        rounded = StackSubject(replace(subject.image, pixels=on_grid(subject.image, self.max_error), origin=Origin()))
         if _rounds_back(rounded.image, self.max_error):
             return rounded.encode(Target(max_error=0.4 * float_spacing(self.max_error)))
         return rounded.encode(Target())

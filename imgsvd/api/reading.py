@@ -17,11 +17,11 @@ from imgsvd.files.images.readers.raster import SampleError, frame_index
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
 from imgsvd.files.sidecars import sidecar_suffixes
 from imgsvd.files.source import Source, opened, peek
-from imgsvd.files.stacks.origin import as_plain_frames
 from imgsvd.files.stacks.reading import frame_paths, is_cube, is_measurement
 from imgsvd.files.stacks.shown import as_shown, bands_of, picture_frames, picture_of
+from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Picture, split_alpha
-from imgsvd.model.stack import GEOREFERENCE, Stack, check_stack_size
+from imgsvd.model.stack import Stack, check_stack_size
 
 Admit = Callable[[int, int, int], None]  # gets the frames, width and height before any pixel is read
 
@@ -89,7 +89,7 @@ class Reading:
         stack = load_stack(source, axes=self.axes, admit=checked)
         if self.frame is None:
             return stack
-        if stack.origin.get("other_pages"):
+        if stack.origin.other_pages:
             raise Error("its pages are unlike, and this one is no ordinary picture; compress the whole file instead")
         count = len(picture_frames(len(stack.pixels), stack.origin))
         one = picture_of(stack, frame_index(self.frame, count))
@@ -100,16 +100,16 @@ class Reading:
 
 def _for_rank(stack: Stack) -> PictureSubject | StackSubject:
     """The rank of a single picture is that of its rows and columns. As a stack it would have but one row."""
-    if len(picture_frames(len(stack.pixels), stack.origin)) > 1 or stack.origin.get("other_pages"):
-        if bands_of(stack.origin).bits == 1 and not stack.origin.get("other_pages"):
+    if len(picture_frames(len(stack.pixels), stack.origin)) > 1 or stack.origin.other_pages:
+        if bands_of(stack.origin).bits == 1 and not stack.origin.other_pages:
             notices = (*stack.notices, _AS_GRAYS)
-            stack = replace(stack, origin=as_plain_frames(stack.origin), shell=None, notices=notices)
+            stack = replace(stack, origin=stack.origin.for_new_frames(), shell=None, notices=notices)
         return StackSubject(stack)
-    is_declared = stack.mask is not None or bool(stack.origin.get("no_data"))
+    is_declared = stack.mask is not None or bool(stack.origin.no_data)
     if not (is_declared and stack.holes is not None):
         with suppress(SampleError):
             picture = as_shown(picture_of(stack, 0))
-            notice = _AS_A_PICTURE + (" and georeferencing" if GEOREFERENCE in stack.origin else "")
+            notice = _AS_A_PICTURE + (" and georeferencing" if stack.origin.georeference else "")
             return PictureSubject(replace(picture, notices=(*picture.notices, *([notice] if stack.shell else []))))
     if stack.pixels[0].size == stack.pixels.size and stack.pixels.ndim == 3:
         cause = "a rank file holds an ordinary picture, and this frame has holes or values that none can"
@@ -120,7 +120,7 @@ def _for_rank(stack: Stack) -> PictureSubject | StackSubject:
 def _as_one_frame(picture: Picture) -> Stack:
     if split_alpha(picture.pixels)[1] is not None:
         raise Error(f"{option('no_data')} is for measurements, and this picture has transparency; leave it out")
-    return Stack(picture.pixels[None], picture.metadata, {}, picture.file_bytes, picture.notices, picture.altered)
+    return Stack(picture.pixels[None], picture.metadata, Origin(), picture.file_bytes, picture.notices, picture.altered)
 
 
 def _rewound(file: BinaryIO) -> BinaryIO:

@@ -15,7 +15,6 @@ from imgsvd.errors import Error, UsageError
 from imgsvd.files.metadata import policy
 from imgsvd.files.stacks import carried
 from imgsvd.files.stacks.changes import gray_stack, resized_stack
-from imgsvd.files.stacks.origin import without_descriptions
 from imgsvd.model.axes import stack_of_array
 from imgsvd.model.holes import as_samples
 from imgsvd.model.metrics import psnr_from_mse
@@ -60,7 +59,7 @@ class StackSubject(Subject[Stack]):
         stack = self.image
         if not (values := as_samples([value], stack.pixels.dtype)):
             raise Error(f"{option('no_data')} is {value}, which no sample of the type {stack.pixels.dtype.name} can be")
-        origin = stack.origin | {"no_data": [*stack.origin.get("no_data", ()), *values]}
+        origin = replace(stack.origin, no_data=[*stack.origin.no_data, *values])
         return replace(self, image=replace(stack, origin=origin))
 
     def decompose(self, target: Target) -> np.ndarray:
@@ -143,7 +142,10 @@ class StackSubject(Subject[Stack]):
         return self._made_anew(gray_stack(self.image), _NEW_FRAMES)
 
     def _stripped(self) -> Stack:
-        return without_descriptions(self.image)
+        stack = self.image
+        return replace(
+            stack, origin=stack.origin.without_descriptions(), metadata=policy.stripped(stack.metadata), shell=None
+        )
 
     def _made_anew(self, stack: Stack, notice: str) -> Stack:
         return replace(stack, notices=(*stack.notices, notice)) if self.image.shell and not stack.shell else stack

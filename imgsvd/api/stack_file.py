@@ -28,7 +28,7 @@ class StackFile:
         self.has_shell = "shell" in sections
         self.pictures = picture_frames(self.header.frames, self.origin)
         # Pages that are unlike the frames lie in the shell, and count as pictures too.
-        self.has_other_pages = self.has_shell and bool(self.origin.get("other_pages"))
+        self.has_other_pages = self.has_shell and bool(self.origin.other_pages)
 
     def whole(self, rank: int | None, threads: int | None, progress: Progress | None, *, with_shell: bool) -> Stack:
         from imgsvd.codec.stack.decoder import decode_frames

@@ -93,7 +93,7 @@ class Compress:
 
 
 def _check_no_page_is_lost(image: Picture | Stack) -> None:
-    if isinstance(image, Stack) and image.origin.get("other_pages") and not image.shell:
+    if isinstance(image, Stack) and image.origin.other_pages and not image.shell:
         advice = "leave out --strip, --gray and --resize, or choose a page with --frame"
         raise Error(f"its pages are unlike, and only the whole file keeps them all; {advice}")
 

@@ -23,9 +23,9 @@ from imgsvd.files.images.readers.raster import frame_index
 from imgsvd.files.source import opened, peek
 from imgsvd.files.stacks.carried import write_carried
 from imgsvd.files.stacks.envi import output_paths
-from imgsvd.files.stacks.origin import stack_format
 from imgsvd.files.stacks.shown import as_shown
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
+from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Picture, as_picture
 from imgsvd.model.stack import Stack
 
@@ -111,7 +111,7 @@ class Decompress:
         return _Result(output, {output: data}, subject.size, notices, quality=quality)
 
     def _stack(self, file: StackFile, job: Job, plan: Plan, lease: Lease) -> _Result:
-        own = stack_format(file.origin)
+        own = file.origin.source_format
         is_carried = file.has_shell and not (self.frame or self.resize)
         is_image = file.header.dtype in (np.uint8, np.uint16, bool)
         if self.frame and not file.has_other_pages:
@@ -149,7 +149,9 @@ class Decompress:
         if format == "npy" and not notices and not is_carried:
             notices = _npy_notices(stack)
         elif not is_whole and format != "folder":
-            notices += format_notices(as_shown(replace(stack, pixels=stack.pixels[:1, :1, :1], origin={})), format)
+            notices += format_notices(
+                as_shown(replace(stack, pixels=stack.pixels[:1, :1, :1], origin=Origin())), format
+            )
         plan.check(*contents)
         return _Result(place, contents, subject.size, notices, subject.frames)
 

@@ -81,13 +81,12 @@ def _examine(name: str) -> dict[str, Any]:
 
 def _layout_facts(data: bytes, has_location: bool) -> dict[str, Any]:
     from imgsvd.codec.container import read_file, read_origin
-    from imgsvd.files.stacks.origin import stack_format
-    from imgsvd.model.stack import GEOREFERENCE
 
     header, sections = read_file(data)
     origin = read_origin(sections)
-    facts = {"source": stack_format(origin) if origin else None, "location": has_location or GEOREFERENCE in origin}
-    facts["georeferencing"] = GEOREFERENCE in origin
+    is_map = bool(origin.georeference)
+    facts: dict[str, Any] = {"source": origin.source_format if origin else None, "location": has_location or is_map}
+    facts["georeferencing"] = is_map
     if "shell" in sections:
         from imgsvd.codec.stack.shell import read_index
 

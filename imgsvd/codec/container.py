@@ -13,6 +13,7 @@ import numpy as np
 
 from imgsvd.codec.chunks import inflate, length_prefix, read_prefixed
 from imgsvd.errors import DamagedFileError, Error, NewerFileError
+from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Metadata, check_size
 from imgsvd.model.stack import check_stack_size
 
@@ -226,23 +227,23 @@ def read_metadata(sections: dict[str, memoryview]) -> Metadata:
     return Metadata(srgb="srgb" in sections, **fields)
 
 
-def origin_sections(origin: dict[str, Any]) -> dict[str, bytes]:
+def origin_sections(origin: Origin) -> dict[str, bytes]:
     if not origin:
         return {}
-    text = json.dumps(origin, separators=(",", ":"), allow_nan=False).encode()
+    text = json.dumps(dict(origin), separators=(",", ":"), allow_nan=False).encode()
     if len(text) > MAX_METADATA_BYTES:
         raise Error(f"the stack's description is over the limit of {MAX_METADATA_BYTES // 10**6} MB; strip it")
     return {"origin": zlib.compress(text, 9)}
 
 
-def read_origin(sections: dict[str, memoryview]) -> dict[str, Any]:
+def read_origin(sections: dict[str, memoryview]) -> Origin:
     try:  # NaN and Infinity are no JSON, and `int` refuses them
         origin = json.loads(_inflate("origin", sections["origin"]), parse_constant=int) if "origin" in sections else {}
     except (ValueError, RecursionError):
         origin = None
     if not isinstance(origin, dict):
         raise DamagedFileError("its description of the frames is unreadable")
-    return origin
+    return Origin.of(origin)
 
 
 def _check_header(header: Header) -> None:

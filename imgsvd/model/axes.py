@@ -1,12 +1,14 @@
 """An array with any number of axes as frames, and back. In `axes`, Y and X mark the rows and the columns."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from imgsvd.errors import DamagedFileError, Error, UsageError
+from imgsvd.model.origin import Origin
 from imgsvd.model.stack import Stack, check_sample_type, check_stack_shape
 
 _CROP_SIDE = 48  # of the part of an array in which its axes are compared
@@ -30,10 +32,10 @@ def stack_of_array(values: ArrayLike, axes: str | None = None) -> Stack:
     order, shape = frames_of(array.shape, axes)
     check_stack_shape(shape)
     is_masked = isinstance(values, np.ma.MaskedArray)
-    origin = {}
+    origin = Origin()
     if shape != array.shape or order != sorted(order) or not array.dtype.isnative or is_masked:
         swapped = not array.dtype.isnative
-        origin["array"] = {"shape": list(array.shape), "order": order, "swapped": swapped, "masked": is_masked}
+        origin = Origin(array={"shape": list(array.shape), "order": order, "swapped": swapped, "masked": is_masked})
     pixels = np.asarray(array.transpose(order).reshape(shape), array.dtype.name)
     mask = (
         np.ma.getmaskarray(np.ma.asarray(values)).transpose(order).reshape(shape) if np.ma.is_masked(values) else None
@@ -44,7 +46,7 @@ def stack_of_array(values: ArrayLike, axes: str | None = None) -> Stack:
 
 def array_of_stack(stack: Stack) -> np.ndarray:
     """The inverse of `stack_of_array`."""
-    if not (form := stack.origin.get("array")):
+    if not (form := stack.origin.array):
         return stack.pixels
     try:
         array = unfolded(stack.pixels, form)
@@ -57,7 +59,7 @@ def array_of_stack(stack: Stack) -> np.ndarray:
         raise DamagedFileError(f"its description of the frames does not fit them: {error}") from error
 
 
-def unfolded(pixels: np.ndarray, form: dict[str, Any]) -> np.ndarray:
+def unfolded(pixels: np.ndarray, form: Mapping[str, Any]) -> np.ndarray:
     """A view of the frames in the `shape` that they had before they were transposed to this `order`."""
     return pixels.reshape([form["shape"][axis] for axis in form["order"]]).transpose(np.argsort(form["order"]))
 

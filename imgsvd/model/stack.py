@@ -4,19 +4,19 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from imgsvd.errors import Error
 from imgsvd.model.filling import fill_holes
 from imgsvd.model.holes import Slab, Survey, find_holes, slabs, survey
+from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Metadata, check_size
 from imgsvd.model.shell import Shell
 
 MAX_SAMPLES = 2_000_000_000
 MAX_FRAMES = 100_000
-GEOREFERENCE = "georeference"  # the entry of `Stack.origin` that says where on Earth the frames lie
 
 AdmitStack = Callable[[int, int, int, int], None]  # may refuse a number of frames, a width, a height and channels
 
@@ -36,7 +36,7 @@ class Stack:
     Args:
         pixels: N×H×W or N×H×W×3, of any real type.
         metadata: What the colours mean.
-        origin: How the source arranged and described the frames, as plain JSON values. docs/format.md lists them.
+        origin: How the source arranged and described the frames, as a mapping. docs/format.md lists its entries.
         file_bytes: The length of the file or files that it came from.
         notices: What reading it lost or changed.
         altered: Whether reading converted the samples, as from CMYK, so that they are not the files' own.
@@ -51,19 +51,21 @@ class Stack:
 
     pixels: np.ndarray
     metadata: Metadata = field(default_factory=Metadata)
-    origin: dict[str, Any] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
     file_bytes: int | None = None
     notices: tuple[str, ...] = ()
     altered: bool = False
     mask: np.ndarray | None = field(default=None, repr=False)
     shell: Shell | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "origin", Origin.of(self.origin))
+
     @property
     def names(self) -> list[str]:
         """What to call each frame: its own name, or else its number from 1."""
-        names = self.origin.get("names")
-        if isinstance(names, list) and len(names) == len(self.pixels):
-            return [str(name) for name in names]
+        if len(self.origin.names) == len(self.pixels):
+            return list(self.origin.names)
         return [str(number + 1) for number in range(len(self.pixels))]
 
     @cached_property
@@ -86,21 +88,18 @@ class Stack:
     @cached_property
     def survey(self) -> Survey:
         """The no-data values, and the range of the valid samples."""
-        declared = self.origin.get("no_data")
         mask = self._whole_mask
         if self.exact_frames.any():  # their on and off say nothing of the data's range
             left_out = self.exact_frames[:, None, None, None]
             mask = np.broadcast_to(
                 left_out if self.mask is None else left_out | with_channels(self.mask), self._frames.shape
             )
-        return survey(self._frames, declared if isinstance(declared, list) else [], mask)
+        return survey(self._frames, self.origin.no_data, mask)
 
     @property
     def exact_frames(self) -> np.ndarray:
         """True for each frame that says which pixels of the others are valid, as an alpha band does."""
-        listed = self.origin.get("exact_frames")
-        numbers = [number for number in listed if isinstance(number, int)] if isinstance(listed, list) else []
-        return np.isin(np.arange(len(self.pixels)), numbers)
+        return np.isin(np.arange(len(self.pixels)), self.origin.exact_frames)
 
     @property
     def peak(self) -> float:

@@ -10,6 +10,7 @@ from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
 from imgsvd.model.holes import Survey
 from imgsvd.model.metrics import Errors, errors, ssim
+from imgsvd.model.origin import ArrayForm, Origin
 from imgsvd.model.stack import Stack
 from imgsvd.rank_sweep.findings import OriginalFile
 from imgsvd.rank_sweep.folder import Outputs
@@ -33,7 +34,7 @@ class MatrixTrial(Trial):
     def __init__(self, source: Stack, request: Request) -> None:
         """`source` has the matrix as its one frame."""
         whole = StackSubject.of(source)
-        is_marked = source.origin.get("no_data") or source.mask is not None or not np.isfinite(source.pixels).all()
+        is_marked = source.origin.no_data or source.mask is not None or not np.isfinite(source.pixels).all()
         if is_marked and whole.image.holes is not None:
             raise Error("the matrix has holes, such as NaN or a no-data value, and so no SVD; fill them first")
         prepared = whole.prepared(resize=request.resize)
@@ -41,8 +42,8 @@ class MatrixTrial(Trial):
         self.matrix = prepared.image.pixels[0].astype(np.float64)
         check_magnitude(self.matrix.min(), self.matrix.max())
         height, width = self.matrix.shape
-        form = {"shape": [height, width], "order": [0, 1], "swapped": False, "masked": False}
-        rows = _Rows(self.matrix[:, None], origin={"format": "npy", "array": form}, notices=source.notices)
+        form: ArrayForm = {"shape": [height, width], "order": [0, 1], "swapped": False, "masked": False}
+        rows = _Rows(self.matrix[:, None], origin=Origin(format="npy", array=form), notices=source.notices)
         subject = StackSubject.of(rows)
         super().__init__(subject, Scheme(height, width), self.range_in_use or 1, request)
         request.check_zoom(width, height)

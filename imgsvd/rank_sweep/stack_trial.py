@@ -10,7 +10,6 @@ import numpy as np
 from imgsvd.api.stack import StackSubject
 from imgsvd.codec.target import Target
 from imgsvd.errors import Error
-from imgsvd.files.stacks.origin import stack_format
 from imgsvd.linalg.noise import frame_noise
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.model.metrics import Errors, errors, ssim
@@ -118,7 +117,7 @@ class StackTrial(Trial):
     @property
     def format(self) -> str:
         """Of the rank-k stacks."""
-        return "npy" if stack_format(self.stack.origin) == "npy" else "tiff"
+        return "npy" if self.stack.origin.source_format == "npy" else "tiff"
 
     def suffix(self, outputs: Outputs) -> str:
         outputs.check_for(self.noun)

@@ -9,7 +9,7 @@ from skimage.metrics import structural_similarity
 import imgsvd
 from imgsvd import decode_stack
 from imgsvd.figures.style import figure_bytes
-from imgsvd.model.stack import GEOREFERENCE, Stack
+from imgsvd.model.stack import Stack
 
 
 def frames(dtype, shape=(7, 24, 32)):
@@ -76,8 +76,8 @@ def test_blank_and_tiny_stacks_get_every_figure(pixels):
 
 
 def test_results_do_not_say_where_the_stack_was_taken():
-    result = imgsvd.sweep(Stack(frames("u1", (2, 8, 8, 3)), origin={GEOREFERENCE: {}}), 1)
-    assert GEOREFERENCE not in result.stack(1).origin
+    result = imgsvd.sweep(Stack(frames("u1", (2, 8, 8, 3)), origin={"georeference": {}}), 1)
+    assert "georeference" not in result.stack(1).origin
 
 
 def test_gray_stack_is_the_luma_of_each_frame():

@@ -26,7 +26,7 @@ def read_npy(file: BinaryIO, axes: str | None, admit: AdmitStack) -> Stack:
     except (ValueError, SyntaxError, TokenError) as error:
         raise Error("the .npy file is damaged or cut short; save or copy it again") from error
     stack = read_array(file, file.tell(), shape, dtype, axes, admit, "the .npy file", is_fortran=is_fortran)
-    return replace(stack, origin=stack.origin | {"format": "npy"})
+    return replace(stack, origin=replace(stack.origin, format="npy"))
 
 
 def read_array(

@@ -6,10 +6,8 @@ from itertools import product
 import numpy as np
 
 from imgsvd.files.images.colour import luma_of, resized_plane, size_within, to_gray
-from imgsvd.files.stacks.origin import as_plain_frames, without
-from imgsvd.files.stacks.shown import trusting_origin
 from imgsvd.model.picture import Picture
-from imgsvd.model.stack import GEOREFERENCE, Stack, with_channels
+from imgsvd.model.stack import Stack, with_channels
 
 _PIXEL_SCALE = 33550
 
@@ -26,7 +24,7 @@ def gray_stack(stack: Stack) -> Stack:
         holes = np.take_along_axis(stack.pixels, stack.holes.argmax(axis=3)[..., None], 3)[..., 0]
         np.copyto(luma, holes, where=stack.holes.any(axis=3))
     mask = None if stack.mask is None else stack.mask.max(axis=3)
-    origin = as_plain_frames(stack.origin)
+    origin = stack.origin.for_new_frames()
     return replace(stack, pixels=luma, metadata=metadata, origin=origin, mask=mask, shell=None)
 
 
@@ -39,7 +37,7 @@ def resized_stack(stack: Stack, long_side: int) -> Stack:
     )
     nearest = np.s_[:, rows[:, None], columns]
     pixels = np.ascontiguousarray(stack.pixels[nearest])
-    if not (stack.origin.get("exact_only") or stack.survey.has_few_values):
+    if not (stack.origin.exact_only or stack.survey.has_few_values):
         lowest, highest = stack.survey.lowest, stack.survey.highest
         valid = np.ones(pixels.shape, bool) if stack.holes is None else ~stack.holes[nearest]
         for frame, channel in product(np.flatnonzero(~stack.exact_frames), range(with_channels(pixels).shape[3])):
@@ -49,12 +47,10 @@ def resized_stack(stack: Stack, long_side: int) -> Stack:
             is_new = with_channels(valid)[frame, ..., channel] & ~np.isin(small, stack.survey.no_data)
             np.copyto(with_channels(pixels)[frame, ..., channel], small, where=is_new)
 
-    origin = without(stack.origin, GEOREFERENCE, "resolution", "array", "ome", "imagej")
-    with trusting_origin():
-        origin["tags"] = [tag for tag in origin.get("tags", ()) if tag[0] != _PIXEL_SCALE]
-        if "page" in origin:
-            lengths, sides = dict(zip("XY", size, strict=True)), zip(origin["axes"], origin["shape"], strict=True)
-            origin["shape"] = [lengths.get(axis, old) for axis, old in sides]
+    origin, lengths = stack.origin, dict(zip("XY", size, strict=True))
+    shape = [lengths.get(axis, old) for axis, old in zip(origin.axes, origin.shape, strict=False)]
+    tags = [tag for tag in origin.tags if tag[:1] != [_PIXEL_SCALE]]
+    origin = replace(origin, shape=shape, tags=tags, georeference=[], resolution=[], array=None, ome="", imagej=None)
     mask = (
         None if stack.mask is None else np.broadcast_to(stack.mask, (len(stack.mask), *stack.pixels.shape[1:]))[nearest]
     )

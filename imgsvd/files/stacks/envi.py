@@ -12,6 +12,7 @@ from imgsvd.files.source import length, opened, peek
 from imgsvd.files.stacks.arrays import read_array
 from imgsvd.files.tree import IMAGE_SUFFIXES
 from imgsvd.model.holes import parse_no_data
+from imgsvd.model.origin import Origin
 from imgsvd.model.shell import FileShell, Shell
 from imgsvd.model.stack import AdmitStack, Stack
 
@@ -78,15 +79,14 @@ def read_envi(header: Path, data: Path, admit: AdmitStack) -> Stack:
         shape = tuple(sides[axis] for axis in axes)
         stack = read_array(file, number("header offset", "0"), shape, dtype, axes, admit, "the ENVI cube")
     names = [name.strip() for name in fields.get("band names", "").split(",")]
-    entries = {
-        "format": "envi",
-        "names": len(names) == sides["C"] and all(names) and names,
-        "no_data": parse_no_data(fields.get("data ignore value", "")),
-        "exact_only": "classification" in fields.get("file type", "").lower(),
-    }
+    origin = Origin(
+        format="envi",
+        names=names if len(names) == sides["C"] and all(names) else [],
+        no_data=parse_no_data(fields.get("data ignore value", "")),
+        exact_only="classification" in fields.get("file type", "").lower(),
+    )
     assert stack.shell
     shell = Shell([text, *stack.shell.files], stack.shell.samples)
-    origin = {key: value for key, value in entries.items() if value}
     return replace(stack, origin=origin, shell=shell, file_bytes=sum(file.length for file in shell.files))
 
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of, read_image
 from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.source import opened, peek
 from imgsvd.files.tree import is_image, natural_key
+from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Palette, join_alpha, peak, split_alpha
 from imgsvd.model.shell import Shell
 from imgsvd.model.stack import AdmitStack, Stack, check_stack_shape, check_stack_size
@@ -22,7 +23,7 @@ _OWN_METADATA = "a stack keeps its frames' names, colours and resolution, but no
 _LOST_INDICES = (
     "a palette has one colour twice, and a stack keeps only the colours; compress the folder with -r instead"
 )
-_SHARED = ("page", "colormap", "tags", "resolution", "no_data", "exact_only")  # entries that say what samples mean
+_SHARED = ("page", "colormap", "tags", "resolution", "exact_only")  # entries that say what samples mean
 
 
 def frame_paths(folder: Path) -> list[Path]:
@@ -45,7 +46,7 @@ def read_folder(folder: Path, admit: AdmitStack) -> Stack:
         for path in paths:
             _check_can_be_picture(path, odd_one)
         stack = _read_frames(paths, admit, as_stored=False)
-    origin = stack.origin | {"format": "folder", "names": [path.name for path in paths]}
+    origin = replace(stack.origin, format="folder", names=[path.name for path in paths])
     return replace(stack, origin=origin, file_bytes=sum(path.stat().st_size for path in paths))
 
 
@@ -74,7 +75,7 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
 
     def place(number: int) -> Stack:
         frame = read(paths[number]) if number else first
-        if as_stored and any(frame.origin.get(key) != first.origin.get(key) for key in ("page", "colormap")):
+        if as_stored and (frame.origin.page, frame.origin.colormap) != (first.origin.page, first.origin.colormap):
             raise _NotCarriedError(f"{paths[0].name} and {paths[number].name} store their samples differently")
         if _kind(frame) != _kind(first):
             kinds = f"{paths[0].name} is {_kind(first)} and {paths[number].name} is {_kind(frame)}"
@@ -89,11 +90,10 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
     notices = tuple(dict.fromkeys(chain(*(frame.notices for frame in frames))))
     stack = Stack(pixels, stripped(first.metadata), notices=notices, altered=any(frame.altered for frame in frames))
     if not as_stored:
-        palettes = [frame.origin.get("palette") for frame in frames]
-        return replace(stack, origin={"palettes": palettes} if any(palettes) else {})
-    origin: dict[str, Any] = {key: first.origin[key] for key in _SHARED if key in first.origin}
-    if no_data := list(dict.fromkeys(chain(*(frame.origin.get("no_data", ()) for frame in frames)))):
-        origin["no_data"] = no_data
+        palettes = [next(iter(frame.origin.palettes), None) for frame in frames]
+        return replace(stack, origin=Origin(palettes=palettes if any(palettes) else []))
+    no_data = list(dict.fromkeys(chain(*(frame.origin.no_data for frame in frames))))
+    origin = Origin(no_data=no_data, **{name: getattr(first.origin, name) for name in _SHARED})
     shell = Shell([file for frame in frames if frame.shell for file in frame.shell.files]).of(pixels)
     return replace(stack, origin=origin, shell=shell, mask=_masks(frames))
 
@@ -123,14 +123,14 @@ def _picture_frame(file: BinaryIO) -> Stack:
         raise Error(f"it holds {picture.frames} pictures, and each file of a stack must hold one")
     if alpha is not None and alpha.min() < peak(alpha):
         raise Error("it has transparency, which a stack cannot hold; compress the folder with -r instead")
-    pixels, notices, origin = join_alpha(colour, None), list(picture.notices), {}
+    pixels, notices, origin = join_alpha(colour, None), list(picture.notices), Origin()
     if white:  # a camera's 12-bit counts are as they were before they were scaled for the eye
         pixels = np.rint(pixels * (white / peak(pixels))).astype(pixels.dtype)
     if stripped(picture.metadata) != picture.metadata:
         notices.append(_OWN_METADATA)
     if picture.palette:
         entries = picture.palette.entries[:, : colour.shape[2]]
-        origin["palette"] = entries.tobytes().hex()
+        origin = Origin(palettes=[entries.tobytes().hex()])
         if not np.array_equal(Palette.of(entries, pixels).indices, picture.palette.indices):
             notices.append(_LOST_INDICES)
     altered = picture.altered or _LOST_INDICES in notices

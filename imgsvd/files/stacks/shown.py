@@ -4,7 +4,6 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from imgsvd.files.images.profiles import fitted_profile
 from imgsvd.files.images.readers.raster import Raster
 from imgsvd.files.images.readers.samples import make_unsigned
 from imgsvd.files.images.reading import turned_upright
-from imgsvd.files.stacks.origin import as_plain_frames, without
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, PALETTE, RGB, YCBCR, Bands
+from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Palette, Picture, split_alpha
 from imgsvd.model.stack import Stack
 
@@ -32,37 +31,32 @@ def trusting_origin() -> Iterator[None]:
         raise DamagedFileError(f"its description of the frames does not fit them: {error}") from error
 
 
-def picture_frames(count: int, origin: dict[str, Any]) -> list[list[int]]:
+def picture_frames(count: int, origin: Origin) -> list[list[int]]:
     """Which of `count` frames each picture is made of: a page's colours and alpha together, and other bands alone."""
-    with trusting_origin():
-        bands = bands_of(origin)
-        if (bands.photometric, bands.samples) == (RGB, 3) or count % bands.samples:
-            return [[frame] for frame in range(count)]
-        pictures = bands.pictures
-        return [[first + band for band in own] for first in range(0, count, bands.samples) for own in pictures]
+    bands = bands_of(origin)
+    if (bands.photometric, bands.samples) == (RGB, 3) or count % bands.samples:
+        return [[frame] for frame in range(count)]
+    pictures = bands.pictures
+    return [[first + band for band in own] for first in range(0, count, bands.samples) for own in pictures]
 
 
 def one_picture(stack: Stack, frames: list[int]) -> Stack:
     """The stack of one picture, from one that holds just those `frames` but has the origin of them all."""
-    with trusting_origin():
-        origin, bands = stack.origin, bands_of(stack.origin)
-        plain = without(as_plain_frames(origin), "names", "other_pages")
-        if palette := origin.get("palettes", {}) and origin["palettes"][frames[0]]:
-            plain["palettes"] = [palette]
-        if "page" not in origin:
-            return replace(stack, origin=plain | {"shape": list(stack.pixels.shape[1:])}, shell=None)
-        page, shape = origin["page"] | {"separate": False}, list(stack.pixels.shape[1:])
-        if stack.pixels.ndim == 3 and frames[0] % bands.samples:  # a further band
-            page |= {"samples": 1, "extra": [], "photometric": min(bands.photometric, BLACK_IS_ZERO)}
-        elif stack.pixels.ndim == 3:
-            kinds = [kind for kind in bands.extra if kind][: len(frames) - bands.colours]
-            photometric = bands.photometric if bands.colours > 1 or bands.photometric != RGB else BLACK_IS_ZERO
-            page |= {"samples": len(frames), "extra": kinds, "photometric": photometric}
-            shape += [len(frames)] if len(frames) > 1 else []
-        kept = {key: origin[key] for key in origin.keys() & {"colormap", "exact_only"}}
-        return replace(
-            stack, origin=plain | kept | {"page": page, "shape": shape, "axes": "YXS"[: len(shape)]}, shell=None
-        )
+    origin, bands, shape = stack.origin, bands_of(stack.origin), list(stack.pixels.shape[1:])
+    palettes = origin.palettes[frames[0] : frames[0] + 1]
+    plain = replace(origin.for_new_frames(), names=[], other_pages=0, palettes=palettes if any(palettes) else [])
+    if not origin.page:
+        return replace(stack, origin=replace(plain, shape=shape), shell=None)
+    page = origin.page | {"separate": False}
+    if stack.pixels.ndim == 3 and frames[0] % bands.samples:  # a further band
+        page |= {"samples": 1, "extra": [], "photometric": min(bands.photometric, BLACK_IS_ZERO)}
+    elif stack.pixels.ndim == 3:
+        kinds = [kind for kind in bands.extra if kind][: len(frames) - bands.colours]
+        photometric = bands.photometric if bands.colours > 1 or bands.photometric != RGB else BLACK_IS_ZERO
+        page |= {"samples": len(frames), "extra": kinds, "photometric": photometric}
+        shape += [len(frames)] if len(frames) > 1 else []
+    plain = replace(plain, colormap=origin.colormap, exact_only=origin.exact_only)
+    return replace(stack, origin=replace(plain, page=page, shape=shape, axes="YXS"[: len(shape)]), shell=None)
 
 
 def picture_of(stack: Stack, number: int) -> Stack:
@@ -80,23 +74,23 @@ def as_shown(stack: Stack) -> Picture:
         bands = bands_of(origin)
         if pixels.dtype == bool:
             raster.samples = np.uint8(255) * raster.samples
-        elif "page" not in origin:
+        elif not origin.page:
             make_unsigned(raster)
-        elif origin["page"].get("bilevel") and bands.photometric != PALETTE:
+        elif origin.page.get("bilevel") and bands.photometric != PALETTE:
             pass  # these are stored as they are shown
         elif bands.photometric == YCBCR and bands.samples == 3 and pixels.dtype == np.uint8:
             from PIL import Image
 
             raster.samples = np.asarray(Image.frombytes("YCbCr", pixels.shape[:0:-1], raster.samples).convert("RGB"))
         else:
-            raster.samples = raster.samples // 128 if origin["page"].get("bilevel") else raster.samples
+            raster.samples = raster.samples // 128 if origin.page.get("bilevel") else raster.samples
             bands.interpret(raster, 0)
-        orientation = next((tag[2] for tag in origin.get("tags", []) if tag[0] == _ORIENTATION), 1)
+        orientation = next((tag[2] for tag in origin.tags if tag[0] == _ORIENTATION), 1)
         upright = turned_upright(raster.samples, orientation)
         palette = raster.palette and raster.palette._replace(
             indices=turned_upright(raster.palette.indices, orientation)
         )
-        if entries := origin.get("palettes", [None])[0]:
+        if entries := next(iter(origin.palettes), None):
             palette = Palette.of(
                 np.frombuffer(bytes.fromhex(entries), np.uint8).reshape(-1, raster.samples.shape[2]), upright
             )
@@ -105,11 +99,11 @@ def as_shown(stack: Stack) -> Picture:
     return Picture(upright, metadata, 1, stack.file_bytes, notices, altered, raster.rounding, palette)
 
 
-def bands_of(origin: dict[str, Any]) -> Bands:
-    if "page" not in origin:
+def bands_of(origin: Origin) -> Bands:
+    if not (page := origin.page):
         return Bands(BLACK_IS_ZERO, 1)
-    page = origin["page"]
-    if not 1 <= page["samples"] < 2**16:
-        raise ValueError("a page has no bands")
-    colormap = np.array(origin["colormap"], np.uint16).tobytes() if "colormap" in origin else None
+    with trusting_origin():
+        if not 1 <= page["samples"] < 2**16:
+            raise ValueError("a page has no bands")
+        colormap = np.array(origin.colormap, np.uint16).tobytes() or None
     return Bands(page["photometric"], page["samples"], tuple(page["extra"]), page.get("bits"), colormap)

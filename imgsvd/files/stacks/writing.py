@@ -32,7 +32,7 @@ def write_stack(file: BinaryIO, stack: Stack, format: str) -> None:
         from imgsvd.files.tiff.writing import write_tiff
 
         return write_tiff(file, stack)
-    array, shape = np.asarray(array_of_stack(stack)), stack.origin.get("shape")
+    array, shape = np.asarray(array_of_stack(stack)), stack.origin.shape
     if shape == list(array.shape[1:]) and len(array) == 1:
         array = array[0]
     elif shape == [*array.shape[1:], len(array)] and len(picture_frames(len(array), stack.origin)) == 1:
@@ -69,7 +69,7 @@ def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Writer
             write_stack(file, one, format)
 
     names = stack.names if len(pictures) == len(stack.pixels) else [str(n + 1) for n in range(len(pictures))]
-    files = _file_names(names, format, have_suffixes=stack.origin.get("format") == "folder")
+    files = _file_names(names, format, have_suffixes=stack.origin.format == "folder")
     return {name: partial(write, number) for number, name in enumerate(files)}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from tifffile import RESUNIT, TiffPage
 
 from imgsvd.files.metadata.exif import LAYOUT_DESCRIPTION
-from imgsvd.model.stack import GEOREFERENCE
+from imgsvd.model.origin import Origin
 
 _ORIENTATION, _PIXEL_SCALE, _GDAL_METADATA, _GDAL_NO_DATA = 274, 33550, 42112, 42113
 # GeoTIFF's tie points, matrix and keys, and a satellite's rational polynomials.
@@ -42,14 +42,13 @@ def axes_of_pages(tags: TiffPage, count: int) -> dict[str, int]:
     return {axis: length for axis, length in axes.items() if length > 1}
 
 
-def lasting_entries(tags: TiffPage) -> dict[str, Any]:
-    """The entries of a stack's origin that hold for any frames made from the page: scale, place and no-data value."""
-    entries = {
-        "tags": _tags(tags, (_ORIENTATION, _PIXEL_SCALE, _GDAL_NO_DATA)),
-        GEOREFERENCE: _tags(tags, _PLACE_TAGS),
-        "resolution": _resolution(tags),
-    }
-    return {key: value for key, value in entries.items() if value}
+def lasting_origin(tags: TiffPage) -> Origin:
+    """What holds for any frames that are made from the page: their scale, place and no-data value."""
+    return Origin(
+        tags=_tags(tags, (_ORIENTATION, _PIXEL_SCALE, _GDAL_NO_DATA)),
+        georeference=_tags(tags, _PLACE_TAGS),
+        resolution=_resolution(tags) or [],
+    )
 
 
 def resolution_entry(across: float, down: float, unit: int) -> list[Any] | None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -19,8 +20,9 @@ from imgsvd.files.tiff.carrying import Carrier, can_pack
 from imgsvd.files.tiff.index import Index, indexed, needs_libtiff
 from imgsvd.files.tiff.rebuilding import check_layout
 from imgsvd.model.holes import parse_no_data
+from imgsvd.model.origin import Origin
 from imgsvd.model.shell import Shell
-from imgsvd.model.stack import GEOREFERENCE, AdmitStack, Stack, check_sample_type
+from imgsvd.model.stack import AdmitStack, Stack, check_sample_type
 from imgsvd.parallel import usable_cores
 
 _OPAQUE_SHARE = 0.05  # fewer of a measured band's samples than this have its highest value
@@ -54,7 +56,7 @@ def must_be_carried(file: BinaryIO) -> bool:
     with _explained(file) as index:
         first = index.main_pages[0]
         is_inverted = first.kind.bands.photometric == WHITE_IS_ZERO and first.kind.bands.bits != 1
-        is_map = GEOREFERENCE in description.lasting_entries(index.tags_of(first))
+        is_map = bool(description.lasting_origin(index.tags_of(first)).georeference)
     return is_inverted or is_map or is_beyond_pictures(file)
 
 
@@ -88,7 +90,7 @@ def read(file: BinaryIO, admit: AdmitStack) -> Stack:
         metadata = metadata if bands.colours > 3 else fitted_profile(metadata, bands.colours)  # inks need theirs
         metadata = for_upright(metadata, *size, transposed=is_turned)
         notices = []
-        if others := origin.get("other_pages"):
+        if others := origin.other_pages:
             notices.append(f"{others} of its pages are unlike the rest, so they are not among the frames")
         shell = Shell([carrier.shell()]).of(pixels)
         stack = Stack(pixels, metadata, origin, notices=tuple(notices), mask=_mask(index, pixels.shape), shell=shell)
@@ -138,16 +140,17 @@ def _mask(index: Index, shape: tuple[int, ...]) -> np.ndarray | None:
     return mask[..., None] if len(shape) == 4 else mask
 
 
-def _origin(index: Index, planes: np.ndarray, frames: int) -> dict[str, Any]:
+def _origin(index: Index, planes: np.ndarray, frames: int) -> Origin:
     pages, first = index.main_pages, index.main_pages[0]
     bands, tags = first.kind.bands, index.tags_of(first)
     axes = description.axes_of_pages(tags, sum(page.slices for page in pages))
     names = (index.tiff.imagej_metadata or {}).get("Labels") if "IJMetadata" in tags.tags else None
     names = names or [page.name for page in pages if page.name]
-    entries = {
-        "shape": [*axes.values(), *tags.shape],
-        "axes": "".join(axes) + tags.axes,
-        "page": {
+    return replace(
+        description.lasting_origin(tags),
+        shape=[*axes.values(), *tags.shape],
+        axes="".join(axes) + tags.axes,
+        page={
             "photometric": bands.photometric,
             "samples": bands.samples,
             "separate": first.is_separate,
@@ -155,15 +158,14 @@ def _origin(index: Index, planes: np.ndarray, frames: int) -> dict[str, Any]:
             "bilevel": bool(first.kind.dtype == bool),
             "bits": bands.bits,
         },
-        "colormap": bands.colormap and np.frombuffer(bands.colormap, np.uint16).reshape(3, -1).tolist(),
-        "names": isinstance(names, list) and len(names) == frames and names,
-        "no_data": parse_no_data(description.declared_no_data(tags)),
-        "exact_frames": _transparency(planes, bands.marked_as_alpha),
+        colormap=np.frombuffer(bands.colormap, np.uint16).reshape(3, -1).tolist() if bands.colormap else [],
+        names=names if isinstance(names, list) and len(names) == frames else [],
+        no_data=parse_no_data(description.declared_no_data(tags)),
+        exact_frames=_transparency(planes, bands.marked_as_alpha),
         # ImageJ's palettes only tint a measurement.
-        "exact_only": (bands.photometric == PALETTE and not tags.is_imagej) or bands.bits == 1 or not can_pack(first),
-        "other_pages": len(index.full_pages) - len(pages),
-    }
-    return {key: value for key, value in entries.items() if value} | description.lasting_entries(tags)
+        exact_only=(bands.photometric == PALETTE and not tags.is_imagej) or bands.bits == 1 or not can_pack(first),
+        other_pages=len(index.full_pages) - len(pages),
+    )
 
 
 def _transparency(planes: np.ndarray, marked: list[int]) -> list[int]:

@@ -1,6 +1,7 @@
 """A new TIFF for frames that have no shell: those of version 2, and those that were stripped, made gray or resized."""
 
 import math
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,7 +10,8 @@ from tifffile import PHOTOMETRIC
 
 from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.stacks.shown import trusting_origin
-from imgsvd.model.stack import GEOREFERENCE, Stack, with_channels
+from imgsvd.model.origin import Page
+from imgsvd.model.stack import Stack, with_channels
 
 _XMP, _PAGE_NAME, _ORIENTATION = 700, 285, 274
 _MASK = 4  # a kind of page
@@ -22,8 +24,8 @@ def write_tiff(file: BinaryIO, stack: Stack) -> None:
     is_colour = pixels.ndim == 4
     with trusting_origin():
         options = _tag_options(stack)
-        if "page" in origin and math.prod(map(int, origin["shape"])) == pixels.size:
-            pixels, arrangement = _as_it_was(stack)
+        if origin.page and math.prod(origin.shape or pixels.shape) == pixels.size:
+            pixels, arrangement = _as_it_was(stack, origin.page)
             options |= arrangement
         else:
             pixels = pixels[0] if len(pixels) == 1 else pixels
@@ -31,7 +33,7 @@ def write_tiff(file: BinaryIO, stack: Stack) -> None:
         is_imagej = options.pop("imagej", False)
         is_big = pixels.nbytes > _BIGTIFF_BYTES and not is_imagej  # ImageJ has its own way with large files
         with tifffile.TiffWriter(file, bigtiff=is_big, imagej=is_imagej, ome=False) as writer:
-            if "names" in origin and not is_imagej and len(pixels) == len(stack.pixels) > 1:
+            if origin.names and not is_imagej and len(pixels) == len(stack.pixels) > 1:
                 _write_named_pages(writer, pixels, stack.names, options)
             else:
                 writer.write(pixels, **options)
@@ -52,17 +54,15 @@ def _write_named_pages(
 def _tag_options(stack: Stack) -> dict[str, Any]:
     origin, metadata = stack.origin, stack.metadata
     # A later tag replaces an earlier one: GDAL's metadata is there twice, without its places and with them.
-    tags = {
-        code: (kind, value) for key in ("tags", "credits", GEOREFERENCE) for code, kind, value in origin.get(key, [])
-    }
+    tags = {code: (kind, value) for code, kind, value in (*origin.tags, *origin.credits, *origin.georeference)}
     if metadata.xmp:
         tags[_XMP] = 1, metadata.xmp
     options: dict[str, Any] = {
         "extratags": [_extra_tag(code, kind, value) for code, (kind, value) in tags.items()],
         "iccprofile": embedded_profile(metadata, 3 if stack.pixels.ndim == 4 else 1),
     }
-    if "resolution" in origin:
-        across, down, unit = origin["resolution"]
+    if origin.resolution:
+        across, down, unit = origin.resolution
         options |= {"resolution": (tuple(across), tuple(down)), "resolutionunit": unit}
     return options
 
@@ -73,31 +73,33 @@ def _extra_tag(code: int, kind: int, value: Any) -> tuple[Any, ...]:
     return code, kind, len(value) if isinstance(value, list | bytes) else 1, value, is_for_first_page_only
 
 
-def _as_it_was(stack: Stack) -> tuple[np.ndarray, dict[str, Any]]:
+def _as_it_was(stack: Stack, page: Page) -> tuple[np.ndarray, dict[str, Any]]:
     """The samples in the source's own shape, and the options that make tifffile describe them as it did."""
-    origin, pixels, page = stack.origin, stack.pixels, stack.origin["page"]
+    origin, pixels = stack.origin, stack.pixels
+    if not origin.shape:  # a folder's frames, each of which was a file of one page
+        origin, page = replace(origin, shape=list(pixels.shape), axes="IYXS"[: pixels.ndim]), page | {"separate": False}
     bands = np.moveaxis(pixels, -1, 1) if pixels.ndim == 4 else pixels.reshape(-1, page["samples"], *pixels.shape[1:])
-    samples = (bands if page["separate"] else np.moveaxis(bands, 1, -1)).reshape(origin["shape"])
-    if page["bilevel"]:
+    samples = (bands if page["separate"] else np.moveaxis(bands, 1, -1)).reshape(origin.shape)
+    if page.get("bilevel"):
         samples = (samples > 127) != (page["photometric"] == PHOTOMETRIC.MINISWHITE)
         samples = samples.view(np.uint8) if page["photometric"] == PHOTOMETRIC.PALETTE else samples
     options: dict[str, Any] = {"photometric": page["photometric"], "extrasamples": page["extra"] or None}
     if page["samples"] > 1:
         options["planarconfig"] = "separate" if page["separate"] else "contig"
-    if "colormap" in origin:
-        colormap = np.array(origin["colormap"], np.uint16)
+    if origin.colormap:
+        colormap = np.array(origin.colormap, np.uint16)
         if page["photometric"] == PHOTOMETRIC.PALETTE:  # shorter indices are now whole bytes
             colormap = np.pad(colormap, [(0, 0), (0, 256**samples.itemsize - colormap.shape[1])])
         options["colormap"] = colormap
-    if "ome" in origin:
-        options |= {"description": origin["ome"].encode(), "metadata": None}
-    elif "imagej" in origin:
-        fields = dict(origin["imagej"], axes=origin["axes"])
+    if origin.ome:
+        options |= {"description": origin.ome.encode(), "metadata": None}
+    elif origin.imagej is not None:
+        fields = dict(origin.imagej, axes=origin.axes)
         if "LUTs" in fields:
             fields["LUTs"] = list(np.array(fields["LUTs"], np.uint8).reshape(-1, 3, 256))
         options |= {"imagej": True, "metadata": fields}
     else:
-        description = origin.get("description")
+        description = origin.description or None
         options |= {"description": description and description.encode()}
-        options |= {"metadata": origin.get("properties", {}) | {"axes": origin["axes"]}}
+        options |= {"metadata": origin.properties | {"axes": origin.axes}}
     return samples, options

@@ -12,7 +12,7 @@ from imgsvd.codec.container import describe
 from imgsvd.codec.stack import groups, layout
 from imgsvd.codec.stack.decoder import decode_frames, describe_components
 from imgsvd.model.picture import Metadata
-from imgsvd.model.stack import GEOREFERENCE, Stack
+from imgsvd.model.stack import Stack
 from imgsvd.parallel import thread_pool
 
 TARGETS = [{"psnr": 40}, {"rank": 2}, {"max_error": 3}]
@@ -20,7 +20,7 @@ TARGETS = [{"psnr": 40}, {"rank": 2}, {"max_error": 3}]
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_origin_and_metadata_travel(target):
-    origin = {"names": list("abcdef"), GEOREFERENCE: {"tiepoint": [1.5, 2]}}
+    origin = {"names": list("abcdef"), "georeference": {"tiepoint": [1.5, 2]}}
     stack = Stack(relit(), Metadata(srgb=True, gamma=0.5), origin)
     copy = decode_frames(encode_stack(stack, **target))
     assert (copy.origin, copy.metadata) == (origin, stack.metadata)

@@ -60,7 +60,7 @@ def test_a_frame_looks_as_its_page_did_by_every_way_out(samples, options, shown)
 
 
 def test_a_short_palette_comes_back():
-    origin = imgsvd.load_stack(tiff_of(LOOKS["palette"][:2])).origin | {"colormap": PALETTE[:, :16].tolist()}
+    origin = dict(imgsvd.load_stack(tiff_of(LOOKS["palette"][:2])).origin) | {"colormap": PALETTE[:, :16].tolist()}
     data = bytes_of(lambda file: write_stack(file, imgsvd.Stack(SAMPLES, origin=origin), "tiff"))
     np.testing.assert_array_equal(imgsvd.load(data, 2).pixels, COLOURS[1])
 

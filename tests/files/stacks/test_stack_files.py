@@ -12,9 +12,7 @@ from PIL import Image
 from imgsvd import Error, Stack, encode_stack, load_stack
 from imgsvd.api.loading import is_stack
 from imgsvd.files.stacks.carried import write_carried
-from imgsvd.files.stacks.origin import stack_format, without_descriptions
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
-from imgsvd.model.stack import GEOREFERENCE
 
 
 def noise(*shape, dtype=np.uint16):
@@ -129,7 +127,7 @@ def test_stripping_drops_the_georeferencing_and_keeps_the_pixel_size():
     with tifffile.TiffFile(io.BytesIO(data)) as before, tifffile.TiffFile(written(stack)) as after:
         assert after.geotiff_metadata == before.geotiff_metadata
         assert after.gdal_metadata == gdal
-    assert GEOREFERENCE in stack.origin
+    assert "georeference" in stack.origin
     with tifffile.TiffFile(written(without_descriptions(stack))) as after:
         assert [code for code in (33550, 33922, 34735, 42112) if code in after.pages[0].tags] == [33550]
 
@@ -157,7 +155,7 @@ def test_one_frame_is_not_described_as_the_whole():
 )
 def test_npy_comes_back(array):
     stack = load_stack(npy_of(array))
-    assert stack_format(stack.origin) == "npy"
+    assert stack.origin.source_format == "npy"
     np.testing.assert_array_equal(np.load(written(stack, "npy")), array, strict=True)
 
 
@@ -242,10 +240,17 @@ def test_frames_of_two_sizes_in_a_folder_are_named(tmp_path):
         load_stack(tmp_path)
 
 
-@pytest.mark.parametrize("origin", [{"page": 1}, {"tags": [[1]]}, {"resolution": "x"}, {"page": {}, "shape": [8]}])
+@pytest.mark.parametrize("origin", [{"tags": [[1]]}, {"resolution": [1]}])
 def test_a_forged_origin_is_an_error(origin):
     with pytest.raises(Error, match="damaged"):
         written(Stack(noise(2, 2, 2), origin=origin))
+
+
+@pytest.mark.parametrize("origin", [{"page": 1}, {"resolution": "x"}, {"page": {}}, {"mine": [1, "a"]}])
+def test_an_entry_of_another_form_is_passed_on_and_never_used(origin):
+    stack = Stack(noise(2, 2, 2), origin=origin)
+    assert stack.origin == stack.origin.unknown == origin
+    np.testing.assert_array_equal(tifffile.imread(written(stack)), stack.pixels)
 
 
 @pytest.mark.parametrize(("unit", "per_centimetre"), [("µm", 40_000), ("nm", 40_000_000)])

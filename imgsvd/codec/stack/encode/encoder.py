@@ -88,9 +88,9 @@ def is_stored_exactly(stack: Stack, target: Target) -> bool:
     if target.rank:
         return False
     if target.max_error and stack.pixels.dtype.kind != "f":
-        return target.max_error < 1 or bool(stack.origin.get("exact_only")) or stack.survey.has_few_values
+        return target.max_error < 1 or stack.origin.exact_only or stack.survey.has_few_values
     has_few_values = stack.survey.has_few_values and not (target.noise or target.size)
-    return bool(stack.origin.get("exact_only")) or has_few_values or _is_beyond_float64(stack)
+    return stack.origin.exact_only or has_few_values or _is_beyond_float64(stack)
 
 
 def _is_beyond_float64(stack: Stack) -> bool:
@@ -115,8 +115,8 @@ class _Writer:
         self._mask = None if stack.mask is None else with_channels(stack.mask)
         self._is_float = self._frames.dtype.kind == "f"
         self._transform, self._parallel_map, self._meter = transform, parallel_map, meter
-        no_data = {"no_data": stack.survey.no_data} if stack.survey.no_data else {}
-        self._described = metadata_sections(stack.metadata) | origin_sections(stack.origin | no_data)
+        origin = replace(stack.origin, no_data=stack.survey.no_data or stack.origin.no_data)
+        self._described = metadata_sections(stack.metadata) | origin_sections(origin)
         if stack.shell:
             self._described["shell"] = write_shell(stack.shell, stack_header(self._frames, {}))
 
@@ -234,6 +234,6 @@ class _Writer:
         return Source(coded.frames, self._transform, self._parallel_map, self._meter, errors)
 
     def _file(self, sections: Sections) -> bytes:
-        has_own_form = "array" in self._stack.origin  # an older reader would give another shape
+        has_own_form = bool(self._stack.origin.array)  # an older reader would give another shape
         sections |= self._described
         return stack_file(self._frames, sections, NEWEST_VERSION if has_own_form else 2)
