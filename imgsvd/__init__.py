@@ -10,10 +10,11 @@ from imgsvd import forks  # noqa: F401 (it must be ready before any thread impor
 from imgsvd.errors import Error
 
 if TYPE_CHECKING:
-    from imgsvd.api.coding import approximate, decode, decode_stack, encode, encode_stack, estimate_noise
-    from imgsvd.api.loading import load, load_stack
+    from imgsvd.api.library import approximate, decode, decode_stack, encode, encode_stack, estimate_noise
+    from imgsvd.api.open import load, load_stack
+    from imgsvd.api.picture import Picture
     from imgsvd.linalg.svd import truncated_svd
-    from imgsvd.model.picture import Metadata, Picture
+    from imgsvd.model.picture import Metadata
     from imgsvd.model.stack import Stack
     from imgsvd.pca_report.notebook import pca
     from imgsvd.rank_sweep.experiment import sweep
@@ -39,16 +40,16 @@ __all__ = [
 
 _HOMES = {
     "Metadata": "model.picture",
-    "Picture": "model.picture",
+    "Picture": "api.picture",
     "Stack": "model.stack",
-    "approximate": "api.coding",
-    "decode": "api.coding",
-    "decode_stack": "api.coding",
-    "encode": "api.coding",
-    "encode_stack": "api.coding",
-    "estimate_noise": "api.coding",
-    "load": "api.loading",
-    "load_stack": "api.loading",
+    "approximate": "api.library",
+    "decode": "api.library",
+    "decode_stack": "api.library",
+    "encode": "api.library",
+    "encode_stack": "api.library",
+    "estimate_noise": "api.library",
+    "load": "api.open",
+    "load_stack": "api.open",
     "pca": "pca_report.notebook",
     "sweep": "rank_sweep.experiment",
     "truncated_svd": "linalg.svd",

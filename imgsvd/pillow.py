@@ -16,8 +16,8 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, ImageFile
 
-from imgsvd.api.coding import decode, encode
-from imgsvd.api.picture import from_pillow
+from imgsvd.api.library import decode, encode
+from imgsvd.api.prepare import from_pillow
 from imgsvd.api.stack_file import StackFile
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, describe, read_header
 from imgsvd.errors import Error, UsageError

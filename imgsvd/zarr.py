@@ -14,8 +14,9 @@ from zarr.abc.buffer import Buffer, NDBuffer
 from zarr.abc.codec import ArrayBytesCodec
 from zarr.core.array_spec import ArraySpec
 
-from imgsvd.api.coding import decode_stack
-from imgsvd.api.stack import StackSubject
+from imgsvd.api.encode import encode_image
+from imgsvd.api.library import decode_stack
+from imgsvd.api.prepare import checked_stack, to_stack, with_no_data
 from imgsvd.codec.container import read_file
 from imgsvd.codec.exact.layout import stated_bound
 from imgsvd.codec.stack.encode.grid import float_spacing, nearest_on_grid, on_grid
@@ -39,10 +40,10 @@ class Codec(ArrayBytesCodec):
 
     Example:
         >>> import zarr
-        >>> array = zarr.create_array({}, shape=(1, 6), dtype="int16", serializer=Codec(max_error=2))
-        >>> array[:] = [[1001, 1004, -9999, 1008, 1013, 1020]]
+        >>> array = zarr.create_array({}, shape=(1, 7), dtype="int16", serializer=Codec(max_error=2))
+        >>> array[:] = [[1001, 1004, -9999, 1008, 1013, 1020, -9999]]
         >>> array[:].tolist()
-        [[1000, 1005, -9999, 1010, 1015, 1020]]
+        [[1000, 1005, -9999, 1010, 1015, 1020, -9999]]
     """
 
     max_error: float | None = None
@@ -69,7 +70,7 @@ class Codec(ArrayBytesCodec):
         """Refuse, as the array is made, what no chunk could store."""
         dtype = array_spec.dtype.to_native_dtype()
         check_sample_type(dtype)
-        StackSubject.of(np.zeros((1, 1, 1), dtype)).with_no_data(self.no_data)
+        with_no_data(checked_stack(np.zeros((1, 1, 1), dtype)), self.no_data)
         return self
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
@@ -89,17 +90,17 @@ class Codec(ArrayBytesCodec):
     def _encode(self, chunk: np.ndarray, fill_value: Any) -> bytes:
         is_colour = chunk.ndim > 2 and chunk.shape[-1] == 3
         frames = np.atleast_2d(chunk)
-        subject = StackSubject.of(Stack(frames.reshape(-1, *frames.shape[-3 if is_colour else -2 :])))
+        stack = checked_stack(Stack(frames.reshape(-1, *frames.shape[-3 if is_colour else -2 :])))
         if not self._target().is_given or chunk.dtype == bool:
-            return subject.encode(Target())
-        subject = subject.with_no_data(np.asarray(fill_value).item()).with_no_data(self.no_data)
+            return encode_image(stack, Target())
+        stack = to_stack(with_no_data(with_no_data(stack, np.asarray(fill_value).item()), self.no_data))
         if not self.max_error:
-            return subject.encode(self._target())
+            return encode_image(stack, self._target())
         # Zarr rewrites a whole chunk to change a part of it. On a fixed grid, the errors of that do not add up.
-        rounded = StackSubject(replace(subject.image, pixels=on_grid(subject.image, self.max_error), origin=Origin()))
-        if _rounds_back(rounded.image, self.max_error):
-            return rounded.encode(Target(max_error=0.4 * float_spacing(self.max_error)))
-        return rounded.encode(Target())
+        rounded = replace(stack, pixels=on_grid(stack, self.max_error), origin=Origin())
+        if _rounds_back(rounded, self.max_error):
+            return encode_image(rounded, Target(max_error=0.4 * float_spacing(self.max_error)))
+        return encode_image(rounded, Target())
 
     def _decode(self, data: bytes) -> np.ndarray:
         frames = decode_stack(data)

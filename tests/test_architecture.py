@@ -47,8 +47,6 @@ IMPORTS = {
     for path in PACKAGE.rglob("*.py")
     if path != PACKAGE / "__init__.py"
 }
-# The one import that runs up, inside methods: a picture can save and show itself.
-IMPORTS["imgsvd.model.picture"].remove("imgsvd.api.saving")
 
 
 def layer(module):
@@ -91,5 +89,5 @@ def test_a_heavy_library_has_only_its_own_importers(library, owners):
 def test_importing_the_package_loads_no_heavy_library():
     script = "import sys, imgsvd; imgsvd.load, imgsvd.truncated_svd, imgsvd.pca; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "imgsvd.api.loading" in loaded
+    assert "imgsvd.api.open" in loaded
     assert not IMPORTERS.keys() & loaded

@@ -1,1 +1,1 @@
-"""A picture or a stack behind one interface: load, prepare, decompose, encode and measure."""
+"""What every job does with a picture or a stack: `open` it, `prepare` it, `encode` it and `measure` the result."""

@@ -1,126 +1,95 @@
-"""A picture as a subject: each colour channel is a matrix."""
+"""The library's `Picture`: the package's own picture, which can also save itself and show itself in a notebook."""
 
-import math
-from dataclasses import dataclass, replace
-from typing import Any
+import warnings
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from imgsvd.api.subject import Measures, Progress, Subject, loss_notices
-from imgsvd.codec.container import read_file
+from imgsvd.api.encode import encode_image
 from imgsvd.codec.target import Target
-from imgsvd.files.images.colour import reduced, to_gray
-from imgsvd.files.metadata import policy
-from imgsvd.model.metrics import psnr_from_mse
-from imgsvd.model.picture import Picture, as_picture, check_size, peak, split_alpha
+from imgsvd.errors import UsageError
+from imgsvd.files.atomic import write_file
+from imgsvd.files.images.colour import reduced, to_srgb8
+from imgsvd.files.images.export import FORMAT_BY_SUFFIX, format_notices, image_bytes
+from imgsvd.files.metadata.policy import pixel_aspect, without_location
+from imgsvd.model import picture as model
 
-_HIDDEN_COLOUR = "the colour under fully transparent pixels is replaced; --lossless keeps it"
+_PREVIEW_SIDE = 1600  # a notebook's file holds every picture that it shows
 
 
-@dataclass(frozen=True, eq=False)
-class PictureSubject(Subject[Picture]):
-    is_measurement: bool = False  # whether its file says so, whatever its pixels look like
+class Picture(model.Picture):
+    """Upright pixels and what travels with them. In a notebook it shows itself.
+
+    Args:
+        pixels: uint8 or uint16, H×W (gray) or H×W×2, 3 or 4 (gray and alpha, RGB, RGB and alpha).
+        metadata: What the colours mean, and what the file said of the picture.
+        frames: How many pictures the file held.
+        file_bytes: The length of the file that it came from.
+        notices: What reading it lost or changed.
+        altered: Whether reading rounded, clipped or converted the samples, so that they are not the file's own.
+        rounding: If they were floats, the mean squared error and the largest error of rounding them, in levels.
+        palette: If the file had one, it and each pixel's index. An exact file keeps both.
+        is_measurement: Whether its file may hold a measurement, as any TIFF may. With no target it is stored exactly.
+        was_lossy: Whether its file was of a format for photos, such as JPEG, which has changed the samples already.
+        other_bytes: How many of the file's bytes hold something unknown beside the picture.
+
+    Example:
+        >>> import numpy as np
+        >>> Picture(np.zeros((2, 3), np.uint8)).pixel_aspect
+        1.0
+    """
 
     @classmethod
-    def of(cls, image: Picture | ArrayLike) -> "PictureSubject":
-        """Check a picture, an array or a Pillow image. Pillow's is turned upright, and brings its metadata."""
-        return cls(as_picture(from_pillow(image) if is_pillow(image) else image, keep_hidden=True))
+    def of(cls, picture: model.Picture) -> Self:
+        return cls(**vars(picture))
 
     @property
-    def size(self) -> tuple[int, int]:
-        return self.image.pixels.shape[1], self.image.pixels.shape[0]
+    def pixel_aspect(self) -> float:
+        """A pixel's width ÷ its height. It is 1 unless the two resolutions differ, as in a fax."""
+        return pixel_aspect(self.metadata)
 
-    @property
-    def frames(self) -> None:
-        return None
+    def save(self, path: str | PathLike[str], *, keep_location: bool = False, **options: Any) -> None:
+        """Write the picture whole or not at all, in the format that the suffix names. An existing file is replaced.
 
-    @property
-    def matrix_shape(self) -> tuple[int, int]:
-        return self.size[::-1]
+        Args:
+            path: It ends in .png, .jpg, .webp, .avif, .tif or .isvd.
+            keep_location: Keep the place where the photo was taken.
+            **options: `quality` or `size` for JPEG, WebP and AVIF, and those of `imgsvd.encode` for .isvd.
+                In every format, colour under alpha 0 is kept only with `lossless=True`.
 
-    def kind(self) -> str:
-        from imgsvd.codec.picture.defaults import choose_default
+        Example:
+            >>> import imgsvd, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     imgsvd.load("sample_images/camera.png").save(f"{folder}/camera.jpg", size=20_000)
+        """
+        path = Path(path)
+        if (suffix := path.suffix.lower()) == ".isvd":
+            threads, picture = options.pop("threads", None), model.as_picture(self, keep_hidden=True)
+            data = encode_image(picture, Target(**options), keep_location=keep_location, threads=threads)
+        elif suffix in FORMAT_BY_SUFFIX:
+            picture = self if keep_location else replace(self, metadata=without_location(self.metadata))
+            data = _image_file(picture, FORMAT_BY_SUFFIX[suffix], **options)
+        else:
+            raise UsageError(f"{path}: the name must end in {', '.join(FORMAT_BY_SUFFIX)} or .isvd")
+        write_file(path, data)
 
-        return "measurement" if self.is_measurement else choose_default(self.image).kind
-
-    def decompose(self, target: Target) -> Any:
-        from imgsvd.codec.picture.rank import decompose_pixels
-
-        return decompose_pixels(as_picture(self.image).pixels, target)
-
-    def encode(
-        self,
-        target: Target,
-        *,
-        decomposition: Any = None,
-        keep_location: bool = False,
-        threads: int | None = None,
-        progress: Progress | None = None,
-    ) -> bytes:
-        from imgsvd.codec.picture.encoder import encode_picture
-
-        picture = self.image
-        if self.is_measurement and not target.is_given:
-            picture, target = as_picture(picture), Target(lossless=True)  # no default keeps what alpha hides
-        metadata = picture.metadata if keep_location else policy.without_location(picture.metadata)
-        return encode_picture(replace(picture, metadata=metadata), target, decomposition, threads)
-
-    def measure(self, data: bytes, *, threads: int | None = None) -> Measures:
-        from imgsvd.codec.picture.decoder import decode_picture, measure
-
-        pixels = self.image.pixels
-        psnr, max_error = measure(pixels, data, threads=threads)
-        rounding_mse, largest_rounding = self.image.rounding  # the figures are against the file's own floats
-        mse = peak(pixels) ** 2 / 10 ** (psnr / 10) + rounding_mse
-        header, sections = read_file(data)
-        is_same = max_error == 0 and not self.is_changed and not self.image.altered
-        alpha = split_alpha(pixels)[1]
-        hides_a_change = False
-        if is_same and alpha is not None and not alpha.all():  # the measure left out what is hidden
-            hides_a_change = not np.array_equal(decode_picture(data, threads=threads).pixels, pixels)
-        return Measures(
-            layout=header.layout,
-            psnr=psnr_from_mse(mse, peak(pixels)) if rounding_mse else psnr,
-            rmse=math.sqrt(mse),
-            max_error=max_error + largest_rounding,
-            exact=is_same and not hides_a_change and ("palette" in sections or not self.image.valid_palette),
-            notices=(_HIDDEN_COLOUR,) if hides_a_change else loss_notices(math.sqrt(mse), _deviation(pixels)),
-        )
-
-    def location_notice(self) -> str | None:
-        return policy.location_notice(self.image.metadata)
-
-    def _resized(self, long_side: int) -> Picture:
-        small = reduced(self.image, long_side)
-        height, width = small.pixels.shape[:2]
-        return replace(small, metadata=policy.for_upright(small.metadata, width, height))
-
-    def _gray(self) -> Picture:
-        return to_gray(self.image)
-
-    def _stripped(self) -> Picture:
-        return replace(self.image, metadata=policy.stripped(self.image.metadata))
+    def _repr_png_(self) -> bytes:
+        small = reduced(model.as_picture(self), _PREVIEW_SIDE)
+        return image_bytes(Picture(to_srgb8(small)), "png", quick=True)
 
 
-def _deviation(pixels: np.ndarray) -> float:
-    """The standard deviation of the visible colours, from a sample of some of them."""
-    step = math.isqrt(pixels.size // 2**16) + 1
-    colour, alpha = split_alpha(pixels[::step, ::step])
-    visible = colour if alpha is None else colour[alpha > 0]
-    return float(visible.std(dtype=np.float64)) if visible.size else 0.0
-
-
-def is_pillow(image: object) -> bool:
-    """Whether it is a Pillow image, told without importing Pillow."""
-    return hasattr(image, "getbands")
-
-
-def from_pillow(image: Any, info: dict[Any, Any] | None = None) -> Picture:
-    """The current frame of a Pillow image in any mode, upright and with the metadata in `info` or else its own."""
-    from imgsvd.files.images.readers.pillow import raster_of
-    from imgsvd.files.images.reading import to_picture
-
-    check_size(*image.size)
-    image.load()
-    return to_picture(raster_of(image, image.info if info is None else info))
+def _image_file(
+    picture: model.Picture,
+    format: str,
+    *,
+    quality: float | None = None,
+    size: int | None = None,
+    lossless: bool = False,
+) -> bytes:
+    if lossless and (format in ("jpg", "avif") or (quality, size) != (None, None)):
+        raise UsageError("lossless goes with .png, .tif, .webp and .isvd, and with no quality or size")
+    picture = model.as_picture(picture, keep_hidden=lossless)
+    for notice in format_notices(picture, format):
+        warnings.warn(notice, stacklevel=3)
+    return image_bytes(picture, format, quality=quality, size=size)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgsvd.api.subject import Progress
 from imgsvd.codec.container import read_file, read_origin
 from imgsvd.files.images.readers.raster import frame_index
 from imgsvd.files.images.reading import read_image
@@ -14,6 +13,7 @@ from imgsvd.files.stacks.shown import as_shown, one_picture, picture_frames, pic
 from imgsvd.files.stacks.writing import is_shown
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack
+from imgsvd.parallel import Progress
 
 _FEW_FRAMES = 8  # up to so many times a picture's own, decoding all is as quick as decoding each of those
 
@@ -30,7 +30,9 @@ class StackFile:
         # Pages that are unlike the frames lie in the shell, and count as pictures too.
         self.has_other_pages = self.has_shell and bool(self.origin.other_pages)
 
-    def whole(self, rank: int | None, threads: int | None, progress: Progress | None, *, with_shell: bool) -> Stack:
+    def whole(
+        self, rank: int | None = None, threads: int | None = None, progress: Progress | None = None, *, with_shell: bool
+    ) -> Stack:
         from imgsvd.codec.stack.decoder import decode_frames
 
         return decode_frames(self._data, rank, threads=threads, progress=progress, with_shell=with_shell)

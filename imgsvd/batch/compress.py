@@ -7,24 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
-
-from imgsvd.api.coding import approximate
-from imgsvd.api.loading import load
-from imgsvd.api.reading import Reading
-from imgsvd.api.subject import Measures, Subject
+from imgsvd.api.encode import decompose, encode_image, location_notice
+from imgsvd.api.library import approximate
+from imgsvd.api.measure import measure, measure_export
+from imgsvd.api.open import open_image
+from imgsvd.api.prepare import Image, as_rows, for_rank, is_matrix, prepared, to_stack
 from imgsvd.batch.delivery import deliver
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Job, Plan
 from imgsvd.batch.schedule import Lease
+from imgsvd.codec.container import read_header
 from imgsvd.codec.target import Target
 from imgsvd.errors import Error
-from imgsvd.files.images.colour import over_white, to_8_bits
 from imgsvd.files.images.export import format_notices, image_bytes
 from imgsvd.files.metadata.policy import without_location
 from imgsvd.linalg.rank import Rank, resolve_ranks
-from imgsvd.model.metrics import largest_error, mse, psnr_from_mse
-from imgsvd.model.picture import Picture, peak, split_alpha
+from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack
 
 
@@ -47,42 +45,51 @@ class Compress:
     def several_each(self) -> bool:
         return len(set(self.ranks)) > 1
 
-    def __call__(self, job: Job, plan: Plan, lease: Lease) -> Outcome:
-        def admit(frames: int, width: int, height: int) -> None:
-            if not self.several_each:
-                plan.check(job.output)
-            lease.admit(frames * width, height)
+    @property
+    def is_exact(self) -> bool:
+        """Whether no loss was asked for."""
+        return self.target.is_lossless or not self.target.is_given
 
-        subject = Reading(self.target, self.frame, self.axes, self.no_data).subject(job.source, admit)
-        subject = subject.prepared(gray=self.gray, resize=self.resize, strip=self.strip)
-        _check_no_page_is_lost(subject.image)
-        ranks, notices = resolve_ranks(self.ranks, subject.matrix_shape, self.target.block)
+    def __call__(self, job: Job, plan: Plan, lease: Lease) -> Outcome:
+        source = self._open(job, plan, lease)
+        image = prepared(source, gray=self.gray, resize=self.resize, strip=self.strip)
+        is_changed = image.pixels is not source.pixels
+        _check_no_page_is_lost(image)
+        if self.ranks:
+            image = for_rank(image)
+            image = as_rows(to_stack(image)) if is_matrix(image) else image
+        elif isinstance(image, Picture) and self.is_exact and (message := _why_no_picture(image)):
+            return Outcome(job.name, "skipped", f"{job.name}: skipped: {message}", input_bytes=image.file_bytes)
+        ranks, notices = resolve_ranks(self.ranks, image.matrix_shape, self.target.block)
         outputs = [_rank_name(job.output, rank) for rank in ranks] if self.several_each else [job.output]
         plan.check(*outputs)
 
         targets = [replace(self.target, rank=rank) for rank in ranks] or [self.target]
         options: dict[str, Any] = {"keep_location": self.keep_location, "threads": lease.threads}
         if self.image_format:
-            data, lost = _rank_image(subject.image, targets[0], self.image_format, self.keep_location)
+            data, lost = _rank_image(image, targets[0], self.image_format, self.keep_location)
             files, notices = [data], notices + lost
         else:
-            options["decomposition"] = subject.decompose(targets[-1]) if ranks else None
-            files = [subject.encode(target, **options, progress=lease.progress) for target in targets]
-        input_bytes = subject.image.file_bytes
-        outcome = Outcome(job.name, "done", input_bytes=input_bytes, size=subject.size, frames=subject.frames)
+            options["decomposition"] = decompose(image, targets[-1]) if ranks else None
+            files = [encode_image(image, target, **options, progress=lease.progress) for target in targets]
+        input_bytes, frames = image.file_bytes, len(image.pixels) if isinstance(image, Stack) else None
+        outcome = Outcome(job.name, "done", input_bytes=input_bytes, size=image.size, frames=frames)
         if not self.target.is_given:
-            outcome = replace(outcome, kind=subject.kind())
+            outcome = replace(outcome, kind=_kind(image, files[0]))
             if _is_no_gain(len(files[0]), input_bytes, job.output):
                 return replace(outcome, status="skipped", message=_why_skipped(outcome, len(files[0])))
 
-        notices += subject.image.notices
-        if not self.keep_location and (notice := subject.location_notice()):
+        notices += image.notices
+        if not self.keep_location and (notice := location_notice(image)):
             notices.append(notice)
         written = []
         for output, data, target in zip(outputs, files, targets, strict=True):
             measures = (
-                _measure_image(subject, data) if self.image_format else subject.measure(data, threads=lease.threads)
+                measure_export(image, data)
+                if self.image_format and isinstance(image, Picture)
+                else measure(image, data, threads=lease.threads)
             )
+            measures = measures._replace(exact=False) if is_changed else measures
             path = output if isinstance(output, Path) else None
             written.append(Written(path, len(data), target.rank, measures.layout, measures))
             notices += measures.notices
@@ -91,14 +98,32 @@ class Compress:
             return Outcome(job.name, status, files=paths)
         return replace(outcome, outputs=tuple(written), notices=tuple(dict.fromkeys(notices)), files=paths)
 
+    def _open(self, job: Job, plan: Plan, lease: Lease) -> Image:
+        def admit(frames: int, width: int, height: int, channels: int) -> None:
+            if not self.several_each:
+                plan.check(job.output)
+            lease.admit(frames * width, height)
 
-def _check_no_page_is_lost(image: Picture | Stack) -> None:
+        options: dict[str, Any] = {"frame": self.frame, "axes": self.axes, "no_data": self.no_data, "admit": admit}
+        keeps_frames = not (self.gray or self.resize or self.strip)
+        image = open_image(job.source, with_shell=keeps_frames and self.is_exact, **options)
+        if image.altered and self.target.has_bound and isinstance(job.source, Path):
+            image = open_image(job.source, with_shell=True, **options)  # a stack holds a TIFF's inks as they are
+        if isinstance(image, Picture) and image.frames > 1:
+            held = f"it holds {image.frames} pictures, which are no stack"
+            raise Error(f"{held}; choose one with --frame 1 to {image.frames}")
+        if image.altered and self.target.has_bound:
+            raise Error("reading it converts its samples, so no bound on their error can be kept; use -q or --psnr")
+        return image
+
+
+def _check_no_page_is_lost(image: Image) -> None:
     if isinstance(image, Stack) and image.origin.other_pages and not image.shell:
         advice = "leave out --strip, --gray and --resize, or choose a page with --frame"
         raise Error(f"its pages are unlike, and only the whole file keeps them all; {advice}")
 
 
-def _rank_image(picture: Picture | Stack, target: Target, format: str, keep_location: bool) -> tuple[bytes, list[str]]:
+def _rank_image(picture: Image, target: Target, format: str, keep_location: bool) -> tuple[bytes, list[str]]:
     """The rank-k picture as an ordinary image, and what that format loses."""
     if isinstance(picture, Stack):
         raise Error("an ordinary image cannot hold a stack; choose a frame with --frame, or use imgsvd sweep --stack")
@@ -108,14 +133,21 @@ def _rank_image(picture: Picture | Stack, target: Target, format: str, keep_loca
     return image_bytes(result, format), format_notices(result, format)
 
 
-def _measure_image(subject: Subject[Any], data: bytes) -> Measures:
-    """The file is read back. Where its format has changed the depth or dropped alpha, so is the original."""
-    pixels, copy = subject.image.pixels, load(data).pixels
-    exact = np.array_equal(copy, pixels) and not subject.is_changed and not subject.image.altered
-    pixels = to_8_bits(pixels) if copy.dtype != pixels.dtype else pixels
-    pixels = over_white(pixels) if split_alpha(copy)[1] is None else pixels
-    error = mse(pixels, copy := np.atleast_3d(copy)[..., : split_alpha(pixels)[0].shape[2]])
-    return Measures("image", psnr_from_mse(error, peak(pixels)), math.sqrt(error), largest_error(pixels, copy), exact)
+def _kind(image: Image, data: bytes) -> str:
+    """What an input was taken for, when no target was given."""
+    from imgsvd.codec.picture.defaults import kind_of
+
+    if read_header(data).layout == "patch":
+        return "photo"
+    return "measurement" if isinstance(image, Stack) or kind_of(image) == "measurement" else "drawing"
+
+
+def _why_no_picture(picture: Picture) -> str | None:
+    """A thermal camera's JPEG, for one, keeps its temperatures beside a preview."""
+    if 2 * picture.other_bytes <= (picture.file_bytes or math.inf):
+        return None
+    held = f"{picture.other_bytes:,} of its {picture.file_bytes:,} bytes are not the picture, and would be lost"
+    return f"{held}; to keep only the picture, give a target such as -q 75"
 
 
 def _rank_name(output: Path | BinaryIO, rank: int) -> Path:

@@ -1,14 +1,13 @@
 """Decompressing one file. A codec is imported only once the file has passed its checks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from imgsvd.api.picture import PictureSubject
-from imgsvd.api.stack import StackSubject
+from imgsvd.api.prepare import prepared
 from imgsvd.api.stack_file import StackFile
 from imgsvd.batch.delivery import deliver
 from imgsvd.batch.outcome import Outcome, Written
@@ -25,7 +24,6 @@ from imgsvd.files.stacks.carried import write_carried
 from imgsvd.files.stacks.envi import output_paths
 from imgsvd.files.stacks.shown import as_shown
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
-from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Picture, as_picture
 from imgsvd.model.stack import Stack
 
@@ -95,20 +93,19 @@ class Decompress:
         return self._image(decode_picture(data, self.rank, threads=lease.threads), format, output)
 
     def _image(self, picture: Picture, format: str, output: Output) -> _Result:
-        subject = PictureSubject(picture).prepared(resize=self.resize)
-        picture = subject.image
+        picture = prepared(picture, resize=self.resize)
         if format == "envi":
             raise Error("this is a picture, and only a cube that came from ENVI goes back to that; give -o a .png")
         if format == "npy":
-            return _Result(output, {output: partial(np.save, arr=picture.pixels)}, subject.size, _npy_notices(picture))
+            return _Result(output, {output: partial(np.save, arr=picture.pixels)}, picture.size, _npy_notices(picture))
         notices = format_notices(picture, format)
         if not self.size:
             content = partial(write_image, picture=picture, format=format, quality=self.quality)
-            return _Result(output, {output: content}, subject.size, notices, is_export=True)
+            return _Result(output, {output: content}, picture.size, notices, is_export=True)
         data, quality = image_within(picture, format, self.size)
         if quality < _VERY_LOW_QUALITY:
             notices.append("it fits only at a very low quality; fewer pixels, by --resize, would look far better")
-        return _Result(output, {output: data}, subject.size, notices, quality=quality)
+        return _Result(output, {output: data}, picture.size, notices, quality=quality)
 
     def _stack(self, file: StackFile, job: Job, plan: Plan, lease: Lease) -> _Result:
         own = file.origin.source_format
@@ -143,17 +140,15 @@ class Decompress:
             stack = file.frames(self.frame, self.rank, lease.threads)
         else:
             stack = file.whole(self.rank, lease.threads, lease.progress, with_shell=is_carried)
-        subject = StackSubject(stack).prepared(resize=self.resize)
+        stack = prepared(stack, resize=self.resize)
         notices = [] if is_carried or self.frame or not file.has_shell else [_without_shell(file)]
-        contents = self._whole(subject.image, format, place) if is_whole else self._frames(subject.image, format, place)
+        contents = self._whole(stack, format, place) if is_whole else self._frames(stack, format, place)
         if format == "npy" and not notices and not is_carried:
             notices = _npy_notices(stack)
         elif not is_whole and format != "folder":
-            notices += format_notices(
-                as_shown(replace(stack, pixels=stack.pixels[:1, :1, :1], origin=Origin())), format
-            )
+            notices += format_notices(as_shown(Stack(stack.pixels[:1, :1, :1], stack.metadata)), format)
         plan.check(*contents)
-        return _Result(place, contents, subject.size, notices, subject.frames)
+        return _Result(place, contents, stack.size, notices, len(stack.pixels))
 
     def _whole(self, stack: Stack, format: str, place: Output) -> dict[Output, Content]:
         if not stack.shell:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from imgsvd.api.subject import Measures
+from imgsvd.api.measure import Measures
 
 Status = Literal["done", "exists", "copied", "skipped", "failed"]
 

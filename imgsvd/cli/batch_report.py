@@ -99,7 +99,7 @@ def _some_of(names: list[str]) -> str:
 
 def _records(outcome: "Outcome") -> list[dict[str, Any]]:
     """One for each file written, or one for an input that gave none."""
-    from imgsvd.api.subject import Measures
+    from imgsvd.api.measure import Measures
 
     width, height = outcome.size or (None, None)
     figures = [name for name in Measures._fields if name not in ("layout", "notices")]

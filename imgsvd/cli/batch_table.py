@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from imgsvd.api.subject import Measures
+from imgsvd.api.measure import Measures
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Plan
 from imgsvd.cli import terminal

@@ -103,7 +103,7 @@ def compress(
     from imgsvd.batch.compress import Compress
     from imgsvd.batch.plan import make_plan
     from imgsvd.files.stacks.envi import other_file
-    from imgsvd.files.stacks.reading import frame_paths
+    from imgsvd.files.stacks.folder import frame_paths
     from imgsvd.model.axes import check_axes
 
     if axes is not None:

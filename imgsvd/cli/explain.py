@@ -33,7 +33,7 @@ def explain(
     The lesson is one HTML file that works offline. It opens on a cover that shows neither the picture nor its
     name, so a class can start with the quiz.
     """
-    from imgsvd.api.loading import load
+    from imgsvd.api.open import load
     from imgsvd.files.images.colour import to_gray
 
     if output.suffix.lower() not in (".html", ".htm"):

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from imgsvd.files.images.colour import over_white, reduced, to_srgb8
+from imgsvd.files.metadata import policy
 from imgsvd.model.metrics import bulk_levels
 from imgsvd.model.picture import Metadata, Picture, join_alpha, peak, split_alpha
 
@@ -28,12 +29,12 @@ def for_screen(picture: Picture, long_side: int, levels: Levels | None) -> np.nd
 
     `levels` are stretched to black and white.
     """
-    small = reduced(picture, stored_side(long_side, picture.pixel_aspect))
+    small = reduced(picture, stored_side(long_side, policy.pixel_aspect(picture.metadata)))
     if levels:
         colour, alpha = split_alpha(small.pixels)
         widened = np.interp(colour, levels, (0, peak(colour))).round().astype(colour.dtype)
         small = replace(small, pixels=join_alpha(widened, alpha), metadata=Metadata())
-    return fitted(with_square_pixels(over_white(to_srgb8(small)), picture.pixel_aspect), long_side)
+    return fitted(with_square_pixels(over_white(to_srgb8(small)), policy.pixel_aspect(picture.metadata)), long_side)
 
 
 def stored_side(long_side: int, pixel_aspect: float) -> int:

@@ -35,7 +35,7 @@ def files_under(folder: Path, unreadable: Callable[[OSError], object]) -> Iterat
         yield from filter(os.path.isfile, paths)
 
 
-def is_folder(name: str | Path) -> bool:
+def is_folder(name: str | os.PathLike[str]) -> bool:
     """False, and no exception as from `Path`, for a name that is too long or out of reach."""
     return os.path.isdir(name)  # noqa: PTH112
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsvd.api.coding import decode, encode
-from imgsvd.api.picture import PictureSubject
+from imgsvd.api.encode import encode_image
+from imgsvd.api.library import decode, encode
 from imgsvd.codec.search import TargetError
 from imgsvd.codec.target import Target
 from imgsvd.lesson.spectrum import Rung
@@ -56,7 +56,7 @@ def hold_contest(picture: Picture, channels: Sequence[Factors], ladder: Sequence
 
 def _rank_entry(picture: Picture, channels: Sequence[Factors], ladder: Sequence[Rung], budget: int) -> Entry:
     def rank_file(rank: int) -> bytes:
-        return PictureSubject(picture).encode(Target(rank=rank), decomposition=channels)
+        return encode_image(picture, Target(rank=rank), decomposition=channels)
 
     # More components than the picture's rank would add nothing.
     useful = max(int(np.sum(factors.s > 0)) for factors in channels) or 1

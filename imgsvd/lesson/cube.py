@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from imgsvd.api.stack import StackSubject
+from imgsvd.api.measure import measure
+from imgsvd.api.prepare import checked_stack
 from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.stack.encode.encoder import encode_frames
 from imgsvd.codec.target import Target
@@ -80,8 +81,8 @@ def _basis(title: str, vectors: np.ndarray, matrix: np.ndarray) -> BandBasis:
 
 
 def _compare(bands: np.ndarray, error: int) -> Comparison:
-    subject, files = StackSubject.of(bands), []
+    stack, files = checked_stack(bands), []
     for transform, title in _TRANSFORMS.items():
-        data = encode_frames(subject.image, Target(rmse=error), transform=transform)
-        files.append(StackFile(title, len(data), subject.measure(data).rmse))
+        data = encode_frames(stack, Target(rmse=error), transform=transform)
+        files.append(StackFile(title, len(data), measure(stack, data).rmse))
     return Comparison(error, files)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsvd.api.picture import PictureSubject
+from imgsvd.api.encode import encode_image
 from imgsvd.codec.target import Target
 from imgsvd.linalg.svd import Factors, truncated_svd
 from imgsvd.model.picture import Picture, split_alpha
@@ -61,7 +61,7 @@ def measure_ladder(picture: Picture, channels: Sequence[Factors]) -> list[Rung]:
 
     def measure(rank: int) -> Rung:
         residual = matrices - [layer_sum(factors, rank) for factors in channels]
-        file = PictureSubject(picture).encode(Target(rank=rank), decomposition=channels)
+        file = encode_image(picture, Target(rank=rank), decomposition=channels)
         return Rung(rank, len(file), float(np.linalg.norm(residual) / size))
 
     with ThreadPoolExecutor(usable_cores()) as pool:

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from imgsvd.figures.screen import with_square_pixels
 from imgsvd.files.images.colour import reduced, to_gray, to_srgb8
+from imgsvd.files.metadata.policy import pixel_aspect
 from imgsvd.model.picture import Picture, join_alpha, peak, split_alpha
 
 # A browser adds a layer of this size in about a millisecond, and all the factors fit in a few megabytes.
@@ -36,8 +37,8 @@ def working_copy(picture: Picture) -> Picture:
     if pixels.ndim == 3 and np.ptp(np.moveaxis(pixels, 2, 0).copy(), axis=0).max() <= _STRAY_COLOUR:
         pixels = to_gray(Picture(pixels)).pixels
         notes.append("It is stored in colour but is all gray, so one matrix holds it.")
-    if picture.pixel_aspect != 1:
-        pixels = with_square_pixels(pixels, picture.pixel_aspect)
+    if pixel_aspect(picture.metadata) != 1:
+        pixels = with_square_pixels(pixels, pixel_aspect(picture.metadata))
         notes.append("The file's pixels are not square, and the copy's are.")
 
     rows, columns = pixels.shape[:2]

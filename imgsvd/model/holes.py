@@ -5,17 +5,15 @@ Frames are N×H×W×C here. The work goes a slab at a time, so that it needs lit
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import product
+from itertools import accumulate
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-Slab = tuple[slice, slice]  # some frames, and some of their rows
-
-_SLAB_SAMPLES = 2**18
+from imgsvd.model.strips import slabs
 
 
 class Survey(NamedTuple):
@@ -25,36 +23,28 @@ class Survey(NamedTuple):
     has_few_values: bool  # three at most, so that a mark cannot be told from the data
 
 
-def slabs(shape: tuple[int, ...]) -> Iterator[Slab]:
-    """Several small frames at a time, or some rows of a large one."""
-    count, height, row = shape[0], shape[1], math.prod(shape[2:])
-    frames, rows = max(_SLAB_SAMPLES // (height * row), 1), max(_SLAB_SAMPLES // row, 1)
-    for first, top in product(range(0, count, frames), range(0, height, rows)):
-        yield slice(first, min(first + frames, count)), slice(top, min(top + rows, height))
-
-
-def survey(frames: np.ndarray, declared: Iterable[Any], mask: np.ndarray | None) -> Survey:
+def survey(frames: np.ndarray, declared: Iterable[Any], mask: np.ndarray | None, guess: bool = True) -> Survey:
     """Find the no-data values, and the range of the other samples.
 
-    Many programs declare none. So a signed type's lowest value counts too, and so does a lowest or highest value that
-    stands further from the rest than their whole range, as −9999 and 1e20 do.
+    Many programs declare none, so we also guess. A signed type's lowest value counts. So does a lowest or highest value
+    that is repeated and stands further from the rest than their whole range, as −9999 and 1e20 do.
 
     Example:
-        >>> survey(np.array([3, 8, 4, 9, -9999], np.int16).reshape(1, 1, 5, 1), [], None)[:3]
+        >>> survey(np.array([3, 8, -9999, 4, 9, -9999], np.int16).reshape(1, 1, 6, 1), [], None)[:3]
         ([-9999], 3, 9)
     """
     no_data = as_samples(declared, frames.dtype)
     ends = _ends(frames, no_data, mask)
-    if frames.dtype.kind == "i" and ends[:1] == [np.iinfo(frames.dtype).min]:
+    if guess and frames.dtype.kind == "i" and ends[:1] == [np.iinfo(frames.dtype).min]:
         no_data.append(ends[0])
         ends = _ends(frames, no_data, mask)
-    if len(ends) < 4:
-        return Survey(no_data, min(ends, default=0), max(ends, default=0), True)
+    if len(ends) < 4 or not guess:
+        return Survey(no_data, min(ends, default=0), max(ends, default=0), guess)
     lowest, low, high, highest = ends
     are_both_far = min(low - lowest, highest - high) > high - low
-    if are_both_far or low - lowest > highest - low:
+    if (are_both_far or low - lowest > highest - low) and _is_repeated(frames, lowest):
         no_data.append(lowest)
-    if are_both_far or highest - high > high - lowest:
+    if (are_both_far or highest - high > high - lowest) and _is_repeated(frames, highest):
         no_data.append(highest)
     return Survey(no_data, low if lowest in no_data else lowest, high if highest in no_data else highest, False)
 
@@ -86,6 +76,12 @@ def as_samples(values: Iterable[Any], dtype: np.dtype) -> list[Any]:
         return []
     wholes = (math.floor(value) for value in numbers if value == math.floor(value))
     return list(dict.fromkeys(value for value in wholes if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max))
+
+
+def _is_repeated(frames: np.ndarray, value: Any) -> bool:
+    """A lone far sample is data, such as a star."""
+    counts = accumulate(np.count_nonzero(frames[slab] == value) for slab in slabs(frames.shape))
+    return any(count > 1 for count in counts)
 
 
 def _ends(frames: np.ndarray, no_data: list[Any], mask: np.ndarray | None) -> list[Any]:

@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from imgsvd.errors import Error
 from imgsvd.model.picture import Piece, peak, split_alpha
+from imgsvd.model.strips import strips
 
 _TILE_PIXELS = 2**15  # a tile's temporaries stay in the processor's cache
 _BAND = 16  # outputs of the Gaussian blur for each matrix product: more would mostly multiply by zero
@@ -35,35 +36,31 @@ class Errors(NamedTuple):
 
 
 def errors(original: np.ndarray, copy: np.ndarray, holes: np.ndarray | None = None) -> Errors:
-    """The errors of the visible colour values, but for those where `holes` is true. All are 0 if there is none."""
+    """The errors of the visible colour values, except where `holes` is true. All are 0 if there is no such value."""
+    return errors_of_pieces(original, [((slice(None), slice(None)), copy)], holes)
+
+
+def errors_of_pieces(original: np.ndarray, pieces: Iterable[Piece], holes: np.ndarray | None = None) -> Errors:
+    """The same for a copy that comes in pieces, so that it need never be whole in memory."""
     squares = total = largest = 0.0
     count = 0
-    for error in _differences(original, copy, holes):
-        np.abs(error, out=error)
-        squares += _sum_of_squares(error)
-        total += float(error.sum())
-        largest = max(largest, float(error.max(initial=0)))
-        count += error.size
-    return Errors(squares / (count or 1), total / (count or 1), largest if copy.dtype.kind == "f" else int(largest))
-
-
-def largest_error(original: np.ndarray, copy: np.ndarray) -> float:
-    return errors(original, copy).largest
+    for area, piece in pieces:
+        first, second, alpha = _colours(original[area], piece)
+        for rows in strips(len(first), first.shape[1], _TILE_PIXELS):
+            error = np.subtract(first[rows], second[rows], dtype=np.float64)
+            error = error if holes is None else error[~holes[area][rows]]
+            error = (error if alpha is None else error[alpha[rows] > 0]).ravel()
+            np.abs(error, out=error)
+            squares += float(np.einsum("i,i", error, error))
+            total += float(error.sum())
+            largest = max(largest, float(error.max(initial=0)))
+            count += error.size
+    is_whole = original.dtype.kind != "f" and largest.is_integer()
+    return Errors(squares / (count or 1), total / (count or 1), int(largest) if is_whole else largest)
 
 
 def mse(original: np.ndarray, copy: np.ndarray) -> float:
-    """The mean squared error of the visible colour values; 0 if none is visible."""
-    return mse_of_pieces(original, [((slice(None), slice(None)), copy)])
-
-
-def mse_of_pieces(original: np.ndarray, pieces: Iterable[Piece]) -> float:
-    """The same for a copy that comes in pieces, so that it need never be whole in memory."""
-    total, count = 0.0, 0
-    for area, piece in pieces:
-        for error in _differences(original[area], piece):
-            total += _sum_of_squares(error)
-            count += error.size
-    return total / count if count else 0.0
+    return errors(original, copy).mse
 
 
 def psnr(original: np.ndarray, copy: np.ndarray) -> float:
@@ -93,7 +90,7 @@ def ssim(
     seen = first if holes is None or holes.all() else first[~holes]
     middle = unit / 2 if first.dtype == np.uint8 else float(seen.min()) / 2 + float(seen.max()) / 2
     total = weight = 0.0
-    for tile in _tiles(first.shape, _BAND, overlap):
+    for tile in _tiles(first.shape, overlap):
         visible = None if alpha is None else (alpha[tile] > 0).astype(np.float32)
         coverage = None if visible is None else _blur(visible[None], down, across)[0]
         for channel in range(first.shape[2]):
@@ -123,25 +120,12 @@ def _colours(original: np.ndarray, copy: np.ndarray) -> tuple[np.ndarray, np.nda
     return first, second, alpha
 
 
-def _differences(original: np.ndarray, copy: np.ndarray, holes: np.ndarray | None = None) -> Iterator[np.ndarray]:
-    """The differences that count, in float64, a tile at a time."""
-    first, second, alpha = _colours(original, copy)
-    for tile in _tiles(first.shape, max(1, _TILE_PIXELS // first.shape[1])):
-        error = np.subtract(first[tile], second[tile], dtype=np.float64)
-        if holes is not None:
-            error = error[~holes[tile]]
-        yield (error if alpha is None else error[alpha[tile] > 0]).ravel()
-
-
-def _sum_of_squares(values: np.ndarray) -> float:
-    return float(np.einsum("i,i", values, values))
-
-
-def _tiles(shape: tuple[int, ...], rows: int, overlap: tuple[int, int] = (0, 0)) -> Iterator[tuple[slice, slice]]:
-    columns = _TILE_PIXELS // rows
-    for top in range(0, shape[0] - overlap[0], rows):
+def _tiles(shape: tuple[int, ...], overlap: tuple[int, int]) -> Iterator[tuple[slice, slice]]:
+    """Overlapping parts, which between them hold each of SSIM's windows once."""
+    columns = _TILE_PIXELS // _BAND
+    for top in range(0, shape[0] - overlap[0], _BAND):
         for left in range(0, shape[1] - overlap[1], columns):
-            yield slice(top, top + rows + overlap[0]), slice(left, left + columns + overlap[1])
+            yield slice(top, top + _BAND + overlap[0]), slice(left, left + columns + overlap[1])
 
 
 def _moments(first: np.ndarray, second: np.ndarray, middle: float, unit: float) -> np.ndarray:

@@ -77,7 +77,8 @@ class Origin(Mapping[str, Any]):
     def without_descriptions(self) -> "Origin":
         """With no free text and no place."""
         imagej = self.imagej and {key: value for key, value in self.imagej.items() if key not in ("Info", "Properties")}
-        return replace(self, georeference=[], credits=[], imagej=imagej, ome="", description="", properties={})
+        plain = replace(self, georeference=[], credits=[], ome="", description="", properties={}, unknown={})
+        return replace(plain, imagej=imagej)
 
     def for_new_frames(self) -> "Origin":
         """What still holds for frames that are made from these: their names, scale and place, but not how they lay."""

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -70,22 +69,7 @@ def _colour_keys(colours: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """Upright pixels and what travels with them. In a notebook it shows itself.
-
-    Args:
-        pixels: uint8 or uint16, H×W (gray) or H×W×2, 3 or 4 (gray and alpha, RGB, RGB and alpha).
-        metadata: What the colours mean, and what the file said of the picture.
-        frames: How many pictures the file held.
-        file_bytes: The length of the file that it came from.
-        notices: What reading it lost or changed.
-        altered: Whether reading rounded, clipped or converted the samples, so that they are not the file's own.
-        rounding: If they were floats, the mean squared error and the largest error of rounding them, in levels.
-        palette: If the file had one, it and each pixel's index. An exact file keeps both.
-
-    Example:
-        >>> Picture(np.zeros((2, 3), np.uint8)).pixel_aspect
-        1.0
-    """
+    """Upright pixels and what travels with them. The library's `imgsvd.Picture` explains each field."""
 
     pixels: np.ndarray
     metadata: Metadata = field(default=Metadata(), repr=False)
@@ -95,44 +79,26 @@ class Picture:
     altered: bool = False
     rounding: tuple[float, float] = (0, 0)
     palette: Palette | None = field(default=None, repr=False)
+    is_measurement: bool = False
+    was_lossy: bool = False
+    other_bytes: int = 0
 
     @property
     def valid_palette(self) -> Palette | None:
         return self.palette if self.palette and self.palette.gives(self.pixels) else None
 
     @property
-    def pixel_aspect(self) -> float:
-        """A pixel's width ÷ its height. It is 1 unless the two resolutions differ, as in a fax."""
-        return _saving().pixel_aspect(self.metadata) if self.metadata.exif else 1.0
+    def size(self) -> tuple[int, int]:
+        """The width and the height."""
+        return self.pixels.shape[1], self.pixels.shape[0]
 
-    def save(self, path: str | PathLike[str], **options: Any) -> None:
-        """Write the picture whole or not at all, in the format that the suffix names. An existing file is replaced.
-
-        Args:
-            path: It ends in .png, .jpg, .webp, .avif, .tif or .isvd.
-            **options: `quality` or `size` for JPEG, WebP and AVIF, and those of `imgsvd.encode` for .isvd.
-                In every format, the place where the photo was taken is kept only with `keep_location=True`, and
-                colour under alpha 0 only with `lossless=True`.
-
-        Example:
-            >>> import imgsvd, tempfile
-            >>> with tempfile.TemporaryDirectory() as folder:
-            ...     imgsvd.load("sample_images/camera.png").save(f"{folder}/camera.jpg", size=20_000)
-        """
-        _saving().save(self, path, **options)
+    @property
+    def matrix_shape(self) -> tuple[int, int]:
+        """Each colour channel is a matrix."""
+        return self.size[::-1]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.pixels, dtype, copy=copy)
-
-    def _repr_png_(self) -> bytes:
-        return _saving().preview(self)
-
-
-def _saving() -> ModuleType:
-    """The package's one import from a higher layer: a picture knows no file format itself."""
-    import imgsvd.api.saving
-
-    return imgsvd.api.saving
 
 
 def check_size(width: int, height: int) -> None:

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.model.holes import slabs
+from imgsvd.model.strips import slabs
 
 MAX_SHELL_BYTES = 1_000_000_000  # of all of a stack's files together
 _PADDING, _SPARE_BYTES = 8, 2**26

@@ -1,6 +1,7 @@
 """A stack in memory: frames of one size, such as the bands of a spectral cube, and what travels with them."""
 
 import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,10 +11,11 @@ import numpy as np
 
 from imgsvd.errors import Error
 from imgsvd.model.filling import fill_holes
-from imgsvd.model.holes import Slab, Survey, find_holes, slabs, survey
+from imgsvd.model.holes import Survey, find_holes, survey
 from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Metadata, check_size
 from imgsvd.model.shell import Shell
+from imgsvd.model.strips import Slab, slabs
 
 MAX_SAMPLES = 2_000_000_000
 MAX_FRAMES = 100_000
@@ -60,6 +62,17 @@ class Stack:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "origin", Origin.of(self.origin))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and the height."""
+        return self.pixels.shape[2], self.pixels.shape[1]
+
+    @property
+    def matrix_shape(self) -> tuple[int, int]:
+        """A stack is one matrix, with a row for each frame and colour and a column for each pixel."""
+        columns = math.prod(self.size)
+        return self.pixels.size // columns, columns
 
     @property
     def names(self) -> list[str]:

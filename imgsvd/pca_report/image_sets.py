@@ -1,7 +1,7 @@
 """Reading the images that a PCA compares: those in a folder, or the frames of a stack file."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -9,17 +9,19 @@ from typing import BinaryIO, NoReturn
 
 import numpy as np
 
-from imgsvd.api.loading import is_stack, load, load_stack
+from imgsvd.api.open import load, load_stack, open_image
+from imgsvd.api.prepare import to_stack
 from imgsvd.codec.container import MAGIC
 from imgsvd.errors import Error
 from imgsvd.files.images.colour import over_white, to_8_bits, to_gray, to_srgb8
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
 from imgsvd.files.metadata.exif import Exif, Resolution
-from imgsvd.files.metadata.policy import stripped
+from imgsvd.files.metadata.policy import pixel_aspect, stripped
 from imgsvd.files.source import about, opened, peek
+from imgsvd.files.stacks.arrays import is_npy
 from imgsvd.files.tree import IMAGE_SUFFIXES, files_under, is_image
 from imgsvd.model.picture import Metadata, Picture, as_picture, peak, split_alpha
-from imgsvd.model.stack import AdmitStack, Stack
+from imgsvd.model.stack import Stack
 from imgsvd.pca_report.tables.columns import listed
 
 MAX_VALUES = 100_000_000  # images × pixels × channels; the SVD holds about five float64 copies of them
@@ -56,7 +58,7 @@ class ImageSet:
 
     @property
     def pixel_aspect(self) -> float:
-        return Picture(self.pixels[0], self.metadata).pixel_aspect
+        return pixel_aspect(self.metadata)
 
 
 def holds_images(path: Path) -> bool:
@@ -69,7 +71,7 @@ def starts_as_images(file: BinaryIO) -> bool:
     """Whether a file's content shows it to be an image or a stack."""
     start = peek(file, SIGNATURE_BYTES)
     # A table whose first row is labelled P1 starts just as a PNM does.
-    return format_of(start) not in (None, "PNM") or start.startswith(MAGIC) or is_stack(file)
+    return format_of(start) not in (None, "PNM") or start.startswith(MAGIC) or is_npy(file)
 
 
 def find_images(folder: Path, outside: Path | None = None) -> list[Path]:
@@ -129,16 +131,9 @@ def read_stack(path: Path, gray: bool = False, *, as_bands: bool = False, axes: 
             raise Error(f"this is a single image, and {_NEEDS_SEVERAL}")
         _admit(frames, width, height, 1 if gray else channels)
 
-    with opened(path) as file:
-        # Read as a picture, a TIFF of three or four bands would lose its no-data value and its fourth band.
-        is_cube = as_bands and format_of(peek(file, SIGNATURE_BYTES)) == "TIFF"
     with about(path):
-        if is_cube or is_stack(path):
-            stack = load_stack(path, axes=axes, admit=admit)
-        elif as_bands:
-            stack = _picture_as_stack(path, admit)
-        else:
-            raise Error(f"this is a single image or an animation, and {_NEEDS_SEVERAL}")
+        stack = to_stack(open_image(path, axes=axes, with_shell=as_bands, admit=_admit))
+        admit(len(stack.pixels), *stack.size, 3 if stack.pixels.ndim == 4 else 1)
         pixels = _stack_pixels(stack, gray)
         is_empty = np.isnan(pixels).reshape(len(pixels), -1).all(axis=1)
         if is_empty.all():
@@ -164,7 +159,7 @@ def read_outsider(path: Path, images: ImageSet) -> tuple[np.ndarray, list[str]]:
         admit(width, height)
 
     if like.dtype.kind == "u":
-        picture = load(path, admit=admit)
+        picture: Picture = load(path, admit=admit)
         pixels = _at_depth(_plain_pixels(picture, gray=like.ndim == 2), like.dtype)
     else:  # signed values and floats have no common scale, so only the same type will do
         stack = load_stack(path, admit=admit_frames)
@@ -181,15 +176,6 @@ def _admit(count: int, width: int, height: int, channels: int = 1) -> None:
         way_out = "reduce them, or add --gray" if channels > 1 else "reduce them"
         limit = f"{MAX_VALUES // 10**6} million values"
         raise Error(f"{count:,} images of {width}×{height} are over the limit of {limit}; {way_out}")
-
-
-def _picture_as_stack(path: Path, admit: AdmitStack) -> Stack:
-    """A stack of one frame, in which what is wholly transparent is a hole."""
-    picture = load(path, admit=lambda width, height: _admit(1, width, height))
-    colour, alpha = split_alpha(picture.pixels)
-    admit(1, colour.shape[1], colour.shape[0], colour.shape[2])
-    mask = None if alpha is None else alpha[None, ..., None] == 0
-    return Stack(colour[None], picture.metadata, notices=tuple(_remarks(replace(picture, pixels=colour))), mask=mask)
 
 
 def _stack_pixels(stack: Stack, gray: bool) -> np.ndarray:

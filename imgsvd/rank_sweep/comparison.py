@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsvd.api.coding import encode
-from imgsvd.api.picture import PictureSubject
-from imgsvd.codec.picture.decoder import measure
+from imgsvd.api.encode import decompose, encode_image
+from imgsvd.api.library import encode
+from imgsvd.api.measure import measure
+from imgsvd.api.prepare import checked_picture
 from imgsvd.codec.target import Target
 from imgsvd.figures.screen import Levels, for_screen
 from imgsvd.files.images.colour import over_white, reduced, to_8_bits
@@ -72,12 +73,12 @@ def compare_codecs(pixels: np.ndarray, block: int | None = None, chroma_rank: in
 
 def rank_curve(pixels: np.ndarray, block: int | None, chroma_rank: int | None) -> list[Point]:
     """A rank file at each of some ranks that the picture has, up to the first exact one."""
-    subject, scheme = PictureSubject.of(pixels), Scheme.of(pixels, block, chroma_rank)
+    picture, scheme = checked_picture(pixels), Scheme.of(pixels, block, chroma_rank)
     ranks = sorted({min(rank, *scheme.matrix_shape) for rank in (_BLOCK_RANKS if scheme.block else _RANKS)})
     highest = Target(rank=ranks[-1], block=block, chroma_rank=chroma_rank)
-    factors, points = subject.decompose(highest), []
+    factors, points = decompose(picture, highest), []
     for rank in ranks:
-        data = subject.encode(replace(highest, rank=rank), decomposition=factors)
+        data = encode_image(picture, replace(highest, rank=rank), decomposition=factors)
         points.append(_measure(pixels, data, f"k = {rank}"))
         if math.isinf(points[-1].psnr):
             break
@@ -99,4 +100,4 @@ def jpeg_curve(pixels: np.ndarray, qualities: Iterable[int]) -> list[Point]:
 
 
 def _measure(pixels: np.ndarray, data: bytes, setting: str) -> Point:
-    return Point(len(data), measure(pixels, data)[0], setting)
+    return Point(len(data), measure(Picture(pixels), data).psnr, setting)

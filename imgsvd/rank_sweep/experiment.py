@@ -12,15 +12,14 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsvd.api.picture import PictureSubject, is_pillow
+from imgsvd.api.prepare import checked_picture, checked_stack, for_rank, is_matrix, is_pillow
 from imgsvd.codec.target import option
 from imgsvd.errors import Error
-from imgsvd.files.stacks.shown import as_shown
 from imgsvd.linalg.approximation import float_pixels
 from imgsvd.linalg.rank import Rank
 from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.model.picture import Picture, peak
-from imgsvd.model.stack import Stack, as_stack
+from imgsvd.model.stack import Stack
 from imgsvd.rank_sweep.choice import decompose_and_choose
 from imgsvd.rank_sweep.findings import Findings, evenly
 from imgsvd.rank_sweep.picture_trial import PictureTrial
@@ -113,18 +112,16 @@ def prepare(image: Picture | Stack | ArrayLike, request: Request) -> Trial:
         elif (floats := float_pixels(image)) is not None:
             image = _from_floats(floats)
             request = replace(request, data_range=request.data_range and request.data_range * peak(image.pixels))
-    if isinstance(image, Stack):
-        # One gray frame has no other to share components with, so it is the frame itself that is decomposed.
-        if image.pixels.ndim != 3 or len(image.pixels) != 1:
-            from imgsvd.rank_sweep.stack_trial import StackTrial
+    image = for_rank(checked_stack(image) if isinstance(image, Stack) else checked_picture(image))
+    if isinstance(image, Picture):
+        return PictureTrial(image, request)
+    if is_matrix(image):
+        from imgsvd.rank_sweep.matrix_trial import MatrixTrial
 
-            return StackTrial(image, request)
-        if not _holds_levels(image.pixels):
-            from imgsvd.rank_sweep.matrix_trial import MatrixTrial
+        return MatrixTrial(image, request)
+    from imgsvd.rank_sweep.stack_trial import StackTrial
 
-            return MatrixTrial(image, request)
-        image = as_shown(as_stack(image))
-    return PictureTrial(PictureSubject.of(image).image, request)
+    return StackTrial(image, request)
 
 
 def run(trial: Trial, name: str | None, progress: Progress) -> "Sweep":
@@ -163,7 +160,7 @@ def run(trial: Trial, name: str | None, progress: Progress) -> "Sweep":
         rival=trial.rival,
         rival_bytes=rival_bytes,
         noise=trial.noise_floor(),
-        altered=trial.subject.image.altered,
+        altered=trial.image.altered,
     )
     return sweep_class(trial, findings, files)
 

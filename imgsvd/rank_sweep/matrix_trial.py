@@ -4,27 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsvd.api.stack import StackSubject
-from imgsvd.errors import Error
+from imgsvd.api.prepare import as_rows, checked_stack, prepared
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
-from imgsvd.model.holes import Survey
 from imgsvd.model.metrics import Errors, errors, ssim
-from imgsvd.model.origin import ArrayForm, Origin
 from imgsvd.model.stack import Stack
 from imgsvd.rank_sweep.findings import OriginalFile
 from imgsvd.rank_sweep.folder import Outputs
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.trial import Trial, check_magnitude
-
-
-class _Rows(Stack):
-    """A stack whose frames are a matrix's rows has the same SVD, and so can give the rank files."""
-
-    @cached_property
-    def survey(self) -> Survey:
-        """However far an entry stands from the others, it is no hole."""
-        return Survey([], float(self.pixels.min()), float(self.pixels.max()), False)
 
 
 class MatrixTrial(Trial):
@@ -33,19 +21,14 @@ class MatrixTrial(Trial):
 
     def __init__(self, source: Stack, request: Request) -> None:
         """`source` has the matrix as its one frame."""
-        whole = StackSubject.of(source)
-        is_marked = source.origin.no_data or source.mask is not None or not np.isfinite(source.pixels).all()
-        if is_marked and whole.image.holes is not None:
-            raise Error("the matrix has holes, such as NaN or a no-data value, and so no SVD; fill them first")
-        prepared = whole.prepared(resize=request.resize)
-        self._file_bytes = None if prepared.is_changed else source.file_bytes
-        self.matrix = prepared.image.pixels[0].astype(np.float64)
+        source = checked_stack(source)
+        small = prepared(source, resize=request.resize)
+        self._file_bytes = source.file_bytes if small.pixels is source.pixels else None
+        rows = as_rows(small)
+        self.matrix = rows.filled[:, 0]
         check_magnitude(self.matrix.min(), self.matrix.max())
         height, width = self.matrix.shape
-        form: ArrayForm = {"shape": [height, width], "order": [0, 1], "swapped": False, "masked": False}
-        rows = _Rows(self.matrix[:, None], origin=Origin(format="npy", array=form), notices=source.notices)
-        subject = StackSubject.of(rows)
-        super().__init__(subject, Scheme(height, width), self.range_in_use or 1, request)
+        super().__init__(rows, Scheme(height, width), self.range_in_use or 1, request)
         request.check_zoom(width, height)
         self.kind = f"a matrix of {height} rows and {width} columns"
         self.facts = {"input_bytes": source.file_bytes, "width": width, "height": height, "channels": 1}

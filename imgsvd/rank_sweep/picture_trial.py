@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsvd.api.picture import PictureSubject
+from imgsvd.api.prepare import prepared
 from imgsvd.codec.picture.rank import check_numbers
 from imgsvd.errors import Error
 from imgsvd.files.images.export import check_format, image_bytes
+from imgsvd.files.metadata.policy import pixel_aspect
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
 from imgsvd.model.metrics import Errors, errors, ssim
@@ -28,13 +29,12 @@ class PictureTrial(Trial):
 
     def __init__(self, source: Picture, request: Request) -> None:
         # The results are made to be handed round, so they keep only what the colours and the pixels' shape need.
-        subject = PictureSubject(source).prepared(gray=request.gray, resize=request.resize, strip=True)
-        picture = as_picture(subject.image)
-        metadata = replace(picture.metadata, exif=None) if picture.pixel_aspect == 1 else picture.metadata
+        picture = as_picture(prepared(source, gray=request.gray, resize=request.resize, strip=True))
+        metadata = replace(picture.metadata, exif=None) if pixel_aspect(picture.metadata) == 1 else picture.metadata
         self.picture = replace(picture, metadata=metadata, rounding=(0, 0))
         self.pixels, self._source_shape = picture.pixels, source.pixels.shape
         scheme = Scheme.of(self.pixels, request.block, request.chroma_rank)
-        super().__init__(PictureSubject(self.picture), scheme, peak(self.pixels), request)
+        super().__init__(self.picture, scheme, peak(self.pixels), request)
         request.check_zoom(scheme.width, scheme.height)
         check_numbers(scheme, max(self.ranks, default=1))
         if source.frames > 1:

@@ -8,6 +8,7 @@ import numpy as np
 
 from imgsvd.figures.screen import Levels, narrow_levels, square_size
 from imgsvd.files.images.export import format_notices
+from imgsvd.files.metadata.policy import pixel_aspect
 from imgsvd.linalg.svd import Factors
 from imgsvd.model.picture import Picture, split_alpha
 from imgsvd.rank_sweep.figures.animation import animation_bytes
@@ -82,7 +83,7 @@ class PictureSweep(Sweep):
 
     @property
     def _shown_size(self) -> tuple[int, int]:
-        return square_size(*super()._shown_size, self.original.pixel_aspect)
+        return square_size(*super()._shown_size, pixel_aspect(self.original.metadata))
 
     @cached_property
     def _levels(self) -> Levels | None:

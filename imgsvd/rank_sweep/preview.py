@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
+from imgsvd.api.picture import Picture as PublicPicture
 from imgsvd.figures.screen import Levels, for_screen, stored_side
 from imgsvd.files.images.colour import reduced
+from imgsvd.files.metadata.policy import pixel_aspect
 from imgsvd.linalg.approximation import rebuild
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.svd import Factors
@@ -17,7 +19,7 @@ from imgsvd.model.picture import Picture, join_alpha, split_alpha
 def rank_picture(original: Picture, factors: Sequence[Factors], rank: int, scheme: Scheme) -> Picture:
     """The rank-k picture, with the original's alpha and colour profile."""
     colour = rebuild(factors, rank, original.pixels.dtype, scheme)
-    return Picture(join_alpha(colour, split_alpha(original.pixels)[1]), original.metadata)
+    return PublicPicture(join_alpha(colour, split_alpha(original.pixels)[1]), original.metadata)
 
 
 def preview(
@@ -35,7 +37,7 @@ def preview(
     """
     if not scheme.block:
         original = reduced(
-            replace(original, pixels=original.pixels[crop]), stored_side(long_side, original.pixel_aspect)
+            replace(original, pixels=original.pixels[crop]), stored_side(long_side, pixel_aspect(original.metadata))
         )
         (height, width), (rows, columns) = original.pixels.shape[:2], crop
         factors = [Factors(_resized(u[rows], height), s, _resized(vt.T[columns], width).T) for u, s, vt in factors]

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsvd.api.stack import StackSubject
+from imgsvd.api.encode import encode_image
+from imgsvd.api.prepare import checked_stack, prepared
 from imgsvd.codec.target import Target
 from imgsvd.errors import Error
 from imgsvd.linalg.noise import frame_noise
@@ -27,17 +28,18 @@ class StackTrial(Trial):
     rival, most_rivals = "compress --rmse, same error", 6
 
     def __init__(self, source: Stack, request: Request) -> None:
-        subject = StackSubject.of(source).prepared(gray=request.gray, resize=request.resize, strip=True)
-        self.stack, self._is_changed = subject.image, subject.is_changed
+        source = checked_stack(source)
+        self.stack = prepared(source, gray=request.gray, resize=request.resize, strip=True)
+        self._is_changed = self.stack.pixels is not source.pixels
         self.samples, self.holes = self.stack.filled, self.stack.holes
         if (
             self.holes is not None
         ):  # a pixel that is a hole in every frame gets zeros, which count for nothing in an SVD
             self.samples = self.samples.copy()
             self.samples[:, with_channels(self.holes).all(axis=(0, 3))] = 0
-        super().__init__(subject, Scheme(*subject.matrix_shape), self.stack.peak, request)
+        super().__init__(self.stack, Scheme(*self.stack.matrix_shape), self.stack.peak, request)
         check_magnitude(self.stack.survey.lowest, self.stack.survey.highest)
-        request.check_zoom(*subject.size)
+        request.check_zoom(*self.stack.size)
         count, height, width, channels = with_channels(self.samples).shape
         colours = "colour" if channels == 3 else "gray"
         self.kind = f"{count} frames of {width}×{height} {self.samples.dtype.name} {colours}"
@@ -86,7 +88,7 @@ class StackTrial(Trial):
         return float(self.stack.survey.highest - self.stack.survey.lowest)
 
     def rival_size(self, copy: np.ndarray, rmse: float) -> int | None:
-        return len(self.subject.encode(Target(rmse=rmse)))
+        return len(encode_image(self.stack, Target(rmse=rmse)))
 
     def noise_floor(self) -> NoiseFloor | None:
         """The singular value that each component would have if it were only noise.
@@ -107,7 +109,7 @@ class StackTrial(Trial):
         # One very noisy frame makes a component of its own, and there may be more signal after that.
         gains = self.spectrum.values[0, : len(levels)] ** 2 - (NoiseFloor.MARGIN * levels) ** 2
         rank = int(np.append(0, gains).cumsum().argmax())
-        return NoiseFloor(levels, rank, len(self.subject.encode(Target(noise=1))))
+        return NoiseFloor(levels, rank, len(encode_image(self.stack, Target(noise=1))))
 
     def original_file(self) -> OriginalFile:
         if self.stack.file_bytes and not self._is_changed:

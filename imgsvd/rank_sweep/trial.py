@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from imgsvd.api.subject import Subject
+from imgsvd.api.encode import encode_image
+from imgsvd.api.measure import measure
+from imgsvd.api.prepare import Image
 from imgsvd.codec.target import Target, option
 from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.rank import DEFAULT_RANKS, resolve_ranks
@@ -40,16 +42,16 @@ class Trial(ABC):
     vectors: Any  # this and the next are set by `decompose`
     spectrum: Spectrum
 
-    def __init__(self, subject: Subject[Any], scheme: Scheme, peak: float, request: Request) -> None:
+    def __init__(self, image: Image, scheme: Scheme, peak: float, request: Request) -> None:
         if self.noun != "picture" and (request.block or request.chroma_rank):
             raise UsageError(f"{option('block')} and {option('chroma_rank')} are for pictures, not for a {self.noun}")
-        self.subject, self.scheme, self.request = subject, scheme, request
+        self.image, self.scheme, self.request = image, scheme, request
         self.peak = request.data_range or peak
-        self.is_deep: bool = subject.image.pixels.itemsize > 1
+        self.is_deep: bool = image.pixels.itemsize > 1
         usual = [rank for rank in _BLOCK_RANKS if rank <= min(scheme.matrix_shape)] if scheme.block else DEFAULT_RANKS
         wanted = usual if request.ranks is None else request.ranks
         self.ranks, notices = resolve_ranks(wanted, scheme.matrix_shape, scheme.block)
-        self.notices = [*subject.image.notices, *notices]
+        self.notices = [*image.notices, *notices]
 
     def paths(self, folder: Path, outputs: Outputs, ranks: list[int]) -> list[Path]:
         """The files that a sweep at these ranks writes."""
@@ -58,8 +60,8 @@ class Trial(ABC):
     def encode(self, rank: int) -> tuple[bytes, float]:
         """The rank's .isvd file, and the mean squared error of what it decodes to."""
         target = Target(rank=rank, block=self.scheme.block, chroma_rank=self.scheme.chroma_rank)
-        data = self.subject.encode(target, decomposition=self.decomposition)
-        return data, self.subject.measure(data).rmse ** 2
+        data = encode_image(self.image, target, decomposition=self.decomposition)
+        return data, measure(self.image, data).rmse ** 2
 
     @property
     def decomposition(self) -> Any:

@@ -41,10 +41,10 @@ def test_a_lossy_file_reports_its_largest_error(cli):
     ids=["photo", "mask", "deep"],
 )
 def test_the_report_says_which_default_was_chosen(cli, pixels, kind, words):
-    save("a.tif", pixels)
-    assert words in cli("compress a.tif").text
+    Image.fromarray(pixels).save("a.png", compress_level=0)
+    assert words in cli("compress a.png").text
     assert (largest_error("a.isvd", pixels) == 0) == (kind != "photo")
-    assert cli("compress a.tif -f --json").record["kind"] == kind
+    assert cli("compress a.png -f --json").record["kind"] == kind
 
 
 def test_only_the_files_own_values_are_called_exact(cli):

@@ -26,7 +26,7 @@ def test_a_tree_is_resumed_without_reading_a_finished_picture(cli, monkeypatch, 
     save("in/a.png")
     cli(f"compress -r in -o out {options}")
     with monkeypatch.context() as patch:
-        patch.setattr("imgsvd.batch.compress.Reading", None)
+        patch.setattr("imgsvd.batch.compress.open_image", None)
         assert cli(f"compress -r in -o out --json {options}").statuses == ["exists"]
     save("in/b.png")
     result = cli(f"compress -r in -o out --json {options}")

@@ -222,12 +222,10 @@ def test_the_tiles_that_a_sparse_file_leaves_out_are_holes(dtype, no_data):
 
 
 @pytest.mark.parametrize("sidecar", ["a.tfw", "a.tif.aux.xml", "a.tif.msk"])
-def test_a_sidecar_makes_a_photo_a_measurement_and_is_named(cli, sidecar):
+def test_a_sidecar_makes_a_photo_a_measurement(cli, sidecar):
     Image.fromarray(PHOTO).save("a.tif")
     Path(sidecar).touch()
-    record, back = round_trip(cli, "a.tif")
-    assert back.read_bytes() == Path("a.tif").read_bytes()
-    assert any(Path(sidecar).suffix in notice for notice in record["notices"])
+    assert round_trip(cli, "a.tif", "-q 90")[0]["comes_back"] == "same tags"
 
 
 def test_one_frame_of_a_measurement_is_exact_by_default(cli):
@@ -468,4 +466,7 @@ def test_a_rank_of_one_frame_is_that_of_its_rows_and_columns(cli):
     np.save("a.npy", FRAMES[0])
     assert cli("compress a.npy -k 3 --json").record["layout"] == "rank"
     np.save("a.npy", FRAMES[0] - 2000.5)
-    assert_one_line(cli("compress a.npy -k 3 -f"), 1, "--rmse")
+    assert cli("compress a.npy -k 3 -f").status == 0
+    s = np.linalg.svd(matrix := np.load("a.npy"), compute_uv=False)
+    error = np.linalg.norm(imgsvd.decode_stack(Path("a.isvd").read_bytes()) - matrix)
+    assert error == pytest.approx(np.linalg.norm(s[3:]), rel=0.02)

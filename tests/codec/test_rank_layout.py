@@ -6,7 +6,8 @@ from made_approximations import rounded
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
-from imgsvd.api.picture import PictureSubject
+from imgsvd.api.encode import decompose, encode_image
+from imgsvd.api.measure import measure
 from imgsvd.codec.container import read_file, read_header
 from imgsvd.codec.picture.rank import read_scheme
 from imgsvd.codec.target import Target
@@ -132,13 +133,13 @@ def test_a_low_chroma_rank_gives_more_for_fewer_bytes():
     ],
 )
 def test_size_rises_with_rank_and_the_promise_holds_up_to_50_decibels(name, crop, ranks):
-    subject = PictureSubject.of(sample(name)[crop])
-    factors = subject.decompose(Target(rank=ranks[-1]))
-    files = [subject.encode(Target(rank=rank), decomposition=factors) for rank in ranks]
+    picture = imgsvd.Picture(sample(name)[crop])
+    factors = decompose(picture, Target(rank=ranks[-1]))
+    files = [encode_image(picture, Target(rank=rank), decomposition=factors) for rank in ranks]
     assert (np.diff([len(data) for data in files]) > 0).all()
     for rank, data in zip(ranks, files, strict=True):
-        exact = psnr(subject.image.pixels, rebuild(factors, rank, np.uint8))
-        assert subject.measure(data).psnr >= min(exact, 50) - 0.1
+        exact = psnr(picture.pixels, rebuild(factors, rank, np.uint8))
+        assert measure(picture, data).psnr >= min(exact, 50) - 0.1
 
 
 def test_a_picture_large_enough_for_float32_factors_is_exact_at_its_own_rank():

@@ -8,7 +8,7 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import imgsvd
-from imgsvd.model.metrics import errors, largest_error, mse, psnr, ssim
+from imgsvd.model.metrics import errors, mse, psnr, ssim
 
 WANG = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
 CAT = data.chelsea()
@@ -82,7 +82,7 @@ def test_ssim_takes_a_data_range_for_any_type(dtype, offset, unit):
 
 def test_largest_error_is_over_the_visible_pixels():
     original = np.array([[[10, 255], [200, 1], [0, 0]]], np.uint8)
-    assert largest_error(original, np.array([[[17, 255], [191, 1], [255, 0]]], np.uint8)) == 9
+    assert errors(original, np.array([[[17, 255], [191, 1], [255, 0]]], np.uint8)).largest == 9
 
 
 def test_errors_leave_out_holes_and_do_not_wrap():

@@ -8,7 +8,7 @@ from PIL import ExifTags, Image, ImageOps
 
 import imgsvd
 from imgsvd import Metadata, Picture
-from imgsvd.api.picture import PictureSubject
+from imgsvd.api.prepare import checked_picture
 from imgsvd.files.images import icc
 from imgsvd.model import transparent as hidden
 from imgsvd.model.picture import as_picture
@@ -64,14 +64,14 @@ def test_a_pillow_image_in_any_mode_is_the_picture_that_it_shows(mode):
         image = Image.fromarray(RAMPS).convert(plain).convert(mode)
         shown = {"1": "L", "L": "L", "LA": "LA", "La": "LA", "PA": "RGBA", "RGBA": "RGBA"}.get(mode, plain)
         expected = np.asarray(image.convert(shown))
-    np.testing.assert_array_equal(PictureSubject.of(image).image.pixels, expected, strict=True)
+    np.testing.assert_array_equal(checked_picture(image).pixels, expected, strict=True)
 
 
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF", "WEBP", "AVIF"])
 def test_a_pillow_image_is_upright_and_has_its_profile(format):
     file = io.BytesIO()
     Image.fromarray(RAMPS[..., :3]).save(file, format, icc_profile=P3, exif=b"Exif\0\0" + exif_of({Tag.Orientation: 6}))
-    picture = PictureSubject.of(Image.open(file)).image
+    picture = checked_picture(Image.open(file))
     np.testing.assert_array_equal(picture.pixels, ImageOps.exif_transpose(Image.open(file)))
     assert (picture.pixels.shape, picture.metadata.icc) == ((48, 32, 3), P3)
 

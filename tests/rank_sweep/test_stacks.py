@@ -175,11 +175,11 @@ def test_any_real_type_is_exact_at_full_rank(dtype):
     assert figure_bytes(result.grid)
 
 
-def test_matrix_keeps_an_entry_that_stands_far_from_the_others_and_refuses_holes():
+def test_matrix_keeps_an_entry_that_stands_far_from_the_others_and_its_holes():
     matrix = np.array([[1000.0, 1, 4], [2, 3, 5]])
     np.testing.assert_allclose(decode_stack(imgsvd.sweep(matrix, 2).files[2]), matrix, atol=0.05)
-    with pytest.raises(imgsvd.Error, match="holes"):
-        imgsvd.sweep(np.where(matrix > 9, np.nan, matrix))
+    data = imgsvd.sweep(np.where(matrix > 9, np.nan, matrix), 1).files[1]
+    np.testing.assert_array_equal(np.isnan(decode_stack(data)), matrix > 9)
 
 
 def test_stack_of_nothing_but_holes_comes_back_as_it_was():

@@ -9,8 +9,8 @@ from imgsvd.codec.container import Header, read_file, read_metadata
 from imgsvd.codec.picture.alpha import read_alpha
 from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.svd import rank_that_fits
-from imgsvd.model.metrics import mse_of_pieces, psnr_from_mse
-from imgsvd.model.picture import Picture, Piece, peak, split_alpha
+from imgsvd.model.metrics import Errors, errors_of_pieces
+from imgsvd.model.picture import Picture, Piece, split_alpha
 from imgsvd.parallel import ParallelMap, thread_pool
 
 
@@ -39,35 +39,11 @@ def decode_picture(data: bytes, rank: int | None = None, *, threads: int | None 
     return Picture(pixels, metadata, file_bytes=len(data), palette=palette)
 
 
-def measure(original: np.ndarray, data: bytes, *, threads: int | None = None) -> tuple[float, int]:
-    """Decode a file piece by piece, so without a second picture in memory, and compare it with its original.
-
-    Args:
-        original: The pixels that were compressed, H×W or H×W×(2|3|4).
-        data: The bytes of the .isvd file.
-        threads: How many to use; one a core by default.
-
-    Returns:
-        The PSNR in dB and the largest error, both over the colour of the visible pixels.
-
-    Example:
-        >>> import imgsvd
-        >>> pixels = imgsvd.load("sample_images/tartan.png").pixels
-        >>> measure(pixels, imgsvd.encode(pixels, lossless=True))
-        (inf, 0)
-    """
+def picture_errors(original: np.ndarray, data: bytes, *, threads: int | None = None) -> Errors:
+    """Decode a file piece by piece, so without a second picture in memory, and compare it with its original."""
     header, sections = _read_picture_file(data, None)
-    largest = 0
-
-    def watched(pieces: Iterator[Piece]) -> Iterator[Piece]:
-        nonlocal largest
-        for area, piece in pieces:
-            yield area, piece
-            largest = max(largest, _largest_error(original[area], piece))
-
     with thread_pool(threads) as parallel_map:
-        mse = mse_of_pieces(original, watched(_colour_pieces(header, sections, None, parallel_map)))
-    return psnr_from_mse(mse, peak(original)), largest
+        return errors_of_pieces(original, _colour_pieces(header, sections, None, parallel_map))
 
 
 def _read_picture_file(data: bytes, rank: int | None) -> tuple[Header, dict[str, memoryview]]:
@@ -80,12 +56,6 @@ def _read_picture_file(data: bytes, rank: int | None) -> tuple[Header, dict[str,
         holds = "patches" if header.layout == "patch" else "exact samples"
         raise Error(f"this file holds {holds}, so it has no rank to choose; compress with -k (rank=) to get one")
     return header, sections
-
-
-def _largest_error(original: np.ndarray, copy: np.ndarray) -> int:
-    (first, alpha), (second, _) = split_alpha(original), split_alpha(copy)
-    errors = np.maximum(first, second) - np.minimum(first, second)
-    return int((errors if alpha is None else errors * (alpha > 0)[..., None]).max())
 
 
 def _colour_pieces(

@@ -1,6 +1,4 @@
-"""How a picture is stored when no target is given. Its pixels decide, and never its file's name or format."""
-
-from typing import NamedTuple
+"""How a picture is stored when no target is given. Where there is doubt, it is stored exactly."""
 
 import numpy as np
 
@@ -14,37 +12,25 @@ _NOISY = 0.9  # or that must be uneven by any amount
 _FEW_LEVELS = 64  # photon counts and class maps have no more, and a photo that dim loses nothing by being exact
 
 
-class Default(NamedTuple):
-    kind: str  # "photo", "drawing" or "measurement"
-
-    @property
-    def is_exact(self) -> bool:
-        return self.kind != "photo"
-
-
-PHOTO = Default("photo")
-DRAWING = Default("drawing")
-MEASUREMENT = Default("measurement")
-
-
-def choose_default(picture: Picture) -> Default:
-    """Tell a photo, which is stored at quality 75, from what is stored exactly. Colour under alpha 0 plays no part.
+def kind_of(picture: Picture) -> str:
+    """Tell a "photo" from a "drawing" or a "measurement". Colour under alpha 0 plays no part.
 
     Example:
         >>> import imgsvd
-        >>> [choose_default(imgsvd.load(f"sample_images/{name}.png")).kind for name in ("camera", "tartan")]
+        >>> [kind_of(imgsvd.load(f"sample_images/{name}.png")) for name in ("camera", "tartan")]
         ['photo', 'drawing']
     """
     pixels = picture.pixels
+    is_deep_photo = picture.was_lossy and split_alpha(pixels)[0].shape[2] == 3
+    if picture.is_measurement or (pixels.itemsize == 2 and not is_deep_photo):
+        return "measurement"
     if picture.valid_palette:
-        return DRAWING
-    if pixels.itemsize == 2 and split_alpha(pixels)[0].shape[2] == 1:
-        return MEASUREMENT
+        return "drawing"
     cells = sample_cells(np.atleast_3d(pixels)[None])
     if split_alpha(pixels)[1] is not None:
         cells = cells[..., :-1] * (cells[..., -1:] > 0)
     has_few_levels = min(count_colours(cells), count_colours(cells.reshape(1, 1, -1, 1))) <= _FEW_LEVELS
-    return PHOTO if not has_few_levels and _have_grain(cells) else DRAWING
+    return "photo" if not has_few_levels and _have_grain(cells) else "drawing"
 
 
 def _have_grain(cells: np.ndarray) -> bool:

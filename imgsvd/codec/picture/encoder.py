@@ -15,8 +15,9 @@ from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.model.picture import Picture, as_picture, peak, split_alpha
 from imgsvd.parallel import ParallelMap, thread_pool
 
-# A photo's exact file seldom takes less than this share of its rough estimate.
-_BEST_SHARE, _BEST_SHARE_WITH_REPEATS = 0.5, 0.2
+# A photo's exact file seldom takes less than the first share of its rough estimate, and mostly more than the second.
+_BEST_SHARE, _USUAL_SHARE = 0.5, 0.8
+_LEAST_GAIN = 3.75  # a photo's exact file is over 4 times its lossy one, and that of a map of classes under 3.5 times
 
 
 def encode_picture(picture: Picture, target: Target, decomposition: Any = None, threads: int | None = None) -> bytes:
@@ -31,19 +32,43 @@ def encode_picture(picture: Picture, target: Target, decomposition: Any = None, 
             return encode_rank(picture.pixels, target, decomposition, _alpha_and_metadata(picture, parallel_map))
         if target.is_lossless:
             return _encode_exact(picture, 0, parallel_map)
-        if target.has_bound or (not target.is_given and _is_exact_by_default(picture)):
+        if target.has_bound:
             return _encode_exact(_blank_hidden(picture), target.max_error or 0, parallel_map)
         if (psnr := target.least_psnr(peak(picture.pixels))) is not None:
             return _encode_to_psnr(picture, psnr, parallel_map)
-        return _encode_patches(
-            as_picture(picture), parallel_map, quality=target.quality or DEFAULT_QUALITY, size=target.size
-        )
+        if target.size:
+            exact = _exact_within(picture, target.size, _BEST_SHARE, parallel_map)
+            return exact or _encode_patches(as_picture(picture), parallel_map, size=target.size)
+        if target.quality:
+            return _encode_patches(as_picture(picture), parallel_map, quality=target.quality)
+        return _encode_by_default(picture, parallel_map)
 
 
-def _is_exact_by_default(picture: Picture) -> bool:
-    from imgsvd.codec.picture.defaults import choose_default
+def _encode_by_default(picture: Picture, parallel_map: ParallelMap) -> bytes:
+    """A photo at the default quality, unless that saves so little that it may be no photo. All else is exact."""
+    from imgsvd.codec.picture.defaults import kind_of
 
-    return choose_default(picture).is_exact
+    if kind_of(picture) != "photo":
+        return _encode_exact(_blank_hidden(picture), 0, parallel_map)
+    lossy = _encode_patches(as_picture(picture), parallel_map)
+    if picture.was_lossy:
+        return lossy
+    return _exact_within(picture, _LEAST_GAIN * len(lossy), _USUAL_SHARE, parallel_map) or lossy
+
+
+def _exact_within(picture: Picture, size: float, share: float, parallel_map: ParallelMap) -> bytes | None:
+    """The exact file, if it takes at most `size` bytes. It is made only if this share of a rough estimate does."""
+    from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
+
+    picture = _blank_hidden(picture)
+    cells = sample_cells(np.atleast_3d(picture.pixels)[None])
+    busy = cells[(cells != cells[:, :1, :1]).any(axis=(1, 2, 3))]
+    # No subset shows how much a drawing repeats, and it is quick to code.
+    bits = 0 if not len(busy) or repeats_pay(busy) else rough_bits(busy) * len(busy) / len(cells)
+    if share * bits * picture.pixels.size / 8 > size:
+        return None
+    exact = _encode_exact(picture, 0, parallel_map)
+    return exact if len(exact) <= size else None
 
 
 def _encode_exact(picture: Picture, max_error: float, parallel_map: ParallelMap) -> bytes:
@@ -83,25 +108,11 @@ def _encode_patches(
 def _encode_to_psnr(picture: Picture, psnr: float, parallel_map: ParallelMap) -> bytes:
     """The smaller of a patch file and an exact one. Each is made only if it has a chance."""
     pixels = (filled := as_picture(picture)).pixels
-    files = []
     if psnr < psnr_from_mse(1 / pixels.size, peak(pixels)):  # or else one sample off by one is too much
         with suppress(TargetError):
-            files.append(_encode_patches(filled, parallel_map, psnr=psnr))
-    if not files or len(files[0]) > _fewest_exact_bytes(pixels):
-        files.append(_encode_exact(_blank_hidden(picture), 0, parallel_map))
-    return min(files, key=len)
-
-
-def _fewest_exact_bytes(pixels: np.ndarray) -> float:
-    """A low guess at an exact file's size, from a sample."""
-    from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
-
-    cells = sample_cells(np.atleast_3d(pixels)[None])
-    if not repeats_pay(cells):
-        return _BEST_SHARE * rough_bits(cells) * pixels.size / 8
-    if _is_exact_by_default(Picture(pixels)):
-        return 0  # no sample shows how much a drawing repeats, and it is quick to code
-    return _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * pixels.size / 8
+            lossy = _encode_patches(filled, parallel_map, psnr=psnr)
+            return _exact_within(picture, len(lossy) - 1, _BEST_SHARE, parallel_map) or lossy
+    return _encode_exact(_blank_hidden(picture), 0, parallel_map)
 
 
 def _blank_hidden(picture: Picture) -> Picture:

@@ -6,7 +6,7 @@ import numpy as np
 
 from imgsvd.codec.stack.matrix import working_type
 from imgsvd.codec.stack.synthesis import StackPiece
-from imgsvd.model.holes import slabs
+from imgsvd.model.strips import slabs
 
 
 def squared_errors(original: np.ndarray, pieces: Iterable[StackPiece]) -> np.ndarray:

@@ -14,7 +14,7 @@ from imgsvd.codec.chunks import chunks_after, inflate, join_chunks, read_prefixe
 from imgsvd.codec.container import Header
 from imgsvd.codec.jit.kernels import kernel, widen
 from imgsvd.errors import DamagedFileError
-from imgsvd.model.holes import Slab, slabs
+from imgsvd.model.strips import Slab, slabs
 from imgsvd.parallel import ParallelMap
 
 MOST_BINS = 2**16

@@ -1,30 +1,14 @@
 """Changes of colour, depth and size. Each goes strip by strip, so none needs much more memory than its result."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from imgsvd.files.images.profiles import is_screen_gamma, profile_of_tones, transform_to_srgb
 from imgsvd.model.picture import Picture, join_alpha, peak, split_alpha
+from imgsvd.model.strips import by_strips, strips
 
-_STRIP_PIXELS = 1 << 19
 _LUMA = np.array([19595, 38470, 7471], np.uint32)  # Pillow's weights, in 65,536ths
-
-
-def strips(height: int, width: int) -> Iterator[slice]:
-    """Runs of rows that are small enough to copy freely."""
-    rows = max(1, _STRIP_PIXELS // width)
-    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
-
-
-def by_strips(change: Callable[[np.ndarray], np.ndarray], pixels: np.ndarray) -> np.ndarray:
-    """The same as `change(pixels)`, for a change that treats each pixel on its own."""
-    sample = change(pixels[:1, :1])
-    result = np.empty(pixels.shape[:2] + sample.shape[2:], sample.dtype)
-    for rows in strips(*pixels.shape[:2]):
-        result[rows] = change(pixels[rows])
-    return result
 
 
 def luma_of(colours: np.ndarray) -> np.ndarray:

@@ -7,13 +7,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from imgsvd.files.images.colour import strips
 from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata.exif import Exif
 from imgsvd.files.metadata.notes import PNG_KEYWORDS
 from imgsvd.files.metadata.policy import parse, parse_exif
 from imgsvd.files.metadata.tiff_tags import BYTE, LONG, SHORT, UNDEFINED, Entry, pack_header, whole_numbers
 from imgsvd.model.picture import Metadata, Picture, split_alpha
+from imgsvd.model.strips import strips
 
 _PNG_HEADER_BYTES = 33  # the signature and the first chunk
 _COLOUR_TYPE, _INDEXED = 9, 3  # a place in that chunk, and its value for a palette

@@ -11,13 +11,13 @@ from typing import BinaryIO
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.files.images.colour import strips
 from imgsvd.files.images.profiles import fitted_profile, with_exif_colours
 from imgsvd.files.images.readers.raster import RAW, Admit, Raster, muted_decoders
 from imgsvd.files.metadata import policy
 from imgsvd.files.metadata.notes import with_notes
 from imgsvd.files.source import Source, length, opened, peek
 from imgsvd.model.picture import Picture, check_size, split_alpha
+from imgsvd.model.strips import strips
 
 SIGNATURE_BYTES = 64
 # Each format's signature, and the module in `readers` that has its `read_png` or the like. Only that one is imported.
@@ -32,6 +32,7 @@ _READERS = {
     "AVIF": (rb"....ftyp(....){0,8}avi[fs]", "heif"),
     "HEIC": (rb"....ftyp(....){0,8}(hei[cxms]|hev[cx])", "heif"),
 }
+_FORMATS_FOR_PHOTOS = ("JPEG", "MPO", "AVIF", "HEIC", "HEIF")  # with Pillow's names too
 # Canon's CR3, Fujifilm, Olympus and Panasonic. Other makers' raw files pass for TIFF.
 _CAMERA_RAW = rb"(?s)....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0"
 _ARRAY_FORMATS = {
@@ -93,7 +94,7 @@ def read_image(source: Source, frame: int | None = None, *, admit: Admit = check
         read = getattr(import_module(f"imgsvd.files.images.readers.{_READERS[name][1]}"), f"read_{name.lower()}")
         try:
             with muted_decoders():
-                return replace(to_picture(read(file, frame, checked)), file_bytes=file_bytes)
+                return replace(to_picture(read(file, frame, checked), name), file_bytes=file_bytes)
         except (Error, MemoryError, ImportError):
             raise
         except Exception as error:  # several libraries' decoders, each with many ways to fail on a broken file
@@ -103,7 +104,7 @@ def read_image(source: Source, frame: int | None = None, *, admit: Admit = check
             ) from error
 
 
-def to_picture(raster: Raster) -> Picture:
+def to_picture(raster: Raster, format: str | None) -> Picture:
     """Turn the pixels upright, and make the metadata fit the result."""
     metadata, notices = with_notes(raster.metadata, raster.notes)
     if exif := policy.parse_exif(raster.metadata):
@@ -120,6 +121,9 @@ def to_picture(raster: Raster) -> Picture:
         altered=raster.altered,
         rounding=raster.rounding,
         palette=raster.palette and raster.palette._replace(indices=turned_upright(raster.palette.indices, orientation)),
+        is_measurement=format == "TIFF",
+        was_lossy=format in _FORMATS_FOR_PHOTOS,
+        other_bytes=raster.other_bytes,
     )
 
 

@@ -60,6 +60,12 @@ def resolution(metadata: Metadata) -> Resolution | None:
     return exif.resolution if exif else None
 
 
+def pixel_aspect(metadata: Metadata) -> float:
+    """A pixel's width ÷ its height."""
+    stated = resolution(metadata)
+    return stated.down / stated.across if stated else 1.0
+
+
 def for_upright(metadata: Metadata, width: int, height: int, *, transposed: bool = False) -> Metadata:
     """As it suits upright pixels in a new file: no orientation, no thumbnail, no pointer to a gain map.
 

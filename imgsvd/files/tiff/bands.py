@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from imgsvd.files.images.colour import by_strips
 from imgsvd.files.images.readers.raster import Raster
 from imgsvd.files.images.readers.samples import convert_cmyk, convert_lab, make_unsigned, unpremultiply, widened
 from imgsvd.model.picture import Palette, peak, split_alpha
+from imgsvd.model.strips import by_strips
 
 # TIFF's photometric interpretations, and the kinds of its extra samples.
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, MASK, CMYK, YCBCR, CIELAB, ICCLAB = 0, 1, 2, 3, 4, 5, 6, 8, 9

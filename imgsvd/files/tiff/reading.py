@@ -12,8 +12,10 @@ from imgsvd.errors import Error
 from imgsvd.files.images.profiles import fitted_profile
 from imgsvd.files.images.readers import tiff_notes
 from imgsvd.files.images.readers.raster import muted_decoders
+from imgsvd.files.images.reading import read_image
 from imgsvd.files.metadata.notes import with_notes
 from imgsvd.files.metadata.policy import for_upright
+from imgsvd.files.source import length
 from imgsvd.files.tiff import description
 from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO
 from imgsvd.files.tiff.carrying import Carrier, can_pack
@@ -21,25 +23,24 @@ from imgsvd.files.tiff.index import Index, indexed, needs_libtiff
 from imgsvd.files.tiff.rebuilding import check_layout
 from imgsvd.model.holes import parse_no_data
 from imgsvd.model.origin import Origin
-from imgsvd.model.shell import Shell
+from imgsvd.model.shell import FileShell, Shell
 from imgsvd.model.stack import AdmitStack, Stack, check_sample_type
 from imgsvd.parallel import usable_cores
 
 _OPAQUE_SHARE = 0.05  # fewer of a measured band's samples than this have its highest value
 
 
-def is_measurement(file: BinaryIO, has_sidecar: bool = False) -> bool:
-    """Whether it is anything but a plain picture: one page of 8- or 16-bit colour or of gray up to 8 bits, unmarked."""
+def is_plain_picture(file: BinaryIO) -> bool:
+    """Whether it is one page of 8- or 16-bit colour, or of gray up to 8 bits, that no measuring program has marked."""
     with _explained(file) as index:
         if len(list(islice((page for page in index.each_page() if page.role != "reduced"), 2))) > 1:
-            return True
+            return False
         (page,) = index.full_pages
-        bands, tags = page.kind.bands, index.tags_of(page)
-        if page.pictures == 1 and (needs_libtiff(tags) or not isinstance(bands.bits, int)):
-            return False  # only the reader of pictures knows these
+        if _needs_picture_reader(index):
+            return True
+        bands, is_unsigned = page.kind.bands, page.kind.dtype is not None and page.kind.dtype.kind in "bu"
         is_plain = bands.bits in (8, 16) if bands.colours > 1 else bands.bits <= 8 and bands.photometric != PALETTE
-        is_unsigned = page.kind.dtype is not None and page.kind.dtype.kind in "bu"
-        return page.pictures > 1 or not (is_plain and is_unsigned) or has_sidecar or description.is_marked(tags)
+        return page.pictures == 1 and is_plain and is_unsigned and not description.is_marked(index.tags_of(page))
 
 
 def is_beyond_pictures(file: BinaryIO) -> bool:
@@ -51,7 +52,7 @@ def is_beyond_pictures(file: BinaryIO) -> bool:
 
 def must_be_carried(file: BinaryIO) -> bool:
     """Whether it is a measurement that would lose its values, its holes or its place on Earth as a picture."""
-    if not is_measurement(file):
+    if is_plain_picture(file):
         return False
     with _explained(file) as index:
         first = index.main_pages[0]
@@ -60,14 +61,10 @@ def must_be_carried(file: BinaryIO) -> bool:
     return is_inverted or is_map or is_beyond_pictures(file)
 
 
-def count_pictures(file: BinaryIO) -> int:
-    """How many the main pages hold."""
-    with _explained(file) as index:
-        return sum(page.pictures for page in index.main_pages)
-
-
 def read(file: BinaryIO, admit: AdmitStack) -> Stack:
     with _explained(file) as index:
+        if _needs_picture_reader(index):
+            return _with_whole_file(file, admit)
         first = index.main_pages[0]
         (_, height, width), bands = first.kind.shape, first.kind.bands
         if first.kind.dtype is None:
@@ -96,6 +93,22 @@ def read(file: BinaryIO, admit: AdmitStack) -> Stack:
         stack = Stack(pixels, metadata, origin, notices=tuple(notices), mask=_mask(index, pixels.shape), shell=shell)
         check_layout(shell.files[0].layout, stack)  # what could not be written back must not be taken
         return stack
+
+
+def _needs_picture_reader(index: Index) -> bool:
+    """Whether it is one picture of a rare kind, whose samples only the reader of pictures can find."""
+    page = index.full_pages[0]
+    is_rare = needs_libtiff(index.tags_of(page)) or not isinstance(page.kind.bands.bits, int)
+    return is_rare and len(index.full_pages) == page.pictures == 1
+
+
+def _with_whole_file(file: BinaryIO, admit: AdmitStack) -> Stack:
+    """The picture as one frame. Its samples cannot be packed again, so the shell is the whole file."""
+    file.seek(0)
+    picture = read_image(file, admit=lambda width, height: admit(1, width, height, 3))
+    shell = FileShell.read(file, length(file), [], {"format": "array"}).with_hash_of(file)
+    pixels = picture.pixels[None]
+    return Stack(pixels, picture.metadata, Origin(exact_only=True), shell=Shell([shell]).of(pixels))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from imgsvd.files.images.colour import strips
+from imgsvd.model.strips import strips
 
 HORIZONTAL, FLOATING_POINT = 2, 3  # TIFF's predictors
 _LARGEST_SPARE_TILE = 2**26  # in bytes, of a tile that is larger than its page

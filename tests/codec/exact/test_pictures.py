@@ -7,14 +7,20 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from scipy.ndimage import gaussian_filter
 from skimage.metrics import peak_signal_noise_ratio
+from skimage.segmentation import slic
 
 import imgsvd
+from imgsvd.api.measure import measure
 from imgsvd.codec.container import read_header
-from imgsvd.codec.picture.decoder import measure
-from imgsvd.codec.picture.defaults import choose_default
+from imgsvd.codec.picture.defaults import kind_of
 from imgsvd.errors import UsageError
 
 ROOT = Path(__file__).parents[3]
+
+
+def psnr_and_largest_error(pixels, data):
+    found = measure(imgsvd.Picture(pixels), data)
+    return found.psnr, found.max_error
 
 
 def sample(name):
@@ -49,7 +55,6 @@ def half_hidden(colour):
 
 PHOTOS = {
     "colour": photo,
-    "16-bit colour": lambda: photo().astype(np.uint16) * 257,
     "gray": lambda: sample("camera.png"),
     "gray as RGB": lambda: np.dstack([sample("brick.png")] * 3),
     "dim": lambda: photo() // 2,
@@ -76,21 +81,21 @@ DRAWINGS = {
 
 @pytest.mark.parametrize("name", PHOTOS)
 def test_a_photo_is_told_by_its_pixels(name):
-    assert choose_default(imgsvd.Picture(PHOTOS[name]())).kind == "photo"
+    assert kind_of(imgsvd.Picture(PHOTOS[name]())) == "photo"
 
 
 @pytest.mark.parametrize("name", DRAWINGS)
 def test_a_drawing_is_stored_exactly_by_default(name):
     pixels = DRAWINGS[name]()
-    assert choose_default(imgsvd.Picture(pixels)).kind == "drawing"
+    assert kind_of(imgsvd.Picture(pixels)) == "drawing"
     data = imgsvd.encode(pixels)
     assert read_header(data).layout == "exact"
-    assert measure(pixels, data) == (math.inf, 0)
+    assert psnr_and_largest_error(pixels, data) == (math.inf, 0)
 
 
 def test_16_bit_gray_is_stored_exactly_by_default():
     pixels = photo()[..., 1].astype(np.uint16) * 9
-    assert choose_default(imgsvd.Picture(pixels)).kind == "measurement"
+    assert kind_of(imgsvd.Picture(pixels)) == "measurement"
     np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(pixels)), pixels, strict=True)
 
 
@@ -115,7 +120,7 @@ def test_a_wider_bound_gives_a_smaller_file_and_true_measures(make):
         data = imgsvd.encode(pixels, max_error=bound)
         copy = imgsvd.decode(data)
         assert np.abs(copy.astype(int) - pixels).max() == bound
-        assert measure(pixels, data) == (pytest.approx(peak_signal_noise_ratio(pixels, copy)), bound)
+        assert psnr_and_largest_error(pixels, data) == (pytest.approx(peak_signal_noise_ratio(pixels, copy)), bound)
         sizes.append(len(data))
     assert len(imgsvd.encode(pixels, lossless=True)) > sizes[0] > sizes[1] > sizes[2]
 
@@ -131,6 +136,18 @@ def test_hidden_colour_is_kept_when_asked_for(target):
     np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(pixels, **target)), pixels)
 
 
+def test_deep_colour_is_exact_unless_it_comes_from_a_format_for_photos():
+    pixels = photo().astype(np.uint16) * 257
+    np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(pixels)), pixels)
+    assert imgsvd.encode(imgsvd.Picture(pixels, was_lossy=True)) == imgsvd.encode(pixels, quality=75)
+
+
+def test_a_map_of_many_small_classes_is_exact():
+    classes = slic(photo()[:64, :64], 200).astype(np.uint8)
+    assert kind_of(imgsvd.Picture(classes)) == "photo"
+    np.testing.assert_array_equal(imgsvd.decode(imgsvd.encode(classes)), classes)
+
+
 @pytest.mark.parametrize("target", [{}, {"max_error": 2}, {"max_error": 0.5}, {"psnr": 200}, {"psnr": 45}])
 def test_otherwise_no_byte_depends_on_hidden_colour(target):
     pixels = half_hidden(text())
@@ -139,7 +156,7 @@ def test_otherwise_no_byte_depends_on_hidden_colour(target):
     data = imgsvd.encode(pixels, **target)
     assert data == imgsvd.encode(secret, **target)
     np.testing.assert_array_equal(imgsvd.decode(data)[..., 3], pixels[..., 3])
-    assert measure(secret, data) == measure(pixels, data)
+    assert psnr_and_largest_error(secret, data) == psnr_and_largest_error(pixels, data)
 
 
 @pytest.mark.parametrize(("make", "psnr"), [(photo, 200), (photo, 65), (text, 45), (DRAWINGS["mask"], 70)])

@@ -9,9 +9,9 @@ from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
+from imgsvd.api.measure import measure
 from imgsvd.codec.container import describe
 from imgsvd.codec.patch.encode.source import Source
-from imgsvd.codec.picture.decoder import measure
 from imgsvd.codec.search import TargetError
 from imgsvd.errors import UsageError
 from imgsvd.model.metrics import psnr
@@ -90,9 +90,12 @@ def test_a_large_photo_lands_close_though_it_is_planned_from_a_sample():
     assert 35 <= peak_signal_noise_ratio(pixels, imgsvd.decode(imgsvd.encode(pixels, psnr=35))) <= 35.1
 
 
-def test_a_generous_size_is_not_padded():
+def test_a_size_takes_the_exact_file_if_that_fits_and_is_never_padded():
     pixels = photo("chelsea.png")
-    assert len(imgsvd.encode(pixels, size=10**7)) == pytest.approx(len(imgsvd.encode(pixels, quality=100)), rel=0.001)
+    exact = imgsvd.encode(pixels, lossless=True)
+    assert imgsvd.encode(pixels, size=len(exact)) == exact
+    best = len(imgsvd.encode(pixels, quality=100))
+    assert len(imgsvd.encode(pixels, size=len(exact) - 1)) == pytest.approx(best, rel=0.001)
 
 
 @pytest.mark.parametrize("name", PHOTOS[:5])
@@ -185,7 +188,9 @@ def test_a_strip_spans_tiles(shape):
 def test_psnr_in_pieces_is_that_of_the_whole_picture(target):
     pixels = photo("coffee.png")
     data = imgsvd.encode(pixels, **target)
-    assert measure(pixels, data)[0] == pytest.approx(peak_signal_noise_ratio(pixels, imgsvd.decode(data)))
+    assert measure(imgsvd.Picture(pixels), data).psnr == pytest.approx(
+        peak_signal_noise_ratio(pixels, imgsvd.decode(data))
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import imgsvd
 from imgsvd import decode_stack, encode_stack
-from imgsvd.api.stack import StackSubject
+from imgsvd.api.measure import measure
 from imgsvd.codec.container import describe
 from imgsvd.codec.stack import groups, layout
 from imgsvd.codec.stack.decoder import decode_frames, describe_components
@@ -58,7 +58,7 @@ def test_the_measures_are_those_of_the_decoded_stack(target):
     errors = decode_stack(data) - stack.astype(float)
     rmses = np.sqrt(np.mean(errors**2, axis=(1, 2)))
     expected = psnr(stack, decode_stack(data)), np.sqrt(np.mean(errors**2)), np.abs(errors).max()
-    found, worst = StackSubject.of(stack).measure(data), (rmses / stack.std(axis=(1, 2))).argmax()
+    found, worst = measure(Stack(stack), data), (rmses / stack.std(axis=(1, 2))).argmax()
     assert (found.psnr, found.rmse, found.max_error) == pytest.approx(expected)
     assert (found.worst_frame, found.worst_frame_rmse) == (str(worst + 1), pytest.approx(rmses[worst]))
 
@@ -105,7 +105,7 @@ def test_the_callers_array_may_be_a_read_only_view():
         (lambda: decode_stack(encode_stack(relit()), rank=1), "no rank to choose"),
         (lambda: decode_stack(encode_stack(relit()), frame=0), "frame must be a whole number from 1"),
         (lambda: encode_stack(relit(), psnr=40, rank=2), "only one"),
-        (lambda: StackSubject.of(relit()[1:]).measure(encode_stack(relit())), "shape"),
+        (lambda: measure(Stack(relit()[1:]), encode_stack(relit())), "shape"),
     ],
 )
 def test_a_wrong_call_gets_its_cause(call, message):

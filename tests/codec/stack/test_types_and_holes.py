@@ -228,7 +228,7 @@ def test_a_file_is_in_the_lowest_version_that_holds_it(array, target, version):
 
 
 def test_the_statistics_leave_holes_out(monkeypatch):
-    monkeypatch.setattr("imgsvd.model.holes._SLAB_SAMPLES", 500)
+    monkeypatch.setattr("imgsvd.model.strips._SLAB_SAMPLES", 500)
     array = np.where(HOLE, np.nan, scene("float64"))
     counts, means, deviations = Stack(array).statistics
     np.testing.assert_array_equal(counts[:, 0], (~HOLE).sum(axis=(1, 2)))

@@ -24,7 +24,7 @@ def reopened(picture, format):
 @pytest.mark.parametrize("kind", [np.uint8, np.uint16])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 def test_other_readers_get_the_exact_pixels_from_png_and_tiff(channels, kind, monkeypatch):
-    monkeypatch.setattr(colour, "_STRIP_PIXELS", 30)
+    monkeypatch.setattr("imgsvd.model.strips._STRIP_PIXELS", 30)
     picture = Picture(DEEP[..., :channels].astype(kind).squeeze())
     from_png = pyvips.Image.pngload_buffer(image_bytes(picture, "png"), fail_on="warning").numpy()
     np.testing.assert_array_equal(from_png, picture.pixels, strict=True)

@@ -33,7 +33,7 @@ def test_tiff_compressions(compression):
 
 
 def test_strips_join_without_a_seam(monkeypatch):
-    monkeypatch.setattr(colour, "_STRIP_PIXELS", 40)
+    monkeypatch.setattr("imgsvd.model.strips._STRIP_PIXELS", 40)
     for format in ("PNG", "TIFF"):
         assert_same(read_image(saved(RGB, format, exif=turned(6))).pixels, np.rot90(RGB, -1))
 

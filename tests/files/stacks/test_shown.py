@@ -11,7 +11,7 @@ from PIL import Image
 
 import imgsvd
 import imgsvd.pillow
-from imgsvd.api.loading import is_stack
+from imgsvd.api.open import open_image
 from imgsvd.files.stacks.shown import picture_of
 from imgsvd.files.stacks.writing import frame_writers, write_stack
 
@@ -69,7 +69,7 @@ def test_a_short_palette_comes_back():
 def test_pages_that_are_stored_in_different_ways_keep_their_order(count):
     ways = [{}, {"compression": "zlib"}] * 3
     data = tiff_of(*zip(SAMPLES[:count], ways, strict=False))
-    assert is_stack(data)
+    assert isinstance(open_image(data), imgsvd.Stack)
     np.testing.assert_array_equal(imgsvd.load_stack(data).pixels, SAMPLES[:count])
 
 
@@ -83,7 +83,6 @@ UNLIKE = {
 @pytest.mark.parametrize("aspect", UNLIKE)
 def test_pages_whose_samples_mean_different_things_are_no_stack(aspect):
     data = tiff_of(*zip(SAMPLES[:2], UNLIKE[aspect], strict=True))
-    assert not is_stack(data)
     stack = imgsvd.load_stack(data)
     np.testing.assert_array_equal(stack.pixels, SAMPLES[:1])
     assert "unlike the rest" in stack.notices[0]

@@ -10,7 +10,8 @@ import tifffile
 from PIL import Image
 
 from imgsvd import Error, Stack, encode_stack, load_stack
-from imgsvd.api.loading import is_stack
+from imgsvd.api.open import open_image
+from imgsvd.api.prepare import prepared
 from imgsvd.files.stacks.carried import write_carried
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
 
@@ -74,7 +75,7 @@ SERIES = {
 @pytest.mark.parametrize(("samples", "options", "frames"), SERIES.values(), ids=SERIES)
 def test_a_series_comes_back_with_its_shape_type_and_axes(samples, options, frames):
     data = tiff_of(samples, **options)
-    assert is_stack(data)
+    assert isinstance(open_image(data), Stack)
     stack = load_stack(data)
     assert (len(stack.pixels), stack.file_bytes, stack.notices) == (frames, len(data), ())
     with tifffile.TiffFile(io.BytesIO(data)) as before, tifffile.TiffFile(written(stack)) as after:
@@ -82,7 +83,7 @@ def test_a_series_comes_back_with_its_shape_type_and_axes(samples, options, fram
         assert after.series[0].axes == before.series[0].axes
         assert (after.is_imagej, after.is_ome) == (before.is_imagej, before.is_ome)
         assert after.pages[0].photometric == before.pages[0].photometric
-        with tifffile.TiffFile(written(without_descriptions(stack))) as stripped:
+        with tifffile.TiffFile(written(prepared(stack, strip=True))) as stripped:
             np.testing.assert_array_equal(stripped.asarray(), samples, strict=True)
             assert stripped.series[0].axes == before.series[0].axes
 
@@ -128,14 +129,14 @@ def test_stripping_drops_the_georeferencing_and_keeps_the_pixel_size():
         assert after.geotiff_metadata == before.geotiff_metadata
         assert after.gdal_metadata == gdal
     assert "georeference" in stack.origin
-    with tifffile.TiffFile(written(without_descriptions(stack))) as after:
+    with tifffile.TiffFile(written(prepared(stack, strip=True))) as after:
         assert [code for code in (33550, 33922, 34735, 42112) if code in after.pages[0].tags] == [33550]
 
 
 def test_stripping_drops_the_text_and_keeps_the_axes():
     data = tiff_of(noise(2, 3, 8, 8), description="Ward 7", metadata={"axes": "TZYX", "patient": "P-19"})
     assert all(text in written(load_stack(data)).getvalue() for text in (b"Ward 7", b"P-19"))
-    file = written(without_descriptions(load_stack(data)))
+    file = written(prepared(load_stack(data), strip=True))
     assert not any(text in file.getvalue() for text in (b"Ward 7", b"P-19"))
     with tifffile.TiffFile(file) as after:
         assert after.series[0].axes == "TZYX"
@@ -186,12 +187,10 @@ def test_a_frames_name_cannot_leave_its_folder_or_replace_another():
     assert list(frame_writers(stack, "png")) == expected
 
 
-def test_pictures_are_no_stacks():
-    assert not is_stack(tiff_of(noise(8, 8)))
-    assert not is_stack(tiff_of(noise(8, 8, 4), photometric="rgb", extrasamples=[2]))
-    assert not is_stack(tiff_of(noise(8, 8, 4), photometric="separated"))
-    assert not is_stack(tiff_of(noise(8, 8, dtype=np.float32) / 255))
-    assert not is_stack(pages_of(noise(8, 8), noise(9, 8)))
+@pytest.mark.parametrize("options", [{}, {"photometric": "rgb", "extrasamples": [2]}, {"photometric": "separated"}])
+def test_a_plain_picture_is_a_stack_only_if_its_shell_is_wanted(options):
+    data = tiff_of(noise(8, 8, 4) if options else noise(8, 8), metadata=None, **options)
+    assert [isinstance(open_image(data, with_shell=wanted), Stack) for wanted in (False, True)] == [False, True]
 
 
 def huge_npy():
@@ -257,7 +256,7 @@ def test_an_entry_of_another_form_is_passed_on_and_never_used(origin):
 def test_stripping_keeps_the_pixel_size_of_ome(unit, per_centimetre):
     fields = {"axes": "CYX", "PhysicalSizeX": 0.25, "PhysicalSizeY": 0.5}
     fields |= {"PhysicalSizeXUnit": unit, "PhysicalSizeYUnit": unit}
-    stack = without_descriptions(load_stack(tiff_of(noise(2, 8, 8), ome=True, metadata=fields)))
+    stack = prepared(load_stack(tiff_of(noise(2, 8, 8), ome=True, metadata=fields)), strip=True)
     with tifffile.TiffFile(written(stack)) as after:
         assert (after.pages[0].resolution, after.pages[0].resolutionunit) == ((per_centimetre, per_centimetre / 2), 3)
 

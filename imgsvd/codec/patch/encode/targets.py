@@ -11,7 +11,7 @@ from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_FOR_ANY_PATCH
 from imgsvd.codec.search import TargetError, find_step
 from imgsvd.codec.target import check_fits, psnr_goal, size_goal
-from imgsvd.model.metrics import mse_of_pieces, psnr_from_mse
+from imgsvd.model.metrics import errors_of_pieces, psnr_from_mse
 from imgsvd.model.picture import peak
 from imgsvd.parallel import ParallelMap
 
@@ -66,7 +66,7 @@ def meet_psnr(pixels: np.ndarray, psnr: float, parallel_map: ParallelMap) -> Sec
     bounds = FINEST_FOR_ANY_PATCH, COARSEST_STEP
     step = find_step(estimated, goal.loosened(), start, bounds)
     plan = Plan(source, step, parallel_map)
-    measured = cache(lambda step: psnr_from_mse(mse_of_pieces(pixels, plan.preview(step)), peak(pixels)))
+    measured = cache(lambda step: psnr_from_mse(errors_of_pieces(pixels, plan.preview(step)).mse, peak(pixels)))
     step = find_step(measured, goal, step, bounds)
     if (reached := measured(step)) < psnr:
         raise TargetError(f"{psnr:g} dB is out of reach: the most is {math.floor(10 * reached) / 10} dB", reached)

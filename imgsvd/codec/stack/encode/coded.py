@@ -10,8 +10,8 @@ from imgsvd.codec.container import CODED_TYPES
 from imgsvd.codec.stack.scaling import MOST_SWAPS, Scaling, value_limits
 from imgsvd.codec.stack.synthesis import StackPiece
 from imgsvd.errors import Error
-from imgsvd.model.holes import slabs
 from imgsvd.model.stack import Stack, with_channels
+from imgsvd.model.strips import slabs
 
 _ONE = np.ones((1, 1))
 _SCALES_AN_OCTAVE = 16  # scales and offsets are rounded, so that those of thousands of frames pack well

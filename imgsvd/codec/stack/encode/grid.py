@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from imgsvd.model.holes import slabs
 from imgsvd.model.stack import Stack
+from imgsvd.model.strips import slabs
 
 
 def on_grid(stack: Stack, max_error: float) -> np.ndarray:

@@ -11,7 +11,6 @@ import numpy as np
 from PIL import Image
 
 from imgsvd.errors import Error
-from imgsvd.files.images.colour import strips
 from imgsvd.files.images.profiles import with_chromaticities
 from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
 from imgsvd.files.images.readers.samples import convert_cmyk, make_unsigned
@@ -20,6 +19,7 @@ from imgsvd.files.metadata.iptc import IPTC_RESOURCE, as_text
 from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
 from imgsvd.files.source import peek
 from imgsvd.model.picture import MAX_PIXELS, Metadata, Palette, check_size
+from imgsvd.model.strips import strips
 
 _BMP_FILE_HEADER, _BMP_V5_HEADER = 14, struct.Struct("<I52x4s52xII4x")
 

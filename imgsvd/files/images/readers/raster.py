@@ -36,6 +36,7 @@ class Raster:
     altered: bool = False
     rounding: tuple[float, float] = (0, 0)
     palette: Palette | None = None
+    other_bytes: int = 0  # of the file, that hold something unknown beside the picture
 
     def alter(self, samples: np.ndarray, notice: str) -> None:
         """Take samples from which the file's own cannot be had back, and say so."""

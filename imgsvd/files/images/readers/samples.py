@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from imgsvd.files.images import icc
-from imgsvd.files.images.colour import by_strips, strips, to_8_bits
+from imgsvd.files.images.colour import to_8_bits
 from imgsvd.files.images.profiles import transform_to_srgb
 from imgsvd.files.images.readers.raster import Raster, SampleError
 from imgsvd.model.picture import peak, split_alpha
+from imgsvd.model.strips import by_strips, strips
 
 _WHITE = 65535
 _SLACK = 0.4 / _WHITE  # under half a level, since filters leave values such as 1.0000001

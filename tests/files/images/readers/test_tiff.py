@@ -102,10 +102,10 @@ def test_ycbcr_is_turned_once(orientation):
 @pytest.mark.parametrize("compression", ["group3", "group4", "tiff_ccitt"])
 def test_a_fax_is_read_with_its_tall_pixels(compression):
     page = Image.fromarray(SMOOTH[..., 0] > SMOOTH[..., 1])
-    picture = read_image(saved(page, "TIFF", compression=compression, dpi=(204, 98)))
+    picture = imgsvd.load(saved(page, "TIFF", compression=compression, dpi=(204, 98)))
     assert_same(picture.pixels, np.asarray(page.convert("L")))
     assert picture.pixel_aspect == pytest.approx(98 / 204)
-    on_its_side = read_image(saved(page, "TIFF", compression=compression, dpi=(204, 98), tiffinfo={0x0112: 6}))
+    on_its_side = imgsvd.load(saved(page, "TIFF", compression=compression, dpi=(204, 98), tiffinfo={0x0112: 6}))
     assert on_its_side.pixel_aspect == pytest.approx(204 / 98)
 
 

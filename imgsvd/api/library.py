@@ -1,22 +1,19 @@
 """The library's functions that compress and decompress. Whatever they are given is converted here, once."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsvd.api.picture import PictureSubject, is_pillow
-from imgsvd.api.stack import StackSubject
+from imgsvd.api.encode import encode_image
+from imgsvd.api.prepare import checked_picture, checked_stack, is_pillow, to_stack, with_no_data
 from imgsvd.api.stack_file import StackFile
-from imgsvd.api.subject import Progress, Subject
 from imgsvd.codec.container import read_header
 from imgsvd.codec.target import Target
 from imgsvd.model.axes import array_of_stack
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack, with_channels
-
-_CONVERTED = "reading the input converted its samples, so the bound holds for the converted ones and not for its own"
+from imgsvd.parallel import Progress
 
 
 def approximate(
@@ -43,7 +40,7 @@ def approximate(
     from imgsvd.linalg.approximation import at_rank
 
     Target(rank=rank, block=block, chroma_rank=chroma_rank)
-    return at_rank(PictureSubject.of(image).image if is_pillow(image) else image, rank, block, chroma_rank)
+    return at_rank(checked_picture(image) if is_pillow(image) else image, rank, block, chroma_rank)
 
 
 def encode(
@@ -63,7 +60,7 @@ def encode(
 ) -> bytes:
     """Compress a picture. Give at most one target.
 
-    With no target, a photo is stored at quality 75, and a drawing or a 16-bit gray picture exactly.
+    With no target, a photo is stored at quality 75, and a drawing, a 16-bit picture or a TIFF's exactly.
 
     Args:
         image: A picture, a Pillow image, or a uint8 or uint16 array that is H×W or H×W×(2|3|4).
@@ -100,7 +97,7 @@ def encode(
         block=block,
         chroma_rank=chroma_rank,
     )
-    return _encode(PictureSubject.of(image), target, keep_location=keep_location, threads=threads)
+    return encode_image(checked_picture(image), target, keep_location=keep_location, threads=threads)
 
 
 def encode_stack(
@@ -155,8 +152,8 @@ def encode_stack(
     target = Target(
         quality=quality, size=size, psnr=psnr, rank=rank, max_error=max_error, lossless=lossless, rmse=rmse, noise=noise
     )
-    return _encode(
-        _stack_subject(stack, axes, no_data), target, keep_location=keep_location, threads=threads, progress=progress
+    return encode_image(
+        _as_stack(stack, axes, no_data), target, keep_location=keep_location, threads=threads, progress=progress
     )
 
 
@@ -229,19 +226,13 @@ def estimate_noise(stack: Stack | ArrayLike, *, no_data: float | None = None, ax
     """
     from imgsvd.linalg.noise import frame_noise
 
-    frames = _stack_subject(stack, axes, no_data).image
+    frames = _as_stack(stack, axes, no_data)
     noise = frame_noise(with_channels(frames.pixels), None if frames.holes is None else with_channels(frames.holes))
     return noise if frames.pixels.ndim == 4 else noise[:, 0]
 
 
-def _stack_subject(stack: Stack | ArrayLike, axes: str | None, no_data: float | None) -> StackSubject:
-    subject = StackSubject.of(stack, axes).with_no_data(no_data)
-    for notice in () if isinstance(stack, Stack) else subject.image.notices:
+def _as_stack(stack: Stack | ArrayLike, axes: str | None, no_data: float | None) -> Stack:
+    checked = to_stack(with_no_data(checked_stack(stack, axes), no_data))
+    for notice in () if isinstance(stack, Stack) else checked.notices:
         warnings.warn(notice, stacklevel=3)
-    return subject
-
-
-def _encode(subject: Subject[Any], target: Target, **options: Any) -> bytes:
-    if subject.image.altered and target.has_bound:
-        warnings.warn(_CONVERTED, stacklevel=3)
-    return subject.encode(target, **options)
+    return checked

@@ -1,0 +1,70 @@
+"""A picture or a stack to .isvd bytes. Each codec is imported only when it runs, so that a refusal comes quickly."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from imgsvd.api.prepare import Image
+from imgsvd.codec.target import Target
+from imgsvd.files.metadata import policy
+from imgsvd.files.stacks import carried
+from imgsvd.files.stacks.changes import without_hidden_colour
+from imgsvd.model.picture import Picture, as_picture
+from imgsvd.model.shell import Shell, fingerprint
+from imgsvd.model.stack import Stack
+from imgsvd.parallel import Progress
+
+_CONVERTED = "reading the input converted its samples, so the bound holds for the converted ones and not for its own"
+
+
+def decompose(image: Image, target: Target) -> Any:
+    """The SVD up to the target's rank. It serves `encode_image` for that rank and every lower one."""
+    if isinstance(image, Picture):
+        from imgsvd.codec.picture.rank import decompose_pixels
+
+        return decompose_pixels(as_picture(image).pixels, target)
+    from imgsvd.codec.stack.encode.encoder import left_vectors
+
+    return left_vectors(image, target)
+
+
+def encode_image(
+    image: Image,
+    target: Target,
+    *,
+    decomposition: Any = None,
+    keep_location: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> bytes:
+    """The .isvd file of a checked picture or stack."""
+    if image.altered and target.has_bound:
+        warnings.warn(_CONVERTED, stacklevel=3)
+    metadata = image.metadata if keep_location else policy.without_location(image.metadata)
+    if isinstance(image, Picture):
+        from imgsvd.codec.picture.encoder import encode_picture
+
+        return encode_picture(replace(image, metadata=metadata), target, decomposition, threads)
+    from imgsvd.codec.stack.encode.encoder import encode_frames, is_stored_exactly
+
+    stack = without_hidden_colour(image) if target.quality else image
+    shell = _shell_for(stack, is_stored_exactly(stack, target))
+    shell = carried.without_location(shell) if shell and not keep_location else shell
+    return encode_frames(stack.with_parts(shell, metadata), target, decomposition, threads, progress)
+
+
+def location_notice(image: Image) -> str | None:
+    """What `encode_image` drops without `keep_location`, if a user might miss it."""
+    if isinstance(image, Stack) and image.shell:
+        return None if carried.without_location(image.shell) is image.shell else policy.LOCATION_DROPPED
+    return policy.location_notice(image.metadata)
+
+
+def _shell_for(stack: Stack, is_exact: bool) -> Shell | None:
+    """As much of the shell as is still true of the samples that will be decoded."""
+    if not (shell := stack.shell):
+        return None
+    *form, checksum = fingerprint(stack.pixels)
+    if tuple(form) != shell.samples[:-1]:
+        return None
+    return shell if is_exact and checksum == shell.samples[-1] else carried.for_changed_samples(shell)
