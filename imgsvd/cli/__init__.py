@@ -40,6 +40,7 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and give its exit status. An expected failure becomes one line."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    terminal.set_quiet(False)
     if "svd" in arguments[:1]:
         arguments = import_module("imgsvd.cli.svd").shield_minus(arguments)
     try:

@@ -75,6 +75,7 @@ def compress(
     jobs: options.Jobs = None,
     force: options.Force = False,
     as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Compress images and stacks to .isvd files.
 

@@ -52,6 +52,7 @@ def decompress(
     jobs: options.Jobs = None,
     force: options.Force = False,
     as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Turn .isvd files back into ordinary images and stacks.
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from imgsvd.cli import terminal
-from imgsvd.cli.options import Force, Gray, Json
+from imgsvd.cli.options import Force, Gray, Json, Quiet
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import check_outputs, write_files
 
@@ -27,6 +27,7 @@ def explain(
     gray: Gray = False,
     force: Force = False,
     json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Make an interactive lesson on the SVD from a picture.
 

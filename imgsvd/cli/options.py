@@ -9,10 +9,14 @@ from typing import Annotated
 
 import typer
 
+from imgsvd.cli.terminal import set_quiet
 from imgsvd.errors import UsageError
 
 Force = Annotated[bool, typer.Option("--force", "-f", help="Replace outputs that exist. An input is never replaced.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as one JSON document.")]
+Quiet = Annotated[
+    bool, typer.Option("--quiet", callback=set_quiet, help="Print only errors, and notices that something was lost.")
+]
 Gray = Annotated[bool, typer.Option("--gray", help="Work on the picture's luma instead of its colours.")]
 Resize = Annotated[
     int | None,

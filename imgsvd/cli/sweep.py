@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from imgsvd.cli import terminal
-from imgsvd.cli.options import Axes, Force, Gray, Json, expand_wildcards
+from imgsvd.cli.options import Axes, Force, Gray, Json, Quiet, expand_wildcards
 from imgsvd.cli.ranks import parse_numbers, parse_ranks, parse_shares
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import check_outputs
@@ -105,6 +105,7 @@ def sweep(
     ] = None,
     force: Force = False,
     as_json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Make rank-k pictures and files, their figures and a report."""
     if "1" in ",".join(error or []).replace(" ", "").split(","):

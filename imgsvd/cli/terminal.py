@@ -16,7 +16,13 @@ FAILED, WRONG_USAGE, SKIPPED = 1, 2, 3  # exit statuses
 
 _SECONDS_BEFORE_A_BAR = 0.7  # a shorter run needs none, and is spared the import of Rich
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+_settings = {"quiet": False}
 _compiler = {"busy": False, "parts": 0}  # what every bar says of it
+
+
+def set_quiet(quiet: bool) -> None:
+    """From now on, print only errors, notices and JSON."""
+    _settings["quiet"] = quiet
 
 
 def safe(text: object) -> str:
@@ -30,12 +36,19 @@ def _is_control(letter: str) -> bool:
 
 def say(line: object = "", file: TextIO | None = None) -> None:
     """Print a line of results."""
-    print(safe(line), file=file, flush=True)
+    if not _settings["quiet"]:
+        print(safe(line), file=file, flush=True)
 
 
 def notice(message: object) -> None:
-    """Tell of something that was changed or left out."""
+    """Tell of something that was lost or changed."""
     _tell(f"note: {message}")
+
+
+def advice(message: object) -> None:
+    """Tell of something that may help, where nothing was lost."""
+    if not _settings["quiet"]:
+        notice(message)
 
 
 def error(message: object) -> None:
@@ -79,7 +92,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left
     widths = [max(map(width, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * count for count in widths])
     for line in lines:
-        print(table_line(line, widths, flush_left=range(left)))
+        say(table_line(line, widths, flush_left=range(left)))
 
 
 def table_line(cells: Sequence[object], widths: Sequence[int], flush_left: Container[int]) -> str:
@@ -145,7 +158,7 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[..., N
 
 
 def _show_bar(state: dict[str, Any], finished: threading.Event) -> None:
-    if not sys.stderr.isatty() or finished.wait(_SECONDS_BEFORE_A_BAR):
+    if _settings["quiet"] or not sys.stderr.isatty() or finished.wait(_SECONDS_BEFORE_A_BAR):
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from imgsvd.cli import terminal
-from imgsvd.cli.options import Force, Json, expand_wildcards
+from imgsvd.cli.options import Force, Json, Quiet, expand_wildcards
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.atomic import check_outputs, write_file
 
@@ -30,6 +30,7 @@ def view(
     ] = None,
     force: Force = False,
     as_json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Put .isvd files in a page that any browser opens.
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from imgsvd.cli import terminal
-from imgsvd.cli.options import Axes, Force, Json
+from imgsvd.cli.options import Axes, Force, Json, Quiet
 from imgsvd.cli.ranks import parse_share
 from imgsvd.cli.table_options import MARKS, Decimal, Encoding, SheetName
 from imgsvd.errors import UsageError
@@ -85,6 +85,7 @@ def pca(
     ] = None,
     force: Force = False,
     json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Find the principal components of a table, a folder of images or a stack.
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from imgsvd.cli import terminal
-from imgsvd.cli.options import Force, Json
+from imgsvd.cli.options import Force, Json, Quiet
 from imgsvd.cli.table_options import MARKS, Decimal, Encoding, SheetName
 from imgsvd.files.atomic import check_outputs, write_files
 from imgsvd.files.source import about
@@ -51,6 +51,7 @@ def svd(
     ] = None,
     force: Force = False,
     json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Show the SVD of a small matrix, with its rank, column space and kernel.
 
