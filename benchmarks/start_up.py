@@ -2,7 +2,7 @@
 
 python benchmarks/start_up.py PHOTO [--rounds 15]
 
-It also times the commands with the trick in imgsvd/cli/quick_start.py turned off, and a first run with no cache.
+It also times the commands without the `gc.freeze` of imgsvd/cli/process.py, and a first run with no cache.
 """
 
 import argparse
@@ -16,12 +16,7 @@ from pathlib import Path
 from common import IMGSVD, median_seconds
 
 IMPORTS = [sys.executable, "-c", "import numpy, PIL.Image, numba"]
-WITHOUT = """
-import imgsvd.cli as cli, imgsvd.cli.quick_start as tricks
-{} = lambda *_: None
-cli.main()
-"""
-TRICKS = ("tricks.skip_last_collection",)
+WITHOUT_FREEZE = "import gc, imgsvd.cli as cli; gc.freeze = lambda: None; cli.main()"
 
 
 def main() -> None:
@@ -47,9 +42,7 @@ def main() -> None:
         }
         for name, (arguments, *peers) in jobs.items():
             commands = {name: [*IMGSVD, *arguments], "the imports": IMPORTS} | {peer[0]: peer for peer in peers}
-            commands |= {
-                f"without {trick}": [sys.executable, "-c", WITHOUT.format(trick), *arguments] for trick in TRICKS
-            }
+            commands["without gc.freeze"] = [sys.executable, "-c", WITHOUT_FREEZE, *arguments]
             seconds = median_seconds(commands, options.rounds)
             own = seconds.pop(name)
             print(f"{name}: {own:.3f} s")

@@ -17,13 +17,12 @@ from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_header
 from imgsvd.errors import Error
 from imgsvd.files.images.readers.raster import Admit, SampleError, frame_index
 from imgsvd.files.images.reading import SIGNATURE_BYTES, check_not_foreign, format_of, read_image
-from imgsvd.files.sidecars import sidecar_suffixes
 from imgsvd.files.source import Source, about, length, opened, peek
 from imgsvd.files.stacks.arrays import is_npy, read_npy
 from imgsvd.files.stacks.envi import cube_files, read_envi
 from imgsvd.files.stacks.folder import frame_paths, read_folder
 from imgsvd.files.stacks.shown import as_shown, bands_of, picture_frames, picture_of
-from imgsvd.files.tree import IMAGE_SUFFIXES, is_folder
+from imgsvd.files.tree import IMAGE_SUFFIXES, is_folder, sidecar_suffixes
 from imgsvd.model.picture import check_size
 from imgsvd.model.stack import AdmitStack, Stack, check_stack_size
 

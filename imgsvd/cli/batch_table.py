@@ -13,7 +13,6 @@ from imgsvd.api.measure import Measures
 from imgsvd.batch.outcome import Outcome, Written
 from imgsvd.batch.plan import Plan
 from imgsvd.cli import terminal
-from imgsvd.cli.wording import COMES_BACK
 
 _WIDTHS = {"size": 9, "new size": 9, "share": 6, "rank": 4, "PSNR": 9, "max error": 9}
 _STATUS_WORDS = {
@@ -144,7 +143,7 @@ def _about_stack(frames: int, measures: Measures) -> Iterator[str]:
     if measures.worst_frame_rmse and frames > 1:
         yield f"the worst frame is {measures.worst_frame}, with RMSE {_figure(measures.worst_frame_rmse)}"
     if measures.comes_back:
-        yield COMES_BACK[measures.comes_back]
+        yield terminal.COMES_BACK[measures.comes_back]
 
 
 def _figure(value: float) -> str:

@@ -149,7 +149,7 @@ def _number(text: str) -> float:
 
 def _is_input(path: Path) -> bool:
     from imgsvd.files.stacks.envi import other_file
-    from imgsvd.files.tree import is_image
+    from imgsvd.files.stacks.folder import is_image
 
     suffix = path.suffix.lower()
     return suffix == ".npy" or (suffix == ".hdr" and bool(other_file(path))) or is_image(path)

@@ -21,11 +21,17 @@ class PlainHelpCommand(TyperCommand):
         return ["[OPTIONS]", *names]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        options = [option.get_help_record(ctx) for option in self.get_params(ctx) if option not in self._arguments()]
-        with formatter.section("Arguments"):
-            formatter.write_dl([(_name(one), declaration(self, one)[1].help) for one in self._arguments()])
-        with formatter.section("Options"):
-            formatter.write_dl([_plain(*option) for option in options if option])
+        """An option stands under the heading that its `rich_help_panel` names, or else under the last one."""
+        sections = {"Arguments": [(_name(one), declaration(self, one)[1].help) for one in self._arguments()]}
+        others = []
+        for option in self.get_params(ctx):
+            if option not in self._arguments() and (record := option.get_help_record(ctx)):
+                heading = getattr(option, "rich_help_panel", None)
+                (sections.setdefault(heading, []) if heading else others).append(_plain(*record))
+        sections["Other options" if len(sections) > 1 else "Options"] = others
+        for heading, lines in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(lines)
 
     def _arguments(self) -> list[Any]:
         return [parameter for parameter in self.params if parameter.param_type_name == "argument"]

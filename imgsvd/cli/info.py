@@ -11,7 +11,6 @@ from typing import Annotated, Any
 import typer
 
 from imgsvd.cli import options, terminal
-from imgsvd.cli.wording import COMES_BACK
 from imgsvd.errors import Error
 
 EXAMPLES = """
@@ -125,7 +124,7 @@ def _show(record: dict[str, Any]) -> None:
         "metadata": ", ".join(name for name, present in held.items() if present) or "none",
     }
     if record["comes_back"]:
-        facts["source"] = f"{record['source']}; {COMES_BACK[record['comes_back']]}"
+        facts["source"] = f"{record['source']}; {terminal.COMES_BACK[record['comes_back']]}"
     terminal.say(record["file"])
     width = shutil.get_terminal_size().columns
     for name, fact in facts.items():

@@ -1,5 +1,6 @@
 """The program as a process: its streams and its signals."""
 
+import gc
 import io
 import logging
 import os
@@ -10,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NoReturn
 
-from imgsvd.cli import quick_start, terminal
+from imgsvd.cli import terminal
 from imgsvd.files.atomic import abandon_writes
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -30,7 +31,7 @@ def run_as_program(command: Callable[[], int]) -> NoReturn:
         sys.stdout.flush()
     except OSError:  # reported already, and Python would report it again as it exits
         os._exit(terminal.FAILED)
-    quick_start.skip_last_collection()
+    gc.freeze()  # saves time: as it exits, Python would search all that was imported for garbage
     sys.exit(running.result())
 
 

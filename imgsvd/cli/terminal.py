@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shutil
 import sys
 import textwrap
@@ -13,6 +14,11 @@ from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 FAILED, WRONG_USAGE, SKIPPED = 1, 2, 3  # exit statuses
+COMES_BACK = {
+    "same bytes": "it will come back byte for byte",
+    "same values": "it will come back with the same pages, types, values and tags, but other bytes",
+    "same tags": "it will come back as the same file, with the samples as they are decoded",
+}
 
 _SECONDS_BEFORE_A_BAR = 0.7  # a shorter run needs none, and is spared the import of Rich
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -58,11 +64,16 @@ def error(message: object) -> None:
 
 def _tell(message: str) -> None:
     """One line for a script. A terminal would break it in mid-number, so there it is broken at spaces."""
-    lines = [safe(message)]
+    lines = [safe(_without_python_names(message))]
     if sys.stderr.isatty():
         columns = shutil.get_terminal_size().columns
         lines = textwrap.wrap(lines[0], columns, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
     print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
+def _without_python_names(message: str) -> str:
+    """The library names an option in both ways, as "--rmse (rmse=)". A terminal needs only the first."""
+    return re.sub(r"(-[a-z][a-z-]*) \(\w+=\)", r"\1", message)
 
 
 def interrupted() -> None:
@@ -118,13 +129,15 @@ def print_json(document: object, file: TextIO | None = None) -> None:
     print(json.dumps(_plain(document), indent=2, allow_nan=False), file=file)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, name: object = None) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _plain(item, key) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_plain(item, name) for item in value]
+    if isinstance(value, str) and name in ("error", "message", "notices"):
+        return _without_python_names(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return os.fspath(value) if isinstance(value, os.PathLike) else value

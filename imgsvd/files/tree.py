@@ -5,9 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from imgsvd.errors import Error
-from imgsvd.files.source import opened, peek
-
 IMAGE_SUFFIXES = {
     *(".apng", ".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg", ".jpg", ".mpo", ".pbm", ".pgm", ".png", ".pnm"),
     *(".ppm", ".tif", ".tiff", ".webp"),
@@ -40,14 +37,10 @@ def is_folder(name: str | os.PathLike[str]) -> bool:
     return os.path.isdir(name)  # noqa: PTH112
 
 
-def is_image(path: Path) -> bool:
-    """Whether a file is named as an image, so that a broken one is reported, or else starts like one."""
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        return True
-    from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of  # with all the readers, which few runs need
-
-    try:
-        with opened(path) as file:
-            return format_of(peek(file, SIGNATURE_BYTES)) is not None
-    except Error:
-        return False
+def sidecar_suffixes(path: Path) -> list[str]:
+    """The suffixes of those that this image has, such as ".tfw" for a TIFF's world file."""
+    own = path.suffix
+    names = {suffix: f"{path}{suffix}" for suffix in (".aux.xml", ".msk")}
+    for world in (f"{own[:2]}{own[-1]}w", f"{own}w", ".wld") if own else ():
+        names[world] = str(path.with_suffix(world.upper() if own.isupper() else world))
+    return [suffix for suffix, name in names.items() if os.path.isfile(name)]  # noqa: PTH113 (a name may be too long)

@@ -19,7 +19,8 @@ from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.policy import pixel_aspect, stripped
 from imgsvd.files.source import about, opened, peek
 from imgsvd.files.stacks.arrays import is_npy
-from imgsvd.files.tree import IMAGE_SUFFIXES, files_under, is_image
+from imgsvd.files.stacks.folder import is_image
+from imgsvd.files.tree import IMAGE_SUFFIXES, files_under
 from imgsvd.model.picture import Metadata, Picture, as_picture, peak, split_alpha
 from imgsvd.model.stack import Stack
 from imgsvd.pca_report.tables.columns import listed

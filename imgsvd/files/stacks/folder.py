@@ -12,7 +12,7 @@ from imgsvd.errors import Error
 from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of, read_image
 from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.source import opened, peek
-from imgsvd.files.tree import is_image, natural_key
+from imgsvd.files.tree import IMAGE_SUFFIXES, natural_key
 from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Palette, join_alpha, peak, split_alpha
 from imgsvd.model.shell import Shell
@@ -24,6 +24,17 @@ _LOST_INDICES = (
     "a palette has one colour twice, and a stack keeps only the colours; compress the folder with -r instead"
 )
 _SHARED = ("page", "colormap", "tags", "resolution", "exact_only")  # entries that say what samples mean
+
+
+def is_image(path: Path) -> bool:
+    """Whether a file is named as an image, so that a broken one is reported, or else starts like one."""
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return True
+    try:
+        with opened(path) as file:
+            return format_of(peek(file, SIGNATURE_BYTES)) is not None
+    except Error:
+        return False
 
 
 def frame_paths(folder: Path) -> list[Path]:
