@@ -1,6 +1,6 @@
-"""A fork waits while another thread imports or compiles. The child would inherit its locks, and no one to release them.
+"""A fork waits while another thread imports or compiles, or else the child would inherit locks that are never released.
 
-The package imports and compiles its parts on first use, so that is what a thread does during its first encode.
+The package imports and compiles its parts on first use, so any thread may be doing that during its first encode.
 """
 
 # These two take locks of their own at a fork. Imported first, they do so only when the wait below is over.

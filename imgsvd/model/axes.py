@@ -17,7 +17,7 @@ _MUCH_SIMPLER = 4
 
 
 def stack_of_array(values: ArrayLike, axes: str | None = None) -> Stack:
-    """The array's frames. Unless they are the array as it stands, the origin says how to get that back.
+    """The array's frames. If the array has another shape than they have, the origin records it.
 
     Example:
         >>> stack = stack_of_array(np.zeros((4, 5, 6)), "YXC")
@@ -92,7 +92,7 @@ _BANDS_LAST = (
 
 
 def _has_bands_last(array: np.ndarray) -> bool:
-    """Whether the last axis is plainly spectral: it is very short, or far fewer components explain it."""
+    """Whether the last axis plainly holds bands: it is very short, or the rank along it is far lower."""
     if array.ndim < 3 or min(array.shape[-3:-1]) <= _FEW_BANDS or (array.ndim > 3 and array.shape[-1] == 3):
         return False
     if array.shape[-1] <= _FEW_BANDS:

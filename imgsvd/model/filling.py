@@ -1,4 +1,4 @@
-"""Values for a stack's holes that cost next to nothing to code, and that do not bend its SVD.
+"""Values for a stack's holes that take very few bytes, and that change its SVD as little as possible.
 
 A hole in every frame gets the smooth values from around it. A hole in only some, such as a cloud, gets what the other
 frames predict for it, by iterated low-rank approximation (soft imputation). Frames are N×H×W×C here.
@@ -11,8 +11,8 @@ import numpy as np
 
 from imgsvd.model.transparent import spread
 
-_TILE, _MOST_FRAMES = 256, 128  # are filled together, which bounds the memory
-_SAMPLED_PIXELS = 4096
+_TILE, _MOST_FRAMES = 256, 128  # so much is filled at one time, which bounds the memory
+_SUBSET_PIXELS = 4096
 _THRESHOLDS = 0.5 ** np.arange(2, 26, 2)  # shares of the first eigenvalue: weaker components join in step by step
 
 
@@ -55,7 +55,7 @@ def _filled_planes(planes: np.ndarray, missing: np.ndarray) -> np.ndarray:
 
 
 def _smoothed(planes: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """The other samples of each plane run on smoothly into the missing ones."""
+    """Continue each plane's known samples smoothly into its missing ones."""
     if len(holed := np.flatnonzero(missing.any(axis=(1, 2)))):
         counts = np.moveaxis(~missing[holed], 0, 2).astype(np.float32)
         planes[holed] = np.moveaxis(spread(np.moveaxis(planes[holed], 0, 2) * counts, counts), 2, 0)
@@ -66,19 +66,19 @@ def _predicted(planes: np.ndarray, missing: np.ndarray, everywhere: np.ndarray) 
     """Each hole gets what the other planes predict, plus the smooth part of what they get wrong around it."""
     matrix, unknown = planes.reshape(len(planes), -1), (missing & ~everywhere).reshape(len(planes), -1)
     usable, columns = np.flatnonzero(~everywhere), np.flatnonzero(unknown.any(axis=0))
-    sampled = usable[:: math.ceil(len(usable) / _SAMPLED_PIXELS)]
-    part, unknown, sample, sample_unknown = (
+    chosen = usable[:: math.ceil(len(usable) / _SUBSET_PIXELS)]
+    part, unknown, subset, subset_unknown = (
         matrix[:, columns],
         unknown[:, columns],
-        matrix[:, sampled],
-        unknown[:, sampled],
+        matrix[:, chosen],
+        unknown[:, chosen],
     )
     for threshold in _THRESHOLDS:
-        centre = sample.mean(axis=1, keepdims=True)
-        energies, vectors = np.linalg.eigh((sample - centre).astype(np.float64) @ (sample - centre).T)
+        centre = subset.mean(axis=1, keepdims=True)
+        energies, vectors = np.linalg.eigh((subset - centre).astype(np.float64) @ (subset - centre).T)
         softened = energies.clip(0) + threshold * energies[-1] + 1e-30
         shrinking = ((vectors * energies.clip(0) / softened) @ vectors.T).astype(np.float32)
-        for values, wanted in [(part, unknown), (sample, sample_unknown)] * 2:
+        for values, wanted in [(part, unknown), (subset, subset_unknown)] * 2:
             np.copyto(values, shrinking @ (values - centre) + centre, where=wanted)
     matrix[:, columns] = part
 

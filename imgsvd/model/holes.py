@@ -20,7 +20,7 @@ class Survey(NamedTuple):
     no_data: list[Any]  # the finite values that mark a hole, whether or not any sample has them
     lowest: float  # of the valid samples, as is the next; both 0 if there are none
     highest: float
-    has_few_values: bool  # three at most, so that a mark cannot be told from the data
+    has_few_values: bool  # three at most, as in a mask, so that no value can be guessed to mark holes
 
 
 def survey(frames: np.ndarray, declared: Iterable[Any], mask: np.ndarray | None, guess: bool = True) -> Survey:
@@ -66,7 +66,7 @@ def parse_no_data(text: str) -> list[float]:
 
 
 def as_samples(values: Iterable[Any], dtype: np.dtype) -> list[Any]:
-    """Those of the values that a finite sample of this type can have, rounded as it would be."""
+    """The values that a finite sample of this type can have, each rounded as that type would round it."""
     numbers: list[Any] = [value for value in values if isinstance(value, Real)]
     numbers = [value for value in numbers if abs(value) <= sys.float_info.max]  # a whole number may be beyond it
     if dtype.kind == "f":
@@ -85,7 +85,7 @@ def _is_repeated(frames: np.ndarray, value: Any) -> bool:
 
 
 def _ends(frames: np.ndarray, no_data: list[Any], mask: np.ndarray | None) -> list[Any]:
-    """The two lowest and the two highest values of the valid samples, rising and without repeats."""
+    """The two lowest and the two highest values of the valid samples, in order and without repeats."""
     ends: list[Any] = []
     for slab in slabs(frames.shape):
         samples = frames[slab].view(np.uint8) if frames.dtype == bool else frames[slab]

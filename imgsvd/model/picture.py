@@ -53,7 +53,7 @@ class Palette(NamedTuple):
         return cls(entries, order.take(np.searchsorted(keys[order], wanted), mode="clip"))
 
     def gives(self, pixels: np.ndarray) -> bool:
-        """Whether it still stands for these pixels. They may have been changed since it was read."""
+        """Whether it still gives these pixels. They may have been changed since it was read."""
         colours = np.atleast_3d(pixels)
         if (colours.shape, colours.dtype) != ((*self.indices.shape, self.entries.shape[1]), np.uint8):
             return False

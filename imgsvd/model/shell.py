@@ -25,7 +25,7 @@ class FileShell:
     """One file with its samples cut out. It has no name, and so cannot say where it is to be written."""
 
     length: int
-    cuts: list[Span]  # rising, and apart
+    cuts: list[Span]  # where the samples lay, in order and not touching
     data: bytes  # all that lies between the cuts
     layout: dict[str, Any]  # where the samples go, and how they are packed; docs/format.md has the entries
     sha256: str | None  # of the whole file, if the samples give it back byte for byte
@@ -59,7 +59,7 @@ class FileShell:
                 yield slice(used + low - first, used + high - first), slice(low - start, high - start)
 
     def check_span(self, start: int, count: int) -> int:
-        """Give `start`, if these bytes lie within the file. A layout may have been made by anyone."""
+        """Give `start`, if these bytes lie within the file. The layout is untrusted input."""
         if not 0 <= start <= self.length - count:
             raise ValueError("its shell points outside the file")
         return start
@@ -130,7 +130,7 @@ def fingerprint(pixels: np.ndarray) -> tuple[Any, ...]:
 
 
 def most_cut_bytes(sample_bytes: int) -> int:
-    """What samples may come to with their padding and overviews, so that a small file cannot fill a disk."""
+    """The most that samples may take with their padding and overviews, so that a small file cannot fill a disk."""
     return _PADDING * sample_bytes + _SPARE_BYTES
 
 
@@ -141,7 +141,7 @@ def check_shell_size(size: int) -> None:
 
 
 def merge_spans(spans: Iterable[Span]) -> list[Span]:
-    """The same bytes, as spans that rise and do not touch.
+    """The same bytes, as spans that are in order and do not touch.
 
     Example:
         >>> merge_spans([(8, 9), (0, 4), (2, 6), (7, 7)])

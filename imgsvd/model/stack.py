@@ -86,7 +86,7 @@ class Stack:
         """True for each sample that is NaN or infinite, masked, or a no-data value. None if there is none."""
         holes = np.zeros(self._frames.shape, bool)
         for slab in slabs(holes.shape):
-            if (found := self._holes_in(slab)).any():  # memory that is never written is never taken
+            if (found := self._holes_in(slab)).any():  # the system gives no memory to zeros that are never written
                 holes[slab] = found
         return holes.reshape(self.pixels.shape) if holes.any() else None
 
@@ -102,7 +102,7 @@ class Stack:
     def survey(self) -> Survey:
         """The no-data values, and the range of the valid samples."""
         mask = self._whole_mask
-        if self.exact_frames.any():  # their on and off say nothing of the data's range
+        if self.exact_frames.any():  # transparency is no data, so it counts in no range
             left_out = self.exact_frames[:, None, None, None]
             mask = np.broadcast_to(
                 left_out if self.mask is None else left_out | with_channels(self.mask), self._frames.shape
@@ -146,7 +146,7 @@ class Stack:
         return Statistics(totals, middle + self.peak * centres, self.peak * np.sqrt(squares / np.maximum(totals, 1)))
 
     def with_parts(self, shell: Shell | None, metadata: Metadata) -> "Stack":
-        """The same samples, and whatever has been found out about them so far."""
+        """Like `replace`, but it keeps the cached properties, which depend only on the samples."""
         stack = copy.copy(self)
         vars(stack).update(shell=shell, metadata=metadata)
         return stack

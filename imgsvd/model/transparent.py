@@ -7,17 +7,17 @@ import numpy as np
 
 _TILE = 512  # each tile is filled on its own, which bounds the memory
 
-_filled: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()  # the results that are still in use, by `id`
+_filled: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()  # by `id`, so that none is filled twice
 
 
 def fill_hidden(pixels: np.ndarray) -> np.ndarray:
-    """Let the visible colours run on smoothly into the hidden pixels, which is also what is cheapest to code.
+    """Continue the visible colours smoothly into the transparent pixels. That also takes the fewest bytes.
 
     Args:
         pixels: H×W or H×W×(2|3|4). The last of 2 or 4 channels is alpha.
 
     Returns:
-        The same array if it hides nothing or is itself a result. Otherwise a copy, read-only so that it stays filled.
+        The same array if no pixel is transparent, or if it was filled before. Otherwise a read-only copy.
 
     Example:
         >>> fill_hidden(np.array([[[40, 255], [99, 0]]], np.uint8)).tolist()
@@ -41,7 +41,7 @@ def fill_hidden(pixels: np.ndarray) -> np.ndarray:
 
 
 def spread(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The mean where there is a count, and elsewhere what a picture of half the size has there.
+    """The mean, sums ÷ counts. Where the count is 0, the value comes from the same picture at half the size.
 
     Both are H×W×…, and the sums are 0 wherever the counts are.
     """
