@@ -19,8 +19,8 @@ from PIL import Image
 
 import imgsvd
 from imgsvd.codec.container import Header, write_file
-from imgsvd.codec.patch.encode.plan import Plan
-from imgsvd.codec.patch.encode.source import Source
+from imgsvd.codec.patch.encode.encoding import Encoding
+from imgsvd.codec.patch.encode.planes import PicturePlanes
 from imgsvd.model.metrics import psnr
 from imgsvd.parallel import thread_pool
 
@@ -88,7 +88,7 @@ def at_step(pixels: np.ndarray, step: float) -> tuple[float, int]:
     """The PSNR and the bytes of a real file with this step."""
     height, width, channels = pixels.shape
     with thread_pool(None) as parallel_map:
-        sections = Plan(Source(pixels, for_the_eye=False), step, parallel_map).sections(step)
+        sections = Encoding(PicturePlanes(pixels, for_the_eye=False), step, parallel_map).sections(step)
     file = write_file(Header("patch", "cosine", channels, 8, width, height, 0), sections)
     return psnr(pixels, imgsvd.decode(file)), len(file)
 

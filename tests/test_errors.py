@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from imgsvd.codec.search import TargetError
+from imgsvd.codec.target import TargetError
 from imgsvd.errors import DamagedFileError, Error, NewerFileError, UsageError
 from imgsvd.files.source import about
 

@@ -21,9 +21,17 @@ from numba import njit, types  # noqa: E402
 from numba.extending import intrinsic  # noqa: E402
 
 from imgsvd.codec.jit.kernels import inner  # noqa: E402
-from imgsvd.codec.patch import lanes, network  # noqa: E402
-from imgsvd.codec.patch.lanes import FEATURE_VALUES, MOST_ACTIVE, UNITS, WEIGHT_SHIFT  # noqa: E402
-from imgsvd.codec.patch.network import KINDS, MOST_ODDS, OUTPUTS, SLOTS  # noqa: E402
+from imgsvd.codec.patch import network  # noqa: E402
+from imgsvd.codec.patch.network import (  # noqa: E402  # noqa: E402
+    FEATURE_VALUES,
+    KINDS,
+    MOST_ACTIVE,
+    MOST_ODDS,
+    OUTPUTS,
+    SLOTS,
+    UNITS,
+    WEIGHT_SHIFT,
+)
 
 # Each photo is encoded once for each: whether for the eye, and the range of the step.
 RUNS = [(False, 1, 8), (False, 6, 14), (False, 10, 24), (False, 20, 70), (False, 70, 1000), (False, 1000, 20_000)]
@@ -83,21 +91,26 @@ def varied(path: Path, random: np.random.Generator) -> np.ndarray:
 
 def collect(paths: list[Path]) -> np.ndarray:
     """Every decision that the encoder codes for the photos."""
-    lanes.activate, network.code_decision = note_features, note_decision
+    network.activate, network.code_decision = note_features, note_decision
     from imgsvd.codec.chunks import split_chunks
     from imgsvd.codec.patch import coefficients
-    from imgsvd.codec.patch.encode.plan import Estimator, Plan
-    from imgsvd.codec.patch.encode.source import Source
+    from imgsvd.codec.patch.encode.encoding import Encoding, Estimator
+    from imgsvd.codec.patch.encode.planes import PicturePlanes
     from imgsvd.parallel import in_turn
 
     network.code_raw = coefficients.code_raw = skip_raw
-    Plan._choose_patches = Estimator._choose_patches  # a coder that only records cannot price shapes
+    Encoding._choose_patches = Estimator._choose_patches  # a coder that only records cannot price shapes
     random = np.random.default_rng(0)
     records = []
     for path in paths:
         for for_the_eye, finest, coarsest in RUNS:
-            source, step = Source(varied(path, random), for_the_eye), finest * (coarsest / finest) ** random.random()
-            streams = split_chunks(memoryview(Plan(source, step, in_turn).sections(step)["patches"]), len(source.tiles))
+            picture, step = (
+                PicturePlanes(varied(path, random), for_the_eye),
+                finest * (coarsest / finest) ** random.random(),
+            )
+            streams = split_chunks(
+                memoryview(Encoding(picture, step, in_turn).sections(step)["patches"]), len(picture.tiles)
+            )
             records += [np.frombuffer(stream[:-1], np.uint8).reshape(-1, RECORD) for stream in streams]
     return np.concatenate(records)
 

@@ -135,7 +135,7 @@ def _rank_image(picture: Image, target: Target, format: str, keep_location: bool
 
 def _kind(image: Image, data: bytes) -> str:
     """What an input was taken for, when no target was given."""
-    from imgsvd.codec.picture.defaults import kind_of
+    from imgsvd.codec.picture.encoder import kind_of
 
     if read_header(data).layout == "patch":
         return "photo"

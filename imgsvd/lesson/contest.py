@@ -8,8 +8,7 @@ import numpy as np
 
 from imgsvd.api.encode import encode_image
 from imgsvd.api.library import decode, encode
-from imgsvd.codec.search import TargetError
-from imgsvd.codec.target import Target
+from imgsvd.codec.target import Target, TargetError
 from imgsvd.lesson.spectrum import Rung
 from imgsvd.linalg.svd import Factors
 from imgsvd.model.metrics import psnr

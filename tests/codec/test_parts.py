@@ -17,17 +17,16 @@ from imgsvd.codec.cosine import from_cosine, to_cosine
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 from imgsvd.codec.patch.bases import DCT_BASES, read_bases
 from imgsvd.codec.patch.encode.analysis import analyse
+from imgsvd.codec.patch.encode.encoding import Encoding, Estimator
 from imgsvd.codec.patch.encode.partition import choose_patches
-from imgsvd.codec.patch.encode.plan import Estimator, Plan
+from imgsvd.codec.patch.encode.planes import PicturePlanes
 from imgsvd.codec.patch.encode.restoration_fit import moments
-from imgsvd.codec.patch.encode.source import Source
 from imgsvd.codec.patch.geometry import CELL, COLUMNS, LEFT, SIDES, TALL, TOP, WIDE
 from imgsvd.codec.patch.lapping import lap_patches
-from imgsvd.codec.patch.restoration import gates
+from imgsvd.codec.patch.restoration import COLOUR_TERMS, FIRST_TERMS, enlarged, gates, term_values
 from imgsvd.codec.patch.syntax import patch_bits, write_tile
 from imgsvd.codec.patch.synthesis import synthesise
-from imgsvd.codec.patch.terms import COLOUR_TERMS, FIRST_TERMS, enlarged, term_values
-from imgsvd.codec.search import Goal, find_step
+from imgsvd.codec.target import Goal, find_step
 from imgsvd.parallel import in_turn
 
 
@@ -75,7 +74,9 @@ def test_any_stored_bases_are_orthonormal_and_keep_the_constant(random):
 
 @pytest.fixture
 def photo():
-    return Source(imgsvd.load(Path(__file__).parents[2] / "sample_images" / "chelsea.png").pixels, for_the_eye=False)
+    return PicturePlanes(
+        imgsvd.load(Path(__file__).parents[2] / "sample_images" / "chelsea.png").pixels, for_the_eye=False
+    )
 
 
 def test_the_patches_bits_add_up_to_their_stream(photo):
@@ -88,7 +89,7 @@ def test_the_patches_bits_add_up_to_their_stream(photo):
 
 
 def test_shapes_tried_with_the_real_coder_cost_less_than_guessed_ones(photo):
-    guessed, tried = Estimator(photo, 8, in_turn), Plan(photo, 8, in_turn)
+    guessed, tried = Estimator(photo, 8, in_turn), Encoding(photo, 8, in_turn)
     tried._restoration[:] = 0  # so that only the shapes differ
     samples = 3 * math.prod(photo.size)
     costs = [8 * one.estimate_bytes() + samples * one.estimate_mse() / (0.35 * 8**2) for one in (guessed, tried)]
@@ -98,10 +99,10 @@ def test_shapes_tried_with_the_real_coder_cost_less_than_guessed_ones(photo):
 def test_patches_cover_a_plane_once_and_are_small_only_at_an_edge():
     pixels = np.zeros((136, 200), np.uint8)
     pixels[20:23, 20:23] = 255
-    source = Source(pixels, for_the_eye=False)
-    plane = source.planes(source.tiles[0])[0]
+    picture = PicturePlanes(pixels, for_the_eye=False)
+    plane = picture.planes(picture.tiles[0])[0]
     cover, areas = np.zeros(plane.shape, int), np.zeros(plane.shape, int)
-    for top, left, tall, wide in choose_patches(plane, source.coarseness(plane, 4), source.settings(4))[
+    for top, left, tall, wide in choose_patches(plane, picture.coarseness(plane, 4), picture.settings(4))[
         :, [TOP, LEFT, TALL, WIDE]
     ]:
         cover[top : top + (8 << tall), left : left + (8 << wide)] += 1
@@ -112,7 +113,7 @@ def test_patches_cover_a_plane_once_and_are_small_only_at_an_edge():
 
 @pytest.mark.parametrize("shape", [(8, 8), (72, 120), (184, 64)])
 def test_a_plain_plane_gets_the_fewest_patches_that_fit(shape):
-    settings = Source(np.zeros((8, 8), np.uint8), for_the_eye=True).settings(4)
+    settings = PicturePlanes(np.zeros((8, 8), np.uint8), for_the_eye=True).settings(4)
     patches = choose_patches(np.zeros(shape, np.float32), np.zeros((shape[0] // 8, shape[1] // 8)), settings)
     assert len(patches) == {(8, 8): 1, (72, 120): 1 + 1 + 2 + 4 + 8, (184, 64): 2 + 1 + 2 + 4}[shape]
     assert (64 << patches[:, TALL] + patches[:, WIDE]).sum() == shape[0] * shape[1]
@@ -121,7 +122,7 @@ def test_a_plain_plane_gets_the_fewest_patches_that_fit(shape):
 def test_one_cover_for_several_planes_serves_the_edges_of_each():
     planes = np.zeros((2, 64, 128), np.float32)
     planes[0, 18:21, 18:21] = planes[1, 42:45, 98:101] = 200
-    settings = Source(np.zeros((8, 8), np.uint8), for_the_eye=False).settings(4)
+    settings = PicturePlanes(np.zeros((8, 8), np.uint8), for_the_eye=False).settings(4)
     patches = choose_patches(planes, np.zeros((8, 16), np.float32), settings)[:, [TOP, LEFT, TALL, WIDE]].tolist()
     assert [16, 16, 0, 0] in patches
     assert [40, 96, 0, 0] in patches
@@ -141,11 +142,11 @@ def test_the_filters_equations_are_those_of_its_gated_terms(random):
 
 def test_an_error_on_one_side_of_a_border_is_offset_on_the_other(random):
     """Undoing the lapping shrinks differences across a border, so that is where the error should lie."""
-    source = Source(random.integers(0, 256, (256, 256), np.uint8), for_the_eye=False)
-    tile, settings = source.tiles[0], source.settings(4)
+    picture = PicturePlanes(random.integers(0, 256, (256, 256), np.uint8), for_the_eye=False)
+    tile, settings = picture.tiles[0], picture.settings(4)
     patches = np.zeros((1024, COLUMNS), np.int64)
     patches[:, [TOP, LEFT]] = CELL * np.indices((32, 32)).reshape(2, -1).T
-    planes = source.planes(tile)
+    planes = picture.planes(tile)
     errors = synthesise(analyse(planes.copy(), patches, settings), tile, settings, DCT_BASES) - planes
     lap_patches(errors, settings.lapping, patches)
     above, below = errors[0, 7:-1:8].ravel(), errors[0, 8::8].ravel()
@@ -153,8 +154,8 @@ def test_an_error_on_one_side_of_a_border_is_offset_on_the_other(random):
 
 
 def test_lapping_is_undone(random):
-    source = Source(random.integers(0, 256, (64, 128), np.uint8), for_the_eye=False)
-    settings, planes = source.settings(4), source.planes(source.tiles[0])
+    picture = PicturePlanes(random.integers(0, 256, (64, 128), np.uint8), for_the_eye=False)
+    settings, planes = picture.settings(4), picture.planes(picture.tiles[0])
     patches = np.array([[top, left, 0, 1] for top in range(0, 64, 8) for left in range(0, 128, 16)])
     lapped = planes.copy()
     lap_patches(lapped, settings.lapping, patches)

@@ -8,7 +8,7 @@ import numpy as np
 
 from imgsvd.codec.chunks import chunks_after, split_chunks
 from imgsvd.codec.container import Header
-from imgsvd.codec.exact.plan import choose_settings
+from imgsvd.codec.exact.choices import choose_settings
 from imgsvd.codec.exact.settings import Settings, read_bound, read_method, read_settings, write_settings
 from imgsvd.codec.exact.streams import read_block, write_block
 from imgsvd.errors import DamagedFileError

@@ -1,15 +1,23 @@
-"""Machine code on disk. An entry that is missing, damaged or cannot be written only costs a compilation."""
+"""Machine code on disk. An entry that is missing, damaged or cannot be written only costs a compilation.
 
+An entry is named by a hash of its function as it is in memory, with all that it refers to. The source on disk will
+not do: a package can be upgraded while a notebook still holds its old code.
+"""
+
+import hashlib
 import os
 import re
 import sys
 import zlib
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from imgsvd.codec.jit.fingerprint import fingerprint
+import numpy as np
+
 from imgsvd.codec.jit.native import MachineCode, machine
 
 _JIT = Path(__file__).parent
@@ -20,9 +28,9 @@ def _compiler_source() -> list[bytes]:
     return [path.read_bytes() for path in sorted(_JIT.glob("*.py"))]
 
 
-# A warm run does not import the compiler, so that alone is known by its source.
+# A run that finds its code in the cache never imports the compiler, so the compiler is identified by its source.
 _COMPILER_AT_IMPORT = _compiler_source()
-_COMPILER = fingerprint(_COMPILER_AT_IMPORT)
+_COMPILER = hashlib.sha256(b"".join(_COMPILER_AT_IMPORT)).digest()
 
 
 def cache_name(function: Callable[..., Any], signature: Hashable) -> str:
@@ -67,3 +75,47 @@ def _folders() -> Iterator[Path]:
 
 def _checksum(entry: bytes) -> bytes:
     return b"%08x" % zlib.crc32(entry)
+
+
+def fingerprint(*values: Any) -> str:
+    return hashlib.sha256(repr(_describe(values, (), set())).encode()).hexdigest()[:20]
+
+
+def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Any:
+    """Something whose repr changes if the value does, for a function whose code mentions `names`."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    if isinstance(value, dict):
+        return _describe(list(value.items()), names, seen)
+    if isinstance(value, tuple | list):
+        return getattr(value, "_fields", ()), [_describe(item, names, seen) for item in value]
+    if isinstance(value, partial):
+        return _describe((value.func, value.args, value.keywords), names, seen)
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_varnames, _describe(value.co_consts, names, seen)
+    if not (callable(value) or isinstance(value, ModuleType)) or not hasattr(value, "__name__"):
+        return value
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    title = home, getattr(value, "__qualname__", value.__name__)
+    key = id(value), () if isinstance(value, FunctionType) else names
+    if key in seen or not home or home.partition(".")[0] in ("builtins", "numpy"):
+        return title
+    seen.add(key)
+    if isinstance(value, FunctionType):
+        names = tuple(_names(value.__code__))
+        closure = [cell.cell_contents for cell in value.__closure__ or ()]
+        parts = value.__code__, value.__defaults__, vars(value), closure, _mentioned(value.__globals__, names)
+        return title, _describe(parts, names, seen)
+    return title, _describe(_mentioned(getattr(value, "__dict__", {}), (*names, "_fields")), names, seen)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that some code mentions."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _mentioned(namespace: Any, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: namespace[name] for name in names if name in namespace}

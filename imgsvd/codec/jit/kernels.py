@@ -24,7 +24,7 @@ Runner = Callable[[tuple[Any, ...], list[Any]], Any]  # takes a kernel's argumen
 widen: Callable[[Any], int] = cast(Any, np.int64)
 
 _log = logging.getLogger(__name__)
-_unregistered: list[Callable[..., Any]] = []  # what the compiler must be told of before it next compiles
+_unregistered: list[Callable[..., Any]] = []  # functions to register with Numba before it next compiles
 
 
 def kernel(function: Function) -> Function:
@@ -98,7 +98,7 @@ def _runner(function: Callable[..., Any], signature: Hashable, arguments: tuple[
 
 @contextmanager
 def _compiling(function: Callable[..., Any]) -> Iterator[Any]:
-    """Gives the compiler, told of every function. The log's `compiling` says when it starts and ends."""
+    """Gives the compiler, with every function registered. The log's `compiling` says when it starts and ends."""
     _tell_once("compiling the parts of the codec that this job is the first to use; that takes some seconds")
     _log.debug("compiling %s", function.__name__, extra={"compiling": True})
     try:

@@ -28,7 +28,7 @@ def machine() -> str:
 
 
 def flatten(argument: Any, values: list[Any]) -> Hashable:
-    """Add an argument to `values` as Numba's calling convention passes it, and give what its type is known by."""
+    """Add an argument to `values` as Numba's calling convention passes it, and return a key for its type."""
     if isinstance(argument, np.ndarray):
         memory_owners = 0, 0  # only code that allocates looks at them
         values += *memory_owners, argument.size, argument.itemsize, argument.ctypes.data

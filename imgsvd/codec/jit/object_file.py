@@ -1,7 +1,7 @@
-"""A kernel as one object file. This leans on private names of Numba's, and tests/codec/jit fails if they change.
+"""A kernel as one object file. This relies on private names of Numba's, and tests/codec/jit fails if they change.
 
 Numba optimises each function and makes machine code for it, then does both again inside each of its callers. Here
-every function is left as a draft, and the kernel is optimised once, with all the drafts linked into it.
+every function is left as an unoptimised *draft*, and the kernel is optimised once, with all the drafts linked into it.
 """
 
 from collections.abc import Callable, Iterator
@@ -61,7 +61,7 @@ def _remembered_call_type(function: Any, context: Any, arguments: Any, named: An
 
 @contextmanager
 def _drafting() -> Iterator[None]:
-    cpu_target.target_context.refresh()  # the first call compiles Numba's runtime, which must be no draft
+    cpu_target.target_context.refresh()  # the first call compiles Numba's runtime, which needs real machine code
     with ExitStack() as undo:
         for owner, name, replacement in [
             (JITCPUCodegen, "_library_class", _Draft),

@@ -5,9 +5,23 @@ import numpy as np
 from imgsvd.codec.entropy.range_coder import Coder, code_raw
 from imgsvd.codec.jit.kernels import inner, subroutine, widen
 from imgsvd.codec.patch.geometry import BAND, BLOCK, COLUMN, DIAGONAL, ROW, SCAN, SCAN_START
-from imgsvd.codec.patch.lanes import activate
-from imgsvd.codec.patch.network import MAGNITUDE, MORE, Network, code_decision, code_number, grade, signed_grade
-from imgsvd.codec.patch.trellis_states import NEXT_STATE
+from imgsvd.codec.patch.network import (
+    MAGNITUDE,
+    MORE,
+    Network,
+    activate,
+    code_decision,
+    code_number,
+    grade,
+    signed_grade,
+)
+
+STATES = 8  # of trellis-coded quantisation; they say which of two quantisers a level belongs to
+# NEXT_STATE[state, index & 1] is Ungerboeck's 8-state code. Odd states use the odd quantiser.
+NEXT_STATE = np.array(
+    [[(state >> 1) ^ (5 * (state & 1)) ^ (2 * parity) for parity in (0, 1)] for state in range(STATES)]
+)
+
 
 # The context that a patch leaves, in each plane, for the patches after it: the mean magnitude in each of 64 bands,
 # its last diagonal and its activity. The rest is for syntax.py.

@@ -8,17 +8,16 @@ import numpy as np
 
 from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.container import Header
+from imgsvd.codec.jit.kernels import kernel
 from imgsvd.codec.patch.bases import DCT_BASES, read_bases
-from imgsvd.codec.patch.colour import to_pixels
 from imgsvd.codec.patch.geometry import CELL, TileCode, padded
 from imgsvd.codec.patch.lapping import lap_blocks
-from imgsvd.codec.patch.restoration import inverse_steps, read_restoration, restore, weights_of
+from imgsvd.codec.patch.restoration import MARGIN, inverse_steps, read_restoration, restore, weights_of
 from imgsvd.codec.patch.settings import Settings, read_settings
 from imgsvd.codec.patch.syntax import read_tile
 from imgsvd.codec.patch.synthesis import synthesise
-from imgsvd.codec.patch.terms import MARGIN
 from imgsvd.codec.tiles import TILE, Tile, all_tiles
-from imgsvd.model.picture import Piece
+from imgsvd.model.picture import Piece, peak
 from imgsvd.parallel import MOST_THREADS, ParallelMap
 
 # Lapping and the restoration filter reach across a tile's borders. So its last rows and columns are finished with the
@@ -114,3 +113,23 @@ def _finished_with(tile: Tile, height: int, width: int) -> Tile:
 
 def _cells(tile: Tile) -> tuple[slice, slice]:
     return Tile(*(length // CELL for length in tile)).area
+
+
+def to_pixels(planes: np.ndarray, colours: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """C×H×W planes, with the middle of the range at zero, as H×W×C pixels: rounded and clipped."""
+    pixels = np.empty((*planes.shape[1:], len(planes)), dtype)
+    middle, most = np.float32((peak(pixels) + 1) // 2 + 0.5), np.float32(peak(pixels))
+    if len(planes) == 1:
+        pixels[..., 0] = (planes[0] * colours[0, 0] + middle).clip(0, most)
+    else:
+        _mix(pixels.reshape(-1), planes.reshape(3, -1), tuple(colours.ravel()), middle, most)
+    return pixels
+
+
+@kernel
+def _mix(out: np.ndarray, planes: np.ndarray, colours: tuple[float, ...], middle: np.float32, most: np.float32) -> None:
+    for index in range(planes.shape[1]):
+        a, b, c = planes[0, index], planes[1, index], planes[2, index]
+        for channel in range(3):
+            value = colours[3 * channel] * a + colours[3 * channel + 1] * b + colours[3 * channel + 2] * c + middle
+            out[3 * index + channel] = np.int32(min(value, most)) if value > 0 else 0

@@ -2,16 +2,24 @@
 
 Features of a symbol's surroundings set the hidden layer, whose weights are fixed. The output weights start from
 fitted values and go on learning inside each tile. `tools/fit_network.py` made the numbers in `network.npz`.
+Integers wrap round, both in the NumPy definitions and in their vector twins.
 """
 
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 
 from imgsvd.codec.entropy.range_coder import PROBABILITY_BITS, Coder, code_bit, code_raw
-from imgsvd.codec.jit.kernels import inner, subroutine, widen
-from imgsvd.codec.patch.lanes import UNITS, learn, weigh
+from imgsvd.codec.jit.kernels import inner, subroutine, vector_twin, widen
+
+UNITS = 16
+FEATURE_VALUES = 32
+MOST_ACTIVE = 2047
+WEIGHT_SHIFT = 10
+LEARNING_SHIFT = 12
+
 
 # Each kind of symbol has its own weights. The last two kinds have a second set, for the planes after the first.
 SHAPE, COARSENESS_CHANGE, CODED, CHROMA_FROM_LUMA_WEIGHT, MEAN_RESIDUAL = range(5)
@@ -37,6 +45,38 @@ GRADE_START = (
 _GRADES = np.searchsorted(GRADE_START, np.arange(2048), side="right").astype(np.uint8)
 
 Network = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # embeddings, hidden layer, output weights, logistic
+
+
+def _activate_twin(hidden: Any, embeddings: Any, features: Any) -> None:
+    rows = [(value & (FEATURE_VALUES - 1)) + slot * FEATURE_VALUES for slot, value in enumerate(features)]
+    total: Any = sum(embeddings.load(row * UNITS, lanes=UNITS) for row in rows)
+    hidden.store(0, value=total.clip(0, MOST_ACTIVE).astype(32))
+
+
+@vector_twin(_activate_twin)
+def activate(hidden: np.ndarray, embeddings: np.ndarray, features: tuple[int, ...]) -> None:
+    """Each feature picks a row from its own table. The hidden layer is the rows' sum, clipped."""
+    rows = embeddings[np.arange(len(features)), np.array(features) % FEATURE_VALUES]
+    hidden[:] = rows.sum(axis=0, dtype=np.int16).clip(0, MOST_ACTIVE)
+
+
+def _weigh_twin(hidden: Any, weights: Any) -> Any:
+    return ((weights.load(0, lanes=UNITS) >> WEIGHT_SHIFT) * hidden.load(0, lanes=UNITS)).sum()
+
+
+@vector_twin(_weigh_twin, returns_integer=True)
+def weigh(hidden: np.ndarray, weights: np.ndarray) -> int:
+    return int(((weights >> WEIGHT_SHIFT) * hidden).sum(dtype=np.int32))
+
+
+def _learn_twin(hidden: Any, weights: Any, error: Any) -> None:
+    change = (hidden.load(0, lanes=UNITS) * error.astype(32) + (1 << (LEARNING_SHIFT - 1))) >> LEARNING_SHIFT
+    weights.store(0, value=weights.load(0, lanes=UNITS) + change)
+
+
+@vector_twin(_learn_twin)
+def learn(hidden: np.ndarray, weights: np.ndarray, error: int) -> None:
+    weights += (hidden * np.int32(error) + (1 << (LEARNING_SHIFT - 1))) >> LEARNING_SHIFT
 
 
 @cache

@@ -1,10 +1,16 @@
 """The restoration filter: a last pass that takes out ringing and colour bleed. The encoder fits it to the picture.
 
-Its weights follow the strength and the direction of the gradient. They follow them smoothly, through gates and not
+It adds twelve weighted terms to each sample. A term adds up the differences between the sample and two opposite
+neighbours in one plane. Each difference fades out as the same difference in a guide plane grows, so that the filter
+can smooth along an edge without crossing it.
+
+The weights follow the strength and the direction of the gradient. They follow them smoothly, through gates and not
 classes, so that rounding on another machine cannot tip a sample into another filter.
 """
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +18,18 @@ from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 from imgsvd.codec.jit.kernels import kernel, vector_twin
 from imgsvd.codec.patch.geometry import CELL, COARSENESS, LEFT, TALL, TOP, WIDE
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR
-from imgsvd.codec.patch.terms import LANES, MARGIN, SQUARE, TERM_COUNT, add_terms, enlarged
 from imgsvd.codec.tiles import Tile
 from imgsvd.errors import DamagedFileError
+
+MARGIN = 4
+MOST_CHANGE = 2  # in steps: a filter that was fitted on a sample cannot do much harm where the picture is unlike it
+SQUARE = 4  # the side of the squares that share weights
+FIRST, OWN = range(2)  # planes
+LANES = 2 * CELL  # samples that are filtered at once
+
+
+_PAIRS = [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (3, 3), (3, -3)]
+
 
 GATES = 9
 MOST_PRECISION = 24
@@ -22,6 +37,91 @@ MOST_LEVEL = 2**15 - 1
 _ACTIVITIES = np.array([-1, 1, 3], np.float32)  # log2 of the gradient, in steps, at which each gate is fully open
 _PRODUCTS = (0, 0), (1, 1), (0, 1)  # of the gradient across and the gradient down
 _FAINTEST = np.float32(0.05)  # a gradient's square, in steps, under which it has no direction
+
+
+class Term(NamedTuple):
+    down: int
+    across: int
+    source: int
+    guide: int
+    fade: float  # for each quantiser step of difference
+
+
+FIRST_TERMS = [Term(*pair, FIRST, FIRST, fade) for fade in (0, 0.375) for pair in _PAIRS[:6]]
+COLOUR_TERMS = [
+    *(Term(*pair, source, source, 0) for source in (OWN, FIRST) for pair in _PAIRS[:2]),
+    *(Term(*pair, OWN, OWN, 0.375) for pair in _PAIRS[4:6]),
+    *(Term(*pair, OWN, FIRST, 0.5) for pair in _PAIRS[2:]),
+]
+TERM_COUNT = len(FIRST_TERMS)
+
+
+def enlarged(values: np.ndarray, factor: int) -> np.ndarray:
+    return values.repeat(factor, axis=0).repeat(factor, axis=1)
+
+
+def each_term(table: list[Term], sample: Callable[[int, int, int], Any], per_step: Any) -> Iterator[Any]:
+    """Each term, on whatever `sample(plane, down, across)` gives: arrays, or vectors in a kernel."""
+    for down, across, source, guide, fade in table:
+        parts = []
+        for offset in ((down, across), (-down, -across)):
+            part = sample(source, *offset) - sample(source, 0, 0)
+            if fade:
+                part = part * (abs(sample(guide, *offset) - sample(guide, 0, 0)) * (per_step * -fade) + 1).clip(0)
+            parts.append(part)
+        yield parts[0] + parts[1]
+
+
+def term_values(table: list[Term], first: np.ndarray, own: np.ndarray, per_step: np.ndarray) -> Iterator[np.ndarray]:
+    """Each term inside the margin of two planes. `per_step` is 1 / step in each cell."""
+    height, width = (CELL * cells for cells in per_step.shape)
+
+    def sample(plane: int, down: int, across: int) -> np.ndarray:
+        return (first, own)[plane][MARGIN + down :, MARGIN + across :][:height, :width]
+
+    return each_term(table, sample, enlarged(per_step, CELL))
+
+
+def _sum_twin(table: list[Term], out: Any, first: Any, own: Any, per_step: Any, weights: Any) -> None:
+    with out.shape[0].loop() as y, (out.shape[1] // LANES).loop() as index:
+        x = index * LANES
+
+        def sample(plane: int, down: int, across: int) -> Any:
+            return (first, own)[plane].load(y + (MARGIN + down), x + (MARGIN + across), lanes=LANES)
+
+        def weight(term: int) -> Any:
+            return weights.load(y // SQUARE, term, x // SQUARE, lanes=LANES // SQUARE).repeat(SQUARE)
+
+        inverse = per_step.load(y // CELL, x // CELL, lanes=LANES // CELL).repeat(CELL)
+        total: Any = sum(value * weight(term) for term, value in enumerate(each_term(table, sample, inverse)))
+        most = MOST_CHANGE / inverse
+        out.store(y, x, value=sample(OWN, 0, 0) + total.clip(most * -1, most))
+
+
+def _summer(table: list[Term]) -> Callable[..., None]:
+    @vector_twin(partial(_sum_twin, table))
+    def add_up(out: np.ndarray, first: np.ndarray, own: np.ndarray, per_step: np.ndarray, weights: np.ndarray) -> None:
+        values = enumerate(term_values(table, first, own, per_step))
+        total = sum(value * enlarged(weights[:, index], SQUARE) for index, value in values)
+        most = MOST_CHANGE / enlarged(per_step, CELL)
+        out[:] = own[MARGIN:-MARGIN, MARGIN:-MARGIN] + np.clip(total, -most, most)
+
+    return add_up
+
+
+_add_first_terms, _add_colour_terms = _summer(FIRST_TERMS), _summer(COLOUR_TERMS)
+
+
+@kernel
+def add_terms(out: np.ndarray, planes: np.ndarray, plane: int, per_step: np.ndarray, weights: np.ndarray) -> None:
+    """Set `out` to a plane, less its margin, plus its terms. Its width is a multiple of `LANES`.
+
+    `weights` is square rows × terms × square columns.
+    """
+    if plane:
+        _add_colour_terms(out, planes[0], planes[plane], per_step, weights)
+    else:
+        _add_first_terms(out, planes[0], planes[0], per_step, weights)
 
 
 def restore(planes: np.ndarray, per_step: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -30,7 +30,6 @@ from imgsvd.codec.patch.geometry import (
     WIDE,
     TileCode,
 )
-from imgsvd.codec.patch.lanes import activate
 from imgsvd.codec.patch.network import (
     CHROMA_FROM_LUMA_WEIGHT,
     COARSENESS_CHANGE,
@@ -38,6 +37,7 @@ from imgsvd.codec.patch.network import (
     MEAN_RESIDUAL,
     SHAPE,
     Network,
+    activate,
     code_decision,
     code_signed,
     grade,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from imgsvd.codec.jit.kernels import inner, kernel, subroutine, widen
+from imgsvd.codec.patch.bases import multiply
 from imgsvd.codec.patch.geometry import (
     BLOCK,
     CELL,
@@ -21,7 +22,6 @@ from imgsvd.codec.patch.geometry import (
     TileCode,
 )
 from imgsvd.codec.patch.lapping import lap_patches
-from imgsvd.codec.patch.product import multiply
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
 from imgsvd.codec.tiles import TILE, Tile
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from imgsvd.codec.container import Header, metadata_sections, write_file
+from imgsvd.codec.exact.survey import count_colours, repeats_pay, rough_bits, sample_cells
 from imgsvd.codec.picture.alpha import write_alpha
-from imgsvd.codec.search import TargetError
-from imgsvd.codec.target import DEFAULT_QUALITY, Target, option
+from imgsvd.codec.target import DEFAULT_QUALITY, Target, TargetError, option
 from imgsvd.errors import Error
 from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.model.picture import Picture, as_picture, peak, split_alpha
@@ -18,6 +18,13 @@ from imgsvd.parallel import ParallelMap, thread_pool
 # A photo's exact file seldom takes less than the first share of its rough estimate, and mostly more than the second.
 _BEST_SHARE, _USUAL_SHARE = 0.5, 0.8
 _LEAST_GAIN = 3.75  # a photo's exact file is over 4 times its lossy one, and that of a map of classes under 3.5 times
+
+
+_GENTLE = 24  # a change between neighbours of up to this many 8-bit levels is shading, and a larger one is an edge
+_GRAINY = 0.25  # the share of a cell's pixels that must have grain
+_PHOTO_AREA = 0.1  # the share of the picture that a photo must cover, unless it is most of what is not blank
+_NOISY = 0.9  # or that must be uneven by any amount
+_FEW_LEVELS = 64  # photon counts and class maps have no more, and a photo that dim loses nothing by being exact
 
 
 def encode_picture(picture: Picture, target: Target, decomposition: Any = None, threads: int | None = None) -> bytes:
@@ -46,8 +53,6 @@ def encode_picture(picture: Picture, target: Target, decomposition: Any = None, 
 
 def _encode_by_default(picture: Picture, parallel_map: ParallelMap) -> bytes:
     """A photo at the default quality, unless that saves so little that it may be no photo. All else is exact."""
-    from imgsvd.codec.picture.defaults import kind_of
-
     if kind_of(picture) != "photo":
         return _encode_exact(_blank_hidden(picture), 0, parallel_map)
     lossy = _encode_patches(as_picture(picture), parallel_map)
@@ -58,8 +63,6 @@ def _encode_by_default(picture: Picture, parallel_map: ParallelMap) -> bytes:
 
 def _exact_within(picture: Picture, size: float, share: float, parallel_map: ParallelMap) -> bytes | None:
     """The exact file, if it takes at most `size` bytes. It is made only if this share of a rough estimate does."""
-    from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
-
     picture = _blank_hidden(picture)
     cells = sample_cells(np.atleast_3d(picture.pixels)[None])
     busy = cells[(cells != cells[:, :1, :1]).any(axis=(1, 2, 3))]
@@ -91,7 +94,7 @@ def _encode_patches(
     size: int | None = None,
     psnr: float | None = None,
 ) -> bytes:
-    from imgsvd.codec.patch.encode.targets import meet_psnr, meet_quality, meet_size
+    from imgsvd.codec.patch.encode.encoding import meet_psnr, meet_quality, meet_size
 
     pixels, others = picture.pixels, _alpha_and_metadata(picture, parallel_map)
 
@@ -134,3 +137,37 @@ def _alpha_and_metadata(picture: Picture, parallel_map: ParallelMap) -> dict[str
 def _header(pixels: np.ndarray, layout: str, basis: str) -> Header:
     height, width, channels = np.atleast_3d(pixels).shape
     return Header(layout, basis, channels, 8 * pixels.itemsize, width, height, rank=0)
+
+
+def kind_of(picture: Picture) -> str:
+    """Tell a "photo" from a "drawing" or a "measurement". Colour under alpha 0 plays no part.
+
+    Example:
+        >>> import imgsvd
+        >>> [kind_of(imgsvd.load(f"sample_images/{name}.png")) for name in ("camera", "tartan")]
+        ['photo', 'drawing']
+    """
+    pixels = picture.pixels
+    is_deep_photo = picture.was_lossy and split_alpha(pixels)[0].shape[2] == 3
+    if picture.is_measurement or (pixels.itemsize == 2 and not is_deep_photo):
+        return "measurement"
+    if picture.valid_palette:
+        return "drawing"
+    cells = sample_cells(np.atleast_3d(pixels)[None])
+    if split_alpha(pixels)[1] is not None:
+        cells = cells[..., :-1] * (cells[..., -1:] > 0)
+    has_few_levels = min(count_colours(cells), count_colours(cells.reshape(1, 1, -1, 1))) <= _FEW_LEVELS
+    return "photo" if not has_few_levels and _have_grain(cells) else "drawing"
+
+
+def _have_grain(cells: np.ndarray) -> bool:
+    """Whether enough cells have grain: small changes that are not the same from row to row."""
+    if min(cells.shape[1:3]) < 2:
+        return False
+    levels = cells.astype(np.int32)
+    across, down = np.diff(levels, axis=2), np.diff(levels, axis=1)
+    change = np.maximum(np.abs(across[:, 1:]), np.abs(down[:, :, 1:])).max(axis=3)
+    is_uneven = np.diff(across, axis=1).any(axis=3)
+    grain = np.mean(is_uneven & (change <= _GENTLE * (peak(cells) // 255)), axis=(1, 2))
+    is_grainy = (grain > _GRAINY) | (is_uneven.mean(axis=(1, 2)) > _NOISY)
+    return bool(is_grainy.mean() > min(_PHOTO_AREA, change.any(axis=(1, 2)).mean() / 2))

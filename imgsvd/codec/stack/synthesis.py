@@ -8,10 +8,9 @@ from imgsvd.codec.jit.kernels import kernel
 from imgsvd.codec.patch.bases import basis_table
 from imgsvd.codec.patch.geometry import BLOCK, CELL, SCAN_START, TALL, WIDE
 from imgsvd.codec.patch.lapping import lap_blocks, lap_patches
-from imgsvd.codec.patch.restoration import restore, weights_of
+from imgsvd.codec.patch.restoration import MARGIN, restore, weights_of
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.patch.synthesis import CHROMA_FROM_LUMA_UNIT, add_levels, new_edges, rebuild_patch
-from imgsvd.codec.patch.terms import MARGIN
 from imgsvd.codec.stack.groups import Group
 from imgsvd.codec.stack.matrix import working_type
 from imgsvd.codec.stack.mixing import Mixing

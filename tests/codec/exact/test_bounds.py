@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import imgsvd
 from imgsvd.codec.container import Header
-from imgsvd.codec.exact import layout, plan
+from imgsvd.codec.exact import choices, layout
 from imgsvd.codec.exact.block import MOST_SAMPLES, padded_samples
 from imgsvd.codec.exact.layout import exact_pieces, read_exact, stated_bound, write_exact
 from imgsvd.parallel import in_turn
@@ -107,7 +107,7 @@ def test_a_frame_is_predicted_from_those_before_it():
 
 def test_one_frame_needs_only_the_start_of_its_group(monkeypatch):
     frames = np.rint(255 * content("walk", (10, 9, 20, 3), 0)).astype(np.uint8)
-    monkeypatch.setattr(plan, "_block_shape", lambda *_: (4, 9, 12))
+    monkeypatch.setattr(choices, "_block_shape", lambda *_: (4, 9, 12))
     payload, header = write_exact(frames, 0, in_turn), header_of(frames)
     for region, samples in exact_pieces(payload, header, in_turn):
         np.testing.assert_array_equal(samples, frames[region])
@@ -135,9 +135,9 @@ def test_one_frame_needs_only_the_start_of_its_group(monkeypatch):
     ],
 )
 def test_blocks_are_neither_past_the_limit_nor_tiny(shape, busy_share):
-    samples = padded_samples((*plan._block_shape(shape, busy_share), shape[3]))
+    samples = padded_samples((*choices._block_shape(shape, busy_share), shape[3]))
     assert 2**18 < samples <= MOST_SAMPLES
 
 
 def test_a_small_photo_is_cut_in_equal_halves():
-    assert plan._block_shape((1, 512, 768, 3), 1) == (1, 512, 384)
+    assert choices._block_shape((1, 512, 768, 3), 1) == (1, 512, 384)

@@ -12,7 +12,7 @@ from skimage.segmentation import slic
 import imgsvd
 from imgsvd.api.measure import measure
 from imgsvd.codec.container import read_header
-from imgsvd.codec.picture.defaults import kind_of
+from imgsvd.codec.picture.encoder import kind_of
 from imgsvd.errors import UsageError
 
 ROOT = Path(__file__).parents[3]

@@ -17,7 +17,7 @@ import pytest
 
 import imgsvd
 from imgsvd.codec.jit import kernels, object_file
-from imgsvd.codec.jit.fingerprint import fingerprint
+from imgsvd.codec.jit.cache import fingerprint
 from imgsvd.codec.jit.kernels import inner, kernel, vector_twin
 
 # Two small modules, which compile much sooner than any of the codec's.

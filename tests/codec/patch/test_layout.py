@@ -11,8 +11,8 @@ from skimage.metrics import peak_signal_noise_ratio
 import imgsvd
 from imgsvd.api.measure import measure
 from imgsvd.codec.container import describe
-from imgsvd.codec.patch.encode.source import Source
-from imgsvd.codec.search import TargetError
+from imgsvd.codec.patch.encode.planes import PicturePlanes
+from imgsvd.codec.target import TargetError
 from imgsvd.errors import UsageError
 from imgsvd.model.metrics import psnr
 from imgsvd.model.picture import split_alpha
@@ -114,7 +114,7 @@ def test_a_former_jpeg_is_coded_on_its_own_grid(name):
     pixels = np.asarray(Image.open(jpeg))
     on_the_grid, off_it = (imgsvd.encode(pixels[start:, start:][:384, :384], psnr=42) for start in (0, 3))
     assert len(on_the_grid) < 0.8 * len(off_it)
-    assert Source(photo(name), for_the_eye=False).settings(4).lapped
+    assert PicturePlanes(photo(name), for_the_eye=False).settings(4).lapped
 
 
 def test_bytes_and_psnr_rise_with_quality():

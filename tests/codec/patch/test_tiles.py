@@ -10,14 +10,13 @@ from imgsvd.codec.chunks import join_chunks, split_chunks
 from imgsvd.codec.container import read_file, write_file
 from imgsvd.codec.patch import decoding
 from imgsvd.codec.patch.bases import DCT_BASES
-from imgsvd.codec.patch.colour import to_pixels
+from imgsvd.codec.patch.decoding import to_pixels
 from imgsvd.codec.patch.geometry import CELL, padded
 from imgsvd.codec.patch.lapping import lap_blocks
-from imgsvd.codec.patch.restoration import inverse_steps, read_restoration, restore, weights_of
+from imgsvd.codec.patch.restoration import MARGIN, inverse_steps, read_restoration, restore, weights_of
 from imgsvd.codec.patch.settings import read_settings
 from imgsvd.codec.patch.syntax import read_tile
 from imgsvd.codec.patch.synthesis import synthesise
-from imgsvd.codec.patch.terms import MARGIN
 from imgsvd.codec.tiles import all_tiles
 from imgsvd.errors import DamagedFileError
 

@@ -10,12 +10,11 @@ from PIL import Image
 import imgsvd
 from imgsvd import decode_stack, encode_stack
 from imgsvd.codec.container import read_file, read_header
-from imgsvd.codec.search import TargetError
 from imgsvd.codec.stack.decoder import describe_components
 from imgsvd.codec.stack.encode.encoder import encode_frames
 from imgsvd.codec.stack.layout import read_layout
 from imgsvd.codec.stack.rank import decompose_stack
-from imgsvd.codec.target import Target
+from imgsvd.codec.target import Target, TargetError
 
 TYPES = ["uint8", "uint16", "int16", "float32"]
 

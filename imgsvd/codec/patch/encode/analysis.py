@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from imgsvd.codec.jit.kernels import inner, kernel, subroutine, widen
-from imgsvd.codec.patch.bases import DCT_BASES
+from imgsvd.codec.patch.bases import DCT_BASES, multiply
 from imgsvd.codec.patch.encode.trellis import WORTH_CODING, index_prices, new_workspace, quantise
 from imgsvd.codec.patch.geometry import (
     BLOCK,
@@ -27,7 +27,6 @@ from imgsvd.codec.patch.geometry import (
     TileCode,
 )
 from imgsvd.codec.patch.lapping import REACH, lap_patches
-from imgsvd.codec.patch.product import multiply
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR, Settings
 from imgsvd.codec.patch.synthesis import CHROMA_FROM_LUMA_UNIT, add_levels, new_edges, predict_mean, rebuild_patch
 

@@ -9,16 +9,18 @@ import numpy as np
 from imgsvd.codec.jit.kernels import inner, kernel, vector_twin
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 from imgsvd.codec.patch.geometry import CELL
-from imgsvd.codec.patch.restoration import GATES, MOST_LEVEL, gates
-from imgsvd.codec.patch.terms import (
+from imgsvd.codec.patch.restoration import (
     COLOUR_TERMS,
     FIRST_TERMS,
+    GATES,
     MARGIN,
+    MOST_LEVEL,
     SQUARE,
     TERM_COUNT,
     Term,
     each_term,
     enlarged,
+    gates,
     term_values,
 )
 

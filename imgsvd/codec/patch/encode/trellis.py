@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from imgsvd.codec.jit.kernels import inner, subroutine, widen
+from imgsvd.codec.patch.coefficients import NEXT_STATE, STATES
 from imgsvd.codec.patch.geometry import BLOCK, COLUMN, DIAGONAL, ROW, SCAN
-from imgsvd.codec.patch.trellis_states import NEXT_STATE, STATES
 
 # The two ways into each state, each as 2 × the state before + the parity.
 _WAYS_IN = np.array([np.flatnonzero(state == NEXT_STATE) for state in range(STATES)])

@@ -8,8 +8,7 @@ import numpy as np
 
 from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
 from imgsvd.codec.patch.geometry import CELL, padded
-from imgsvd.codec.patch.restoration import weights_of
-from imgsvd.codec.patch.terms import MARGIN
+from imgsvd.codec.patch.restoration import MARGIN, weights_of
 from imgsvd.codec.stack.mixing import Mixing
 from imgsvd.codec.stack.synthesis import as_column
 

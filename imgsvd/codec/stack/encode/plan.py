@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from imgsvd.codec.chunks import join_chunks
-from imgsvd.codec.patch.encode.source import scattered
+from imgsvd.codec.patch.encode.planes import scattered
 from imgsvd.codec.patch.lapping import lap_blocks
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.stack.encode.analysis import analyse, project

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.patch.encode.source import scattered
+from imgsvd.codec.patch.encode.planes import scattered
 from imgsvd.codec.stack.matrix import working_type
 
 _BLOCK = 16

@@ -7,8 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from imgsvd.codec.patch.encode.source import scattered
-from imgsvd.codec.patch.encode.value_range import range_in_use
+from imgsvd.codec.patch.encode.planes import range_in_use, scattered
 from imgsvd.codec.stack.encode import model
 from imgsvd.codec.stack.encode.basis import singular_vectors
 from imgsvd.codec.stack.encode.choice import Chooser

@@ -7,7 +7,6 @@ from functools import cache
 
 import numpy as np
 
-from imgsvd.codec.search import Goal, find_step
 from imgsvd.codec.stack.encode.basis import Basis
 from imgsvd.codec.stack.encode.choice import as_group
 from imgsvd.codec.stack.encode.model import CODED_ERROR
@@ -15,7 +14,15 @@ from imgsvd.codec.stack.encode.plan import Outcome, Plan, Sections
 from imgsvd.codec.stack.encode.sample import take_sample
 from imgsvd.codec.stack.encode.source import FLOAT_PRECISION, Source, stored_unit
 from imgsvd.codec.stack.matrix import rows_of, strips
-from imgsvd.codec.target import LEAST_LIKENESS, LEAST_PROMISED_MSE, MOST_ADDED_ERROR, psnr_goal, size_goal
+from imgsvd.codec.target import (
+    LEAST_LIKENESS,
+    LEAST_PROMISED_MSE,
+    MOST_ADDED_ERROR,
+    Goal,
+    find_step,
+    psnr_goal,
+    size_goal,
+)
 from imgsvd.model.metrics import psnr_from_mse
 
 # Steps for 8-bit gray, at which the tuning photos come out with the PSNR that a picture has at the same quality.

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from imgsvd.codec.patch.encode.source import scattered
+from imgsvd.codec.patch.encode.planes import scattered
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 from imgsvd.codec.stack.encode.plan import Plan
 from imgsvd.codec.stack.mixing import Mixing

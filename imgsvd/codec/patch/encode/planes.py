@@ -1,15 +1,17 @@
-"""A picture as the patch encoder sees it: planes, a tile at a time, and the settings that suit it."""
+"""A picture as the patch encoder sees it: planes, a tile at a time, and the settings that suit it.
+
+The planes are the principal components of the picture's colours.
+"""
 
 import numpy as np
 
-from imgsvd.codec.patch.encode.colour_axes import principal_colours, to_planes
-from imgsvd.codec.patch.encode.jpeg_grid import WINDOW, cell_energies, favours_the_grid
+from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.patch.encode.masking import bearable_coarseness
-from imgsvd.codec.patch.encode.value_range import range_in_use
 from imgsvd.codec.patch.geometry import CELL, padded
-from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_STEP, Settings
+from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_STEP, FRACTION, Settings
 from imgsvd.codec.tiles import Tile, all_tiles
-from imgsvd.model.picture import split_alpha
+from imgsvd.linalg.svd import sign_rule
+from imgsvd.model.picture import peak, split_alpha
 
 _SAMPLE_SIDE, _SAMPLE_TILES = 192, 20  # what is learnt of a large picture is learnt from this much of it
 _SAMPLED_PIXELS, _SAMPLED_WINDOWS = 20_000, 800
@@ -24,7 +26,26 @@ _OUTLYING, _PAIRS_A_PATCH = 1.5, 256  # a leap of this many times the range in u
 _MASKING_STEPS = 0.45, 2.2  # those of quality 100 and 90
 
 
-class Source:
+# How much the eye minds an error in luma, in red against green and in blue against yellow: fitted like the masking.
+_EYE = np.array([[0.3, 0.62, 0.08], [0.27, -0.36, 0.09], [-0.105, -0.24, 0.345]])
+# Three faint colours decide where the picture cannot, as when it is flat or gray.
+_FAINT = np.array([[1, 1, 1], [0.1, 0, -0.1], [0.01, -0.02, 0.01]]) / 1000
+_SOFT_DIFFERENCE = 5  # in levels
+
+
+_RARE = 0.001  # the share of the values that is ignored at each end
+_LEAP = 1 / 8  # of the range: neighbours that differ by more are not part of one surface
+_GULF = 1 / 3  # of the range: a stretch this long with hardly a value in it parts the picture from its outliers
+_LEAST_SHARE = 0.01  # of the squares: with fewer that vary gently, this is a drawing or noise, and every value counts
+
+
+WINDOW = CELL + CELL // 2  # holds a cell of the grid, and one that is half a cell off it
+_RADII = np.hypot(*np.indices((CELL, CELL))) / CELL
+# The share of the bits that the grid must save to beat lapping, and the share that one window may seem to by chance.
+_LEAST_SAVING, _CHANCE = 0.07, 0.7
+
+
+class PicturePlanes:
     def __init__(self, pixels: np.ndarray, for_the_eye: bool) -> None:
         self.colour = colour = split_alpha(pixels)[0]
         self.size = padded(colour.shape[0]), padded(colour.shape[1])
@@ -111,3 +132,72 @@ def _is_drawn(detail: np.ndarray) -> bool:
     changes = np.abs(detail).max(axis=1)
     flat, leaps, slopes = np.mean(changes == 0), np.mean(changes > 16), np.mean((changes > 2) & (changes <= 16))
     return bool(flat > 2 / 3 and leaps > 0.75 * slopes)
+
+
+def principal_colours(detail: np.ndarray, for_the_eye: bool) -> np.ndarray:
+    """The matrix that turns planes into channels, from the SVD of differences between nearby pixels, a row each.
+
+    The differences are in levels of 8 bits.
+    """
+    if detail.shape[1] == 1:
+        return np.ones((1, 1), np.float32)
+    metric = _EYE if for_the_eye else np.eye(3)
+    weighted = np.einsum("nc,pc->np", np.vstack([detail, _FAINT]), metric)
+    # A few strong edges must not outvote the rest, since bits grow only with the logarithm of a difference.
+    weighted /= (np.einsum("np,np->n", weighted, weighted)[:, None] + _SOFT_DIFFERENCE**2) ** 0.25
+    axes = np.linalg.svd(np.einsum("np,nq->pq", weighted, weighted))[2]
+    colours = np.linalg.inv(axes @ metric)
+    return (colours * sign_rule(colours.T)).astype(np.float16).astype(np.float32)
+
+
+def to_planes(colour: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """H×W×C pixels as C×H×W planes, with the middle of the pixels' range at zero."""
+    channels = colour.astype(np.float32, order="C").reshape(-1, len(colours))
+    channels -= (peak(colour) + 1) // 2
+    planes: np.ndarray = np.linalg.inv(colours) @ channels.T
+    return planes.reshape(-1, *colour.shape[:2])
+
+
+def range_in_use(squares: np.ndarray) -> tuple[int, int]:
+    """The lowest and the highest value, outliers aside, from N×4×C samples of squares of 2×2 pixels."""
+    spreads = np.ptp(squares, axis=1).max(axis=1)
+    lowest, highest = _common_range(squares)
+    while True:
+        span = highest - lowest
+        gentle = squares[(spreads > 0) & (spreads <= _LEAP * span), 0]
+        if len(gentle) <= _LEAST_SHARE * len(squares):
+            return lowest, highest
+        low, high = _common_range(_widest_cluster(gentle))
+        # A narrower range makes smaller leaps stand out, so look again until it stops shrinking.
+        if not 0 < high - low < 0.8 * span:
+            return lowest, highest
+        lowest, highest = low, high
+
+
+def _common_range(values: np.ndarray) -> tuple[int, int]:
+    lowest, highest = np.quantile(values, [_RARE, 1 - _RARE], method="nearest")
+    return (int(lowest), int(highest)) if lowest < highest else (int(values.min()), int(values.max()))
+
+
+def _widest_cluster(pixels: np.ndarray) -> np.ndarray:
+    """Of the groups that gulfs in brightness divide N×C pixels into, the one that spans the most."""
+    brightness = pixels.mean(axis=1)
+    marks = np.quantile(brightness, np.arange(_RARE, 1, _RARE), method="nearest")
+    clusters = np.split(marks, np.flatnonzero(np.diff(marks) > _GULF * np.ptp(marks)) + 1)
+    widest = max(clusters, key=np.ptp)
+    return pixels[(brightness >= widest[0]) & (brightness <= widest[-1])]
+
+
+def cell_energies(windows: np.ndarray) -> np.ndarray:
+    """2×N×8×8 squared cosines, on the grid and off it, of N windows of a plane that have a corner on the grid."""
+    cosines = cosine_basis(CELL).astype(np.float32)
+    energies = np.square(cosines @ np.stack([windows[:, :CELL, :CELL], windows[:, -CELL:, -CELL:]]) @ cosines.T)
+    energies[..., 0, 0] = 0
+    return energies
+
+
+def favours_the_grid(energies: np.ndarray, step: float, tilt: int) -> bool:
+    """Whether the cells on the grid would take clearly fewer bits than those off it."""
+    steps = step * (1 + tilt / FRACTION * _RADII)
+    on, off = np.log2(1 + energies / np.square(steps, dtype=np.float32)).sum(axis=(1, 2, 3))
+    return bool(on < (1 - _LEAST_SAVING - _CHANCE / max(energies.shape[1], 1) ** 0.5) * off)

@@ -1,6 +1,11 @@
-"""The order in which a planar block's samples are coded, and the contexts of each. One kernel writes and reads."""
+"""The planar method, for large stacks: one plane after another, in runs that suit vector instructions.
 
-from typing import Any
+Its block has each plane as a frame of one channel. The prediction is the least-squares one of `prediction.py`, but
+nearly all of its taps now lie in the rows above or in earlier planes, and are summed for a whole run at once. Sums wrap
+round in 32 bits. One kernel writes and reads.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +14,8 @@ from imgsvd.codec.entropy.logistic import Regression, code_logistic, new_regress
 from imgsvd.codec.entropy.range_coder import Coder, has_run_out, is_reading
 from imgsvd.codec.exact.block import MARGIN, RUN, Block, at, copy_pixels
 from imgsvd.codec.exact.misses import DECISIONS, TABLE, code_steps, five_ways, size_context
-from imgsvd.codec.exact.planar.prediction import Predictor, learn, new_predictor, predict, start_run
-from imgsvd.codec.jit.kernels import inner, kernel, vector_twin
+from imgsvd.codec.exact.prediction import TERMS, WEIGHT_BITS, sweep, tap_places
+from imgsvd.codec.jit.kernels import inner, kernel, subroutine, vector_twin, widen
 
 _TABLES = 5  # four for the samples, and one for quiet runs
 _LONGEST_STREAK = 7
@@ -20,6 +25,26 @@ _LEARNING_PERIOD = 4  # a fit learns from one run in so many
 _LEFT_WEIGHT, _FAR_LEFT_WEIGHT = 4, 1
 _MISSES_ABOVE = [(-1, 0, 4), (-1, -1, 3), (-1, 1, 3), (-1, -2, 1), (-1, 2, 1), (-2, -1, 1), (-2, 0, 1), (-2, 1, 1)]
 _MISSES_IN_EARLIER_PLANE = [(0, 0, 2), (0, -1, 1), (0, 1, 1), (-1, 0, 1), (1, 0, 1)]
+
+
+_FROM_ABOVE, _FROM_FAR_LEFT = 1, 4  # the two taps that wait for the sample on the left
+_BATCH_RUNS = 4  # between two refits
+_SWEEPS = 4
+_UNIT_GAIN = 1 << 24
+
+
+class Predictor(NamedTuple):
+    # A plane's first row has nothing above it. So it has its own taps, which are 0 here, and its own fit.
+    taps: np.ndarray  # for first rows and for others, by term, the distances to a tap's two samples
+    early_taps: np.ndarray  # the same, without those that wait
+    term_counts: np.ndarray  # by plane
+    early_sums: np.ndarray  # for each sample of the run in hand, the weighted sum of its early taps
+    noise: np.ndarray  # for each of them; the greater, the less it counts in the fit
+    # The rest have a row for each fit: two for each channel.
+    weights: np.ndarray
+    batches: np.ndarray
+    moments: np.ndarray
+    learnt: np.ndarray  # how many runs
 
 
 def code_planes(coder: Coder, block: Block) -> None:
@@ -164,3 +189,107 @@ def _weigh_misses_twin(sums: Any, misses: Any, *where: Any) -> None:
 def _weigh_misses(sums: np.ndarray, misses: np.ndarray, place: int, down: int, before: int, earlier: int) -> None:
     """For each sample of a run, the weighted sum of the misses above it and in two earlier planes."""
     sums[:] = sum(misses[start : start + RUN] * weight for start, weight in _miss_places(place, down, before, earlier))
+
+
+def new_predictor(block: Block) -> Predictor:
+    channels = len(block.tops)
+    places, planes_back, term_counts = tap_places(channels)
+    distances = places @ [block.row_pixels, 1] - planes_back[:, None] * block.frame_pixels
+    reaches_up = (places[..., 0] < 0).any(axis=1, keepdims=True)
+    taps = np.stack([np.where(reaches_up, 0, distances), distances])
+    early_taps = taps.copy()
+    early_taps[:, [_FROM_ABOVE, _FROM_FAR_LEFT]] = 0
+
+    fits = 2 * channels
+    weights = np.zeros((fits, TERMS), np.int32)
+    weights[1::2, _FROM_ABOVE] = 1 << (WEIGHT_BITS - 1)
+    batches, moments = np.zeros((fits, TERMS, _BATCH_RUNS * RUN), np.int16), np.zeros((fits, TERMS, TERMS), np.int32)
+    early_sums, noise = np.zeros((2, RUN), np.int32)
+    learnt = np.zeros(fits, np.int64)
+    return Predictor(taps, early_taps, term_counts, early_sums, noise, weights, batches, moments, learnt)
+
+
+@inner
+def start_run(predictor: Predictor, block: Block, fit: int, count: int, place: int) -> None:
+    taps, weights = predictor.early_taps[fit % 2], predictor.weights[fit]
+    _weigh_taps(predictor.early_sums, block.samples, place, taps, weights, count)
+
+
+@inner
+def predict(predictor: Predictor, fit: int, index: int, left: int, far_left: int, above: int, top: int) -> int:
+    """The run's sample number `index`, in sixteenths of a level."""
+    weights = predictor.weights[fit]
+    total = at(predictor.early_sums, index) + (1 << (WEIGHT_BITS - 5))
+    total += at(weights, _FROM_ABOVE) * (above - left) + at(weights, _FROM_FAR_LEFT) * (far_left - left)
+    return min(max(16 * left + (widen(np.int32(total)) >> (WEIGHT_BITS - 4)), 0), 16 * top)
+
+
+@subroutine
+def learn(predictor: Predictor, samples: np.ndarray, fit: int, count: int, place: int, length: int) -> None:
+    """Add the run just coded to its fit's batch, and refit if that is full."""
+    batch, moments, slot = predictor.batches[fit], predictor.moments[fit], predictor.learnt[fit] % _BATCH_RUNS
+    for index in range(length, RUN):
+        predictor.noise[index] = _UNIT_GAIN + 1  # what lies past the row's end counts for nothing
+    _scale_terms(batch, slot * RUN, samples, place, predictor.taps[fit % 2], count, predictor.noise)
+    predictor.learnt[fit] += 1
+    if slot < _BATCH_RUNS - 1:
+        return
+    for row in range(1, count):
+        for column in range(row + 1):
+            moment = widen(moments[row, column])
+            moments[row, column] = moments[column, row] = moment - (moment >> 2) + _dot(batch, row, column)
+    for _ in range(_SWEEPS):
+        sweep(predictor.weights[fit], moments, count)
+
+
+def _terms(samples: np.ndarray, place: int, taps: np.ndarray) -> np.ndarray:
+    ends = samples[place + taps[..., None] + np.arange(RUN)]
+    return ends[:, 0] - ends[:, 1]
+
+
+def _term_twin(samples: Any, place: Any, taps: Any, term: Any) -> Any:
+    return samples.load(place + taps.load(term, 0), lanes=RUN) - samples.load(place + taps.load(term, 1), lanes=RUN)
+
+
+def _weigh_taps_twin(sums: Any, samples: Any, place: Any, taps: Any, weights: Any, count: Any) -> None:
+    total = sums.new_sum(RUN)
+    with (count - 1).loop() as index:
+        total.add(_term_twin(samples, place, taps, index + 1) * weights.load(index + 1))
+    sums.store(0, value=total.value)
+
+
+@vector_twin(_weigh_taps_twin)
+def _weigh_taps(
+    sums: np.ndarray, samples: np.ndarray, place: int, taps: np.ndarray, weights: np.ndarray, count: int
+) -> None:
+    sums[:] = weights[1:count] @ _terms(samples, place, taps[1:count])
+
+
+def _scale_terms_twin(batch: Any, start: Any, samples: Any, place: Any, taps: Any, count: Any, noise: Any) -> None:
+    with count.loop() as term:
+        value = _term_twin(samples, place, taps, term)
+        noise.store(0, value=noise.load(0, lanes=RUN).clip(value).clip(value * -1))
+    largest = noise.load(0, lanes=RUN)
+    gain = (largest * 0 + _UNIT_GAIN) // largest
+    with count.loop() as term:
+        batch.store(term, start, value=((_term_twin(samples, place, taps, term) * gain + (1 << 13)) >> 14).astype(16))
+
+
+@vector_twin(_scale_terms_twin)
+def _scale_terms(
+    batch: np.ndarray, start: int, samples: np.ndarray, place: int, taps: np.ndarray, count: int, noise: np.ndarray
+) -> None:
+    """Put a run's terms in a batch, each sample's scaled by its noise and to within ±1024."""
+    terms = _terms(samples, place, taps[:count])
+    gain = _UNIT_GAIN // np.maximum(noise, np.abs(terms).max(axis=0))
+    batch[:count, start : start + RUN] = (terms * gain + (1 << 13)) >> 14
+
+
+def _dot_twin(batch: Any, first: Any, second: Any) -> Any:
+    lanes = _BATCH_RUNS * RUN
+    return (batch.load(first, 0, lanes=lanes).astype(32) * batch.load(second, 0, lanes=lanes).astype(32)).sum()
+
+
+@vector_twin(_dot_twin, returns_integer=True)
+def _dot(batch: np.ndarray, first: int, second: int) -> int:
+    return int(batch[first].astype(np.int64) @ batch[second])

@@ -1,7 +1,9 @@
-"""From a source to a patch file's sections."""
+"""From a picture to the sections of a patch file that meets a quality, a size or a PSNR."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -9,19 +11,19 @@ from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.patch.bases import DCT_BASES
 from imgsvd.codec.patch.decoding import Renderer
 from imgsvd.codec.patch.encode.analysis import analyse
-from imgsvd.codec.patch.encode.partition import choose_patches
+from imgsvd.codec.patch.encode.partition import choose_patches, try_patches
+from imgsvd.codec.patch.encode.planes import PicturePlanes
 from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
-from imgsvd.codec.patch.encode.source import Source
-from imgsvd.codec.patch.encode.trials import try_patches
 from imgsvd.codec.patch.geometry import CELL, TileCode
 from imgsvd.codec.patch.lapping import REACH, lap_blocks
-from imgsvd.codec.patch.restoration import inverse_steps, restore, weights_of, write_restoration
-from imgsvd.codec.patch.settings import Settings, write_settings
+from imgsvd.codec.patch.restoration import MARGIN, inverse_steps, restore, weights_of, write_restoration
+from imgsvd.codec.patch.settings import COARSEST_STEP, FINEST_FOR_ANY_PATCH, Settings, write_settings
 from imgsvd.codec.patch.syntax import write_tile
 from imgsvd.codec.patch.synthesis import synthesise
-from imgsvd.codec.patch.terms import MARGIN
+from imgsvd.codec.target import TargetError, check_fits, find_step, psnr_goal, size_goal
 from imgsvd.codec.tiles import Tile
-from imgsvd.model.picture import Piece
+from imgsvd.model.metrics import errors_of_pieces, psnr_from_mse
+from imgsvd.model.picture import Piece, peak
 from imgsvd.parallel import ParallelMap
 
 # The filter that leaves the least error also wipes away texture, so for the eye the first plane gets a share of it.
@@ -29,18 +31,25 @@ _EYE_RESTORATION = 0.8
 _AMPLE_PIXELS = 200_000  # half of a larger sample gives nearly as good a restoration filter as the whole
 
 
+Sections = dict[str, bytes]
+
+# Steps for 8 bits. From 25 to 90 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
+QUALITY_STEPS = {1: 60, 10: 22, 25: 10.3, 50: 5.85, 75: 3.8, 85: 2.83, 90: 2.2, 95: 1.4, 100: 0.45}
+_COARSEST_ESTIMATE = 300  # beyond this step, a sample's size is mostly the overhead of its small tiles
+
+
 class Estimator:
     """A picture cut into patches for one step, with nothing learnt from it yet. Enough for a quick estimate."""
 
-    def __init__(self, source: Source, step: float, parallel_map: ParallelMap) -> None:
-        self._source, self._settings, self._parallel_map = source, source.settings(step), parallel_map
+    def __init__(self, picture: PicturePlanes, step: float, parallel_map: ParallelMap) -> None:
+        self._picture, self._settings, self._parallel_map = picture, picture.settings(step), parallel_map
         self._patches: dict[Tile, np.ndarray] = {}
         # The sample is visited again and again, and a small picture is all sample. So what is known of it is kept.
         self._sample_planes: dict[Tile, np.ndarray] = {}
         self._sample_codes: dict[Tile, tuple[Settings, TileCode]] = {}
 
     def estimate_bytes(self) -> float:
-        return sum(map(len, self._streams(self._source.sample, self._settings))) / self._source.share
+        return sum(map(len, self._streams(self._picture.sample, self._settings))) / self._picture.share
 
     def estimate_mse(self) -> float:
         def squared_error(tile: Tile) -> float:
@@ -49,22 +58,22 @@ class Estimator:
             lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
             return float(np.einsum("pyx,pyx", decoded, decoded))
 
-        samples = self._settings.planes * sum(tile.height * tile.width for tile in self._source.sample)
-        return sum(self._parallel_map(squared_error, self._source.sample)) / samples
+        samples = self._settings.planes * sum(tile.height * tile.width for tile in self._picture.sample)
+        return sum(self._parallel_map(squared_error, self._picture.sample)) / samples
 
     def _lapped(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         """The tile's planes, lapped across blocks, and its patches."""
         if tile in self._sample_planes:
             return self._sample_planes[tile].copy(), self._patches[tile].astype(np.int64)
-        window = tile.grown(REACH, *self._source.size)
-        planes = self._source.planes(window)
+        window = tile.grown(REACH, *self._picture.size)
+        planes = self._picture.planes(window)
         first = planes[0][tile.within(window)]
-        coarseness = None if tile in self._patches else self._source.coarseness(first, self._settings.step)
+        coarseness = None if tile in self._patches else self._picture.coarseness(first, self._settings.step)
         lap_blocks(planes, self._settings.lapping, window.top, window.left)
         planes = planes[:, *tile.within(window)].copy()
         if coarseness is not None:
             self._patches[tile] = self._choose_patches(planes, tile, coarseness).astype(np.int16)
-        if tile in self._source.sample:
+        if tile in self._picture.sample:
             self._sample_planes[tile] = planes.copy()
         return planes, self._patches[tile].astype(np.int64)
 
@@ -78,7 +87,7 @@ class Estimator:
         if tile in self._sample_codes and self._sample_codes[tile][0] is settings:
             return self._sample_codes[tile][1]
         code = self._analyse(tile, settings)
-        if tile in self._source.sample:
+        if tile in self._picture.sample:
             self._sample_codes[tile] = settings, code
         return code
 
@@ -86,7 +95,7 @@ class Estimator:
         return self._parallel_map(lambda tile: write_tile(self._code(tile, settings), tile, settings), tiles)
 
 
-class Plan(Estimator):
+class Encoding(Estimator):
     """An estimator with the picture's restoration filter.
 
     The filter serves nearby steps too, so a search for a size or a PSNR makes one plan and tries several steps on it.
@@ -96,13 +105,13 @@ class Plan(Estimator):
     which a large photo could not spare. Drawings, which are not lapped, lose by it.
     """
 
-    def __init__(self, source: Source, step: float, parallel_map: ParallelMap) -> None:
-        super().__init__(source, step, parallel_map)
+    def __init__(self, picture: PicturePlanes, step: float, parallel_map: ParallelMap) -> None:
+        super().__init__(picture, step, parallel_map)
         self._settings_by_step = {step: self._settings}
-        self._is_thorough = source.share == 1 and self._settings.lapped and not self._settings.adaptive
+        self._is_thorough = picture.share == 1 and self._settings.lapped and not self._settings.adaptive
         self._restoration = np.zeros(0)  # none yet
         for _ in range(2 if self._is_thorough else 1):
-            equations = np.sum(parallel_map(self._moments, source.sample), axis=0) / source.share
+            equations = np.sum(parallel_map(self._moments, picture.sample), axis=0) / picture.share
             if self._settings.adaptive:
                 equations[0, :, -1] *= _EYE_RESTORATION
             self._restoration = fit_levels(equations)
@@ -114,12 +123,12 @@ class Plan(Estimator):
         return {
             "settings": write_settings(settings),
             "restoration": write_restoration(self._restoration),
-            "patches": join_chunks(self._streams(self._source.tiles, settings)),
+            "patches": join_chunks(self._streams(self._picture.tiles, settings)),
         }
 
     def preview(self, step: float) -> Iterator[Piece]:
         """The colour that a decoder will make of `sections(step)`."""
-        settings, colour = self._settings_at(step), self._source.colour
+        settings, colour = self._settings_at(step), self._picture.colour
         renderer = Renderer(colour.shape[:2], colour.dtype, settings, DCT_BASES, weights_of(self._restoration))
         return renderer.pieces(lambda tile: self._code(tile, settings), self._parallel_map)
 
@@ -142,12 +151,12 @@ class Plan(Estimator):
     def _settings_at(self, step: float) -> Settings:
         """The planes and the patches were made with or without lapping, so that choice stays."""
         if step not in self._settings_by_step:
-            self._settings_by_step[step] = replace(self._source.settings(step), lapped=self._settings.lapped)
+            self._settings_by_step[step] = replace(self._picture.settings(step), lapped=self._settings.lapped)
         return self._settings_by_step[step]
 
     def _moments(self, tile: Tile) -> np.ndarray:
         """The restoration filter's equations, on all of the tile but the cells that would need its neighbours."""
-        inside = tile.shrunk(CELL, *self._source.size)
+        inside = tile.shrunk(CELL, *self._picture.size)
         if min(inside.height, inside.width) <= 0:
             return np.zeros((self._settings.planes, *EQUATIONS))
         code = self._code(tile, self._settings)
@@ -156,9 +165,9 @@ class Plan(Estimator):
         decoded = decoded[:, rows.start : rows.stop + 2 * MARGIN, columns.start : columns.stop + 2 * MARGIN]
         cells = tuple(slice(span.start // CELL, span.stop // CELL) for span in (rows, columns))
         per_step = inverse_steps(code.patches, tile, self._settings.step)[cells]
-        sampled = self._source.share * self._source.size[0] * self._source.size[1]
+        sampled = self._picture.share * self._picture.size[0] * self._picture.size[1]
         every = 2 if sampled > _AMPLE_PIXELS and not self._is_thorough else 1
-        return moments(decoded, self._source.planes(inside), per_step, every=every)
+        return moments(decoded, self._picture.planes(inside), per_step, every=every)
 
 
 def _unfiltered(code: TileCode, tile: Tile, settings: Settings) -> np.ndarray:
@@ -166,3 +175,54 @@ def _unfiltered(code: TileCode, tile: Tile, settings: Settings) -> np.ndarray:
     decoded = synthesise(code, tile, settings, DCT_BASES)
     lap_blocks(decoded, settings.unlapping, 0, 0, undo=True)
     return np.pad(decoded, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "edge")
+
+
+def step_for_quality(picture: PicturePlanes, quality: float) -> float:
+    octave = np.interp(quality, list(QUALITY_STEPS), np.log2(list(QUALITY_STEPS.values())))
+    return max(picture.unit * 2 ** float(octave), FINEST_FOR_ANY_PATCH)
+
+
+def meet_quality(pixels: np.ndarray, quality: float, parallel_map: ParallelMap) -> Sections:
+    picture = PicturePlanes(pixels, for_the_eye=True)
+    step = step_for_quality(picture, quality)
+    return Encoding(picture, step, parallel_map).sections(step)
+
+
+def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], parallel_map: ParallelMap) -> Sections:
+    """`length` gives the size of the whole file that has these sections."""
+    picture = PicturePlanes(pixels, for_the_eye=True)
+    # With 16 bits there is more to keep than quality 100 does, which follows the range in use.
+    bounds = min(step_for_quality(picture, 100), QUALITY_STEPS[100]), COARSEST_STEP
+    # Alpha and metadata do not shrink with the step, so the search is on what is left.
+    fixed = length({})
+    goal = size_goal(size - fixed)
+
+    def estimated(step: float) -> float:
+        return math.log2(Estimator(picture, step, parallel_map).estimate_bytes())
+
+    start = step_for_quality(picture, 75)
+    step = find_step(estimated, goal.loosened(), start, (bounds[0], _COARSEST_ESTIMATE * picture.unit))
+    sections = cache(Encoding(picture, step, parallel_map).sections)
+    found = sections(find_step(lambda step: math.log2(length(sections(step)) - fixed), goal, step, bounds))
+    if length(found) > size:
+        found = Encoding(PicturePlanes(pixels, for_the_eye=False), COARSEST_STEP, parallel_map).sections(COARSEST_STEP)
+    check_fits(size, length(found), fixed)
+    return found
+
+
+def meet_psnr(pixels: np.ndarray, psnr: float, parallel_map: ParallelMap) -> Sections:
+    picture = PicturePlanes(pixels, for_the_eye=False)
+    goal = psnr_goal(psnr)
+
+    def estimated(step: float) -> float:
+        return psnr_from_mse(Estimator(picture, step, parallel_map).estimate_mse(), peak(pixels))
+
+    start = max(2 * peak(pixels) * 10 ** (-psnr / 20), FINEST_FOR_ANY_PATCH)
+    bounds = FINEST_FOR_ANY_PATCH, COARSEST_STEP
+    step = find_step(estimated, goal.loosened(), start, bounds)
+    plan = Encoding(picture, step, parallel_map)
+    measured = cache(lambda step: psnr_from_mse(errors_of_pieces(pixels, plan.preview(step)).mse, peak(pixels)))
+    step = find_step(measured, goal, step, bounds)
+    if (reached := measured(step)) < psnr:
+        raise TargetError(f"{psnr:g} dB is out of reach: the most is {math.floor(10 * reached) / 10} dB", reached)
+    return plan.sections(step)
