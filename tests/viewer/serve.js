@@ -11,7 +11,7 @@ const calls = {
     return new Uint8Array(await (await toPng(await decode(bytes), options)).arrayBuffer());
   },
   async show(bytes, choice) {
-    const image = { src: "", decode() {} };
+    const image = { src: "", async decode() {} };
     await show(image, URL.createObjectURL(new Blob([bytes])), choice);
     return new Uint8Array(await (await fetch(image.src)).arrayBuffer());
   },

@@ -610,23 +610,63 @@ class QuietHandler(SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.mark.parametrize("kind", ["photo", "fax", "turned stack"])
-def test_the_three_lines_in_the_docs_show_a_picture(browser, tmp_path, kind):
+@pytest.fixture
+def own_page(browser, tmp_path):
+    """Serves the three lines in the docs, with the given bytes as their photo.isvd."""
     (lines,) = re.findall(r"```html\n(.*?)```", (ROOT / "docs" / "view.md").read_text("utf-8"), re.DOTALL)
     assert len(lines.splitlines()) == 3
     (tmp_path / "index.html").write_text(lines)
     (tmp_path / "imgsvd.mjs").write_text(module_text(), "utf-8")
+
+    def open_page(data):
+        (tmp_path / "photo.isvd").write_bytes(data)
+        page.goto(f"http://127.0.0.1:{server.server_port}/")
+        return page
+
+    handler = partial(QuietHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, browser.new_page() as page:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield open_page
+        server.shutdown()
+
+
+def assert_image_shows(page, pixels):
+    expect(page.locator("img")).to_have_js_property("naturalWidth", pixels.shape[1])
+    shown = Image.open(io.BytesIO(page.locator("img").screenshot())).convert("RGB")
+    assert abs(np.asarray(shown).astype(int) - np.atleast_3d(pixels)).max() <= 1
+
+
+@pytest.mark.parametrize("kind", ["photo", "fax", "turned stack"])
+def test_the_three_lines_in_the_docs_show_a_picture(own_page, kind):
     data, pixels = {
         "photo": lambda: (golden("patch-photo"), imgsvd.decode(golden("patch-photo"))),
         "fax": lambda: (fax(GRAYS[0]), GRAYS[0].repeat(2, axis=0)),
         "turned stack": lambda: (tiff_stack(GRAYS, 8, resolution=(2, 1)), np.rot90(GRAYS[0].repeat(2, axis=0))),
     }[kind]()
-    (tmp_path / "photo.isvd").write_bytes(data)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        with browser.new_page() as page:
-            page.goto(f"http://127.0.0.1:{server.server_port}/")
-            expect(page.locator("img")).to_have_js_property("naturalWidth", pixels.shape[1])
-            shown = Image.open(io.BytesIO(page.locator("img").screenshot())).convert("RGB")
-        server.shutdown()
-    assert abs(np.asarray(shown).astype(int) - np.atleast_3d(pixels)).max() <= 1
+    assert_image_shows(own_page(data), pixels)
+
+
+# The second call comes while the browser decodes the first one's PNG, and its file arrives after the third has ended.
+SHOW_THREE_TIMES = """async (image) => {
+    const { show } = await import("./imgsvd.mjs");
+    const fetchNow = window.fetch;
+    let second, third;
+    image.decode = () => {
+        delete image.decode;
+        const decoding = image.decode();
+        window.fetch = async (address) => { await null; await third; return fetchNow(address); };
+        second = show(image, "photo.isvd", { rank: "3" });
+        window.fetch = fetchNow;
+        third = show(image, "photo.isvd", { rank: "2", frame: "1" });
+        return third.then(() => decoding).then(() => { throw new DOMException("replaced", "EncodingError"); });
+    };
+    await show(image, "photo.isvd", { rank: 1 });
+    await Promise.all([second, third]);
+}"""
+
+
+def test_show_takes_a_sliders_strings_and_the_last_call_wins(own_page):
+    page = own_page(golden("rank-rgb-8"))
+    assert_image_shows(page, imgsvd.decode(golden("rank-rgb-8")))
+    page.locator("img").evaluate(SHOW_THREE_TIMES)
+    assert_image_shows(page, imgsvd.decode(golden("rank-rgb-8"), rank=2))

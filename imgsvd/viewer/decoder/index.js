@@ -28,7 +28,7 @@ import { ON_THIS_THREAD } from "./tiles.js";
 /** All that a runner may be asked to run. */
 export const DECODING_JOBS = { rebuildTile, finishTile, readFactors, sumLayers, readBlock, readMixing, readComponents };
 
-/** A checked file, which remembers what one decoding can lend to the next. */
+/** A checked file, which keeps the results that a later decoding can reuse. */
 export class IsvdFile {
   /** @param {ArrayBuffer | Bytes} bytes */
   constructor(bytes) {
@@ -139,19 +139,29 @@ export async function toPng(decoded, options) {
   return encodePng(inTrueColours(upright({ ...decoded, ...joinBands(bands, channels) })), options);
 }
 
+/** @type {WeakMap<HTMLImageElement, object>} the last call of `show` for each image */
+const lastShowing = new WeakMap();
+
 /**
- * Fetch a file and show it in an <img>.
+ * Fetch a file and show it in an <img>. A later call for the same image takes over, and this one then ends quietly.
  * @param {HTMLImageElement} image
  * @param {string | URL} address
- * @param {Choice} [choice]
+ * @param {{ rank?: number | string, frame?: number | string }} [choice] a slider's value is a string
  */
 export async function show(image, address, choice = {}) {
+  const call = {};
+  lastShowing.set(image, call);
+  const isLast = () => lastShowing.get(image) === call;
+  const [rank, frame] = [choice.rank, choice.frame].map((value) => (typeof value === "string" ? Number(value) : value));
   const response = await fetch(address);
   if (!response.ok) throw new IsvdError(`${address} could not be fetched (${response.status})`);
-  const picture = await new IsvdFile(await response.arrayBuffer()).picture(choice, ON_THIS_THREAD);
+  const bytes = await response.arrayBuffer();
+  if (!isLast()) return;
+  const picture = await new IsvdFile(bytes).picture({ rank, frame }, ON_THIS_THREAD);
   // Browsers ignore a PNG's resolution, and would squash a fax.
   const png = await encodePng(withSquarePixels(inTrueColours(picture)), { compress: false });
+  if (!isLast()) return;
   if (image.src.startsWith("blob:")) URL.revokeObjectURL(image.src);
   image.src = URL.createObjectURL(png);
-  await image.decode();
+  await image.decode().catch((error) => isLast() && Promise.reject(error));
 }
