@@ -1,5 +1,8 @@
 """Every failure that the package expects."""
 
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -31,3 +34,14 @@ class DamagedFileError(Error):
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"the .isvd file is damaged ({cause}); copy or compress it again from its source")
+
+
+@contextmanager
+def untrusted_origin() -> Iterator[None]:
+    """A stack's origin and shell are untrusted input, so any failure in using them means that the file is damaged."""
+    try:
+        yield
+    except Error:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error) as error:
+        raise DamagedFileError(f"its description of the frames does not fit them: {error}") from error

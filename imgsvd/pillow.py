@@ -22,9 +22,9 @@ from imgsvd.api.stack_file import StackFile
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, describe, read_header
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import to_8_bits
-from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata.exif import PREFIX
 from imgsvd.files.metadata.policy import resolution
+from imgsvd.files.metadata.profiles import embedded_profile
 
 FORMAT = "ISVD"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}

@@ -9,7 +9,7 @@ import pillow_heif
 import tifffile
 from PIL import Image, PngImagePlugin
 
-from imgsvd.files.images import icc
+from imgsvd.files.metadata import icc
 
 RANDOM = np.random.default_rng(0)
 RGB = RANDOM.integers(0, 256, (6, 10, 3), np.uint8)

@@ -11,7 +11,7 @@ import imgsvd
 import imgsvd.pillow
 from imgsvd import encode_stack
 from imgsvd.codec.container import HEADER_BYTES
-from imgsvd.files.images import icc
+from imgsvd.files.metadata import icc
 
 RAMPS = np.dstack(np.broadcast_arrays(np.arange(48) * 5, np.arange(32)[:, None] * 8, 90, np.arange(48) * 4 + 9))
 IMAGE = Image.fromarray(RAMPS.astype(np.uint8))

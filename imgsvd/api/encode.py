@@ -7,7 +7,7 @@ from typing import Any
 from imgsvd.api.prepare import Image
 from imgsvd.codec.target import Target
 from imgsvd.files.metadata import policy
-from imgsvd.files.stacks import carried
+from imgsvd.files.stacks import shell as shells
 from imgsvd.files.stacks.changes import without_hidden_colour
 from imgsvd.model.picture import Picture, as_picture
 from imgsvd.model.shell import Shell, fingerprint
@@ -49,14 +49,14 @@ def encode_image(
 
     stack = without_hidden_colour(image) if target.quality else image
     shell = _shell_for(stack, is_stored_exactly(stack, target))
-    shell = carried.without_location(shell) if shell and not keep_location else shell
+    shell = shells.without_location(shell) if shell and not keep_location else shell
     return encode_frames(stack.with_parts(shell, metadata), target, decomposition, threads, progress)
 
 
 def location_notice(image: Image) -> str | None:
     """What `encode_image` drops without `keep_location`, if a user might miss it."""
     if isinstance(image, Stack) and image.shell:
-        return None if carried.without_location(image.shell) is image.shell else policy.LOCATION_DROPPED
+        return None if shells.without_location(image.shell) is image.shell else policy.LOCATION_DROPPED
     return policy.location_notice(image.metadata)
 
 
@@ -67,4 +67,4 @@ def _shell_for(stack: Stack, is_exact: bool) -> Shell | None:
     *form, checksum = fingerprint(stack.pixels)
     if tuple(form) != shell.samples[:-1]:
         return None
-    return shell if is_exact and checksum == shell.samples[-1] else carried.for_changed_samples(shell)
+    return shell if is_exact and checksum == shell.samples[-1] else shells.for_changed_samples(shell)

@@ -15,13 +15,14 @@ from imgsvd.api.prepare import Image, for_rank, is_colour_array, with_no_data
 from imgsvd.api.stack_file import StackFile
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_header
 from imgsvd.errors import Error
-from imgsvd.files.images.readers.raster import Admit, SampleError, frame_index
-from imgsvd.files.images.reading import SIGNATURE_BYTES, check_not_foreign, format_of, read_image
+from imgsvd.files.images.reading import read_image
+from imgsvd.files.raster import Admit, SampleError, frame_index
+from imgsvd.files.signatures import SIGNATURE_BYTES, check_not_foreign, format_of
 from imgsvd.files.source import Source, about, length, opened, peek
 from imgsvd.files.stacks.arrays import is_npy, read_npy
 from imgsvd.files.stacks.envi import cube_files, read_envi
 from imgsvd.files.stacks.folder import frame_paths, read_folder
-from imgsvd.files.stacks.shown import as_shown, bands_of, picture_frames, picture_of
+from imgsvd.files.stacks.pictures import bands_of, picture_frames, picture_of, to_picture
 from imgsvd.files.tree import IMAGE_SUFFIXES, is_folder, sidecar_suffixes
 from imgsvd.model.picture import check_size
 from imgsvd.model.stack import AdmitStack, Stack, check_stack_size
@@ -212,6 +213,6 @@ def _chosen(one: Stack, count: int) -> Image:
     """The stack of one picture among `count`. It becomes a `Picture` if that changes no sample."""
     one = one if count == 1 else replace(one, file_bytes=None)
     if one.pixels.dtype.name in ("uint8", "uint16") and not bands_of(one.origin).is_scaled and one.holes is None:
-        picture = replace(as_shown(one), is_measurement=True)
+        picture = replace(to_picture(one), is_measurement=True)
         return one if picture.altered else picture
     return one

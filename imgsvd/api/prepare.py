@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from imgsvd.codec.target import option
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import reduced, to_gray
-from imgsvd.files.images.readers.raster import SampleError
 from imgsvd.files.metadata import policy
+from imgsvd.files.raster import SampleError
 from imgsvd.files.stacks.changes import gray_stack, resized_stack, without_hidden_colour
-from imgsvd.files.stacks.shown import as_shown, bands_of, picture_frames, picture_of
+from imgsvd.files.stacks.pictures import bands_of, picture_frames, picture_of, to_picture
 from imgsvd.model.axes import stack_of_array
 from imgsvd.model.holes import Survey, as_samples, survey
 from imgsvd.model.origin import ArrayForm, Origin
@@ -53,12 +53,12 @@ def is_pillow(image: object) -> bool:
 
 def from_pillow(image: Any, info: dict[Any, Any] | None = None) -> Picture:
     """The current frame of a Pillow image in any mode, upright and with the metadata in `info` or else its own."""
-    from imgsvd.files.images.readers.pillow import raster_of
-    from imgsvd.files.images.reading import to_picture
+    from imgsvd.files.images.pillow import raster_of
+    from imgsvd.files.raster import upright_picture
 
     check_size(*image.size)
     image.load()
-    return to_picture(raster_of(image, image.info if info is None else info), image.format)
+    return upright_picture(raster_of(image, image.info if info is None else info), image.format)
 
 
 def with_no_data(image: Image, value: float | None) -> Image:
@@ -108,7 +108,7 @@ def for_rank(image: Image) -> Image:
         return _gray_if_colourless(image)
     if is_colour_array(image):
         with suppress(SampleError):
-            return for_rank(as_shown(Stack(np.moveaxis(image.pixels, 2, 0), file_bytes=image.file_bytes)))
+            return for_rank(to_picture(Stack(np.moveaxis(image.pixels, 2, 0), file_bytes=image.file_bytes)))
     if len(picture_frames(len(image.pixels), image.origin)) > 1 or image.origin.other_pages:
         if bands_of(image.origin).bits == 1 and not image.origin.other_pages:
             return replace(image, origin=image.origin.for_new_frames(), shell=None, notices=(*image.notices, _AS_GRAYS))
@@ -117,7 +117,7 @@ def for_rank(image: Image) -> Image:
     # An array keeps its own units, but an image file's floats from 0 to 1 are a picture's.
     if not has_holes and (image.origin.page or image.pixels.ndim == 4 or image.pixels.dtype in (np.uint8, np.uint16)):
         with suppress(SampleError):
-            picture = as_shown(picture_of(image, 0))
+            picture = to_picture(picture_of(image, 0))
             return _gray_if_colourless(replace(picture, notices=(*picture.notices, *_lost_at_a_rank(image))))
     return image
 

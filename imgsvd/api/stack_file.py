@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from imgsvd.codec.container import read_file, read_origin
-from imgsvd.files.images.readers.raster import frame_index
 from imgsvd.files.images.reading import read_image
-from imgsvd.files.stacks.carried import write_carried
-from imgsvd.files.stacks.shown import as_shown, one_picture, picture_frames, picture_of
+from imgsvd.files.raster import frame_index
+from imgsvd.files.stacks.pictures import one_picture, picture_frames, picture_of, to_picture
+from imgsvd.files.stacks.shell import write_from_shell
 from imgsvd.files.stacks.writing import is_shown
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack
@@ -49,10 +49,10 @@ class StackFile:
 
     def picture(self, number: int | None, rank: int | None = None, threads: int | None = None) -> Picture:
         if not self.has_other_pages:
-            return replace(as_shown(self.frames(number, rank, threads)), frames=len(self.pictures))
+            return replace(to_picture(self.frames(number, rank, threads)), frames=len(self.pictures))
         stack, file = self.whole(rank, threads, None, with_shell=True), io.BytesIO()
         assert stack.shell
-        write_carried(file, stack.shell.files[0], stack)
+        write_from_shell(file, stack.shell.files[0], stack)
         return replace(read_image(file.getvalue(), number), file_bytes=len(self._data), notices=())
 
     def pixels(self, number: int) -> np.ndarray:
@@ -69,4 +69,4 @@ class StackFile:
 
 
 def _pixels(stack: Stack) -> np.ndarray:
-    return as_shown(stack).pixels if is_shown(stack) else stack.pixels[0]
+    return to_picture(stack).pixels if is_shown(stack) else stack.pixels[0]

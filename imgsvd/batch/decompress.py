@@ -18,11 +18,11 @@ from imgsvd.errors import DamagedFileError, Error
 from imgsvd.files.atomic import Content
 from imgsvd.files.images.colour import size_within
 from imgsvd.files.images.export import check_format, format_notices, image_within, write_image
-from imgsvd.files.images.readers.raster import frame_index
+from imgsvd.files.raster import frame_index
 from imgsvd.files.source import opened, peek
-from imgsvd.files.stacks.carried import write_carried
 from imgsvd.files.stacks.envi import output_paths
-from imgsvd.files.stacks.shown import as_shown
+from imgsvd.files.stacks.pictures import to_picture
+from imgsvd.files.stacks.shell import write_from_shell
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
 from imgsvd.model.picture import Picture, as_picture
 from imgsvd.model.stack import Stack
@@ -146,7 +146,7 @@ class Decompress:
         if format == "npy" and not notices and not is_carried:
             notices = _npy_notices(stack)
         elif not is_whole and format != "folder":
-            notices += format_notices(as_shown(Stack(stack.pixels[:1, :1, :1], stack.metadata)), format)
+            notices += format_notices(to_picture(Stack(stack.pixels[:1, :1, :1], stack.metadata)), format)
         plan.check(*contents)
         return _Result(place, contents, stack.size, notices, len(stack.pixels))
 
@@ -157,7 +157,7 @@ class Decompress:
         if len(places) != len(stack.shell.files):
             raise DamagedFileError("its shell does not fit its frames")
         pairs = zip(places, stack.shell.files, strict=True)
-        return {each: partial(write_carried, shell=shell, stack=stack) for each, shell in pairs}
+        return {each: partial(write_from_shell, shell=shell, stack=stack) for each, shell in pairs}
 
     def _frames(self, stack: Stack, format: str, folder: Output) -> dict[Output, Content]:
         assert isinstance(folder, Path)

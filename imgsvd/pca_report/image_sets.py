@@ -14,9 +14,9 @@ from imgsvd.api.prepare import to_stack
 from imgsvd.codec.container import MAGIC
 from imgsvd.errors import Error
 from imgsvd.files.images.colour import over_white, to_8_bits, to_gray, to_srgb8
-from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of
 from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.policy import pixel_aspect, stripped
+from imgsvd.files.signatures import SIGNATURE_BYTES, format_of
 from imgsvd.files.source import about, opened, peek
 from imgsvd.files.stacks.arrays import is_npy
 from imgsvd.files.stacks.folder import is_image

@@ -12,8 +12,8 @@ from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
 from imgsvd.cli.compress import parse_size
-from imgsvd.files.images import icc
 from imgsvd.files.images.export import image_bytes
+from imgsvd.files.metadata import icc
 
 PROFILE = icc.rgb_profile("Display P3", icc.PRIMARIES[12], icc.tone_curve(icc.SRGB_CURVE))
 

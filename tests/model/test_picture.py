@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageOps
 import imgsvd
 from imgsvd import Metadata, Picture
 from imgsvd.api.prepare import checked_picture
-from imgsvd.files.images import icc
+from imgsvd.files.metadata import icc
 from imgsvd.model import transparent as hidden
 from imgsvd.model.picture import as_picture
 

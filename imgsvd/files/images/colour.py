@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgsvd.files.images.profiles import is_screen_gamma, profile_of_tones, transform_to_srgb
+from imgsvd.files.metadata.profiles import is_screen_gamma, profile_of_tones, transform_to_srgb
 from imgsvd.model.picture import Picture, join_alpha, peak, split_alpha
 from imgsvd.model.strips import by_strips, strips
 

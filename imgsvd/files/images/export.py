@@ -9,11 +9,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import over_white, to_8_bits
-from imgsvd.files.images.lossless import write_png, write_tiff
-from imgsvd.files.images.profiles import embedded_profile
 from imgsvd.files.metadata import jpeg_xmp
 from imgsvd.files.metadata.exif import PREFIX
 from imgsvd.files.metadata.policy import parse_exif
+from imgsvd.files.metadata.profiles import embedded_profile
 from imgsvd.model.picture import Metadata, Picture, split_alpha
 from imgsvd.model.transparent import fill_hidden
 
@@ -103,9 +102,13 @@ def write_image(
     check_format(width, height, format)
     level = 1 if quick or width * height > _LARGE_PIXELS else 6
     if format == "png":
+        from imgsvd.files.images.png import write_png
+
         write_png(file, picture, level, runs_only=quick)
     elif format == "tiff":
-        write_tiff(file, picture, level)
+        from imgsvd.files.tiff.writing import write_picture
+
+        write_picture(file, picture, level)
     else:
         file.write(
             image_within(picture, format, size)[0] if size else _packer(picture, format, quality, quick)(quality)

@@ -25,7 +25,7 @@ PREFIX = b"Exif\0\0"  # what JPEG puts before the TIFF header
 
 _ORIENTATION, _MAKER_NOTE, _WIDTH, _HEIGHT = 0x0112, 0x927C, 0xA002, 0xA003
 _PHOTO, _GPS, _INTEROPERABILITY = 0x8769, 0x8825, 0xA005  # each points to a directory
-_RESOLUTION = _ACROSS, _DOWN, _UNIT = 0x011A, 0x011B, 0x0128
+RESOLUTION_TAGS = _ACROSS, _DOWN, _UNIT = 0x011A, 0x011B, 0x0128
 _NO_UNIT, _INCH, _CENTIMETRE = 1, 2, 3
 _DESCRIPTION, MODEL, SOFTWARE = 0x010E, 0x0110, 0x0131
 _WHITE_POINT, _PRIMARIES, _COLOUR_SPACE, _GAMMA, _RULES = 0x013E, 0x013F, 0xA001, 0xA500, 0x0001
@@ -147,14 +147,14 @@ class Exif:
     @property
     def resolution(self) -> Resolution | None:
         """The resolution, if the block states one that says anything."""
-        across, down, unit = (self._number(self.main, tag) for tag in _RESOLUTION)
+        across, down, unit = (self._number(self.main, tag) for tag in RESOLUTION_TAGS)
         scale = 2.54 if unit == _CENTIMETRE else 1
         stated = Resolution(across * scale, down * scale, per_inch=unit != _NO_UNIT)
         return stated if stated.is_telling else None
 
     @property
     def is_only_resolution(self) -> bool:
-        return not (self.photo or self.gps or self.main.keys() - _RESOLUTION)
+        return not (self.photo or self.gps or self.main.keys() - RESOLUTION_TAGS)
 
     def set_resolution(self, resolution: Resolution) -> None:
         self.main[_ACROSS] = rational(self.order, resolution.across)
@@ -167,7 +167,7 @@ class Exif:
 
     def only_resolution(self) -> "Exif":
         """A block with nothing else in it."""
-        return Exif(self.order, main=_only(self.main, set(_RESOLUTION)) if self.resolution else {})
+        return Exif(self.order, main=_only(self.main, set(RESOLUTION_TAGS)) if self.resolution else {})
 
     def drop_location(self) -> None:
         """Keep only what is known not to record a place."""
@@ -185,7 +185,7 @@ class Exif:
         if self.layout_description:
             del self.main[_DESCRIPTION]
         if not self.resolution:
-            self.main = _only(self.main, self.main.keys() - _RESOLUTION)
+            self.main = _only(self.main, self.main.keys() - RESOLUTION_TAGS)
 
     def to_bytes(self) -> bytes | None:
         """The block from its TIFF header on, or None if nothing is left in it."""
@@ -201,15 +201,15 @@ class Exif:
         return pack_header(self.order, first) + pinned + directories
 
     def pack(self, offset: int, extra: Directory, *, pin_maker_note: bool = False) -> tuple[bytes, int]:
-        """The directories, to be written at `offset`, and where the main one then is. It gains the `extra` tags."""
-        packed = bytearray()
+        """The directories, to be written at `offset`, and where the main one then is.
+
+        It gains the `extra` tags, whose values stay where they are in the file.
+        """
+        packed, pinned = bytearray(), {*extra, _MAKER_NOTE} if pin_maker_note else {*extra}
 
         def append(directory: Directory) -> int:
             place = offset + len(packed)
-            movable = {
-                tag: entry if pin_maker_note and tag == _MAKER_NOTE else entry._replace(offset=None)
-                for tag, entry in directory.items()
-            }
+            movable = {tag: entry if tag in pinned else entry._replace(offset=None) for tag, entry in directory.items()}
             packed.extend(pack_directory(self.order, movable, place))
             return place
 

@@ -1,10 +1,10 @@
 """TIFF's directories of tags, which are also the form of EXIF. Values stay bytes, so none changes in passing."""
 
+import os
 import struct
 from typing import BinaryIO, NamedTuple
 
 from imgsvd.errors import Error
-from imgsvd.files.source import length, peek
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # classic and BigTIFF, in each byte order
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 1, 2, 3, 4, 5, 7
@@ -34,8 +34,8 @@ class TagReader:
     """Reads the directories of one file."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._length = file, length(file)
-        signature = peek(file, 4)
+        self._file, self._length = file, file.seek(0, os.SEEK_END)
+        signature = self._read(0, 4)
         if signature not in SIGNATURES:
             raise TagError
         self.order = "<" if signature.startswith(b"II") else ">"

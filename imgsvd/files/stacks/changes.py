@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from imgsvd.files.images.colour import luma_of, resized_plane, size_within, to_gray
-from imgsvd.files.stacks.shown import picture_frames
+from imgsvd.files.stacks.pictures import picture_frames
 from imgsvd.model.holes import Survey
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack, with_channels

@@ -9,8 +9,9 @@ from typing import BinaryIO
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.files.images.reading import SIGNATURE_BYTES, format_of, read_image
+from imgsvd.files.images.reading import read_image
 from imgsvd.files.metadata.policy import stripped
+from imgsvd.files.signatures import SIGNATURE_BYTES, format_of
 from imgsvd.files.source import opened, peek
 from imgsvd.files.tree import IMAGE_SUFFIXES, natural_key
 from imgsvd.model.origin import Origin
@@ -70,7 +71,7 @@ def _check_can_be_picture(path: Path, odd_one: _NotCarriedError) -> None:
         if format_of(peek(file, SIGNATURE_BYTES)) == "TIFF":
             from imgsvd.files.tiff import reading as tiff
 
-            if tiff.must_be_carried(file):
+            if tiff.needs_shell(file):
                 cause = f"this measurement can be kept whole only among like TIFFs of one frame ({odd_one})"
                 raise Error(f"{cause}; move the odd file away, or compress the folder with -r instead")
 
@@ -151,7 +152,7 @@ def _picture_frame(file: BinaryIO) -> Stack:
 def _white_level(file: BinaryIO) -> int | None:
     if format_of(peek(file, SIGNATURE_BYTES)) != "PNM":
         return None
-    from imgsvd.files.images.readers.pnm import white_level
+    from imgsvd.files.images.pillow import white_level
 
     return white_level(file)
 

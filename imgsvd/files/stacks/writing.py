@@ -12,8 +12,8 @@ import numpy as np
 
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.files.images.export import write_image
-from imgsvd.files.stacks.carried import write_carried
-from imgsvd.files.stacks.shown import as_shown, picture_frames, picture_of
+from imgsvd.files.stacks.pictures import picture_frames, picture_of, to_picture
+from imgsvd.files.stacks.shell import write_from_shell
 from imgsvd.model.axes import array_of_stack
 from imgsvd.model.picture import as_picture
 from imgsvd.model.stack import Stack
@@ -62,9 +62,9 @@ def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Writer
     def write(number: int, file: BinaryIO) -> None:
         one = picture_of(stack, number)
         if stack.shell:
-            write_carried(file, stack.shell.files[number], replace(one, origin=stack.origin))
+            write_from_shell(file, stack.shell.files[number], replace(one, origin=stack.origin))
         elif is_shown(stack):
-            write_image(file, as_picture(as_shown(one)), format, **options)
+            write_image(file, as_picture(to_picture(one)), format, **options)
         else:
             write_stack(file, one, format)
 

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from imgsvd.files.images.readers.raster import Raster
-from imgsvd.files.images.readers.samples import convert_cmyk, convert_lab, make_unsigned, unpremultiply, widened
+from imgsvd.files.raster import Raster, convert_cmyk, convert_lab, make_unsigned, unpremultiply, widened
 from imgsvd.model.picture import Palette, peak, split_alpha
 from imgsvd.model.strips import by_strips
 

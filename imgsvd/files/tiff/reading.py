@@ -1,4 +1,4 @@
-"""A TIFF as a stack: its main pages and their bands are the frames, and all else is its shell."""
+"""Reading a TIFF: as a stack, whose frames are its main pages and their bands, or one picture of it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,27 +7,29 @@ from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
+from tifffile import TiffPage
 
 from imgsvd.errors import Error
-from imgsvd.files.images.profiles import fitted_profile
-from imgsvd.files.images.readers import tiff_notes
-from imgsvd.files.images.readers.raster import muted_decoders
-from imgsvd.files.images.reading import read_image
 from imgsvd.files.metadata.notes import with_notes
 from imgsvd.files.metadata.policy import for_upright
+from imgsvd.files.metadata.profiles import fitted_profile
+from imgsvd.files.raster import Admit, Raster, frame_index, muted_decoders, upright_picture
 from imgsvd.files.source import length
 from imgsvd.files.tiff import description
 from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO
-from imgsvd.files.tiff.carrying import Carrier, can_pack
-from imgsvd.files.tiff.index import Index, indexed, needs_libtiff
+from imgsvd.files.tiff.index import Index, Page, indexed, needs_libtiff
 from imgsvd.files.tiff.rebuilding import check_layout
+from imgsvd.files.tiff.shell import ShellMaker, can_pack
 from imgsvd.model.holes import parse_no_data
 from imgsvd.model.origin import Origin
 from imgsvd.model.shell import FileShell, Shell
-from imgsvd.model.stack import AdmitStack, Stack, check_sample_type
+from imgsvd.model.stack import AdmitStack, Stack, check_sample_type, check_stack_size
 from imgsvd.parallel import usable_cores
 
 _OPAQUE_SHARE = 0.05  # fewer of a measured band's samples than this have its highest value
+
+# libtiff mirrors a picture as its orientation says, but never transposes it. This is the turn that is then left.
+_TURN_AFTER_LIBTIFF = {5: 5, 6: 7, 7: 5, 8: 7}
 
 
 def is_plain_picture(file: BinaryIO) -> bool:
@@ -50,7 +52,7 @@ def is_beyond_pictures(file: BinaryIO) -> bool:
         return has_mask or first.kind.bands.is_scaled or bool(description.declared_no_data(index.tags_of(first)))
 
 
-def must_be_carried(file: BinaryIO) -> bool:
+def needs_shell(file: BinaryIO) -> bool:
     """Whether it is a measurement that would lose its values, its holes or its place on Earth as a picture."""
     if is_plain_picture(file):
         return False
@@ -81,7 +83,7 @@ def read(file: BinaryIO, admit: AdmitStack) -> Stack:
         origin = _origin(index, planes, len(pixels))
         if pixels.dtype == bool:
             pixels = np.uint8(255) * (pixels != (bands.photometric == WHITE_IS_ZERO))
-        metadata = with_notes(*tiff_notes.described(file, index.tags_of(first)))[0]
+        metadata = with_notes(*description.described(file, index.tags_of(first)))[0]
         is_turned = first.kind.orientation >= 5
         size = (height, width) if is_turned else (width, height)
         metadata = metadata if bands.colours > 3 else fitted_profile(metadata, bands.colours)  # inks need theirs
@@ -104,8 +106,7 @@ def _needs_picture_reader(index: Index) -> bool:
 
 def _with_whole_file(file: BinaryIO, admit: AdmitStack) -> Stack:
     """The picture as one frame. Its samples cannot be packed again, so the shell is the whole file."""
-    file.seek(0)
-    picture = read_image(file, admit=lambda width, height: admit(1, width, height, 3))
+    picture = upright_picture(read_tiff(file, None, lambda width, height: admit(1, width, height, 3)), "TIFF")
     shell = FileShell.read(file, length(file), [], {"format": "array"}).with_hash_of(file)
     pixels = picture.pixels[None]
     return Stack(pixels, picture.metadata, Origin(exact_only=True), shell=Shell([shell]).of(pixels))
@@ -124,9 +125,9 @@ def _explained(file: BinaryIO) -> Iterator[Index]:
         file.seek(0)
 
 
-def _read_planes(index: Index, planes: np.ndarray) -> Carrier:
+def _read_planes(index: Index, planes: np.ndarray) -> ShellMaker:
     """Fill planes × bands × H × W."""
-    carrier, first = Carrier(index), 0
+    carrier, first = ShellMaker(index), 0
     for page in index.main_pages:
         own = planes[first : (first := first + page.planes)]
         for number in range(page.slices):
@@ -190,3 +191,42 @@ def _transparency(planes: np.ndarray, marked: list[int]) -> list[int]:
         if opaque > _OPAQUE_SHARE or opaque + (sample == 0).mean() > 0.5:
             frames += range(band, planes.shape[0] * planes.shape[1], planes.shape[1])
     return sorted(frames)
+
+
+def read_tiff(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
+    with indexed(file) as index:
+        counts = [page.pictures for page in index.full_pages]
+        wanted = frame_index(frame, sum(counts))
+        number = int(np.searchsorted(np.cumsum(counts), wanted, "right"))
+        page = index.full_pages[number]
+        (depth, height, width), bands, tags = page.kind.shape, page.kind.bands, index.tags_of(page)
+        plane, picture = divmod(wanted - sum(counts[:number]), len(bands.pictures))
+
+        admit(width, height)
+        check_stack_size(depth, width, height, bands.samples)
+        metadata, notes = description.described(file, tags)
+        if needs_libtiff(tags):
+            turn = _TURN_AFTER_LIBTIFF.get(page.kind.orientation, 1)
+            raster = Raster(_with_libtiff(index, page, tags), metadata, notes, orientation=turn)
+        else:
+            stored = index.samples(page, plane // depth)[:, plane % depth]
+            samples = np.moveaxis(stored[..., 0], 0, -1) if page.is_separate else stored[0]
+            chosen = samples if len(bands.pictures) == 1 else samples[..., bands.pictures[picture]]
+            raster = Raster(chosen, metadata, notes)
+            bands.interpret(raster, picture)
+    raster.frames = sum(counts)
+    if frame is None and len(bands.pictures) > 1 and bands.colours > 1:
+        raster.notices.append("the bands that are neither colour nor alpha are dropped; a stack keeps them all")
+    return raster
+
+
+def _with_libtiff(index: Index, page: Page, tags: TiffPage) -> np.ndarray:
+    from imagecodecs import tiff_decode
+
+    bands = page.kind.bands
+    index.check_whole(tags)
+    if bands.bits > 8 or bands.samples > bands.colours:
+        raise ValueError(f"compression {tags.compression} with photometric interpretation {tags.photometric}")
+    index.file.seek(0)
+    shown = tiff_decode(index.file.read(), page.number, asrgb=True)
+    return shown[..., 0] if bands.colours == 1 and bands.photometric != PALETTE else shown[..., :3]

@@ -1,16 +1,22 @@
-"""A new TIFF for frames that have no shell: those of version 2, and those that were stripped, made gray or resized."""
+"""A new TIFF, for a picture or for frames that have no shell."""
 
 import math
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import tifffile
 from tifffile import PHOTOMETRIC
 
-from imgsvd.files.images.profiles import embedded_profile
-from imgsvd.files.stacks.shown import trusting_origin
-from imgsvd.model.origin import Page
+from imgsvd.errors import untrusted_origin
+from imgsvd.files.metadata.exif import RESOLUTION_TAGS, Exif
+from imgsvd.files.metadata.policy import parse_exif
+from imgsvd.files.metadata.profiles import embedded_profile
+from imgsvd.files.metadata.tiff_tags import TagReader, pack_header
+from imgsvd.files.source import length
+from imgsvd.files.tiff.bands import ALPHA
+from imgsvd.model.origin import Origin, Page
+from imgsvd.model.picture import Metadata, Picture, split_alpha
 from imgsvd.model.stack import Stack, with_channels
 
 _XMP, _PAGE_NAME, _ORIENTATION = 700, 285, 274
@@ -18,12 +24,42 @@ _MASK = 4  # a kind of page
 _BIGTIFF_BYTES = 2**32 - 2**26
 
 
+def write_picture(file: BinaryIO, picture: Picture, level: int) -> None:
+    """Write a picture in strips that are deflated at one of zlib's levels. The file must be readable too."""
+    colour, alpha = split_alpha(picture.pixels)
+    palette = picture.valid_palette if alpha is None else None
+    is_colour = colour.shape[2] == 3 or palette is not None
+    options = _tag_options(Origin(), picture.metadata, is_colour)
+    options |= {"photometric": "rgb" if is_colour else "minisblack", "extrasamples": None if alpha is None else [ALPHA]}
+    if palette:
+        colormap = np.zeros((3, 256), np.uint16)
+        colormap[:, : len(palette.entries)] = 257 * palette.entries.T.astype(np.uint16)
+        options |= {"photometric": "palette", "colormap": colormap}
+    options |= {"compression": "zlib", "compressionargs": {"level": level}, "predictor": True}
+    exif = parse_exif(picture.metadata) or Exif()  # its values are copied as bytes, so the file takes their order
+    with tifffile.TiffWriter(file, byteorder=cast(Any, exif.order)) as writer:
+        writer.write(palette.indices if palette else picture.pixels, metadata=None, software=False, **options)
+    _add_exif(file, exif)
+
+
+def _add_exif(file: BinaryIO, exif: Exif) -> None:
+    """tifffile writes no EXIF, so the page gets a new directory, with the EXIF's tags beside its own."""
+    exif.drop_stale()  # an .isvd file may still hold the description of a stack that its picture came from
+    reader, end = TagReader(file), length(file) + length(file) % 2
+    own = {tag: entry for tag, entry in reader.directory(reader.first)[0].items() if tag not in RESOLUTION_TAGS}
+    directories, first = exif.pack(end, own)
+    file.seek(end)
+    file.write(directories)
+    file.seek(0)
+    file.write(pack_header(exif.order, first))
+
+
 def write_tiff(file: BinaryIO, stack: Stack) -> None:
     """Write the frames as their source had them or, if they are no longer all there, as plain pages."""
     origin, pixels = stack.origin, stack.pixels
     is_colour = pixels.ndim == 4
-    with trusting_origin():
-        options = _tag_options(stack)
+    with untrusted_origin():
+        options = _tag_options(origin, stack.metadata, is_colour)
         if origin.page and math.prod(origin.shape or pixels.shape) == pixels.size:
             pixels, arrangement = _as_it_was(stack, origin.page)
             options |= arrangement
@@ -51,15 +87,14 @@ def _write_named_pages(
         writer.write(page, **(options | own))
 
 
-def _tag_options(stack: Stack) -> dict[str, Any]:
-    origin, metadata = stack.origin, stack.metadata
+def _tag_options(origin: Origin, metadata: Metadata, is_colour: bool) -> dict[str, Any]:
     # A later tag replaces an earlier one: GDAL's metadata is there twice, without its places and with them.
     tags = {code: (kind, value) for code, kind, value in (*origin.tags, *origin.credits, *origin.georeference)}
     if metadata.xmp:
         tags[_XMP] = 1, metadata.xmp
     options: dict[str, Any] = {
         "extratags": [_extra_tag(code, kind, value) for code, (kind, value) in tags.items()],
-        "iccprofile": embedded_profile(metadata, 3 if stack.pixels.ndim == 4 else 1),
+        "iccprofile": embedded_profile(metadata, 3 if is_colour else 1),
     }
     if origin.resolution:
         across, down, unit = origin.resolution

@@ -4,9 +4,9 @@ import pyvips
 from PIL import Image, ImageCms
 
 from imgsvd import Metadata, Picture
-from imgsvd.files.images import icc
 from imgsvd.files.images.colour import over_white, reduced, to_8_bits, to_gray, to_srgb8
-from imgsvd.files.images.profiles import fitted_profile, srgb_profile
+from imgsvd.files.metadata import icc
+from imgsvd.files.metadata.profiles import fitted_profile, srgb_profile
 
 RGBA = np.random.default_rng(0).integers(0, 256, (40, 60, 4), np.uint8)
 

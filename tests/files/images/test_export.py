@@ -8,9 +8,10 @@ import tifffile
 from PIL import ExifTags, Image
 
 from imgsvd import Error, Metadata, Picture
-from imgsvd.files.images import colour, icc
+from imgsvd.files.images import colour
 from imgsvd.files.images.export import LOSSY_FORMATS, check_format, format_notices, image_bytes
 from imgsvd.files.images.reading import read_image
+from imgsvd.files.metadata import icc
 
 DEEP = np.random.default_rng(0).integers(0, 65536, (9, 7, 4), np.uint16)
 PHOTO = Picture(read_image(Path(__file__).parents[3] / "sample_images/chelsea.png").pixels[100:164, 150:246])

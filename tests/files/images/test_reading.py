@@ -15,8 +15,9 @@ from made_images import DEEP, P3, RGB, SMOOTH, assert_near, assert_same, heic, p
 from PIL import Image, ImageOps
 
 import imgsvd
-from imgsvd.files.images import colour, icc
+from imgsvd.files.images import colour
 from imgsvd.files.images.reading import read_image
+from imgsvd.files.metadata import icc
 
 
 @pytest.mark.parametrize("format", ["PNG", "TIFF", "BMP", "PPM", "GIF", "WEBP"])

@@ -12,7 +12,7 @@ from PIL import Image
 from imgsvd import Error, Stack, encode_stack, load_stack
 from imgsvd.api.open import open_image
 from imgsvd.api.prepare import prepared
-from imgsvd.files.stacks.carried import write_carried
+from imgsvd.files.stacks.shell import write_from_shell
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
 
 
@@ -44,7 +44,7 @@ def written(stack, format="tiff"):
     """The file that a stack gives after it has been through an .isvd file."""
     file, copy = io.BytesIO(), load_stack(encode_stack(stack))
     if copy.shell:
-        write_carried(file, copy.shell.files[0], copy)
+        write_from_shell(file, copy.shell.files[0], copy)
     else:
         write_stack(file, copy, format)
     file.seek(0)

@@ -15,7 +15,7 @@ from tifffile import COMPRESSION, TiffPage
 
 from imgsvd.files.tiff.bands import RGB, WHITE_IS_ZERO, YCBCR
 from imgsvd.files.tiff.index import Index, Page
-from imgsvd.files.tiff.segments import FLOATING_POINT, HORIZONTAL, in_fill_order, segments, stored_samples
+from imgsvd.files.tiff.rebuilding import FLOATING_POINT, HORIZONTAL, in_fill_order, segments, stored_samples
 from imgsvd.model.shell import FileShell, ShellFile, Span, merge_spans
 
 _DEFLATE = 8
@@ -25,7 +25,7 @@ _LOSSLESS = {2, 3, 4, 5, 8, 32946, 32773, 34887, 34925, 34933, 34926, 50000}
 _PADDING = 8  # bytes between a page's tiles, where GDAL notes their sizes
 
 
-class Carrier:
+class ShellMaker:
     """Gathers the layout while the main pages are read."""
 
     def __init__(self, index: Index) -> None:

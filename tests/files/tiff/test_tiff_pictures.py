@@ -11,8 +11,8 @@ from PIL import Image, ImageOps
 import imgsvd
 from imgsvd import Metadata, Picture
 from imgsvd.files.images.export import image_bytes
-from imgsvd.files.images.readers.raster import SampleError
 from imgsvd.files.images.reading import read_image
+from imgsvd.files.raster import SampleError
 
 CUBE = np.random.default_rng(1).integers(0, 65536, (5, 6, 10), np.uint16)
 RAMP = np.linspace(0, 1, 600).reshape(20, 30)

@@ -12,7 +12,7 @@ from PIL import Image
 import imgsvd
 import imgsvd.pillow
 from imgsvd.api.open import open_image
-from imgsvd.files.stacks.shown import picture_of
+from imgsvd.files.stacks.pictures import picture_of
 from imgsvd.files.stacks.writing import frame_writers, write_stack
 
 SAMPLES = np.random.default_rng(0).integers(1, 16, (6, 8, 10), np.uint8)

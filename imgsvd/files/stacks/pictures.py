@@ -1,34 +1,18 @@
 """A stack holds a TIFF's samples as stored, a band to a frame. As pictures, they are what `load` sees in the TIFF."""
 
-import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
-from imgsvd.errors import DamagedFileError, Error
-from imgsvd.files.images.profiles import fitted_profile
-from imgsvd.files.images.readers.raster import Raster
-from imgsvd.files.images.readers.samples import make_unsigned
-from imgsvd.files.images.reading import turned_upright
+from imgsvd.errors import untrusted_origin
+from imgsvd.files.metadata.profiles import fitted_profile
+from imgsvd.files.raster import Raster, make_unsigned, turned_upright
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, PALETTE, RGB, YCBCR, Bands
 from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Palette, Picture, split_alpha
 from imgsvd.model.stack import Stack
 
 _ORIENTATION = 274
-
-
-@contextmanager
-def trusting_origin() -> Iterator[None]:
-    """An origin comes from a file that anyone may have made, so whatever goes wrong with it is damage."""
-    try:
-        yield
-    except Error:
-        raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error) as error:
-        raise DamagedFileError(f"its description of the frames does not fit them: {error}") from error
 
 
 def picture_frames(count: int, origin: Origin) -> list[list[int]]:
@@ -66,11 +50,11 @@ def picture_of(stack: Stack, number: int) -> Stack:
     return one_picture(replace(stack, pixels=stack.pixels[frames], mask=mask), frames)
 
 
-def as_shown(stack: Stack) -> Picture:
+def to_picture(stack: Stack) -> Picture:
     """The stack of one picture as a viewer shows its page: upright, in the grays or colours that it stands for."""
     pixels, origin = stack.pixels, stack.origin
     raster = Raster(pixels[0].copy() if pixels.ndim == 4 else np.moveaxis(pixels, 0, 2).copy(), stack.metadata)
-    with trusting_origin():
+    with untrusted_origin():
         bands = bands_of(origin)
         if pixels.dtype == bool:
             raster.samples = np.uint8(255) * raster.samples
@@ -102,7 +86,7 @@ def as_shown(stack: Stack) -> Picture:
 def bands_of(origin: Origin) -> Bands:
     if not (page := origin.page):
         return Bands(BLACK_IS_ZERO, 1)
-    with trusting_origin():
+    with untrusted_origin():
         if not 1 <= page["samples"] < 2**16:
             raise ValueError("a page has no bands")
         colormap = np.array(origin.colormap, np.uint16).tobytes() or None

@@ -1,27 +1,45 @@
-"""AVIF and HEIC, which share a container."""
+"""AVIF and HEIC. They share a container of boxes, which we read for the few properties that the decoders leave out."""
 
 import io
 import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.files.images.profiles import with_code_points
-from imgsvd.files.images.readers import boxes, pillow
-from imgsvd.files.images.readers.raster import GAIN_MAP_DROPPED, Admit, Raster, frame_index
-from imgsvd.files.images.readers.samples import unpremultiply, widened
+from imgsvd.files.images import pillow
 from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.policy import parse_exif
+from imgsvd.files.metadata.profiles import with_code_points
+from imgsvd.files.raster import GAIN_MAP_DROPPED, Admit, Raster, frame_index, unpremultiply, widened
+from imgsvd.model.picture import check_size
 
 _HIGH_DEPTH, _TWELVE_BITS, _MONOCHROME = 0x40, 0x20, 0x10  # flags in AV1's configuration
+
+Box = tuple[bytes, memoryview]  # its name and its content
+
+
+@dataclass(frozen=True)
+class Properties:
+    """Those of the primary picture first, then those of its tiles, its alpha and the rest."""
+
+    own: list[Box]
+    others: list[Box]
+    has_gain_map: bool
+
+    def find(self, name: bytes, start: bytes = b"", *, own: bool = False) -> bytes | None:
+        """What follows `start` in the first property of that name which begins so."""
+        contents = (bytes(content) for other, content in (self.own if own else self.own + self.others) if other == name)
+        return next((content[len(start) :] for content in contents if content.startswith(start)), None)
 
 
 def read_avif(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     from PIL.AvifImagePlugin import AvifImageFile
 
     data = file.read()
-    properties = boxes.properties(data)
+    properties = _properties(data)
     image = AvifImageFile(io.BytesIO(data))
     flags = (properties.find(b"av1C") or bytes(3))[2]
     # Pillow gives only 8 bits. imagecodecs gives them all, but crashes when asked for one frame of an animation.
@@ -53,7 +71,7 @@ def read_heic(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     except ImportError as error:
         raise Error("reading HEIC needs the extra `heic`; install it with: pip install pillow-heif") from error
     data = file.read()
-    properties = boxes.properties(data)
+    properties = _properties(data)
     pictures = pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     # The primary picture is the one that viewers show, so it counts as the first.
     order = sorted(range(len(pictures)), key=lambda index: index != pictures.primary_index)
@@ -81,7 +99,7 @@ def _cropped(samples: np.ndarray, aperture: bytes) -> np.ndarray:
     return cropped
 
 
-def _described(raster: Raster, properties: boxes.Properties, code_points: tuple[int, ...] | None) -> Raster:
+def _described(raster: Raster, properties: Properties, code_points: tuple[int, ...] | None) -> Raster:
     if code_points:
         raster.metadata, notices = with_code_points(raster.metadata, *code_points)
         raster.notices += notices
@@ -91,3 +109,52 @@ def _described(raster: Raster, properties: boxes.Properties, code_points: tuple[
     if properties.has_gain_map:
         raster.notices.append(GAIN_MAP_DROPPED)
     return raster
+
+
+def _properties(data: bytes) -> Properties:
+    """Read them, and check every size among them: the decoders' own refusals do not name the cause."""
+    top = dict(_boxes(memoryview(data)))
+    meta = dict(_boxes(top.get(b"meta", memoryview(b""))[4:]))
+    groups = dict(_boxes(meta.get(b"iprp", memoryview(b""))))
+    every = list(_boxes(groups.get(b"ipco", memoryview(b""))))
+    for name, content in every:
+        if name == b"ispe":
+            check_size(*struct.unpack_from(">4xII", content))
+    numbers = _associations(groups[b"ipma"]).get(int.from_bytes(meta[b"pitm"][4:]), []) if b"pitm" in meta else []
+    own = [every[number - 1] for number in numbers if 0 < number <= len(every)]
+    auxiliary = b"".join(content for name, content in every if name == b"auxC")
+    has_gain_map = b"\0\0tmap" in bytes(meta.get(b"iinf", b"")) or b"hdrgainmap" in auxiliary
+    return Properties(own, every + _of_first_track(top), has_gain_map)
+
+
+def _boxes(data: memoryview) -> Iterator[Box]:
+    start = 0
+    while start + 8 <= len(data):
+        (size, name), header = struct.unpack_from(">I4s", data, start), 8
+        if size == 1:
+            (size,), header = struct.unpack_from(">Q", data, start + 8), 16
+        end = start + size if size >= header else len(data)  # a size of 0 means "to the end"
+        yield name, data[start + header : end]
+        start = end
+
+
+def _associations(table: memoryview) -> dict[int, list[int]]:
+    """For each item, the numbers from 1 of its properties."""
+    item_bytes, entry_bytes = 4 if table[0] else 2, 2 if table[3] % 2 else 1
+    number_range = 2 ** (8 * entry_bytes - 1)  # the top bit says whether a property is essential
+    associations, start = {}, 8
+    while start + item_bytes < len(table):
+        item, count = int.from_bytes(table[start : start + item_bytes]), table[start + item_bytes]
+        first = start + item_bytes + 1
+        start = first + count * entry_bytes
+        entries = (int.from_bytes(table[at : at + entry_bytes]) for at in range(first, start, entry_bytes))
+        associations[item] = [entry % number_range for entry in entries]
+    return associations
+
+
+def _of_first_track(boxes: dict[bytes, memoryview]) -> list[Box]:
+    """An animation may have no primary picture. Its properties then follow the fields of its sample description."""
+    children = list(boxes.items())
+    for name, fields in {b"moov": 0, b"trak": 0, b"mdia": 0, b"minf": 0, b"stbl": 0, b"stsd": 8, b"av01": 78}.items():
+        children = next((list(_boxes(content[fields:])) for other, content in children if other == name), [])
+    return children

@@ -1,20 +1,93 @@
-"""From samples of any depth and meaning to a picture's: gray or RGB, uint8 or uint16, and not premultiplied."""
+"""What every reader gives, a `Raster` of samples as they are stored, and the way from that to a `Picture`.
 
-from dataclasses import replace
+A picture is upright, gray or RGB, uint8 or uint16, and not premultiplied.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from imgsvd.files.images import icc
-from imgsvd.files.images.colour import to_8_bits
-from imgsvd.files.images.profiles import transform_to_srgb
-from imgsvd.files.images.readers.raster import Raster, SampleError
-from imgsvd.model.picture import peak, split_alpha
+from imgsvd.errors import Error
+from imgsvd.files.metadata import icc, policy
+from imgsvd.files.metadata.notes import Notes, with_notes
+from imgsvd.files.metadata.profiles import fitted_profile, transform_to_srgb, with_exif_colours
+from imgsvd.model.picture import Metadata, Palette, Picture, peak, split_alpha
 from imgsvd.model.strips import by_strips, strips
+
+# Called with the header's width and height before any pixel is decoded. It may refuse them, or wait for memory.
+Admit = Callable[[int, int], None]
+
+GAIN_MAP_DROPPED = "the HDR gain map is dropped; the ordinary picture is kept"
+
+_reading = ContextVar("reading", default=False)
 
 _WHITE = 65535
 _SLACK = 0.4 / _WHITE  # under half a level, since filters leave values such as 1.0000001
 _FEWEST_LEVELS, _FEWEST_CENTRAL_LEVELS = 255, 16  # that all of a picture's floats must span, and their central 98%
 _AS_A_STACK = "read it as a stack (imgsvd.load_stack, or sweep --stack), or rescale it"
+_FORMATS_FOR_PHOTOS = ("JPEG", "MPO", "AVIF", "HEIC", "HEIF")  # with Pillow's names too
+
+# For each EXIF orientation, the view of the upright picture in which its pixels lie as stored.
+_AS_STORED: dict[int, Callable[[np.ndarray], np.ndarray]] = {
+    2: lambda upright: upright[:, ::-1],
+    3: lambda upright: upright[::-1, ::-1],
+    4: lambda upright: upright[::-1],
+    5: lambda upright: upright.swapaxes(0, 1),
+    6: lambda upright: upright.swapaxes(0, 1)[::-1],
+    7: lambda upright: upright.swapaxes(0, 1)[::-1, ::-1],
+    8: lambda upright: upright.swapaxes(0, 1)[:, ::-1],
+}
+
+
+class SampleError(Error):
+    """Floating-point or signed samples that no picture of 16 bits would give truly. They can be read as a stack."""
+
+
+@dataclass
+class Raster:
+    samples: np.ndarray  # H×W or H×W×C; a reader hands them on as uint8 or uint16
+    metadata: Metadata = field(default_factory=Metadata)
+    notes: Notes = field(default_factory=Notes)
+    frames: int = 1
+    orientation: int | None = None  # as EXIF numbers it, where the reader knows better than the metadata
+    notices: list[str] = field(default_factory=list)
+    altered: bool = False
+    rounding: tuple[float, float] = (0, 0)
+    palette: Palette | None = None
+    other_bytes: int = 0  # of the file, that hold something unknown beside the picture
+
+    def alter(self, samples: np.ndarray, notice: str) -> None:
+        """Take samples from which the file's own cannot be had back, and say so."""
+        self.samples, self.altered = samples, True
+        self.notices.append(notice)
+
+
+def frame_index(frame: int | None, frames: int) -> int:
+    """The index from 0 of a frame that users count from 1."""
+    if frame is not None and not 1 <= frame <= frames:
+        held = "only frame 1" if frames == 1 else f"frames 1 to {frames}"
+        raise Error(f"there is no frame {frame}: the file holds {held}")
+    return (frame or 1) - 1
+
+
+@contextmanager
+def muted_decoders() -> Iterator[None]:
+    """Keep what the decoders log meanwhile off the terminal. What matters is raised, or told in a notice."""
+    for library in ("imagecodecs", "tifffile"):
+        logging.getLogger(library).addFilter(_is_from_elsewhere)  # a second time, this does nothing
+    token = _reading.set(True)
+    try:
+        yield
+    finally:
+        _reading.reset(token)
+
+
+def _is_from_elsewhere(_record: logging.LogRecord) -> bool:
+    return not _reading.get()
 
 
 def widened(samples: np.ndarray, top: int) -> np.ndarray:
@@ -97,7 +170,7 @@ def convert_cmyk(raster: Raster) -> None:
     transform = transform_to_srgb(raster.metadata.icc, "CMYK")
 
     def convert(strip: np.ndarray) -> np.ndarray:
-        inks = to_8_bits(strip)
+        inks = np.rint(strip * (255 / peak(strip))).astype(np.uint8)
         image = Image.frombytes("CMYK", inks.shape[1::-1], inks[..., :4].tobytes())
         return np.dstack([np.asarray(transform.apply(image) if transform else image.convert("RGB")), inks[..., 4:]])
 
@@ -139,3 +212,38 @@ def expand_video_range(raster: Raster) -> None:
     levels = np.rint(np.interp(np.arange(top + 1), (16 * unit, 235 * unit), (0, top))).astype(colour.dtype)
     colour[:] = by_strips(levels.take, colour)
     raster.alter(raster.samples, "the samples are stretched from video's narrow range to the whole range")
+
+
+def upright_picture(raster: Raster, format: str | None) -> Picture:
+    """Turn the pixels upright, and make the metadata fit the result."""
+    metadata, notices = with_notes(raster.metadata, raster.notes)
+    if exif := policy.parse_exif(raster.metadata):
+        metadata = with_exif_colours(metadata, exif)
+    orientation = raster.orientation or policy.orientation(metadata)
+    pixels = turned_upright(raster.samples, orientation)
+    height, width, colours = split_alpha(pixels)[0].shape
+    metadata = policy.for_upright(fitted_profile(metadata, colours), width, height, transposed=orientation >= 5)
+    return Picture(
+        pixels,
+        metadata,
+        raster.frames,
+        notices=(*raster.notices, *notices),
+        altered=raster.altered,
+        rounding=raster.rounding,
+        palette=raster.palette and raster.palette._replace(indices=turned_upright(raster.palette.indices, orientation)),
+        is_measurement=format == "TIFF",
+        was_lossy=format in _FORMATS_FOR_PHOTOS,
+        other_bytes=raster.other_bytes,
+    )
+
+
+def turned_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+    if stored.shape[2:] == (1,):
+        stored = stored[..., 0]
+    if orientation not in range(2, 9):
+        return np.ascontiguousarray(stored)
+    height, width = stored.shape[:2]
+    upright = np.empty((width, height, *stored.shape[2:]) if orientation >= 5 else stored.shape, stored.dtype)
+    for rows in strips(height, width):  # a strip stays in the processor's cache
+        _AS_STORED[orientation](upright)[rows] = stored[rows]
+    return upright

@@ -1,5 +1,6 @@
-"""Pillow's images, and the formats that need little more than Pillow: GIF, BMP and WebP."""
+"""Pillow's images, and the formats that need little more than Pillow: GIF, BMP, WebP and PNM."""
 
+import re
 import struct
 import threading
 from collections.abc import Iterator
@@ -11,12 +12,11 @@ import numpy as np
 from PIL import Image
 
 from imgsvd.errors import Error
-from imgsvd.files.images.profiles import with_chromaticities
-from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
-from imgsvd.files.images.readers.samples import convert_cmyk, make_unsigned
 from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.iptc import IPTC_RESOURCE, as_text
 from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
+from imgsvd.files.metadata.profiles import with_chromaticities
+from imgsvd.files.raster import Admit, Raster, convert_cmyk, frame_index, make_unsigned, widened
 from imgsvd.files.source import peek
 from imgsvd.model.picture import MAX_PIXELS, Metadata, Palette, check_size
 from imgsvd.model.strips import strips
@@ -25,6 +25,9 @@ _BMP_FILE_HEADER, _BMP_V5_HEADER = 14, struct.Struct("<I52x4s52xII4x")
 
 _limits_found: list[int | None] = []  # one for each read in progress; the first is the caller's own setting
 _limit_lock = threading.Lock()
+
+_PNM_HEADER = re.compile(rb"P([2356])(?:(?:\s|#[^\r\n]*+)++(\d++)){3}\s")  # the last of the three numbers is white
+_PNM_HEADER_BYTES = 1 << 20
 
 
 @contextmanager
@@ -146,3 +149,27 @@ def _notes_in(info: dict[Any, Any]) -> Notes:
     elif isinstance(ratio := info.get("aspect") or info.get("jfif_density"), tuple):
         notes.resolution = Resolution(ratio[0], ratio[1], per_inch=False)
     return notes
+
+
+def white_level(file: BinaryIO) -> int | None:
+    """The number that stands for white, if the file is a PGM or a PPM."""
+    header = _PNM_HEADER.match(peek(file, _PNM_HEADER_BYTES))
+    return int(header[2]) if header else None
+
+
+def read_pnm(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
+    from PIL.PpmImagePlugin import PpmImageFile
+
+    header = _PNM_HEADER.match(peek(file, _PNM_HEADER_BYTES))
+    image = PpmImageFile(file)
+    if not header or int(header[2]) <= 255:
+        return read_frame(image, frame, admit)
+    admit(*image.size)
+    frame_index(frame, 1)
+    shape = (image.height, image.width, len(image.getbands()))
+    file.seek(header.end())
+    if header[1] in b"23":  # the plain-text forms
+        samples = np.array(re.sub(rb"#.*", b"", file.read()).split(), np.uint16)
+    else:
+        samples = np.frombuffer(file.read(2 * int(np.prod(shape))), ">u2")
+    return Raster(widened(samples.reshape(shape), int(header[2])))

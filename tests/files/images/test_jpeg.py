@@ -9,9 +9,9 @@ from PIL import ExifTags, Image
 
 import imgsvd
 from imgsvd.files.images.colour import to_srgb8
-from imgsvd.files.images.profiles import srgb_profile
 from imgsvd.files.images.reading import read_image
 from imgsvd.files.metadata.policy import stripped
+from imgsvd.files.metadata.profiles import srgb_profile
 
 Tag, IFD = ExifTags.Base, ExifTags.IFD
 NOISE = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)

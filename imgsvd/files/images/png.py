@@ -1,4 +1,4 @@
-"""PNG, and its animated form. The chunks that describe the picture are read here, and its pixels by libpng."""
+"""Reading and writing PNG. The chunks that describe the picture are handled here, and its pixels by libpng."""
 
 import io
 import struct
@@ -6,21 +6,20 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-from imagecodecs import png_decode
+from imagecodecs import PNG, png_decode, png_encode
 
-from imgsvd.files.images import icc
-from imgsvd.files.images.lossless import png_chunk
-from imgsvd.files.images.profiles import with_chromaticities, with_code_points
-from imgsvd.files.images.readers.raster import Admit, Raster, frame_index
-from imgsvd.files.images.readers.samples import expand_video_range
+from imgsvd.files.metadata import icc
 from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.iptc import as_text
-from imgsvd.files.metadata.notes import Notes
+from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
+from imgsvd.files.metadata.policy import parse
+from imgsvd.files.metadata.profiles import with_chromaticities, with_code_points
+from imgsvd.files.raster import Admit, Raster, expand_video_range, frame_index
 from imgsvd.files.source import length, peek
-from imgsvd.model.picture import Metadata, Palette
+from imgsvd.model.picture import Metadata, Palette, Picture, split_alpha
 
 _START = struct.Struct(">8x4x4sIIBB")  # after the signature: the first chunk's name, the size, depth and colour type
 _INDEXED = 3
@@ -31,6 +30,8 @@ _UNDERSTOOD = {b"cICP", b"iCCP", b"sRGB", b"cHRM", b"gAMA", b"eXIf", b"pHYs"}
 _ABOUT_THE_FILE = {b"bKGD", b"sBIT", b"hIST", b"sPLT", b"tIME", b"iDOT", b"vpAg", b"caNv"}  # hints, and no loss
 _MOST_INFLATED = 64_000_000  # bytes of profile and text in all, since a small chunk can inflate a thousandfold
 _LIBPNG_SIDE = 1_000_000
+_PNG_HEADER_BYTES = 33  # the signature and the first chunk
+_COLOUR_TYPE = 9  # its place in that chunk
 
 
 def read_png(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
@@ -88,7 +89,7 @@ def _with_pillow(pixels: BinaryIO, frame: int | None, depth: int) -> Raster:
     """Pillow lays an animation's frames over each other."""
     from PIL.PngImagePlugin import PngImageFile
 
-    from imgsvd.files.images.readers import pillow
+    from imgsvd.files.images import pillow
 
     pixels.seek(0)
     raster = pillow.read_frame(PngImageFile(pixels), frame)
@@ -175,3 +176,52 @@ class _Description:
         if not stream.eof:
             raise ValueError("cut short, or too long")
         return inflated
+
+
+def write_png(file: BinaryIO, picture: Picture, level: int, *, runs_only: bool = False) -> None:
+    """Write a PNG at one of zlib's levels. Looking for `runs_only` is far quicker, and packs a photo as well."""
+    options: dict[str, Any] = {"strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.PAETH} if runs_only else {}
+    palette = picture.valid_palette
+    pixels = np.ascontiguousarray(palette.indices if palette else picture.pixels)
+    if palette:
+        options["filter"] = PNG.FILTER.NONE
+    room = (pixels.nbytes + len(pixels)) * 9 // 8 + 1024  # the encoder's own guess can be too small
+    data = memoryview(png_encode(pixels, level, out=room, **options))
+    header = bytearray(data[16:29])
+    chunks = [(b"IHDR", header), *_png_chunks(picture.metadata)]
+    if palette:
+        header[_COLOUR_TYPE] = _INDEXED
+        colours, alpha = split_alpha(palette.entries[None])
+        chunks.append((b"PLTE", np.broadcast_to(colours, (*colours.shape[:2], 3)).tobytes()))
+        chunks += [] if alpha is None else [(b"tRNS", alpha.tobytes())]
+    file.write(data[:8])
+    file.writelines(png_chunk(name, bytes(content)) for name, content in chunks)
+    file.write(data[_PNG_HEADER_BYTES:])
+
+
+def png_chunk(name: bytes, content: bytes) -> bytes:
+    return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
+
+
+def _png_chunks(metadata: Metadata) -> Iterator[tuple[bytes, bytes]]:
+    if metadata.icc:
+        yield b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc)
+    elif metadata.srgb:
+        yield b"sRGB", b"\0"
+    if metadata.gamma:
+        yield b"gAMA", struct.pack(">I", round(metadata.gamma * 100_000))
+    exif, xmp = parse(metadata)
+    block = metadata.exif
+    if exif and (stated := exif.resolution):
+        scale = 1 / 0.0254 if stated.per_inch else 1 if stated.across % 1 == stated.down % 1 == 0 else 10_000
+        counts = round(stated.across * scale), round(stated.down * scale)
+        if all(0 < count < 2**31 for count in counts):
+            yield b"pHYs", struct.pack(">II?", *counts, stated.per_inch)
+            block = None if exif.is_only_resolution else block
+    if block:
+        yield b"eXIf", block
+    texts = {"XML:com.adobe.xmp": metadata.xmp} if metadata.xmp else {}
+    if xmp:
+        texts |= {keyword: values[0].encode() for keyword, name in PNG_KEYWORDS.items() if (values := xmp.values(name))}
+    for keyword, text in texts.items():
+        yield b"iTXt", keyword.encode() + bytes(5) + text

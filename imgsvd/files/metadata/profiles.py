@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from imgsvd.files.images import icc
+from imgsvd.files.metadata import icc
 from imgsvd.files.metadata.exif import Exif
 from imgsvd.model.picture import Metadata
 

@@ -8,12 +8,12 @@ from PIL import Image
 
 import imgsvd
 from imgsvd import Metadata, Picture
-from imgsvd.files.images import icc
+from imgsvd.files.images import png as png_reader
 from imgsvd.files.images.colour import to_srgb8
 from imgsvd.files.images.export import image_bytes
-from imgsvd.files.images.profiles import srgb_profile
-from imgsvd.files.images.readers import png as png_reader
 from imgsvd.files.images.reading import read_image
+from imgsvd.files.metadata import icc
+from imgsvd.files.metadata.profiles import srgb_profile
 
 ORANGE = [bytes([200, 100, 50])]
 RIVALS = {

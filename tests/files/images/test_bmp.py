@@ -3,7 +3,7 @@ from pathlib import Path
 
 import imgsvd
 
-ADOBE_RGB = imgsvd.load(Path(__file__).parents[4] / "sample_images/rocket.jpg").metadata.icc
+ADOBE_RGB = imgsvd.load(Path(__file__).parents[3] / "sample_images/rocket.jpg").metadata.icc
 
 
 def test_an_embedded_profile_is_kept():

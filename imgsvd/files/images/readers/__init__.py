@@ -1,1 +1,0 @@
-"""One reader a family of formats. Each turns a file into a `raster.Raster`."""
