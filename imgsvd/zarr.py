@@ -19,7 +19,7 @@ from imgsvd.api.library import decode_stack
 from imgsvd.api.prepare import checked_stack, to_stack, with_no_data
 from imgsvd.codec.container import read_file
 from imgsvd.codec.exact.layout import stated_bound
-from imgsvd.codec.stack.encode.grid import float_spacing, nearest_on_grid, on_grid
+from imgsvd.codec.stack.encode.coded import float_spacing, nearest_on_grid, on_grid
 from imgsvd.codec.target import Target
 from imgsvd.model.origin import Origin
 from imgsvd.model.stack import Stack, check_sample_type

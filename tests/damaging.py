@@ -19,8 +19,8 @@ from imgsvd.codec.exact.settings import Method, Settings, write_settings
 from imgsvd.codec.patch.geometry import COLUMNS, TileCode, padded
 from imgsvd.codec.patch.settings import read_settings
 from imgsvd.codec.patch.syntax import _traverse
+from imgsvd.codec.stack.exact import read_values
 from imgsvd.codec.stack.scaling import read_scaling
-from imgsvd.codec.stack.values import read_values
 from imgsvd.codec.tiles import all_tiles
 
 SIDES = [1, 2, 7, 8, 9, 63, 64, 65, 511, 512, 513, 20_000, 2**31, 2**32 - 1]

@@ -10,16 +10,15 @@ import numpy as np
 from imgsvd.codec.container import Header, read_file, read_metadata, read_origin
 from imgsvd.codec.exact.layout import exact_pieces, read_exact
 from imgsvd.codec.stack.errors import frame_errors
-from imgsvd.codec.stack.exact import read_samples
-from imgsvd.codec.stack.holes import MASKED, read_kept
+from imgsvd.codec.stack.exact import read_samples, read_values
+from imgsvd.codec.stack.holes import MASKED, read_holes
 from imgsvd.codec.stack.layout import CodedTile, read_layout, read_pieces
-from imgsvd.codec.stack.progress import Meter, Progress
+from imgsvd.codec.stack.progress import Meter
 from imgsvd.codec.stack.scaling import read_scaling
 from imgsvd.codec.stack.shell import read_shell
-from imgsvd.codec.stack.values import read_values
 from imgsvd.errors import Error, UsageError
 from imgsvd.model.stack import Stack, with_channels
-from imgsvd.parallel import ParallelMap, thread_pool
+from imgsvd.parallel import ParallelMap, Progress, thread_pool
 
 Place = tuple[slice, ...]  # frames, rows and columns
 
@@ -128,12 +127,12 @@ class _Reader:
         self._coded_header = self._scaling.coded_header(header) if self._scaling else header
         # Read now, so that a damaged file is refused before its samples take any memory.
         self._layout = read_layout(self._coded_header, sections) if header.layout == "stack" else None
-        self._kept = (
-            read_kept(sections["holes"], header, bool(self._scaling), parallel_map) if "holes" in sections else None
+        self._holes = (
+            read_holes(sections["holes"], header, bool(self._scaling), parallel_map) if "holes" in sections else None
         )
 
     def mask(self, frame: int | None) -> np.ndarray | None:
-        if self._kept is None or not (mask := self._kept.labels == MASKED).any():
+        if self._holes is None or not (mask := self._holes.labels == MASKED).any():
             return None
         return mask if frame is None or len(mask) == 1 else mask[frame : frame + 1]
 
@@ -162,8 +161,8 @@ class _Reader:
         def restore(place: Place, piece: np.ndarray) -> None:
             if scaling:
                 piece = scaling.restored(place[0], piece, header.dtype)
-            if self._kept:
-                self._kept.put_back(place, piece)
+            if self._holes:
+                self._holes.put_back(place, piece)
             use(place, piece)
 
         def whole(number: int) -> Place:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from imgsvd.codec.stack.layout import StackPiece
 from imgsvd.codec.stack.matrix import working_type
-from imgsvd.codec.stack.synthesis import StackPiece
 from imgsvd.model.strips import slabs
 
 

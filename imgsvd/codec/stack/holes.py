@@ -17,7 +17,7 @@ KEPT, MASKED = 1, 2  # a sample that is coded has the label 0
 
 
 @dataclass(frozen=True)
-class Kept:
+class Holes:
     """Both have the shape of the frames, N×H×W×C, or 1 along an axis on which they do not change."""
 
     labels: np.ndarray
@@ -28,7 +28,7 @@ class Kept:
             np.copyto(piece, _part(self.values, place), where=_part(self.labels, place) > 0)
 
 
-def write_kept(
+def write_holes(
     frames: np.ndarray, kept: np.ndarray | None, mask: np.ndarray | None, parallel_map: ParallelMap
 ) -> bytes:
     """`kept` includes the `mask`. Without it, only the mask is stored."""
@@ -42,7 +42,7 @@ def write_kept(
     return join_chunks(stack_file(layer, lossless_sections(layer, parallel_map)) for layer in layers)
 
 
-def read_kept(payload: memoryview, header: Header, has_values: bool, parallel_map: ParallelMap) -> Kept:
+def read_holes(payload: memoryview, header: Header, has_values: bool, parallel_map: ParallelMap) -> Holes:
     def layer(data: memoryview, dtype: np.dtype) -> np.ndarray:
         own, sections = read_file(bytes(data))
         fits = all(side in (1, whole) for side, whole in zip(own.shape, header.shape, strict=True))
@@ -51,7 +51,7 @@ def read_kept(payload: memoryview, header: Header, has_values: bool, parallel_ma
         return read_samples(own, sections, parallel_map)
 
     labels, *values = split_chunks(payload, 1 + has_values)
-    return Kept(layer(labels, np.dtype(np.uint8)), layer(values[0], header.dtype) if values else None)
+    return Holes(layer(labels, np.dtype(np.uint8)), layer(values[0], header.dtype) if values else None)
 
 
 def _kept_values(frames: np.ndarray, kept: np.ndarray) -> np.ndarray:

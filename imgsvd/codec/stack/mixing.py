@@ -1,4 +1,8 @@
-"""The `mixing` section: the scale of the samples, the groups with their vectors, and the restoration filters."""
+"""The `mixing` section: the scale of the samples, the groups with their vectors, and the restoration filters.
+
+A group is a run of frames, seen as a matrix with a row for each frame and colour and a column for each pixel. Each row
+is its mean plus a weighted sum of the group's components, which are gray images. A component's weights are its vector.
+"""
 
 import struct
 from dataclasses import dataclass
@@ -9,18 +13,75 @@ import numpy as np
 
 from imgsvd.codec.chunks import join_chunks, split_chunks
 from imgsvd.codec.container import Header
+from imgsvd.codec.cosine import cosine_basis, from_cosine
 from imgsvd.codec.entropy.adaptive import GUESS_UNIT, code_integer, new_model, read_integers, write_integers
 from imgsvd.codec.entropy.range_coder import Coder, has_run_out, read_stream, write_stream
 from imgsvd.codec.jit.kernels import kernel
+from imgsvd.codec.patch.geometry import CELL, padded
 from imgsvd.codec.patch.restoration import read_restoration, write_restoration
 from imgsvd.codec.patch.settings import Settings
-from imgsvd.codec.stack.groups import COSINES, FORMS, MOST_COSINE_FRAMES, MOST_ENTRIES, MOST_PRECISION, Group, Vectors
+from imgsvd.codec.tiles import TILE, Tile, all_tiles
 from imgsvd.errors import DamagedFileError
 
+# The forms in which a vector's entries are stored: as they are, each less the one before, or as cosine coordinates.
+PLAIN, DELTAS, COSINES = FORMS = range(3)
+MOST_COSINE_FRAMES = 1024
+MOST_PRECISION = 60
+MOST_ENTRIES = 2**25  # in all the vectors of a file
+_TILE_SAMPLES = 2**23  # in all the components of a tile, which a decoder holds at once
 FINEST_STEP, COARSEST_STEP = 1 / 16, 16
 _MEAN_RATIO = 32
 _FIXED = struct.Struct("<ffffBBI")  # lowest, highest, unit, step, lapped, and the numbers of filters and of groups
 _SHORTEST_GAP = 4  # fewer zeros than this at a vector's end are cheaper to code than to count
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Vectors as a file holds them. Colours are in cosine coordinates too: their sum and two differences."""
+
+    levels: np.ndarray  # vectors × channels × frames
+    precisions: np.ndarray  # a vector's levels are in units of 2 ^ (−precision / 2)
+    forms: np.ndarray
+
+    def values(self) -> np.ndarray:
+        """Vectors × rows, with each frame's colours side by side."""
+        values = self.levels * 2.0 ** (-self.precisions[:, None, None] / 2)
+        values[self.forms == DELTAS] = values[self.forms == DELTAS].cumsum(axis=2)
+        if COSINES in self.forms:
+            values[self.forms == COSINES] = from_cosine(values[self.forms == COSINES])
+        _, channels, frames = values.shape
+        return (values.swapaxes(1, 2) @ cosine_basis(channels)).reshape(len(values), frames * channels)
+
+
+@dataclass(frozen=True)
+class Group:
+    first_frame: int
+    vectors: Vectors  # the rows' means, and then a vector for each component
+    guides: np.ndarray  # for each component, the earlier one that helps to code it; 0 for the first
+    filters: np.ndarray  # for each component, its restoration filter's number from 1, or 0 for none
+
+    @property
+    def frames(self) -> slice:
+        return slice(self.first_frame, self.first_frame + self.vectors.levels.shape[2])
+
+    @property
+    def components(self) -> int:
+        return len(self.guides)
+
+    def tile_side(self, height: int, width: int) -> int:
+        """The more components there are, the smaller the tiles, so that memory stays bounded."""
+        side = TILE
+        while side > CELL and self.components * min(side, padded(height)) * min(side, padded(width)) > _TILE_SAMPLES:
+            side //= 2
+        return side
+
+    def tiles(self, height: int, width: int) -> list[Tile]:
+        """The tiles of frames of this size, padded to whole cells."""
+        return all_tiles(padded(height), padded(width), self.tile_side(height, width))
+
+    def count_tiles(self, height: int, width: int) -> int:
+        side = self.tile_side(height, width)
+        return (padded(height, side) // side) * (padded(width, side) // side)
 
 
 @dataclass(frozen=True)

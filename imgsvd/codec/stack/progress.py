@@ -4,9 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from imgsvd.parallel import ParallelMap
-
-Progress = Callable[[int, int], None]
+from imgsvd.parallel import ParallelMap, Progress
 
 _TOTAL = 1000
 

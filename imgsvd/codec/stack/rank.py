@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imgsvd.codec.stack.groups import MOST_ENTRIES
 from imgsvd.codec.stack.matrix import gram_matrix, rows_of, strips, strongest_first
+from imgsvd.codec.stack.mixing import MOST_ENTRIES
 from imgsvd.errors import Error
 from imgsvd.linalg.svd import sign_rule
 from imgsvd.model.stack import with_channels

@@ -9,7 +9,7 @@ import imgsvd
 from imgsvd import decode_stack, encode_stack
 from imgsvd.api.measure import measure
 from imgsvd.codec.container import describe
-from imgsvd.codec.stack import groups, layout
+from imgsvd.codec.stack import layout
 from imgsvd.codec.stack.decoder import decode_frames, describe_components
 from imgsvd.model.picture import Metadata
 from imgsvd.model.stack import Stack
@@ -73,7 +73,7 @@ def test_the_components_bytes_are_nearly_all_of_their_section():
 
 
 def test_threads_do_not_change_the_file_or_the_samples(monkeypatch):
-    monkeypatch.setattr(groups, "_TILE_SAMPLES", 2000)
+    monkeypatch.setattr(mixing, "_TILE_SAMPLES", 2000)
     stack = as_type(cube(), "uint16")
     data = encode_stack(stack, psnr=44, threads=1)
     assert encode_stack(stack, psnr=44, threads=3) == data

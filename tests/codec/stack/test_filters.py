@@ -5,7 +5,7 @@ import pytest
 from made_stacks import picture
 from PIL import Image
 
-from imgsvd.codec.stack.encode.source import Source
+from imgsvd.codec.stack.encode.targets import Planner
 from imgsvd.codec.stack.progress import Meter
 from imgsvd.parallel import in_turn
 
@@ -21,7 +21,9 @@ def passing_object(number):
 @pytest.mark.parametrize("step", [6, 20])
 def test_the_filters_save_about_what_was_foreseen_although_components_differ(step):
     frames = np.stack([passing_object(number) for number in range(16)])
-    plan = Source(frames, "best", in_turn, Meter(None)).plan(step)
-    before, foreseen, after = (plan.run(1, measure=True, learn=learn).squared_error for learn in (False, True, False))
+    encoding = Planner(frames, "best", in_turn, Meter(None)).encoding(step)
+    before, foreseen, after = (
+        encoding.run(1, measure=True, learn=learn).squared_error for learn in (False, True, False)
+    )
     assert after < before
     assert after == pytest.approx(foreseen, rel=0.03)

@@ -16,10 +16,10 @@ import imgsvd
 from imgsvd.cli import run
 from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.container import read_file, read_header
-from imgsvd.codec.stack.holes import read_kept
+from imgsvd.codec.stack.exact import read_values
+from imgsvd.codec.stack.holes import read_holes
 from imgsvd.codec.stack.scaling import read_scaling
 from imgsvd.codec.stack.shell import read_index
-from imgsvd.codec.stack.values import read_values
 from imgsvd.parallel import thread_pool
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "measurement"
@@ -136,7 +136,7 @@ def test_they_have_every_type_and_use_every_part_of_values_and_scaling():
 
 def test_they_use_every_part_of_holes_shell_and_palette():
     with thread_pool(1) as each:
-        kept = [read_kept(payload, header, "scaling" in own, each) for header, payload, own in having("holes")]
+        kept = [read_holes(payload, header, "scaling" in own, each) for header, payload, own in having("holes")]
     assert {label for one in kept for label in one.labels.flat} == {0, 1, 2}
     assert {(len(one.labels) > 1, one.labels.shape[3]) for one in kept} >= {(False, 1), (True, 1), (True, 3)}
     assert {None if one.values is None else one.values.size > 1 for one in kept} == {None, False, True}

@@ -10,11 +10,10 @@ import numpy as np
 from imgsvd.codec.container import NEWEST_VERSION, metadata_sections, origin_sections, stack_header
 from imgsvd.codec.exact.layout import write_exact
 from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
-from imgsvd.codec.stack.encode.coded import Coded, coded_frames, whitened_frames
-from imgsvd.codec.stack.encode.grid import on_grid
-from imgsvd.codec.stack.encode.source import Source
+from imgsvd.codec.stack.encode.coded import Coded, coded_frames, on_grid, whitened_frames
 from imgsvd.codec.stack.encode.targets import (
     ERROR_IN_UNITS,
+    Planner,
     meet_noise,
     meet_psnr,
     meet_quality,
@@ -23,8 +22,8 @@ from imgsvd.codec.stack.encode.targets import (
     unit_for_quality,
 )
 from imgsvd.codec.stack.exact import Sections, lossless_sections, stack_file
-from imgsvd.codec.stack.holes import write_kept
-from imgsvd.codec.stack.progress import Meter, Progress
+from imgsvd.codec.stack.holes import write_holes
+from imgsvd.codec.stack.progress import Meter
 from imgsvd.codec.stack.rank import check_entries, decompose_stack, matrix_shape
 from imgsvd.codec.stack.scaling import write_scaling
 from imgsvd.codec.stack.shell import write_shell
@@ -33,7 +32,7 @@ from imgsvd.errors import Error
 from imgsvd.linalg.noise import frame_noise
 from imgsvd.linalg.svd import rank_that_fits
 from imgsvd.model.stack import Stack, with_channels
-from imgsvd.parallel import ParallelMap, thread_pool
+from imgsvd.parallel import ParallelMap, Progress, thread_pool
 
 # For whole numbers, in levels: under the first RMSE the exact layout may be the smaller, and under the second it is.
 _NEARLY_EXACT, _ALL_BUT_EXACT = 0.4, 0.1
@@ -124,7 +123,7 @@ class _Writer:
         frames = self._frames if pixels is None else with_channels(pixels)
         sections = lossless_sections(frames, self._meter.watching(self._parallel_map, 0.99))
         if self._mask is not None:
-            sections["holes"] = write_kept(frames, None, self._mask, self._parallel_map)
+            sections["holes"] = write_holes(frames, None, self._mask, self._parallel_map)
         return self._file(sections)
 
     def within(self, max_error: float) -> bytes:
@@ -140,14 +139,14 @@ class _Writer:
     def at_rank(self, vectors: np.ndarray) -> bytes:
         coded = coded_frames(self._stack, may_overshoot=True)
         offset = float(coded.scaling.offsets[0, 0] / coded.scaling.scales[0, 0]) if coded.scaling else 0.0
-        source = Source(coded.frames, "svd", self._parallel_map, self._meter)
-        return self._file(meet_rank(source, vectors, offset) | self._sections_of(coded))
+        planner = Planner(coded.frames, "svd", self._parallel_map, self._meter)
+        return self._file(meet_rank(planner, vectors, offset) | self._sections_of(coded))
 
     def at_quality(self, quality: float) -> bytes:
-        source = self._source(self._coded)
-        if sections := meet_quality(source, quality):
+        planner = self._planner(self._coded)
+        if sections := meet_quality(planner, quality):
             return self._file(sections | self._restoring)
-        return self.within(unit_for_quality(source, quality) * self._unit)
+        return self.within(unit_for_quality(planner, quality) * self._unit)
 
     def at_psnr(self, psnr: float) -> bytes:
         # A bound on every sample's error is a bound on their RMSE too, so the exact layout can meet any PSNR.
@@ -155,7 +154,9 @@ class _Writer:
         files = []
         if self._is_float or rmse > _ALL_BUT_EXACT:
             valid = int(self._coded.valid_counts().sum())
-            if valid and (sections := meet_psnr(self._source(self._coded), psnr, self._stack.peak / self._unit, valid)):
+            if valid and (
+                sections := meet_psnr(self._planner(self._coded), psnr, self._stack.peak / self._unit, valid)
+            ):
                 files.append(self._file(sections | self._restoring))
         if not files or (not self._is_float and self._exact_may_fit(len(files[0]), rmse < _NEARLY_EXACT)):
             files.append(self.within(rmse))
@@ -165,7 +166,7 @@ class _Writer:
         holes = self._stack.holes
         noise = frame_noise(self._frames, None if holes is None else with_channels(holes))
         coded, files = whitened_frames(self._stack, share * noise / ERROR_IN_UNITS), []
-        if (counts := coded.valid_counts()).any() and (sections := meet_noise(self._source(coded), share, counts)):
+        if (counts := coded.valid_counts()).any() and (sections := meet_noise(self._planner(coded), share, counts)):
             files.append(self._file(sections | self._sections_of(coded)))
         if not files or (not self._is_float and share * np.median(noise) < _NEARLY_EXACT):
             files.append(self.exact())
@@ -177,9 +178,9 @@ class _Writer:
         # The two sections' lengths take a byte for every seven bits.
         fixed = len(self._file({"mixing": b"", "components": b""} | self._restoring))
         fixed += 2 * ((size.bit_length() - 1) // 7)
-        source = self._source(self._coded)
-        sections, step = meet_size(source, size - fixed)
-        is_nearly_exact = step < 4 * source.finest_unit if self._is_float else step * self._unit < _NEARLY_EXACT_STEP
+        planner = self._planner(self._coded)
+        sections, step = meet_size(planner, size - fixed)
+        is_nearly_exact = step < 4 * planner.finest_unit if self._is_float else step * self._unit < _NEARLY_EXACT_STEP
         if self._exact_may_fit(size, is_nearly_exact) and len(exact := self.exact()) <= size:
             return exact
         check_fits(size, len(file := self._file(sections | self._restoring)), fixed)
@@ -202,7 +203,7 @@ class _Writer:
         """Those that turn the coded frames back into the stack's."""
         sections = {"scaling": write_scaling(coded.scaling)} if coded.scaling else {}
         if coded.kept is not None:
-            sections["holes"] = write_kept(self._frames, coded.kept, self._mask, self._parallel_map)
+            sections["holes"] = write_holes(self._frames, coded.kept, self._mask, self._parallel_map)
         return sections
 
     def _coded_bound(self, max_error: float) -> float:
@@ -229,9 +230,9 @@ class _Writer:
         cells = sample_cells(frames)
         return repeats_pay(cells) and size > _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * frames.size / 8
 
-    def _source(self, coded: Coded) -> Source:
+    def _planner(self, coded: Coded) -> Planner:
         errors = coded.squared_errors if coded.scaling else None
-        return Source(coded.frames, self._transform, self._parallel_map, self._meter, errors)
+        return Planner(coded.frames, self._transform, self._parallel_map, self._meter, errors)
 
     def _file(self, sections: Sections) -> bytes:
         has_own_form = bool(self._stack.origin.array)  # an older reader would give another shape

@@ -9,8 +9,8 @@ import numpy as np
 from imgsvd.codec.patch.encode.restoration_fit import EQUATIONS, fit_levels, moments
 from imgsvd.codec.patch.geometry import CELL, padded
 from imgsvd.codec.patch.restoration import MARGIN, weights_of
+from imgsvd.codec.stack.layout import as_column
 from imgsvd.codec.stack.mixing import Mixing
-from imgsvd.codec.stack.synthesis import as_column
 
 LEARNT_TILES = 6
 _TIER_STARTS = (0, 1, 2, 5, 16)

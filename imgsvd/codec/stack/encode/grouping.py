@@ -4,10 +4,9 @@ import numpy as np
 
 from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.stack.encode.basis import Basis, assess, refine, singular_vectors, weighted_down
-from imgsvd.codec.stack.encode.model import local_mean, plane_costs
-from imgsvd.codec.stack.encode.sample import Sample
-from imgsvd.codec.stack.groups import MOST_ENTRIES
+from imgsvd.codec.stack.encode.model import Subset, local_mean, plane_costs
 from imgsvd.codec.stack.matrix import strongest_first
+from imgsvd.codec.stack.mixing import MOST_ENTRIES
 
 Grouping = list[Basis]
 
@@ -28,51 +27,51 @@ def spans(frames: np.ndarray) -> list[slice]:
     return _even_parts(count, rows // channels)
 
 
-def groupings(sample: Sample, transform: str, trusted: bool = True) -> list[Grouping]:
+def groupings(subset: Subset, transform: str, trusted: bool = True) -> list[Grouping]:
     """The ways to group a span's frames that the model cannot choose between, or if it is not `trusted`, both."""
-    count = len(sample.frames)
+    count = len(subset.frames)
     if transform == "svd":
-        return [[assess(sample, singular_vectors(sample))]]
+        return [[assess(subset, singular_vectors(subset))]]
     if transform == "cosine":
-        return [[assess(sample, np.kron(cosine_basis(count).T, _colour_axes(sample)))]]
+        return [[assess(subset, np.kron(cosine_basis(count).T, _colour_axes(subset)))]]
     if transform == "none" or count == 1:
-        return [_unmixed(sample)]
-    mixed = _best_mixed(sample)
+        return [_unmixed(subset)]
+    mixed = _best_mixed(subset)
     if not trusted:
-        return [mixed, _unmixed(sample)]
-    planes = _colour_axes(sample).T.astype(np.float32) @ sample.matrix.reshape(count, sample.frames.shape[3], -1)
-    unmixed_cost = sample.scale * plane_costs(local_mean(np.square(planes).reshape(sample.spectra.shape))).sum()
-    return [mixed, _unmixed(sample)] if unmixed_cost < grouping_cost(mixed, _DOUBT) else [mixed]
+        return [mixed, _unmixed(subset)]
+    planes = _colour_axes(subset).T.astype(np.float32) @ subset.matrix.reshape(count, subset.frames.shape[3], -1)
+    unmixed_cost = subset.scale * plane_costs(local_mean(np.square(planes).reshape(subset.spectra.shape))).sum()
+    return [mixed, _unmixed(subset)] if unmixed_cost < grouping_cost(mixed, _DOUBT) else [mixed]
 
 
-def _best_mixed(sample: Sample) -> Grouping:
+def _best_mixed(subset: Subset) -> Grouping:
     """Shorten the groups for as long as that pays. Refining does most for the longest, so it stays in the race."""
-    length = len(sample.frames)
-    longest = best = _plain_svds(sample, length)
-    while (length := -(-length // _SHORTENING)) > 1 and length * sample.pixels >= _FEWEST_PIXELS:
-        if grouping_cost(shorter := _plain_svds(sample, length)) > grouping_cost(best):
+    length = len(subset.frames)
+    longest = best = _plain_svds(subset, length)
+    while (length := -(-length // _SHORTENING)) > 1 and length * subset.pixels >= _FEWEST_PIXELS:
+        if grouping_cost(shorter := _plain_svds(subset, length)) > grouping_cost(best):
             break
         best = shorter
     rivals = [longest] if best is longest else [longest, best]
     return min(([refine(basis) for basis in rival] for rival in rivals), key=grouping_cost)
 
 
-def _plain_svds(sample: Sample, length: int) -> Grouping:
-    return [assess(part, singular_vectors(part), _PROMISING) for part in _parts(sample, length)]
+def _plain_svds(subset: Subset, length: int) -> Grouping:
+    return [assess(part, singular_vectors(part), _PROMISING) for part in _parts(subset, length)]
 
 
-def _unmixed(sample: Sample) -> Grouping:
+def _unmixed(subset: Subset) -> Grouping:
     """Each frame on its own, with only its colours mixed."""
-    length = 1 if sample.pixels > _SMALL_FRAME else 4 * _FEWEST_PIXELS // sample.pixels
-    bases = [assess(part, np.kron(np.eye(len(part.frames)), _colour_axes(part))) for part in _parts(sample, length)]
+    length = 1 if subset.pixels > _SMALL_FRAME else 4 * _FEWEST_PIXELS // subset.pixels
+    bases = [assess(part, np.kron(np.eye(len(part.frames)), _colour_axes(part))) for part in _parts(subset, length)]
     return [refine(basis) if length == 1 and len(basis.stakes) > 1 else basis for basis in bases]
 
 
-def _colour_axes(sample: Sample) -> np.ndarray:
-    count, _, _, channels = sample.frames.shape
+def _colour_axes(subset: Subset) -> np.ndarray:
+    count, _, _, channels = subset.frames.shape
     if channels == 1:
         return np.ones((1, 1))
-    colours = weighted_down(sample.matrix.reshape(count, channels, -1), strong=1)
+    colours = weighted_down(subset.matrix.reshape(count, channels, -1), strong=1)
     return strongest_first((colours @ colours.swapaxes(1, 2)).sum(axis=0, dtype=np.float64))[1]
 
 
@@ -80,8 +79,8 @@ def grouping_cost(grouping: Grouping, doubt: float = 0) -> float:
     return sum(basis.cost + doubt * basis.coded_cost for basis in grouping)
 
 
-def _parts(sample: Sample, longest: int) -> list[Sample]:
-    return [sample.part(part.start, part.stop) for part in _even_parts(len(sample.frames), longest)]
+def _parts(subset: Subset, longest: int) -> list[Subset]:
+    return [subset.part(part.start, part.stop) for part in _even_parts(len(subset.frames), longest)]
 
 
 def _even_parts(count: int, longest: int) -> list[slice]:

@@ -10,17 +10,16 @@ from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.patch.encode.planes import scattered
 from imgsvd.codec.patch.lapping import lap_blocks
 from imgsvd.codec.patch.settings import Settings
-from imgsvd.codec.stack.encode.analysis import analyse, project
+from imgsvd.codec.stack.encode.analysis import analyse, choose_partition, project
 from imgsvd.codec.stack.encode.filters import LEARNT_TILES, Evidence, Learner, with_filters
-from imgsvd.codec.stack.encode.partition import choose_cover
 from imgsvd.codec.stack.errors import squared_errors
+from imgsvd.codec.stack.exact import Sections
+from imgsvd.codec.stack.layout import Mixer, StackPiece, batches, restore_components, synthesise
 from imgsvd.codec.stack.mixing import Mixing, write_mixing
 from imgsvd.codec.stack.syntax import Components, write_components
-from imgsvd.codec.stack.synthesis import Mixer, StackPiece, batches, restore_components, synthesise
 from imgsvd.codec.tiles import Tile
 from imgsvd.parallel import ParallelMap
 
-Sections = dict[str, bytes]
 Errors = Callable[[Iterable[StackPiece]], np.ndarray]  # gives the sum of the squared errors in each frame
 Job = tuple[int, Tile]  # a group's number, and one of its tiles
 Writer = Callable[[], bytes]  # gives a tile's streams
@@ -43,8 +42,8 @@ class Outcome:
         return {"mixing": write_mixing(self.mixing), "components": components}
 
 
-class Plan:
-    """Groups, patches and filters for a step near 1. A search makes one plan, and tries several steps on it."""
+class Encoding:
+    """Groups, patches and filters for a step near 1. A search makes one encoding, and tries several steps on it."""
 
     def __init__(
         self, frames: np.ndarray, mixing: Mixing, parallel_map: ParallelMap, errors: Errors | None = None
@@ -56,7 +55,7 @@ class Plan:
         size = frames.shape[1:3]
         self._jobs = [(number, tile) for number, group in enumerate(mixing.groups) for tile in group.tiles(*size)]
         self._is_small = sum(group.components for group in mixing.groups) * size[0] * size[1] <= _KEPT_SAMPLES
-        self._covers: dict[Job, np.ndarray] = {}
+        self._partitions: dict[Job, np.ndarray] = {}
 
     def run(self, step: float, *, measure: bool = False, write: bool = False, learn: bool = False) -> Outcome:
         """Code the stack at this step. To `learn` is to fit the filters too, which serve from the next run on.
@@ -92,9 +91,9 @@ class Plan:
         learner = Learner(planes, learnt_tiles) if learnt_tiles else None
         for batch in batches(planes):
             lap_blocks(batch, settings.lapping, 0, 0)
-        if job not in self._covers:
-            self._covers[job] = choose_cover(planes, settings).astype(np.int16)
-        code = analyse(planes, self._covers[job].astype(np.int64), group.guides, tile, settings)
+        if job not in self._partitions:
+            self._partitions[job] = choose_partition(planes, settings).astype(np.int16)
+        code = analyse(planes, self._partitions[job].astype(np.int64), group.guides, tile, settings)
         del planes, batch
         writer: Writer = partial(_write, code, group.guides, tile, settings) if write else bytes
         if not (measure and self._is_small):
