@@ -34,8 +34,8 @@ def explain(
     The lesson is one HTML file that works offline. It opens on a cover that shows neither the picture nor its
     name, so a class can start with the quiz.
     """
-    from imgsvd.api.open import load
-    from imgsvd.files.images.colour import to_gray
+    from imgsvd.api.open import open_picture
+    from imgsvd.files.source import about
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output}: the lesson is a web page, so give -o a name that ends in .html")
@@ -47,21 +47,22 @@ def explain(
             raise UsageError(f"{output}: cannot be both the page and a folder for the figures; rename one")
         slide_paths = [figures / name for name in slide_names()]
     check_outputs([output, *slide_paths], inputs=[image], force=force)
-    picture = load(image)
+    picture = open_picture(image)
 
     from imgsvd.lesson.builder import page_bytes
     from imgsvd.lesson.content import make_lesson
 
     with terminal.progress("Making the lesson") as update:
-        lesson = make_lesson(to_gray(picture) if gray else picture, image.name)
+        with about(image):
+            lesson = make_lesson(picture, image.name, gray=gray)
         files = {output: page_bytes(lesson)}
         if figures:
             update(label="Drawing the figures")
             files |= {figures / name: content for name, content in slide_files(lesson).items()}
     sizes = write_files(files, inputs=[image], force=force)
 
-    for note in (*picture.notices, *lesson.notes):
-        terminal.notice(f"{image}: {note}")
+    for notice in lesson.notices:  # how the lesson's own copy differs is no loss
+        (terminal.notice if notice in picture.notices else terminal.advice)(f"{image}: {notice}")
     quiz = f"{output.absolute().as_uri()}#quiz"
     if json:
         terminal.print_json({"page": output, "bytes": sizes[output], "quiz": quiz, "figures": slide_paths})

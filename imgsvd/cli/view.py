@@ -60,8 +60,7 @@ def _write_script(path: Path, force: bool, as_json: bool) -> None:
 def _write_page(inputs: list[str], path: Path, force: bool, as_json: bool) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{path}: the viewer is a web page, so give -o a name that ends in .html")
-    from imgsvd.viewer.builder import page_bytes
-    from imgsvd.viewer.gather import find_files, read_checked
+    from imgsvd.viewer.builder import find_files, page_bytes, read_checked
 
     found = find_files(inputs)
     check_outputs([path], inputs=found, force=force)

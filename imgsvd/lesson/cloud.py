@@ -1,11 +1,11 @@
-"""A picture's pixels as a cloud of points in three dimensions, and the cloud's principal axes."""
+"""Part 6: a picture's pixels as a cloud of points in three dimensions, and the cloud's principal axes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from imgsvd.files.images.colour import reduced
-from imgsvd.lesson.spectrum import all_factors
+from imgsvd.lesson.ranks import all_factors
 from imgsvd.model.picture import Picture
 
 _SHOWN_POINTS = 4000
@@ -18,13 +18,13 @@ class AxisLine:
     """How an axis is drawn in the cube of possible values."""
 
     ends: np.ndarray  # 2×3: two standard deviations each way from the mean, or less where the cube ends
-    label: np.ndarray  # where its name stands
+    label: np.ndarray  # where its name is written
 
 
 @dataclass(frozen=True)
 class Cloud:
     coordinates: tuple[str, str, str]
-    points: np.ndarray  # a sample to draw, one a row; the rest is computed from every pixel
+    points: np.ndarray  # a subset to draw, one a row; the rest is computed from every pixel
     colours: np.ndarray  # of those points' own pixels, as red, green and blue
     mean: np.ndarray
     axes: np.ndarray  # one unit vector a row, or zeros where no spread is left
@@ -44,12 +44,12 @@ def cloud_of(picture: Picture) -> Cloud:
     # Rows of zeros change nothing, and give a picture of one or two pixels its three axes.
     _, sigmas, axes = all_factors(np.vstack([centred, np.zeros((2, 3))]))
     scores = (centred @ axes.T).reshape(triples.shape)
-    sample = np.random.default_rng(0).choice(points, min(len(points), _SHOWN_POINTS), replace=False)
+    subset = np.random.default_rng(0).choice(points, min(len(points), _SHOWN_POINTS), replace=False)
     deviations = sigmas / np.sqrt(max(len(points) - 1, 1))
     return Cloud(
         coordinates,
-        sample,
-        sample if pixels.ndim == 3 else sample[:, [1, 1, 1]],
+        subset,
+        subset if pixels.ndim == 3 else subset[:, [1, 1, 1]],
         mean,
         axes,
         deviations,
@@ -61,13 +61,13 @@ def cloud_of(picture: Picture) -> Cloud:
 
 def _line(mean: np.ndarray, axis: np.ndarray, deviation: float) -> AxisLine:
     """The label goes past the axis's positive end, even where that is outside the cube."""
-    forward, back = (_room(mean, way) for way in (axis, -axis))
+    forward, back = (_distance_to_edge(mean, way) for way in (axis, -axis))
     reach = 2 * deviation
     ends = mean + np.outer([-min(reach, back), min(reach, forward)], axis)
     return AxisLine(ends, ends[1] + _LABEL_GAP * axis)
 
 
-def _room(start: np.ndarray, way: np.ndarray) -> float:
+def _distance_to_edge(start: np.ndarray, way: np.ndarray) -> float:
     """How far one can go from a point before leaving the cube."""
     moves = abs(way) > 1e-9
     return float(np.min((np.where(way > 0, 255, 0) - start)[moves] / way[moves]))

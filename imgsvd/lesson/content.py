@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgsvd.api.prepare import Image
 from imgsvd.lesson.cloud import Cloud, cloud_of
-from imgsvd.lesson.contest import Contest, hold_contest
+from imgsvd.lesson.codec import Contest, PatchBases, bases_of, hold_contest
 from imgsvd.lesson.cube import Cube, study_cube
 from imgsvd.lesson.denoising import Denoising, denoise
 from imgsvd.lesson.gallery import Gallery, make_gallery
-from imgsvd.lesson.patch_bases import PatchBases, bases_of
-from imgsvd.lesson.spectrum import Rung, Spectrum, all_factors, measure_ladder, spectrum_of
+from imgsvd.lesson.ranks import Rung, all_factors, measure_ladder
 from imgsvd.lesson.working_copy import working_copy
 from imgsvd.linalg import textbook
+from imgsvd.linalg.scheme import Scheme
+from imgsvd.linalg.spectrum import Spectrum
 from imgsvd.linalg.svd import Factors
-from imgsvd.model.picture import Picture, as_picture, split_alpha
+from imgsvd.model.picture import split_alpha
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Lesson:
     """The page's scripts see this under the same names."""
 
     name: str
-    notes: tuple[str, ...]  # how the working copy differs from the file
+    notices: tuple[str, ...]  # how the working copy differs from the file
     channels: list[Factors]  # of the working copy, at full rank
     code: str  # the method in Python
     spectrum: Spectrum
@@ -36,17 +38,17 @@ class Lesson:
     cube: Cube  # the same in every lesson
 
 
-def make_lesson(original: Picture, name: str) -> Lesson:
-    """Decompose a working copy of the picture, and run the lesson's experiments on it."""
-    picture = working_copy(as_picture(original))
+def make_lesson(image: Image, name: str, *, gray: bool = False) -> Lesson:
+    """Decompose a working copy of what `open_picture` gives, and run the lesson's experiments on it."""
+    picture = working_copy(image, gray=gray)
     channels = [all_factors(matrix) for matrix in np.moveaxis(split_alpha(picture.pixels)[0], 2, 0)]
     ladder = measure_ladder(picture, channels)
     return Lesson(
         name=name,
-        notes=picture.notices,
+        notices=picture.notices,
         channels=channels,
         code=_textbook_code(),
-        spectrum=spectrum_of(channels),
+        spectrum=Spectrum(np.array([[factors.s] for factors in channels]), Scheme.of(picture.pixels)),
         ladder=ladder,
         gallery=make_gallery(),
         denoising=denoise(picture),

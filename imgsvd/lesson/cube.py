@@ -1,4 +1,4 @@
-"""The case where the SVD wins: a small spectral cube in a learnt basis and in the DCT, and its real files."""
+"""Part 8, where the SVD wins: a small spectral cube in a learnt basis and in the DCT, and its real files."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -32,7 +32,7 @@ class BandBasis:
 
 
 @dataclass(frozen=True)
-class StackFile:
+class CubeFile:
     title: str
     file_bytes: int
     error: float  # root-mean-square, measured by decoding it
@@ -41,7 +41,7 @@ class StackFile:
 @dataclass(frozen=True)
 class Comparison:
     error: int  # that no file may exceed
-    files: list[StackFile]  # the SVD's comes last
+    files: list[CubeFile]  # the SVD's comes last
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def study_cube() -> Cube:
 
 
 def _centred(bands: np.ndarray) -> np.ndarray:
-    """One band a row, less its mean."""
+    """One band a row, minus its mean."""
     rows = bands.reshape(len(bands), -1)
     return rows - rows.mean(axis=1, keepdims=True)
 
@@ -84,5 +84,5 @@ def _compare(bands: np.ndarray, error: int) -> Comparison:
     stack, files = checked_stack(bands), []
     for transform, title in _TRANSFORMS.items():
         data = encode_frames(stack, Target(rmse=error), transform=transform)
-        files.append(StackFile(title, len(data), measure(stack, data).rmse))
+        files.append(CubeFile(title, len(data), measure(stack, data).rmse))
     return Comparison(error, files)

@@ -14,7 +14,7 @@ from imgsvd.web.page import join_modules
 
 FOLDER = Path(__file__).parent
 _NO_WEIGHTS = "const PACKED_TABLES={};"
-# These know no regular expressions, so those in the scripts must hold no space, quote or pair of slashes.
+# These patterns do not recognise a script's regular expressions, so those may hold no space, quote or two slashes.
 _STRING = r""""[^"\n]*"|`[^`]*`"""
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|/\*.*?\*/|//[^\n]*", re.DOTALL)
 # A space is needed only between two words, and between two signs that would otherwise join into ++ or --.
@@ -30,7 +30,7 @@ def module_text() -> str:
 
 @cache
 def joined_with_weights(entry: Path) -> str:
-    """Join `entry`, which imports the decoder, and all that it needs. Comments and spare spaces stay behind."""
+    """Join `entry`, which imports the decoder, and all that it needs. Comments and spare spaces are left out."""
     code = _STRING_OR_SPACE.sub(r"\1", _STRING_OR_COMMENT.sub(r"\1", join_modules(entry)))
     before, after = code.split(_NO_WEIGHTS)
     return f"{before}const PACKED_TABLES={json.dumps(_packed_tables())};{after}"
@@ -42,7 +42,7 @@ def _packed_tables() -> dict[str, tuple[int, int, str]]:
 
 
 def _packed(table: np.ndarray) -> tuple[int, int, str]:
-    """A unit, a row's length, and in that unit each entry less the one a row before, deflated and in base64."""
+    """The entries' common divisor, a row's length, and the differences between rows, deflated and in base64."""
     unit = int(np.gcd.reduce(table, axis=None))
     rows = table.reshape(-1, table.shape[-1] if table.ndim > 1 else 1).astype(np.int64) // unit
     steps = np.diff(rows, axis=0, prepend=0).ravel()

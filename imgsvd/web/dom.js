@@ -18,6 +18,9 @@ export function setText(id, text) {
   byId(id).textContent = String(text);
 }
 
+/** @type {(message: string) => string} with a capital letter and a full stop */
+export const asSentence = (message) => `${message[0].toUpperCase()}${message.slice(1)}.`;
+
 /**
  * @template {Element} Made
  * @param {Made} element
@@ -50,7 +53,7 @@ export function embeddedBytes(id) {
 }
 
 /**
- * A name that loses its middle where there is no room for it, since names tend to differ at their ends.
+ * A name that is shortened in the middle if it does not fit, since names tend to differ at their ends.
  * @param {string} name
  */
 export function nameElement(name) {

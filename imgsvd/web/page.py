@@ -18,7 +18,7 @@ def assemble_page(title: str, body: str, styles: Iterable[Path], script: str, *,
     """A page whose policy lets the browser run its own script and style, and fetch nothing.
 
     `title` is text, and `body` is markup. The `styles` follow the shared ones. With `blobs`, the script may also
-    start workers from, and show pictures of, what it makes itself.
+    use blob: addresses for workers and pictures.
     """
     style = "\n".join(path.read_text("utf-8") for path in (_FOLDER / "base.css", _FOLDER / "controls.css", *styles))
     sources = "img-src data: blob:; worker-src blob:" if blobs else "img-src data:"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from imgsvd.cli import run
-from imgsvd.viewer import gather
+from imgsvd.viewer import builder
 
 SOUND = Path(__file__).parents[1] / "golden" / "rank-rgb-8.isvd"
 
@@ -78,7 +78,7 @@ def test_a_damaged_file_is_reported_and_the_others_are_shown(capsys):
     ],
 )
 def test_bad_input_gets_one_line_and_no_page(capsys, monkeypatch, arguments, status, message):
-    monkeypatch.setattr(gather, "MAX_BYTES", 2 * SOUND.stat().st_size)
+    monkeypatch.setattr(builder, "MAX_BYTES", 2 * SOUND.stat().st_size)
     Path("empty").mkdir()
     Path("photo.jpg").write_bytes(b"\xff\xd8\xff")
     assert run(["view", *arguments]) == status

@@ -15,12 +15,13 @@ from imgsvd.lesson.cloud import cloud_of
 from imgsvd.lesson.content import make_lesson
 from imgsvd.lesson.working_copy import working_copy
 from imgsvd.model.picture import Metadata, Picture
+from imgsvd.model.stack import Stack
 
 
 def test_the_measured_error_lies_on_the_prediction(lesson):
     assert [lesson.ladder[0].rank, lesson.ladder[-1].rank] == [1, 200]
     for rung in lesson.ladder:
-        assert rung.error == pytest.approx(lesson.spectrum.error[rung.rank], abs=1e-12)
+        assert rung.error == pytest.approx(lesson.spectrum.errors[rung.rank - 1], abs=1e-12)
 
 
 def test_the_cloud_is_scikit_learns_pca(lesson, photo):
@@ -36,8 +37,8 @@ def test_a_gray_pictures_first_axis_is_the_mean_of_three_neighbours(photo):
 
 
 def test_the_threshold_gains_and_comes_close_to_the_best_rank(lesson):
-    for trial in lesson.denoising.trials:
-        assert trial.psnr[trial.rank] > max(trial.psnr[-1] + 1, max(trial.psnr) - 0.5)
+    for noisy in lesson.denoising.copies:
+        assert noisy.psnr[noisy.rank] > max(noisy.psnr[-1] + 1, max(noisy.psnr) - 0.5)
 
 
 def test_each_file_fits_the_budget_and_the_rank_file_is_the_largest_that_does(lesson, photo):
@@ -61,7 +62,7 @@ def test_a_large_picture_is_reduced_and_the_lesson_says_so(shape, expected):
     assert copy.metadata == Metadata()
 
 
-def test_a_sliver_of_16_bits_is_stretched():
+def test_a_small_part_of_16_bits_is_stretched():
     copy = working_copy(Picture(np.array([[291, 372, 694]], np.uint16)))
     assert copy.pixels.tolist() == [[0, 51, 255]]
     assert "291 to 694" in copy.notices[0]
@@ -75,7 +76,7 @@ def test_a_white_logo_does_not_vanish():
 
 def test_a_logo_in_both_white_and_black_stands_on_gray_and_white_inside_a_cut_out_needs_no_care():
     white, black, red, clear = (255, 255, 255, 255), (0, 0, 0, 255), (255, 0, 0, 255), (0, 0, 0, 0)
-    assert working_copy(Picture(np.uint8([[white, clear, black]]))).pixels.tolist() == [[255, 128, 0]]
+    assert working_copy(Picture(np.uint8([[white, clear, black]]))).pixels[..., 0].tolist() == [[255, 128, 0]]
     assert "over white" in working_copy(Picture(np.uint8([[clear, red, white, red, clear]]))).notices[0]
 
 
@@ -85,10 +86,15 @@ def test_the_page_does_not_depend_on_hidden_colour(photo):
     assert page_bytes(make_lesson(Picture(cut_out), "a")) == page_bytes(make_lesson(Picture(erased), "a"))
 
 
-def test_stray_colour_is_gray_but_a_tint_is_not(photo):
-    gray = np.dstack([photo[..., 1] // 2] * 3)
-    assert working_copy(Picture(gray + np.uint8([1, 0, 2]))).pixels.ndim == 2
-    assert working_copy(Picture(gray + np.uint8([12, 6, 0]))).pixels.ndim == 3
+@pytest.mark.parametrize("kind", ["int16", "int64", "float32", "float64"])
+def test_other_types_are_stretched_unless_they_hold_an_8_bit_picture(kind):
+    copy = working_copy(Stack(np.array([[[-100, -19, 303]]], kind)))
+    assert (copy.pixels.tolist(), copy.notices) == (
+        [[0, 51, 255]],
+        ("its values, -100 to 303, are stretched to fill 8 bits",),
+    )
+    copy = working_copy(Stack(np.array([[[7, 30, 200]]], kind)))
+    assert (copy.pixels.tolist(), copy.notices) == ([[7, 30, 200]], ())
 
 
 @pytest.mark.parametrize(("dpi", "shape"), [((200, 100), (40, 40)), ((100, 200), (20, 80))])

@@ -14,9 +14,11 @@ from playwright.sync_api import expect
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
+from imgsvd.api.prepare import for_rank
 from imgsvd.lesson.builder import page_bytes
 from imgsvd.lesson.content import make_lesson
-from imgsvd.lesson.teaching_pictures import tartan
+from imgsvd.lesson.gallery import tartan
+from imgsvd.model.picture import as_picture
 
 
 def canvas(page, selector):
@@ -251,9 +253,9 @@ def test_the_squares_tile_follows_it_and_only_the_square_has_the_angle_slider(vi
 
 
 def test_denoising_starts_at_the_threshold_and_reports_what_it_shows(page, lesson):
-    for trial in lesson.denoising.trials:
-        page.click(f"#noise-level >> text=η = {trial.noise}")
-        assert chosen(page, "denoise") == trial.rank
+    for noisy in lesson.denoising.copies:
+        page.click(f"#noise-level >> text=η = {noisy.noise}")
+        assert chosen(page, "denoise") == noisy.rank
         for name in ("noisy", "denoised"):
             psnr = peak_signal_noise_ratio(canvas(page, "#clean"), canvas(page, f"#{name}"), data_range=255)
             assert number(page, f"#{name}-psnr") == pytest.approx(psnr, abs=0.06)
@@ -432,7 +434,7 @@ def test_a_file_name_stays_text(visit, lesson, tmp_path, name):
 @pytest.fixture
 def lesson_on(visit, tmp_path):
     def open_lesson(pixels):
-        (tmp_path / "page.html").write_bytes(page_bytes(make_lesson(imgsvd.Picture(pixels), "picture")))
+        (tmp_path / "page.html").write_bytes(page_bytes(make_lesson(for_rank(as_picture(pixels)), "picture")))
         return visit(tmp_path / "page.html")
 
     return open_lesson
@@ -477,7 +479,7 @@ def test_a_tall_pictures_factor_sizes_stand_apart(lesson_on):
 
 def test_sizes_are_rows_by_columns_throughout(lesson_on):
     page = lesson_on(np.zeros((40, 1536), np.uint8))
-    assert "20 rows × 768 columns, from 40 × 1536" in page.inner_text("#notes")
+    assert "20 rows × 768 columns, from 40 × 1536" in page.inner_text("#notices")
     assert page.inner_text("#clean-size").split() == ["9", "rows", "×", "360", "columns"]
 
 

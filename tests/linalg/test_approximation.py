@@ -12,7 +12,7 @@ from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
-from imgsvd.lesson.teaching_pictures import PICTURES, stripes_and_cross
+from imgsvd.lesson.gallery import PICTURES, stripes_and_cross
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.krylov import is_worthwhile
 from imgsvd.linalg.scheme import Scheme

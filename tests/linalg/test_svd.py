@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import imgsvd
-from imgsvd.lesson.teaching_pictures import disc, tartan
+from imgsvd.lesson.gallery import disc, tartan
 from imgsvd.linalg.krylov import block_krylov, is_worthwhile
 
 SHAPE = (300, 380)

@@ -12,7 +12,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 import imgsvd
 from imgsvd.figures.grid import plan_grid
 from imgsvd.figures.style import figure_bytes
-from imgsvd.lesson.teaching_pictures import cross
+from imgsvd.lesson.gallery import cross
 from imgsvd.rank_sweep.comparison import compare_codecs
 from imgsvd.rank_sweep.figures.residuals import residual_map
 

@@ -1,7 +1,7 @@
 // The files on the page: those that it carries, and those that the reader brings.
 
 /** @import { Bytes } from "../decoder/bytes.js" */
-import { byId, embeddedBytes } from "../../web/dom.js";
+import { asSentence, byId, embeddedBytes } from "../../web/dom.js";
 import { IsvdError } from "../decoder/errors.js";
 
 /**
@@ -61,6 +61,6 @@ async function readFile(file) {
  */
 export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);
-  if (error instanceof IsvdError) return `${text[0].toUpperCase()}${text.slice(1)}.`;
+  if (error instanceof IsvdError) return asSentence(text);
   return `This browser failed (${text.replace(/\.$/, "")}). Try another, or use imgsvd decompress.`;
 }

@@ -8,11 +8,11 @@ import { LayerSum } from "./layer-sum.js";
 import { paintPlanes } from "./paint.js";
 import { linearScale, logScale } from "./scales.js";
 
-export function startDenoising({ clean, clean_sigmas: cleanSigmas, trials }) {
+export function startDenoising({ clean, clean_sigmas: cleanSigmas, copies }) {
   const { width, height } = clean;
   const last = cleanSigmas.length;
-  const sums = trials.map(({ factors }) => new LayerSum(factors));
-  let trial, layers;
+  const sums = copies.map(({ factors }) => new LayerSum(factors));
+  let noisy, layers;
   paintPlanes(byId("clean"), width, height, [clean.values]);
   setText("clean-size", `${height}\u00a0rows × ${width}\u00a0columns`);
 
@@ -25,39 +25,39 @@ export function startDenoising({ clean, clean_sigmas: cleanSigmas, trials }) {
   function show(rank) {
     paintPlanes(byId("denoised"), width, height, [layers.at(rank)]);
     setText("denoised-rank", rank);
-    setText("denoised-psnr", formatPsnr(trial.psnr[rank]));
-    sigmaChart.mark(rank, [{ value: trial.factors.s[rank - 1], style: "s" }]);
-    gainChart.mark(rank, [{ value: trial.psnr[rank], style: "s" }]);
+    setText("denoised-psnr", formatPsnr(noisy.psnr[rank]));
+    sigmaChart.mark(rank, [{ value: noisy.factors.s[rank - 1], style: "s" }]);
+    gainChart.mark(rank, [{ value: noisy.psnr[rank], style: "s" }]);
   }
 
-  const labels = trials.map(({ noise }) => `η = ${noise}`);
+  const labels = copies.map(({ noise }) => `η = ${noise}`);
   choices(byId("noise-level"), labels, (index) => {
-    trial = trials[index];
+    noisy = copies[index];
     layers = sums[index];
-    const { factors: { s }, psnr: psnrs } = trial;
+    const { factors: { s }, psnr: psnrs } = noisy;
     paintPlanes(byId("noisy"), width, height, [layers.at(last)]);
     setText("noisy-psnr", formatPsnr(psnrs[last]));
 
-    sigmaChart.show(logScale(trial.threshold / 30, Math.max(s[0], trial.threshold)), [
+    sigmaChart.show(logScale(noisy.threshold / 30, Math.max(s[0], noisy.threshold)), [
       { points: numbered(cleanSigmas, 1), style: "quiet", name: "clean" },
       { points: numbered(s, 1), style: "s", name: "noisy" },
-      { points: level(trial.threshold), style: "ink dashed", name: "threshold" },
+      { points: level(noisy.threshold), style: "ink dashed", name: "threshold" },
     ]);
     const finite = psnrs.slice(1).filter(Number.isFinite);
     gainChart.show(linearScale(Math.min(...finite, 100), Math.max(...finite, 0), " dB"), [
       { points: numbered(psnrs, 0).slice(1), style: "s", name: "cut to rank k" },
       { points: level(psnrs[last]), style: "quiet dashed", name: "noisy" },
-      { points: [[trial.rank, psnrs[trial.rank]]], style: "ink", name: "the threshold’s pick", dots: true },
+      { points: [[noisy.rank, psnrs[noisy.rank]]], style: "ink", name: "the threshold’s pick", dots: true },
     ]);
 
     const best = psnrs.indexOf(Math.max(...psnrs));
     const hindsight = `With hindsight the best is rank ${best}, at ${formatPsnr(psnrs[best])}.`;
     setText(
       "denoise-verdict",
-      `Without seeing the clean picture, the threshold picks rank ${trial.rank}: ` +
-        `${formatPsnr(psnrs[last])} before, ${formatPsnr(psnrs[trial.rank])} after. ` +
-        (best === trial.rank ? "No rank does better." : hindsight),
+      `Without seeing the clean picture, the threshold picks rank ${noisy.rank}: ` +
+        `${formatPsnr(psnrs[last])} before, ${formatPsnr(psnrs[noisy.rank])} after. ` +
+        (best === noisy.rank ? "No rank does better." : hindsight),
     );
-    slider.choose(trial.rank);
+    slider.choose(noisy.rank);
   })(1);
 }

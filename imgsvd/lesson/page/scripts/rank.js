@@ -1,7 +1,7 @@
 // Part 1: the main slider, and what each rank looks like and costs.
 
 import { Slider } from "../../../web/controls.js";
-import { byId, setText } from "../../../web/dom.js";
+import { asSentence, byId, setText } from "../../../web/dom.js";
 import { formatBytes, formatCount, formatRounded } from "../../../web/numbers.js";
 import { formatPsnr, formatShare } from "./arithmetic.js";
 import { drawFactorDiagram } from "./diagram.js";
@@ -17,8 +17,8 @@ export function startRank(lesson, model) {
   setText("textbook", lesson.code);
   setText("rows", height);
   setText("columns", width);
-  const stretched = Math.max(width / height, height / width) > THINNEST;
-  setText("notes", [...lesson.notes, ...(stretched ? ["It is so thin that it is drawn stretched."] : [])].join(" "));
+  const thin = Math.max(width / height, height / width) > THINNEST ? ["it is so thin that it is drawn stretched"] : [];
+  setText("notices", [...lesson.notices, ...thin].map(asSentence).join(" "));
   setText("break-even", breakEvenSentence(model));
   const original = paintPlanes(byId("original"), width, height, model.originals);
 

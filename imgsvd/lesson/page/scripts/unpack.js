@@ -1,4 +1,4 @@
-// Read the lesson's data: the inverse of lesson/packing.py.
+// Read the lesson's data, which lesson/builder.py packed.
 
 import { byId, embeddedBytes } from "../../../web/dom.js";
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from imgsvd.lesson.noise_threshold import noise_threshold
+from imgsvd.lesson.denoising import noise_threshold
 
 
 def test_a_square_matrix_is_cut_at_four_over_root_three():

@@ -1,36 +1,48 @@
 """The pieces that the lesson's slides are made of."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
+from numpy.typing import ArrayLike
 
-from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, RED, TEXT_SIZE, figure_bytes, new_figure
+from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, RED, TEXT_SIZE, new_figure
+from imgsvd.lesson.content import Lesson
+from imgsvd.linalg.svd import Factors
 
-# As on the page: negative is blue and positive is red, and weak values are lifted, since most are far below the peak.
+# As on the page, negative is blue and positive is red.
 _SIGNED = LinearSegmentedColormap.from_list("signed", [BLUE, "#fafafa", RED], N=255)
+_FEW_VALUES = 5
+
+
+class Slide(NamedTuple):
+    figure: Figure
+    header: Sequence[str]
+    rows: Iterable[Iterable[object]]
+
+
+def main_channel(lesson: Lesson) -> tuple[Factors, str]:
+    """Green stands for a colour picture where a figure shows one matrix."""
+    return (lesson.channels[1], " (green channel)") if len(lesson.channels) == 3 else (lesson.channels[0], "")
+
+
+def entry_rows(matrix: np.ndarray, *labels: object) -> list[tuple[object, ...]]:
+    """A row of a table for each entry: the labels, its row and column from 1, and its value."""
+    return [(*labels, row + 1, column + 1, float(value)) for (row, column), value in np.ndenumerate(matrix)]
 
 
 def titled_slide(title: str, note: str = "") -> Figure:
-    """An empty slide. The note stands along its bottom."""
+    """An empty slide. The note is written along the bottom."""
     figure = new_figure()
     figure.suptitle(title, fontweight="bold")
     if note:
         figure.supxlabel(note, fontsize=TEXT_SIZE, color=MUTED)
     return figure
-
-
-def slide_bytes(figure: Figure, formats: Iterable[str]) -> dict[str, bytes]:
-    """The figure in each format. It is laid out only for the first, which halves the work."""
-    files = {}
-    for format in formats:
-        files[format] = figure_bytes(figure, format)
-        figure.set_layout_engine(None)
-    return files
 
 
 def shown_shape(matrix: np.ndarray) -> float:
@@ -45,7 +57,7 @@ def show_picture(axes: Axes, pixels: np.ndarray, caption: str = "") -> None:
 
 
 def show_signed(axes: Axes, values: np.ndarray) -> None:
-    """Values from −1 to 1."""
+    """Values from −1 to 1. Small ones get extra colour, since most are far below the peak."""
     axes.imshow(values * (2 - abs(values)), _SIGNED, Normalize(-1, 1), aspect="auto", interpolation="nearest")
 
 
@@ -54,7 +66,7 @@ def show_key(axes: Axes, negative: str, positive: str) -> None:
     show_signed(axes, np.linspace(1, -1, 101)[:, None])
     frame(axes, None)
     axes.yaxis.tick_right()
-    axes.set_yticks([8, 50, 92], [positive, "0", negative], color=INK)
+    axes.set_yticks([0, 50, 100], [positive, "0", negative], color=INK)
     axes.tick_params(length=0)
 
 
@@ -78,6 +90,18 @@ def rank_axis(axes: Axes, last: int, label: str) -> None:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.0f}"))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.grid(axis="y")
+
+
+def curve(axes: Axes, values: ArrayLike, **look: object) -> None:
+    """Values against the ranks from 1 up. A few are dots too."""
+    count = np.size(values)
+    axes.plot(np.arange(1, count + 1), values, marker="o" if count <= _FEW_VALUES else "")[0].set(**look)
+
+
+def log_axis(axes: Axes, low: float, high: float) -> None:
+    """A log scale up the side, with limits that hold even when every value is zero."""
+    axes.set(yscale="log", ylim=(low / 2, high * 2) if high else (0.1, 10))
+    axes.yaxis.set_minor_locator(NullLocator())
 
 
 def decibels(psnr: float) -> str:

@@ -1,4 +1,4 @@
-"""The rank file, JPEG and the patch codec at the same bytes."""
+"""Part 7: the SVD of a picture's patches beside the DCT, and a rank file, JPEG and the patch codec at one size."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -8,15 +8,60 @@ import numpy as np
 
 from imgsvd.api.encode import encode_image
 from imgsvd.api.library import decode, encode
+from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.target import Target, TargetError
-from imgsvd.lesson.spectrum import Rung
-from imgsvd.linalg.svd import Factors
+from imgsvd.files.images.colour import to_gray
+from imgsvd.lesson.ranks import Rung
+from imgsvd.linalg.svd import Factors, truncated_svd
 from imgsvd.model.metrics import psnr
 from imgsvd.model.picture import Picture
 from imgsvd.rank_sweep.jpeg import optimised_jpeg
 
+_SIDES = (8, 16, 32)
+_SHOWN_VECTORS = 8
+_KEPT_SHARE = 0.1  # of the weights; parts/codec.html and the slide say "a tenth"
 _JPEG_QUALITIES = (10, 30, 75)
 _DETAIL_SIDE = 220  # shown enlarged, and stored without loss
+
+
+@dataclass(frozen=True)
+class Basis:
+    u: np.ndarray  # the first vertical vectors, one a row
+    v: np.ndarray  # the first horizontal ones
+    psnr: float  # of the gray picture, rebuilt from the largest of its patches' weights in this basis
+
+
+@dataclass(frozen=True)
+class PatchBases:
+    side: int
+    learnt: Basis
+    dct: Basis
+
+
+def bases_of(picture: Picture) -> list[PatchBases]:
+    gray = to_gray(picture).pixels
+    return [_compare(gray, side) for side in _SIDES]
+
+
+def _compare(gray: np.ndarray, side: int) -> PatchBases:
+    height, width = gray.shape
+    padded = np.pad(gray, ((0, -height % side), (0, -width % side)), mode="edge").astype(float)
+    patches = padded.reshape(len(padded) // side, side, -1, side).swapaxes(1, 2)
+    dct = cosine_basis(side)
+
+    def learn(lines: np.ndarray) -> np.ndarray:
+        vectors = truncated_svd(lines.reshape(-1, side), side).vt
+        # A singular vector's sign is free, so take the one that agrees with the DCT's vector in its place.
+        return vectors * np.where(np.sum(vectors * dct, axis=1) < 0, -1, 1)[:, None]
+
+    def measured(u: np.ndarray, v: np.ndarray) -> Basis:
+        weights = u @ patches @ v.T
+        weights[abs(weights) < np.quantile(abs(weights), 1 - _KEPT_SHARE)] = 0
+        rebuilt = (u.T @ weights @ v).swapaxes(1, 2).reshape(padded.shape)[:height, :width]
+        quality = psnr(gray, np.rint(rebuilt).clip(0, 255).astype(np.uint8))
+        return Basis(u[:_SHOWN_VECTORS], v[:_SHOWN_VECTORS], quality)
+
+    return PatchBases(side, measured(learn(patches.swapaxes(2, 3)), learn(patches)), measured(dct, dct))
 
 
 @dataclass(frozen=True)
@@ -42,7 +87,7 @@ class Contest:
 
 
 def hold_contest(picture: Picture, channels: Sequence[Factors], ladder: Sequence[Rung]) -> Contest:
-    """JPEG sets each budget, since its sizes come in the coarsest steps: that way it wastes none of it."""
+    """Each budget is the size of a JPEG file, since JPEG is the least able to hit a given size."""
     rounds = {}
     for quality in _JPEG_QUALITIES:
         file, decoded = optimised_jpeg(picture.pixels, quality)

@@ -1,1 +1,0 @@
-"""The lesson's figures for slides."""
