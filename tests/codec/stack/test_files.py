@@ -9,7 +9,7 @@ import imgsvd
 from imgsvd import decode_stack, encode_stack
 from imgsvd.api.measure import measure
 from imgsvd.codec.container import describe
-from imgsvd.codec.stack import layout
+from imgsvd.codec.stack import layout, mixing
 from imgsvd.codec.stack.decoder import decode_frames, describe_components
 from imgsvd.model.picture import Metadata
 from imgsvd.model.stack import Stack
