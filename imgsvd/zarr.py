@@ -16,34 +16,42 @@ from zarr.core.array_spec import ArraySpec
 
 from imgsvd.api.encode import encode_image
 from imgsvd.api.library import decode_stack
-from imgsvd.api.prepare import checked_stack, to_stack, with_no_data
+from imgsvd.api.prepare import checked_stack, with_no_data
 from imgsvd.codec.container import read_file
 from imgsvd.codec.exact.layout import stated_bound
 from imgsvd.codec.stack.encode.coded import float_spacing, nearest_on_grid, on_grid
 from imgsvd.codec.target import Target
+from imgsvd.model.holes import as_samples
 from imgsvd.model.origin import Origin
 from imgsvd.model.stack import Stack, check_sample_type
 from imgsvd.parallel import sharing_blas, usable_cores
+
+# A codec cannot see xarray's `_FillValue`, so it keeps all the usual ones. The second row is netCDF's defaults.
+_USUAL_MARKS = (
+    *(-999, -999.9, -9999, -9999.9, -99999, -32768, 32767, 2**31 - 1, 1e20, -1e20, -1e30, float(np.finfo("f4").min)),
+    *(-32767, 2**16 - 1, 1 - 2**31, 2**32 - 1, 2 - 2**63, 2**64 - 2, 9.969209968386869e36),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Codec(ArrayBytesCodec):
     """The `serializer` of a Zarr array. A chunk's last two axes are rows and columns, and the others are its frames.
 
-    With no target, every sample is stored exactly. Holes always are, and the array's `fill_value` is one.
+    With no target, every sample is stored exactly. Holes always are. They include the array's `fill_value`, and the
+    usual marks of missing data, such as −9999, −32767 and netCDF's default fill values.
 
     Args:
         max_error: The most that any sample may change, however often its chunk is rewritten.
         psnr: The least PSNR, in dB, of each write of a chunk.
         rmse: The largest root-mean-square error of each write of a chunk.
-        no_data: One more value that marks a hole, such as xarray's `_FillValue`.
+        no_data: One more value that marks a hole, such as an unusual `_FillValue` of xarray's.
 
     Example:
         >>> import zarr
-        >>> array = zarr.create_array({}, shape=(1, 7), dtype="int16", serializer=Codec(max_error=2))
-        >>> array[:] = [[1001, 1004, -9999, 1008, 1013, 1020, -9999]]
+        >>> array = zarr.create_array({}, shape=(1, 6), dtype="int16", serializer=Codec(max_error=2))
+        >>> array[:] = [[1001, 1004, -9999, 1008, 1013, 1020]]
         >>> array[:].tolist()
-        [[1000, 1005, -9999, 1010, 1015, 1020, -9999]]
+        [[1000, 1005, -9999, 1010, 1015, 1020]]
     """
 
     max_error: float | None = None
@@ -93,7 +101,12 @@ class Codec(ArrayBytesCodec):
         stack = checked_stack(Stack(frames.reshape(-1, *frames.shape[-3 if is_colour else -2 :])))
         if not self._target().is_given or chunk.dtype == bool:
             return encode_image(stack, Target())
-        stack = to_stack(with_no_data(with_no_data(stack, np.asarray(fill_value).item()), self.no_data))
+        marks = as_samples([np.asarray(fill_value).item(), self.no_data, *_USUAL_MARKS], stack.pixels.dtype)
+        # Each mark takes bytes in the file, and no sample can become one that is out of their reach.
+        lowest, highest = float(np.fmin.reduce(chunk, None)), float(np.fmax.reduce(chunk, None))
+        reach = self.max_error or 0
+        near = [mark for mark in marks if lowest - reach <= float(mark) <= highest + reach]
+        stack = replace(stack, origin=Origin(no_data=near))
         if not self.max_error:
             return encode_image(stack, self._target())
         # Zarr rewrites a whole chunk to change a part of it. On a fixed grid, the errors of that do not add up.

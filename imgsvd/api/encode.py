@@ -53,11 +53,16 @@ def encode_image(
     return encode_frames(stack.with_parts(shell, metadata), target, decomposition, threads, progress)
 
 
-def location_notice(image: Image) -> str | None:
-    """What `encode_image` drops without `keep_location`, if a user might miss it."""
-    if isinstance(image, Stack) and image.shell:
-        return None if shells.without_location(image.shell) is image.shell else policy.LOCATION_DROPPED
-    return policy.location_notice(image.metadata)
+def encoding_notices(image: Image, target: Target, *, keep_location: bool = False) -> list[str]:
+    """What `encode_image` drops or changes beside the samples, if a user might miss it."""
+    if isinstance(image, Picture) or not image.shell:
+        notice = None if keep_location else policy.location_notice(image.metadata)
+        return [notice] if notice else []
+    from imgsvd.codec.stack.encode.encoder import is_stored_exactly
+
+    notices = shells.change_notices(image.shell, is_stored_exactly(image, target))
+    keeps_place = keep_location or shells.without_location(image.shell) is image.shell
+    return notices if keeps_place else [policy.LOCATION_DROPPED, *notices]
 
 
 def _shell_for(stack: Stack, is_exact: bool) -> Shell | None:

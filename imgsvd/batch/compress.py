@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from imgsvd.api.encode import decompose, encode_image, location_notice
+from imgsvd.api.encode import decompose, encode_image, encoding_notices
 from imgsvd.api.library import approximate
 from imgsvd.api.measure import measure, measure_export
 from imgsvd.api.open import open_image
@@ -80,8 +80,7 @@ class Compress:
                 return replace(outcome, status="skipped", message=_why_skipped(outcome, len(files[0])))
 
         notices += image.notices
-        if not self.keep_location and (notice := location_notice(image)):
-            notices.append(notice)
+        notices += encoding_notices(image, targets[0], keep_location=self.keep_location)
         written = []
         for output, data, target in zip(outputs, files, targets, strict=True):
             measures = (

@@ -4,6 +4,7 @@ A picture is upright, gray or RGB, uint8 or uint16, and not premultiplied.
 """
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,13 +22,16 @@ from imgsvd.model.strips import by_strips, strips
 # Called with the header's width and height before any pixel is decoded. It may refuse them, or wait for memory.
 Admit = Callable[[int, int], None]
 
+UNKNOWN_DATA_DROPPED = "the data that follows the picture in its file is dropped"
 GAIN_MAP_DROPPED = "the HDR gain map is dropped; the ordinary picture is kept"
 
 _reading = ContextVar("reading", default=False)
 
+_MOTION_IN_XMP, _MOTION_VIDEO = rb"(MotionPhoto|MicroVideo)(=[\"']|>)1", rb"(?s)MotionPhoto_Data|mpvd.{4,12}ftyp"
+
 _WHITE = 65535
 _SLACK = 0.4 / _WHITE  # under half a level, since filters leave values such as 1.0000001
-_FEWEST_LEVELS, _FEWEST_CENTRAL_LEVELS = 255, 16  # that all of a picture's floats must span, and their central 98%
+_FEWEST_LEVELS, _FEWEST_CENTRAL_LEVELS = 255, 16  # the least range of all the floats, and of their central 98%
 _AS_A_STACK = "read it as a stack (imgsvd.load_stack, or sweep --stack), or rescale it"
 _FORMATS_FOR_PHOTOS = ("JPEG", "MPO", "AVIF", "HEIC", "HEIF")  # with Pillow's names too
 
@@ -44,7 +48,7 @@ _AS_STORED: dict[int, Callable[[np.ndarray], np.ndarray]] = {
 
 
 class SampleError(Error):
-    """Floating-point or signed samples that no picture of 16 bits would give truly. They can be read as a stack."""
+    """Floating-point or signed samples that a picture of 16 bits cannot hold. They can be read as a stack."""
 
 
 @dataclass
@@ -58,12 +62,20 @@ class Raster:
     altered: bool = False
     rounding: tuple[float, float] = (0, 0)
     palette: Palette | None = None
-    other_bytes: int = 0  # of the file, that hold something unknown beside the picture
+    other_bytes: int = 0  # how many of the file's bytes are neither the picture nor a known extra
 
     def alter(self, samples: np.ndarray, notice: str) -> None:
-        """Take samples from which the file's own cannot be had back, and say so."""
+        """Replace the samples by ones from which the file's own cannot be recovered, and say so."""
         self.samples, self.altered = samples, True
         self.notices.append(notice)
+
+    def drop_rest(self, rest: bytes, known_bytes: int = 0) -> None:
+        """Say that the `rest` of the file is dropped. Unless it is a video, all but `known_bytes` are unknown."""
+        if re.search(_MOTION_IN_XMP, self.metadata.xmp or b"") or re.search(_MOTION_VIDEO, rest):
+            self.notices.append("the motion photo's video is dropped; the still picture is kept")
+        elif (unknown := len(rest.strip(b"\0\xff\r\n ")) - known_bytes) > 0:
+            self.other_bytes += unknown
+            self.notices.append(UNKNOWN_DATA_DROPPED)
 
 
 def frame_index(frame: int | None, frames: int) -> int:
@@ -76,7 +88,7 @@ def frame_index(frame: int | None, frames: int) -> int:
 
 @contextmanager
 def muted_decoders() -> Iterator[None]:
-    """Keep what the decoders log meanwhile off the terminal. What matters is raised, or told in a notice."""
+    """Keep the decoders' log messages off the terminal. We report what matters as an error or a notice."""
     for library in ("imagecodecs", "tifffile"):
         logging.getLogger(library).addFilter(_is_from_elsewhere)  # a second time, this does nothing
     token = _reading.set(True)
@@ -164,7 +176,7 @@ def unpremultiply(raster: Raster) -> None:
 
 
 def convert_cmyk(raster: Raster) -> None:
-    """Inks, and perhaps alpha, to 8-bit RGB."""
+    """CMYK, and perhaps alpha, to 8-bit RGB."""
     from PIL import Image
 
     transform = transform_to_srgb(raster.metadata.icc, "CMYK")

@@ -18,16 +18,19 @@ from imgsvd.model.picture import check_size
 
 _HIGH_DEPTH, _TWELVE_BITS, _MONOCHROME = 0x40, 0x20, 0x10  # flags in AV1's configuration
 
+_IMAGE_BOXES = (b"ftyp", b"etyp", b"meta", b"mini", b"moov", b"mdat", b"free", b"skip")
+
 Box = tuple[bytes, memoryview]  # its name and its content
 
 
 @dataclass(frozen=True)
 class Properties:
-    """Those of the primary picture first, then those of its tiles, its alpha and the rest."""
+    """The properties of the primary picture, and those of its tiles, its alpha and any other pictures."""
 
     own: list[Box]
     others: list[Box]
     has_gain_map: bool
+    rest: bytes  # the file's outermost boxes that are no part of the image
 
     def find(self, name: bytes, start: bytes = b"", *, own: bool = False) -> bytes | None:
         """What follows `start` in the first property of that name which begins so."""
@@ -78,9 +81,8 @@ def read_heic(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     image = pictures[order[frame_index(frame, len(order))]]
     admit(*image.size)
     samples = widened(np.array(image)[:, : image.size[0]], 2 ** image.info["bit_depth"] - 1)
-    raster = Raster(
-        samples, pillow.metadata_in(image.info), frames=len(order), orientation=1
-    )  # libheif turns and crops
+    # libheif has turned and cropped it already.
+    raster = Raster(samples, pillow.metadata_in(image.info), frames=len(order), orientation=1)
     if image.premultiplied_alpha:
         unpremultiply(raster)
     if image.info.get("depth_images"):
@@ -108,12 +110,20 @@ def _described(raster: Raster, properties: Properties, code_points: tuple[int, .
         raster.notes.resolution = Resolution(tall, wide, per_inch=False)
     if properties.has_gain_map:
         raster.notices.append(GAIN_MAP_DROPPED)
+    raster.drop_rest(properties.rest)
     return raster
 
 
 def _properties(data: bytes) -> Properties:
     """Read them, and check every size among them: the decoders' own refusals do not name the cause."""
-    top = dict(_boxes(memoryview(data)))
+    top: dict[bytes, memoryview] = {}
+    rest = bytearray()
+    for name, content in _boxes(memoryview(data)):
+        is_appended = rest.startswith(b"ftyp") or (name == b"ftyp" and name in top)  # a whole file, such as a video
+        if name in _IMAGE_BOXES and not is_appended:
+            top[name] = content
+        else:
+            rest += name + content
     meta = dict(_boxes(top.get(b"meta", memoryview(b""))[4:]))
     groups = dict(_boxes(meta.get(b"iprp", memoryview(b""))))
     every = list(_boxes(groups.get(b"ipco", memoryview(b""))))
@@ -124,7 +134,7 @@ def _properties(data: bytes) -> Properties:
     own = [every[number - 1] for number in numbers if 0 < number <= len(every)]
     auxiliary = b"".join(content for name, content in every if name == b"auxC")
     has_gain_map = b"\0\0tmap" in bytes(meta.get(b"iinf", b"")) or b"hdrgainmap" in auxiliary
-    return Properties(own, every + _of_first_track(top), has_gain_map)
+    return Properties(own, every + _of_first_track(top), has_gain_map, bytes(rest))
 
 
 def _boxes(data: memoryview) -> Iterator[Box]:

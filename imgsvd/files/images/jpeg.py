@@ -17,7 +17,7 @@ from imagecodecs import jpeg8_decode
 
 from imgsvd.files.metadata import exif, jpeg_xmp
 from imgsvd.files.metadata.iptc import as_text
-from imgsvd.files.metadata.notes import Notes
+from imgsvd.files.metadata.notes import CONTENT_CREDENTIALS
 from imgsvd.files.metadata.tiff_tags import TagError, TagReader
 from imgsvd.files.raster import GAIN_MAP_DROPPED, Admit, Raster, convert_cmyk, frame_index, widened
 from imgsvd.model.picture import Metadata
@@ -26,12 +26,13 @@ from imgsvd.model.picture import Metadata
 _JFIF, _PROFILE, _PHOTOSHOP, _INDEX = b"JFIF\0", b"ICC_PROFILE\0", b"Photoshop 3.0\0", b"MPF\0"
 _READ = (_JFIF, _PROFILE, _PHOTOSHOP, _INDEX, exif.PREFIX, jpeg_xmp.PREFIX, jpeg_xmp.EXTENSION_PREFIX)
 _ABOUT_THE_FILE = (b"JFXX", b"AVI1", b"Adobe", b"urn:iso:std:iso:ts:21496", b"AROT")  # coding, thumbnails, gain maps
-_CONTENT_CREDENTIALS = 0xEB
+_APP11 = 0xEB  # which holds Content Credentials
 
 _ENTRIES = 0xB002
+_PADDING = 2**16  # the most that cameras put before an appended picture
 _PREVIEW, _MULTI_FRAME, _PRIMARY = 1, 2, 3  # classes of appended picture; a maker's own kinds have 0
 _GAIN_MAP = rb"(?i)gain-?map|urn:iso:std:iso:ts:21496"
-_MOTION = rb"(MotionPhoto|MicroVideo)(=[\"']|>)1"
+
 
 APP0, ADOBE, COMMENT = 0xE0, 0xEE, 0xFE
 _SCAN, _START, _END = 0xDA, 0xD8, 0xD9
@@ -40,6 +41,7 @@ _PROGRESSIVE, _ARITHMETIC = (0xC2, 0xCA), (0xC9, 0xCA, 0xCB)  # kinds of frame
 _MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd7\xff])")  # not a stuffed byte, a restart or padding
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _FILLER = bytes(number * 167 % 255 for number in range(1, 65))  # any mixed bytes but FF, which starts a marker
+_OMITTED_ZEROS = bytes(16)  # an arithmetic coder leaves out the zeros at the end of its data
 
 
 @dataclass
@@ -48,8 +50,8 @@ class Stream:
     height: int = 0
     depth: int = 8
     channels: int = 0
-    notes: list[tuple[int, int, bytes]] = field(default_factory=list)  # the marker, offset and data of APPn and COM
-    parts: list[tuple[bytes, bytes]] = field(default_factory=list)  # each segment needed, and any coded data after it
+    extras: list[tuple[int, int, bytes]] = field(default_factory=list)  # each APPn's and COM's marker, offset and data
+    parts: list[tuple[bytes, bytes]] = field(default_factory=list)  # what the decoder needs: segments, with their data
     kind: int = 0  # the marker of the frame, which tells how it is coded
     end: int = 0  # the offset of what follows the picture
     has_end_marker: bool = False
@@ -66,7 +68,7 @@ class Stream:
         return np.atleast_3d(pixels)
 
     def _pixels(self, filled: bool) -> np.ndarray:
-        filler = b"" if self.kind in _ARITHMETIC else _FILLER  # an arithmetic decoder reads on past whole data too
+        filler = _OMITTED_ZEROS + _FILLER if self.kind in _ARITHMETIC else _FILLER
         parts = (segment + (_filled(coded, filler) if filled and coded else coded) for segment, coded in self.parts)
         space = {1: "GRAY", 3: "RGB", 4: "CMYK"}[self.channels]
         return jpeg8_decode(b"".join([b"\xff\xd8", *parts, b"\xff\xd9"]), outcolorspace=space)
@@ -75,30 +77,31 @@ class Stream:
 def read_jpeg(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     data = file.read()
     stream = _parse(data)
-    pictures, notices = _pictures(data, stream)
+    pictures, notices, attached_bytes = _pictures(data, stream)
+    rest = data[stream.end :]
     if offset := pictures[frame_index(frame, len(pictures))]:
         stream = _parse(data, offset)
     admit(stream.width, stream.height)
-    raster = Raster(widened(stream.decode(), 2**stream.depth - 1), *_described(stream), frames=len(pictures))
+    raster = Raster(widened(stream.decode(), 2**stream.depth - 1), frames=len(pictures), notices=notices)
+    _describe(raster, stream)
+    raster.drop_rest(rest, attached_bytes)
     if stream.channels == 4:
         np.invert(raster.samples, out=raster.samples)  # Adobe stores no ink as 255
         convert_cmyk(raster)
     if stream.is_blurred:
-        notices.append("the progressive JPEG was closed before its last scans, so it lacks its finest detail")
-    raster.notices += notices
+        raster.notices.append("the progressive JPEG was closed before its last scans, so it lacks its finest detail")
     return raster
 
 
 def _payloads(stream: Stream, prefix: bytes) -> list[bytes]:
-    return [data[len(prefix) :] for marker, _, data in stream.notes if data.startswith(prefix) and marker != COMMENT]
+    return [data[len(prefix) :] for marker, _, data in stream.extras if data.startswith(prefix) and marker != COMMENT]
 
 
-def _described(stream: Stream) -> tuple[Metadata, Notes]:
+def _describe(raster: Raster, stream: Stream) -> None:
     profile = b"".join(part[2:] for part in sorted(_payloads(stream, _PROFILE)))  # each starts with its number
     packet = next(iter(_payloads(stream, jpeg_xmp.PREFIX)), b"")
-    metadata = Metadata(profile or None, exif=b"".join(_payloads(stream, exif.PREFIX)) or None, xmp=packet or None)
-
-    notes = Notes()
+    block = b"".join(_payloads(stream, exif.PREFIX))
+    raster.metadata, notes = Metadata(profile or None, exif=block or None, xmp=packet or None), raster.notes
     notes.add_photoshop(b"".join(_payloads(stream, _PHOTOSHOP)))
     if parts := _payloads(stream, jpeg_xmp.EXTENSION_PREFIX):
         notes.extended_xmp = jpeg_xmp.joined(packet, parts)
@@ -108,22 +111,24 @@ def _described(stream: Stream) -> tuple[Metadata, Notes]:
         unit, across, down = struct.unpack_from(">2xBHH", header.ljust(7, b"\0"))
         scale = 2.54 if unit == 2 else 1
         notes.resolution = exif.Resolution(across * scale, down * scale, per_inch=unit != 0)
-    for marker, _, data in stream.notes:
+    has_credentials = any(marker == _APP11 and b"c2pa" in data for marker, _, data in stream.extras)
+    for marker, _, data in stream.extras:
         if marker == COMMENT:
             notes.texts.append(("Comment", as_text(data)))
-        elif marker == _CONTENT_CREDENTIALS and b"c2pa" in data:
-            notes.dropped.append("the Content Credentials, which vouch only for the original file")
+        elif marker == _APP11 and has_credentials:
+            notes.dropped.append(CONTENT_CREDENTIALS)
         elif data.strip(b"\0") and not data.startswith(_READ + _ABOUT_THE_FILE):
             notes.dropped.append(f"a maker's own segment APP{marker - APP0}")
-    return metadata, notes
+            raster.other_bytes += len(data)
 
 
-def _pictures(data: bytes, first: Stream) -> tuple[list[int], list[str]]:
-    """The offset of each picture that counts as a frame, and notices of whatever else follows the first."""
+def _pictures(data: bytes, first: Stream) -> tuple[list[int], list[str], int]:
+    """The offset of each picture that counts as a frame, notices of the others, and the bytes of all but the first."""
     xmp = b"".join(_payloads(first, jpeg_xmp.PREFIX))
     pictures, notices = [0], [GAIN_MAP_DROPPED] if xmp and re.search(_GAIN_MAP, xmp) else []
     appended = _appended(first)
-    for kind, offset in appended:
+    known_bytes = len(data) if notices and not appended else sum(size + _PADDING for _, size, _ in appended)
+    for kind, _, offset in appended:
         if kind in (_MULTI_FRAME, _PRIMARY):
             pictures.append(offset)
         elif re.search(_GAIN_MAP, data[offset : offset + 65536]):
@@ -132,22 +137,18 @@ def _pictures(data: bytes, first: Stream) -> tuple[list[int], list[str]]:
             pictures.append(offset)
         elif kind != _PREVIEW and not notices:
             notices.append("an attached image (a preview, a depth map or a gain map) is dropped")
-    if (xmp and re.search(_MOTION, xmp)) or data.find(b"MotionPhoto_Data", first.end) >= 0:
-        notices.append("the motion photo's video is dropped; the still picture is kept")
-    if not appended and not notices and data[first.end :].strip(b"\0\xff\r\n"):
-        notices.append("the data that follows the picture in its file is dropped")
-    return pictures, list(dict.fromkeys(notices))
+    return pictures, list(dict.fromkeys(notices)), known_bytes
 
 
-def _appended(first: Stream) -> list[tuple[int, int]]:
-    """The class and the offset of each picture after the first."""
+def _appended(first: Stream) -> list[tuple[int, int, int]]:
+    """The class, the length and the offset of each picture after the first."""
     try:
-        start, index = next((start, data) for _, start, data in first.notes if data.startswith(_INDEX))
+        start, index = next((start, data) for _, start, data in first.extras if data.startswith(_INDEX))
         reader = TagReader(io.BytesIO(index.removeprefix(_INDEX)))
         entries = list(struct.iter_unpack(f"{reader.order}III4x", reader.directory(reader.first)[0][_ENTRIES].data))
     except (StopIteration, KeyError, TagError, struct.error):
         return []
-    return [((attributes >> 16) & 0xFF, start + len(_INDEX) + offset) for attributes, _, offset in entries[1:]]
+    return [((flags >> 16) & 0xFF, size, start + len(_INDEX) + offset) for flags, size, offset in entries[1:]]
 
 
 def _is_like(first: Stream, data: bytes, offset: int) -> bool:
@@ -181,7 +182,7 @@ def _parse(data: bytes, start: int = 0) -> Stream:
         position = match.end() + max(int.from_bytes(data[match.end() : first]), 2)
         payload = data[first:position]
         if marker >= APP0:
-            stream.notes.append((marker, first, payload))
+            stream.extras.append((marker, first, payload))
         if marker in _FRAMES:
             stream.kind, unseen = marker, set(payload[6::3])
             stream.depth, stream.height, stream.width, stream.channels = struct.unpack_from(">BHHB", payload)
@@ -214,5 +215,7 @@ def _add_scan(stream: Stream, data: bytes, start: int, header_end: int) -> int:
     coded = data[header_end : following.start()] if following else data[header_end:].rstrip(b"\0")
     if not coded and stream.kind not in _ARITHMETIC:
         raise ValueError("a scan is empty")
+    if not following and stream.kind in _ARITHMETIC:  # only the marker tells its omitted zeros from lost data
+        raise ValueError("its last scan has no end")
     stream.parts.append((data[start:header_end], coded))
     return following.start() if following else len(data)

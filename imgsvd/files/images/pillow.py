@@ -4,8 +4,9 @@ import re
 import struct
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -22,6 +23,7 @@ from imgsvd.model.picture import MAX_PIXELS, Metadata, Palette, check_size
 from imgsvd.model.strips import strips
 
 _BMP_FILE_HEADER, _BMP_V5_HEADER = 14, struct.Struct("<I52x4s52xII4x")
+_WEBP_CHUNKS = (b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP ")
 
 _limits_found: list[int | None] = []  # one for each read in progress; the first is the caller's own setting
 _limit_lock = threading.Lock()
@@ -32,7 +34,7 @@ _PNM_HEADER_BYTES = 1 << 20
 
 @contextmanager
 def _own_pixel_limit() -> Iterator[None]:
-    """Our limit in place of Pillow's, until the last reader leaves. GIF and WebP offer no way round theirs."""
+    """Use our pixel limit in place of Pillow's while any thread reads. Its GIF and WebP readers always check it."""
     with _limit_lock:
         _limits_found.append(Image.MAX_IMAGE_PIXELS)
         Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -49,7 +51,26 @@ def read_gif(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     from PIL.GifImagePlugin import GifImageFile
 
     with _own_pixel_limit():
-        return read_frame(GifImageFile(file), frame, admit)
+        raster = read_frame(GifImageFile(file), frame, admit)
+    raster.drop_rest(_rest_of_gif(peek(file, -1)))
+    return raster
+
+
+def _rest_of_gif(data: bytes) -> bytes:
+    """What follows its last block. Each block is a header, and then runs of data that start with their lengths."""
+
+    def table_bytes(flags: int) -> int:
+        return 6 << flags % 8 if flags >= 128 else 0
+
+    position = 13 + table_bytes(data[10])
+    with suppress(IndexError):
+        while data[position] in b",!":  # a picture, or an extension
+            position += 11 + table_bytes(data[position + 9]) if data[position] == ord(",") else 2
+            while data[position]:
+                position += 1 + data[position]
+            position += 1
+        return data[position + 1 :]
+    return b""
 
 
 def read_bmp(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
@@ -58,9 +79,13 @@ def read_bmp(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     raster = read_frame(BmpImageFile(file), frame, admit)
     header = peek(file, _BMP_FILE_HEADER + _BMP_V5_HEADER.size)[_BMP_FILE_HEADER:].ljust(_BMP_V5_HEADER.size, b"\0")
     size, colour_space, start, count = _BMP_V5_HEADER.unpack(header)
-    if size == _BMP_V5_HEADER.size and colour_space == b"DEBM":  # "MBED": a profile, which Pillow passes over
+    if size == _BMP_V5_HEADER.size and colour_space == b"DEBM":  # "MBED": a profile, which Pillow ignores
         file.seek(_BMP_FILE_HEADER + start)
         raster.metadata = replace(raster.metadata, icc=file.read()[:count] or None)
+    stated_length, pixels_start = struct.unpack("<2xI4xI", peek(file, _BMP_FILE_HEADER))
+    if stated_length > pixels_start + raster.samples.shape[0]:  # some programs state 0, or only the header's length
+        file.seek(stated_length)
+        raster.drop_rest(file.read(), len(raster.metadata.icc or b""))
     return raster
 
 
@@ -78,11 +103,25 @@ def read_webp(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     if not extended:
         admit(*image.size)
     is_animation = extended and header[20] & 0b10
+    data = peek(file, -1)
     if is_animation:
-        return read_frame(image, frame)
-    frame_index(frame, 1)
-    file.seek(0)
-    return Raster(webp_decode(file.read()), metadata_in(image.info))  # Pillow would hold four copies of the pixels
+        raster = read_frame(image, frame)
+    else:
+        frame_index(frame, 1)
+        raster = Raster(webp_decode(data), metadata_in(image.info))  # Pillow would hold four copies of the pixels
+    raster.drop_rest(b"".join(_rest_of_webp(data)))
+    return raster
+
+
+def _rest_of_webp(data: bytes) -> Iterator[bytes]:
+    """Its unknown chunks, and what follows the last chunk."""
+    position, end = 12, min(8 + int.from_bytes(data[4:8], "little"), len(data))
+    while position + 8 <= end:
+        name, size = struct.unpack_from("<4sI", data, position)
+        if name not in _WEBP_CHUNKS:
+            yield data[position : position + 8 + size]
+        position += 8 + size + size % 2
+    yield data[position:]
 
 
 def read_frame(image: Image.Image, frame: int | None, admit: Admit = check_size) -> Raster:
@@ -162,14 +201,20 @@ def read_pnm(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
 
     header = _PNM_HEADER.match(peek(file, _PNM_HEADER_BYTES))
     image = PpmImageFile(file)
-    if not header or int(header[2]) <= 255:
-        return read_frame(image, frame, admit)
-    admit(*image.size)
-    frame_index(frame, 1)
-    shape = (image.height, image.width, len(image.getbands()))
-    file.seek(header.end())
-    if header[1] in b"23":  # the plain-text forms
-        samples = np.array(re.sub(rb"#.*", b"", file.read()).split(), np.uint16)
+    shape, start = (image.height, image.width, len(image.getbands())), file.tell()
+    white, is_text = int(header[2]) if header else 1, peek(file, 2) in (b"P1", b"P2", b"P3")
+    if white <= 255:
+        raster = read_frame(image, frame, admit)
     else:
-        samples = np.frombuffer(file.read(2 * int(np.prod(shape))), ">u2")
-    return Raster(widened(samples.reshape(shape), int(header[2])))
+        admit(*image.size)
+        frame_index(frame, 1)
+        file.seek(start)
+        if is_text:
+            samples = np.array(re.sub(rb"#.*", b"", file.read()).split(), np.uint16)
+        else:
+            samples = np.frombuffer(file.read(2 * prod(shape)), ">u2")
+        raster = Raster(widened(samples.reshape(shape), white))
+    if not is_text:  # further pictures may follow
+        file.seek(start + (prod(shape) * raster.samples.itemsize if header else image.height * -(-image.width // 8)))
+        raster.drop_rest(file.read())
+    return raster

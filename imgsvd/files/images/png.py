@@ -14,7 +14,7 @@ from imagecodecs import PNG, png_decode, png_encode
 from imgsvd.files.metadata import icc
 from imgsvd.files.metadata.exif import Resolution
 from imgsvd.files.metadata.iptc import as_text
-from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
+from imgsvd.files.metadata.notes import CONTENT_CREDENTIALS, PNG_KEYWORDS, Notes, is_known_text
 from imgsvd.files.metadata.policy import parse
 from imgsvd.files.metadata.profiles import with_chromaticities, with_code_points
 from imgsvd.files.raster import Admit, Raster, expand_video_range, frame_index
@@ -27,7 +27,7 @@ _END = b"\0\0\0\0IEND\xaeB`\x82"
 _PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT"}
 _TEXTS = {b"tEXt", b"zTXt", b"iTXt"}
 _UNDERSTOOD = {b"cICP", b"iCCP", b"sRGB", b"cHRM", b"gAMA", b"eXIf", b"pHYs"}
-_ABOUT_THE_FILE = {b"bKGD", b"sBIT", b"hIST", b"sPLT", b"tIME", b"iDOT", b"vpAg", b"caNv"}  # hints, and no loss
+_ABOUT_THE_FILE = {b"bKGD", b"sBIT", b"hIST", b"sPLT", b"tIME", b"iDOT", b"vpAg", b"caNv"}  # hints that nobody misses
 _MOST_INFLATED = 64_000_000  # bytes of profile and text in all, since a small chunk can inflate a thousandfold
 _LIBPNG_SIDE = 1_000_000
 _PNG_HEADER_BYTES = 33  # the signature and the first chunk
@@ -48,6 +48,7 @@ def read_png(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
         if name not in (b"IDAT", b"fdAT"):
             described.add(name, chunk[8:-4])
     pixels.write(_END)
+    rest = file.read()[4:]  # after the last chunk's checksum
 
     frames = int.from_bytes(described.chunks.get(b"acTL", b"")[:4])
     if not frames or b"fcTL" not in names[: names.index(b"IDAT")]:
@@ -59,6 +60,7 @@ def read_png(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     else:
         raster = _with_pillow(pixels, frame, depth)
     described.apply(raster)
+    raster.drop_rest(rest)
     return raster
 
 
@@ -105,7 +107,7 @@ class _Description:
         self.chunks: dict[bytes, bytes] = {}
         self._blocks: dict[str, bytes] = {}
         self._notes = Notes()
-        self._room = _MOST_INFLATED
+        self._room, self._other_bytes = _MOST_INFLATED, 0
 
     def add(self, name: bytes, data: bytes) -> None:
         try:
@@ -115,8 +117,11 @@ class _Description:
                 self._blocks["icc"] = self._inflated(data.partition(b"\0")[2][1:])
             elif name in _UNDERSTOOD | _PIXELS:
                 self.chunks.setdefault(name, data)
+            elif name == b"caBX":
+                self._notes.dropped.append(CONTENT_CREDENTIALS)
             elif name not in _ABOUT_THE_FILE:
                 self._notes.dropped.append(f"the chunk {name.decode('latin-1')!a}")
+                self._other_bytes += len(data)
         except (ValueError, zlib.error):
             self._notes.dropped.append("an unreadable colour profile" if name == b"iCCP" else "unreadable text")
 
@@ -126,7 +131,7 @@ class _Description:
             scale = 0.0254 if in_metres else 1
             self._notes.resolution = Resolution(across * scale, down * scale, in_metres)
         blocks = Metadata(exif=self.chunks.get(b"eXIf") or self._blocks.get("exif"), xmp=self._blocks.get("xmp"))
-        raster.notes = self._notes
+        raster.notes, raster.other_bytes = self._notes, self._other_bytes
 
         # The specification's order of precedence: cICP, iCCP, sRGB, and last cHRM with gAMA.
         primaries, curve, _, is_full_range = self.chunks.get(b"cICP", b"\0\0\0\1").ljust(4, b"\1")[:4]
@@ -155,11 +160,12 @@ class _Description:
             self._blocks["xmp"] = text
         elif keyword.startswith("Raw profile type "):
             # ImageMagick's way: a name, a length, then the block in hexadecimal.
-            self._add_block(keyword.split()[-1].lower(), bytes.fromhex("".join(text.decode().split()[2:])))
+            self._add_block(keyword.split()[-1].lower(), bytes.fromhex("".join(text.decode().split()[2:])), len(data))
         else:
             self._notes.texts.append((keyword, as_text(text)))
+            self._other_bytes += 0 if is_known_text(keyword) else len(data)
 
-    def _add_block(self, kind: str, block: bytes) -> None:
+    def _add_block(self, kind: str, block: bytes, stored_bytes: int) -> None:
         if kind in ("exif", "app1", "xmp", "icc", "icm"):
             self._blocks.setdefault("exif" if kind == "app1" else kind, block)
         elif kind == "iptc" and block.startswith(b"\x1c"):
@@ -168,6 +174,7 @@ class _Description:
             self._notes.add_photoshop(block)
         else:
             self._notes.dropped.append(f"the block {kind[:40]!a}")
+            self._other_bytes += stored_bytes
 
     def _inflated(self, data: bytes) -> bytes:
         stream = zlib.decompressobj()

@@ -1,4 +1,4 @@
-"""What a file says outside its EXIF and XMP: resolution, IPTC, PNG text, comments. It is carried inside those two."""
+"""What a file says outside its EXIF and XMP: resolution, IPTC, PNG text, comments. It is kept inside those two."""
 
 import re
 from contextlib import suppress
@@ -34,6 +34,7 @@ _PROPERTIES = {keyword.lower(): name for keyword, name in PNG_KEYWORDS.items()} 
 }
 _TAGS = {"software": SOFTWARE, "source": MODEL}  # often a PNG's only text, and far shorter in EXIF than in XMP
 _MOST_NAMED = 6
+CONTENT_CREDENTIALS = "the Content Credentials, which hold only for the original file"
 
 
 @dataclass
@@ -52,8 +53,13 @@ class Notes:
             self.dropped.append("Photoshop's paths")
 
 
+def is_known_text(keyword: str) -> bool:
+    """Whether a text with this keyword is kept, or only repeats other metadata."""
+    return keyword.lower() in _TAGS or keyword.lower() in _PROPERTIES or keyword.startswith(("date:", "icc:", "exif:"))
+
+
 def with_notes(metadata: Metadata, notes: Notes) -> tuple[Metadata, list[str]]:
-    """The metadata with the notes inside its EXIF and XMP, and notices of all that found no place there."""
+    """The metadata with the notes inside its EXIF and XMP, and notices of whatever does not fit there."""
     found_exif, xmp = parse(metadata)
     unreadable = {"EXIF": metadata.exif and not found_exif, "XMP": metadata.xmp and not xmp}
     notices = [f"the {name} is unreadable, and is dropped" for name, lost in unreadable.items() if lost]
@@ -108,7 +114,7 @@ def _extend(xmp: "Xmp | None", extension: bytes) -> bool:
 
 
 def _with_properties(xmp: "Xmp | None", properties: dict[str, list[str]], dropped: list[str]) -> "Xmp":
-    """What the XMP says already stands, since it is the newer form. A note that differs from it is `dropped`."""
+    """The XMP's own value wins, since it is the newer form. A note that differs from it is `dropped`."""
     from imgsvd.files.metadata.xmp import Xmp
 
     if xmp is None:

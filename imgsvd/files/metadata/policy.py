@@ -1,10 +1,11 @@
-"""Which of a picture's EXIF and XMP travels on. What cannot be read cannot be vouched for, and is dropped."""
+"""Which of a picture's EXIF and XMP is kept. A block that cannot be read might hide a place, so it is dropped."""
 
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from imgsvd.files.metadata.exif import Exif, Resolution
+from imgsvd.files.metadata.location import without_gps_text
 from imgsvd.files.metadata.tiff_tags import TagError
 from imgsvd.model.picture import Metadata
 
@@ -28,13 +29,20 @@ def without_location(metadata: Metadata) -> Metadata:
         exif.drop_stale()
     if xmp:
         xmp.drop(lambda name: name.is_place or name.is_stale)
-    return with_blocks(metadata, exif, xmp)
+    return _without_gps_text(with_blocks(metadata, exif, xmp))
+
+
+def _without_gps_text(metadata: Metadata) -> Metadata:
+    """A converter may have copied the position into a description or a comment."""
+    exif, xmp = (block and without_gps_text(block) for block in (metadata.exif, metadata.xmp))
+    return replace(metadata, exif=exif, xmp=xmp)
 
 
 def has_location(metadata: Metadata) -> bool:
     """Whether the EXIF or the XMP openly states a place."""
     exif, xmp = parse(metadata)
-    return bool((exif and exif.has_position) or (xmp and xmp.has(lambda name: name.is_place)))
+    is_in_text = _without_gps_text(metadata) != metadata
+    return bool(is_in_text or (exif and exif.has_position) or (xmp and xmp.has(lambda name: name.is_place)))
 
 
 def location_notice(metadata: Metadata) -> str | None:

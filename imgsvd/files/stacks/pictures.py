@@ -39,7 +39,8 @@ def one_picture(stack: Stack, frames: list[int]) -> Stack:
         photometric = bands.photometric if bands.colours > 1 or bands.photometric != RGB else BLACK_IS_ZERO
         page |= {"samples": len(frames), "extra": kinds, "photometric": photometric}
         shape += [len(frames)] if len(frames) > 1 else []
-    plain = replace(plain, colormap=origin.colormap, exact_only=origin.exact_only)
+    alpha = [number for number, frame in enumerate(frames) if frame in origin.exact_frames]
+    plain = replace(plain, colormap=origin.colormap, exact_only=origin.exact_only, exact_frames=alpha)
     return replace(stack, origin=replace(plain, page=page, shape=shape, axes="YXS"[: len(shape)]), shell=None)
 
 

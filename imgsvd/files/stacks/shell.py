@@ -1,9 +1,10 @@
-"""The files that a stack came from, written back from their shells."""
+"""A stack's shell, whatever the format of its files: writing them back, and what encoding changes in them."""
 
 from dataclasses import replace
 from typing import BinaryIO
 
 from imgsvd.errors import DamagedFileError, untrusted_origin
+from imgsvd.files.metadata import location
 from imgsvd.files.stacks.arrays import rebuild_array
 from imgsvd.model.shell import FileShell, Shell
 from imgsvd.model.stack import Stack
@@ -14,14 +15,14 @@ def write_from_shell(file: BinaryIO, shell: FileShell, stack: Stack) -> None:
     from imgsvd.files.tiff.rebuilding import rebuild_tiff
 
     with untrusted_origin():
-        (rebuild_tiff if shell.layout["format"] == "tiff" else rebuild_array)(file, shell, stack)
+        (rebuild_tiff if _is_tiff(shell) else rebuild_array)(file, shell, stack)
     if shell.sha256 and shell.with_hash_of(file).sha256 != shell.sha256:
         raise DamagedFileError("it does not give back the bytes of the file that was compressed")
 
 
 def for_changed_samples(shell: Shell) -> Shell:
     """Without the hashes, and without whatever was made from the samples as they were."""
-    if shell.files[0].layout.get("format") != "tiff":
+    if not _is_tiff(shell.files[0]):
         files = [replace(file, sha256=None) if file.cuts else file for file in shell.files]
     else:
         from imgsvd.files.tiff.shell import without_stale
@@ -33,7 +34,30 @@ def for_changed_samples(shell: Shell) -> Shell:
 
 def without_location(shell: Shell) -> Shell:
     """The same shell, if no camera has left its location there."""
-    from imgsvd.files.metadata import location
-
     files = [*map(location.without_location, shell.files)]
     return shell if files == shell.files else replace(shell, files=files)
+
+
+def change_notices(shell: Shell, is_exact: bool) -> list[str]:
+    """The ways in which its files come back changed that their own tools would notice."""
+    notices = []
+    if not is_exact and any(b"STATISTICS_M" in file.data for file in shell.files):
+        notices.append("GDAL's stored statistics still describe the original samples; gdal_edit -stats renews them")
+    if any(_is_tiff(file) and _loses_cloud_layout(file, is_exact) for file in shell.files):
+        notices.append("it comes back as a GeoTIFF that is not cloud-optimised; gdal_translate -of COG restores that")
+    return notices
+
+
+def _loses_cloud_layout(shell: FileShell, is_exact: bool) -> bool:
+    """Whether it is a cloud-optimised GeoTIFF whose tiles will move."""
+    pages = [*shell.layout["pages"], *shell.layout["overviews"]]
+    if not (pages[0].get("tiled") and any("moved" in page or ("stale" in page and not is_exact) for page in pages)):
+        return False
+    # Older ones lack GDAL's note of the layout, but have overviews, and all their directories before the tiles.
+    tiles = max([*shell.cuts, *pages[0].get("stale", ())], key=lambda span: span[1] - span[0], default=(0, 0))
+    has_directories_first = shell.layout["overviews"] and max(max(page.get("lists", [0])) for page in pages) < tiles[0]
+    return bool(has_directories_first) or b"LAYOUT=IFDS_BEFORE_DATA" in shell.data[:1024]
+
+
+def _is_tiff(shell: FileShell) -> bool:
+    return shell.layout.get("format") == "tiff"

@@ -1,5 +1,6 @@
 """What the bands of a TIFF page mean, and the pictures that they make."""
 
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,15 +35,18 @@ class Bands(NamedTuple):
         return self.photometric != PALETTE and self.bits in range(2, 16) and self.bits != 8
 
     @property
-    def marked_as_alpha(self) -> list[int]:
+    def alpha(self) -> list[int]:
+        """The bands that are marked as alpha. Some programs mark every band of a cube after the first by mistake."""
         extras = range(self.colours, self.samples)
-        return [band for band, kind in zip(extras, self.extra or [ALPHA], strict=False) if kind != UNSPECIFIED]
+        marked = [band for band, kind in zip(extras, self.extra or repeat(ALPHA), strict=False) if kind != UNSPECIFIED]
+        if len(marked) == len(extras) > 1:
+            return marked[:1] if self.colours > 1 else []
+        return marked
 
     @property
     def pictures(self) -> list[list[int]]:
         """The bands of each picture."""
-        # Some programs call every band of a cube after the first alpha.
-        alpha = self.marked_as_alpha[:1] if self.colours > 1 or self.samples == 2 else []
+        alpha = self.alpha[:1] if self.colours > 1 or self.samples == 2 else []
         others = [[band] for band in range(self.colours, self.samples) if band not in alpha]
         return [[*range(self.colours), *alpha], *others]
 

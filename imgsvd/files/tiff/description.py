@@ -1,4 +1,4 @@
-"""The little that is read from a TIFF's description and tags. The shell carries all of them, read or not."""
+"""What is read from a TIFF page's description and tags: its axes, scale and place, and its picture's metadata."""
 
 import json
 import re
@@ -23,10 +23,10 @@ _UNITS_IN_A_CENTIMETRE = {"nm": 10**7, "µm": 10**4, "um": 10**4, "micron": 10**
 
 _XMP, _IPTC, _PHOTOSHOP, _PROFILE = 700, 33723, 34377, 34675
 _FIRST_PRIVATE = 32768  # the tags below it are the format's own
-_CARRIED = {_IPTC, _PHOTOSHOP, _PROFILE, 34665, 34853}  # the last two point to the EXIF and GPS directories
+_KEPT = {_IPTC, _PHOTOSHOP, _PROFILE, 34665, 34853}  # the last two point to the EXIF and GPS directories
 _LAYOUT = {32995, 32996, 32997, 32998, 50838, 50674}
 _NAMES = {
-    **dict.fromkeys((33550, 33922, 34264, 34735, 34736, 34737), "the georeferencing"),
+    **dict.fromkeys((_PIXEL_SCALE, *_PLACE_TAGS), "the georeferencing"),
     37724: "Photoshop's layers",
     50839: "ImageJ's labels and overlays",
 }
@@ -56,7 +56,7 @@ def axes_of_pages(tags: TiffPage, count: int) -> dict[str, int]:
 
 
 def lasting_origin(tags: TiffPage) -> Origin:
-    """What holds for any frames that are made from the page: their scale, place and no-data value."""
+    """What stays true of any frames that are made from the page: their scale, place and no-data value."""
     return Origin(
         tags=_tags(tags, (_ORIENTATION, _PIXEL_SCALE, _GDAL_NO_DATA)),
         georeference=_tags(tags, _PLACE_TAGS),
@@ -88,7 +88,7 @@ def _ome_attributes(tags: TiffPage) -> dict[str, str]:
 
 
 def _described_axes(tags: TiffPage) -> dict[str, int]:
-    """Slowest first, without a page's own axes. Empty if nothing readable is said."""
+    """The axes that the description names, outermost first and without a page's own. There may be none."""
     with suppress(LookupError, TypeError, ValueError):
         if ome := _ome_attributes(tags):
             sizes = {axis: int(ome[f"Size{axis}"]) for axis in ome["DimensionOrder"][:1:-1]}
@@ -106,7 +106,7 @@ def _described_axes(tags: TiffPage) -> dict[str, int]:
 
 
 def _resolution(tags: TiffPage) -> list[Any] | None:
-    """ImageJ and OME state their scale in the description. As TIFF's own resolution it outlasts that."""
+    """ImageJ and OME state their scale in the description. We keep it as TIFF's own resolution."""
     ratios = [tags.tags.valueof(name, (1, 1)) for name in ("XResolution", "YResolution")]
     if ratios != [(1, 1), (1, 1)] and all(
         isinstance(ratio, tuple) and len(ratio) == 2 and all(ratio) for ratio in ratios
@@ -139,12 +139,13 @@ def declared_no_data(tags: TiffPage) -> str:
 
 
 def described(file: BinaryIO, page: TiffPage) -> tuple[Metadata, Notes]:
+    """What the tags of a page say about its picture."""
     tags = TagReader(file).directory(page.offset)[0]
     blocks = {tag: entry.data for tag, entry in tags.items()}
     exif = Exif.read(file, page.offset)
     notes = Notes(iptc=blocks.get(_IPTC, b""))
     notes.add_photoshop(blocks.get(_PHOTOSHOP, b""))
-    for tag in tags.keys() - _CARRIED - _LAYOUT - exif.main.keys():
+    for tag in tags.keys() - _KEPT - _LAYOUT - exif.main.keys():
         if tag >= _FIRST_PRIVATE:
             notes.dropped.append(_NAMES.get(tag, f"the TIFF tag {tag}"))
     notes.dropped.sort()
@@ -152,7 +153,7 @@ def described(file: BinaryIO, page: TiffPage) -> tuple[Metadata, Notes]:
     description = exif.layout_description
     if description and not re.fullmatch(rb'\{"shape": [^:]*\}[ \0]*', description):
         notes.dropped.append("the description of the file's frames")
-        # ImageJ names the unit of the resolution there, so the scale is carried on in inches.
+        # ImageJ names the unit of the resolution there, so the scale is kept in inches.
         if units := imagej_units_in_a_centimetre(page):
             across, down = page.resolution
             notes.resolution = Resolution(across * units * 2.54, down * units * 2.54)

@@ -13,20 +13,18 @@ from imgsvd.errors import Error
 from imgsvd.files.metadata.notes import with_notes
 from imgsvd.files.metadata.policy import for_upright
 from imgsvd.files.metadata.profiles import fitted_profile
-from imgsvd.files.raster import Admit, Raster, frame_index, muted_decoders, upright_picture
+from imgsvd.files.raster import UNKNOWN_DATA_DROPPED, Admit, Raster, frame_index, muted_decoders, upright_picture
 from imgsvd.files.source import length
 from imgsvd.files.tiff import description
-from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO
-from imgsvd.files.tiff.index import Index, Page, indexed, needs_libtiff
+from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO, YCBCR
+from imgsvd.files.tiff.index import LOSSLESS, Index, Page, indexed, needs_libtiff
 from imgsvd.files.tiff.rebuilding import check_layout
-from imgsvd.files.tiff.shell import ShellMaker, can_pack
+from imgsvd.files.tiff.shell import ShellMaker
 from imgsvd.model.holes import parse_no_data
 from imgsvd.model.origin import Origin
 from imgsvd.model.shell import FileShell, Shell
 from imgsvd.model.stack import AdmitStack, Stack, check_sample_type, check_stack_size
 from imgsvd.parallel import usable_cores
-
-_OPAQUE_SHARE = 0.05  # fewer of a measured band's samples than this have its highest value
 
 # libtiff mirrors a picture as its orientation says, but never transposes it. This is the turn that is then left.
 _TURN_AFTER_LIBTIFF = {5: 5, 6: 7, 7: 5, 8: 7}
@@ -34,39 +32,46 @@ _TURN_AFTER_LIBTIFF = {5: 5, 6: 7, 7: 5, 8: 7}
 
 def is_plain_picture(file: BinaryIO) -> bool:
     """Whether it is one page of 8- or 16-bit colour, or of gray up to 8 bits, that no measuring program has marked."""
-    with _explained(file) as index:
-        if len(list(islice((page for page in index.each_page() if page.role != "reduced"), 2))) > 1:
-            return False
-        (page,) = index.full_pages
-        if _needs_picture_reader(index):
-            return True
-        bands, is_unsigned = page.kind.bands, page.kind.dtype is not None and page.kind.dtype.kind in "bu"
-        is_plain = bands.bits in (8, 16) if bands.colours > 1 else bands.bits <= 8 and bands.photometric != PALETTE
-        return page.pictures == 1 and is_plain and is_unsigned and not description.is_marked(index.tags_of(page))
+    with _opened(file) as index:
+        return _is_plain(index)
 
 
 def is_beyond_pictures(file: BinaryIO) -> bool:
     """Whether it has a no-data value or a mask, which a picture lacks, or samples that a picture would scale."""
-    with _explained(file) as index:
-        has_mask, first = any(page.role == "mask" for page in index.pages), index.main_pages[0]
-        return has_mask or first.kind.bands.is_scaled or bool(description.declared_no_data(index.tags_of(first)))
+    with _opened(file) as index:
+        return _is_beyond_pictures(index)
 
 
 def needs_shell(file: BinaryIO) -> bool:
     """Whether it is a measurement that would lose its values, its holes or its place on Earth as a picture."""
-    if is_plain_picture(file):
-        return False
-    with _explained(file) as index:
+    with _opened(file) as index:
         first = index.main_pages[0]
         is_inverted = first.kind.bands.photometric == WHITE_IS_ZERO and first.kind.bands.bits != 1
         is_map = bool(description.lasting_origin(index.tags_of(first)).georeference)
-    return is_inverted or is_map or is_beyond_pictures(file)
+        return not _is_plain(index) and (is_inverted or is_map or _is_beyond_pictures(index))
+
+
+def _is_plain(index: Index) -> bool:
+    if len(list(islice((page for page in index.each_page() if page.role != "reduced"), 2))) > 1:
+        return False
+    (page,) = index.full_pages
+    if _needs_whole_file(index):
+        return True
+    bands, is_unsigned = page.kind.bands, page.kind.dtype is not None and page.kind.dtype.kind in "bu"
+    is_plain = bands.bits in (8, 16) if bands.colours > 1 else bands.bits <= 8 and bands.photometric != PALETTE
+    return page.pictures == 1 and is_plain and is_unsigned and not description.is_marked(index.tags_of(page))
+
+
+def _is_beyond_pictures(index: Index) -> bool:
+    has_mask, first = any(page.role == "mask" for page in index.pages), index.main_pages[0]
+    return has_mask or first.kind.bands.is_scaled or bool(description.declared_no_data(index.tags_of(first)))
 
 
 def read(file: BinaryIO, admit: AdmitStack) -> Stack:
-    with _explained(file) as index:
-        if _needs_picture_reader(index):
-            return _with_whole_file(file, admit)
+    """The samples as they are stored. All else in the file is the stack's shell."""
+    with _opened(file) as index:
+        if _needs_whole_file(index):
+            return _with_whole_file(index, admit)
         first = index.main_pages[0]
         (_, height, width), bands = first.kind.shape, first.kind.bands
         if first.kind.dtype is None:
@@ -79,41 +84,46 @@ def read(file: BinaryIO, admit: AdmitStack) -> Stack:
         shape = (count, height, width, 3) if channels == 3 else (count * bands.samples, height, width)
         pixels = np.empty(shape, first.kind.dtype.name)
         planes = np.moveaxis(pixels, 3, 1) if channels == 3 else pixels.reshape(count, -1, height, width)
-        carrier = _read_planes(index, planes)
-        origin = _origin(index, planes, len(pixels))
+        maker = _read_planes(index, planes)
+        origin = _origin(index, len(pixels))
         if pixels.dtype == bool:
             pixels = np.uint8(255) * (pixels != (bands.photometric == WHITE_IS_ZERO))
         metadata = with_notes(*description.described(file, index.tags_of(first)))[0]
         is_turned = first.kind.orientation >= 5
         size = (height, width) if is_turned else (width, height)
-        metadata = metadata if bands.colours > 3 else fitted_profile(metadata, bands.colours)  # inks need theirs
+        metadata = metadata if bands.colours > 3 else fitted_profile(metadata, bands.colours)  # CMYK needs its own
         metadata = for_upright(metadata, *size, transposed=is_turned)
         notices = []
         if others := origin.other_pages:
             notices.append(f"{others} of its pages are unlike the rest, so they are not among the frames")
-        shell = Shell([carrier.shell()]).of(pixels)
+        shell = Shell([maker.shell()]).of(pixels)
         stack = Stack(pixels, metadata, origin, notices=tuple(notices), mask=_mask(index, pixels.shape), shell=shell)
-        check_layout(shell.files[0].layout, stack)  # what could not be written back must not be taken
+        check_layout(shell.files[0].layout, stack)  # refuse now what could not be written back later
         return stack
 
 
-def _needs_picture_reader(index: Index) -> bool:
-    """Whether it is one picture of a rare kind, whose samples only the reader of pictures can find."""
-    page = index.full_pages[0]
-    is_rare = needs_libtiff(index.tags_of(page)) or not isinstance(page.kind.bands.bits, int)
-    return is_rare and len(index.full_pages) == page.pictures == 1
+def _needs_whole_file(index: Index) -> bool:
+    """Whether its main pages are of a rare kind, which can be read only as pictures and cannot be packed again."""
+    page = index.main_pages[0]
+    tags = index.tags_of(page)
+    is_plain_ycbcr = tags.photometric == YCBCR and not tags.is_subsampled and tags.compression in LOSSLESS
+    if is_plain_ycbcr and len(index.full_pages) + page.pictures > 2:
+        return False  # several such pages are frames, with their samples as they are stored
+    return needs_libtiff(tags) or not isinstance(page.kind.bands.bits, int)
 
 
-def _with_whole_file(file: BinaryIO, admit: AdmitStack) -> Stack:
-    """The picture as one frame. Its samples cannot be packed again, so the shell is the whole file."""
-    picture = upright_picture(read_tiff(file, None, lambda width, height: admit(1, width, height, 3)), "TIFF")
+def _with_whole_file(index: Index, admit: AdmitStack) -> Stack:
+    """Its first picture as one frame, with the whole file as its shell."""
+    file, others = index.file, len(index.full_pages) - 1
+    picture = upright_picture(read_tiff(file, 1, lambda width, height: admit(1, width, height, 3)), "TIFF")
     shell = FileShell.read(file, length(file), [], {"format": "array"}).with_hash_of(file)
-    pixels = picture.pixels[None]
-    return Stack(pixels, picture.metadata, Origin(exact_only=True), shell=Shell([shell]).of(pixels))
+    pixels, origin = picture.pixels[None], Origin(exact_only=True, other_pages=others)
+    notices = (f"its pages are of a rare kind, so only the first of the {others + 1} is a frame",) if others else ()
+    return Stack(pixels, picture.metadata, origin, notices=notices, shell=Shell([shell]).of(pixels))
 
 
 @contextmanager
-def _explained(file: BinaryIO) -> Iterator[Index]:
+def _opened(file: BinaryIO) -> Iterator[Index]:
     try:
         with muted_decoders(), indexed(file) as index:
             yield index
@@ -127,7 +137,7 @@ def _explained(file: BinaryIO) -> Iterator[Index]:
 
 def _read_planes(index: Index, planes: np.ndarray) -> ShellMaker:
     """Fill planes × bands × H × W."""
-    carrier, first = ShellMaker(index), 0
+    maker, first = ShellMaker(index), 0
     for page in index.main_pages:
         own = planes[first : (first := first + page.planes)]
         for number in range(page.slices):
@@ -135,8 +145,8 @@ def _read_planes(index: Index, planes: np.ndarray) -> ShellMaker:
             stored = index.samples(page, number, usable_cores())
             own[number * depth : (number + 1) * depth] = stored.transpose(1, 0, 4, 2, 3).reshape(depth, *own.shape[1:])
         del stored
-        carrier.add(page, own)
-    return carrier
+        maker.add(page, own)
+    return maker
 
 
 def _mask(index: Index, shape: tuple[int, ...]) -> np.ndarray | None:
@@ -154,12 +164,13 @@ def _mask(index: Index, shape: tuple[int, ...]) -> np.ndarray | None:
     return mask[..., None] if len(shape) == 4 else mask
 
 
-def _origin(index: Index, planes: np.ndarray, frames: int) -> Origin:
+def _origin(index: Index, frames: int) -> Origin:
     pages, first = index.main_pages, index.main_pages[0]
     bands, tags = first.kind.bands, index.tags_of(first)
     axes = description.axes_of_pages(tags, sum(page.slices for page in pages))
     names = (index.tiff.imagej_metadata or {}).get("Labels") if "IJMetadata" in tags.tags else None
     names = names or [page.name for page in pages if page.name]
+    has_classes = bands.photometric == PALETTE and not (tags.is_imagej or tags.is_lsm)  # their palettes only tint
     return replace(
         description.lasting_origin(tags),
         shape=[*axes.values(), *tags.shape],
@@ -173,27 +184,17 @@ def _origin(index: Index, planes: np.ndarray, frames: int) -> Origin:
             "bits": bands.bits,
         },
         colormap=np.frombuffer(bands.colormap, np.uint16).reshape(3, -1).tolist() if bands.colormap else [],
-        names=names if isinstance(names, list) and len(names) == frames else [],
+        # ImageJ follows a slice's name with further lines, which may hold a whole EXIF block.
+        names=[name.partition("\n")[0] for name in names] if isinstance(names, list) and len(names) == frames else [],
         no_data=parse_no_data(description.declared_no_data(tags)),
-        exact_frames=_transparency(planes, bands.marked_as_alpha),
-        # ImageJ's palettes only tint a measurement.
-        exact_only=(bands.photometric == PALETTE and not tags.is_imagej) or bands.bits == 1 or not can_pack(first),
+        exact_frames=[start + band for start in range(0, frames, bands.samples) for band in bands.alpha],
+        exact_only=has_classes or bands.bits == 1 or not all(page.can_pack for page in pages),
         other_pages=len(index.full_pages) - len(pages),
     )
 
 
-def _transparency(planes: np.ndarray, marked: list[int]) -> list[int]:
-    """The frames that mask the others. GDAL marks any fourth band as alpha, but much of a real one is on or off."""
-    frames: list[int] = []
-    for band in marked:
-        sample = planes[:: max(len(planes) // 8, 1), band, ::4, ::4]
-        opaque = (sample == sample.max()).mean()
-        if opaque > _OPAQUE_SHARE or opaque + (sample == 0).mean() > 0.5:
-            frames += range(band, planes.shape[0] * planes.shape[1], planes.shape[1])
-    return sorted(frames)
-
-
 def read_tiff(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
+    """One of its pictures. tifffile decodes it, or libtiff if it is of a kind that tifffile lacks."""
     with indexed(file) as index:
         counts = [page.pictures for page in index.full_pages]
         wanted = frame_index(frame, sum(counts))
@@ -214,6 +215,10 @@ def read_tiff(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
             chosen = samples if len(bands.pictures) == 1 else samples[..., bands.pictures[picture]]
             raster = Raster(chosen, metadata, notes)
             bands.interpret(raster, picture)
+        if len(counts) == page.slices == 1:
+            raster.other_bytes = max(index.tiff.filehandle.size - index.known_bytes(), 0)
+    if 2 * raster.other_bytes > length(file):  # less than that is often just what an editor left behind
+        raster.notices.append(UNKNOWN_DATA_DROPPED)
     raster.frames = sum(counts)
     if frame is None and len(bands.pictures) > 1 and bands.colours > 1:
         raster.notices.append("the bands that are neither colour nor alpha are dropped; a stack keeps them all")

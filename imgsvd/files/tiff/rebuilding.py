@@ -1,4 +1,4 @@
-"""A TIFF from its shell and its samples. `carrying` says what the layout means."""
+"""A TIFF from its shell and its samples. `shell.py` makes the layout. A *segment* is a strip or a tile."""
 
 import struct
 from bisect import bisect_left, insort
@@ -58,7 +58,7 @@ def rebuild_tiff(file: BinaryIO, shell: FileShell, stack: Stack) -> None:
                 written.append((start, start + file.write(data[: min(count, shell.length - start)])))
         elif page.get("moved"):
             moved.append((page, planes))
-    for start, piece in shell.pieces():  # last, since stale bytes are the true ones
+    for start, piece in shell.pieces():  # last, so that the file's own bytes win where both exist
         file.seek(start)
         written.append((start, start + file.write(piece)))
     if not moved:
@@ -93,7 +93,7 @@ def _pages(stack: Stack, layout: dict[str, Any]) -> Iterator[tuple[dict[str, Any
 
 
 def _segments(planes: np.ndarray, page: dict[str, Any], layout: dict[str, Any]) -> Iterator[bytes]:
-    """Those that the file leaves out, as GDAL does empty tiles, have no bytes."""
+    """A page's segments. Those that the file leaves out, as GDAL does with empty tiles, have no bytes."""
     if layout["bits"] == 1:  # a stack holds such pages as 0 for black and 255 for white
         planes = (planes > 127) != layout["inverted"]
     empty = set(page.get("empty", ()))
@@ -171,7 +171,7 @@ def stored_samples(planes: np.ndarray, is_separate: bool) -> np.ndarray:
 
 
 def padded_bytes(stored: np.ndarray, page: dict[str, Any]) -> int:
-    """What a page's samples come to in whole tiles. A layout may have been made by anyone."""
+    """The bytes that a page's samples take in whole tiles. The layout is untrusted input."""
     size, pixel = [int(side) for side in page["segment"]], stored.shape[4] * stored.itemsize
     if not page.get("tiled"):
         return stored.nbytes
@@ -196,7 +196,7 @@ def segments(stored: np.ndarray, page: dict[str, Any], order: str, bits: int) ->
 
 def _predicted(part: np.ndarray, predictor: int | None, order: str) -> bytes:
     if predictor == FLOATING_POINT:
-        # In each row come all the highest bytes, then all the next, and each less the one a pixel before it.
+        # A row holds its samples' highest bytes, then their next bytes, and so on. Then it is differenced as usual.
         rows = np.ascontiguousarray(part, part.dtype.newbyteorder(">")).view(np.uint8)
         planes = rows.reshape(*part.shape[:2], -1, part.itemsize).swapaxes(2, 3)
         part = planes.reshape(*part.shape[:2], -1, part.shape[3])
@@ -206,7 +206,7 @@ def _predicted(part: np.ndarray, predictor: int | None, order: str) -> bytes:
 
 
 def _packed(part: np.ndarray, bits: int) -> bytes:
-    """Samples that take no whole number of bytes, highest bit first. Each row starts on a byte."""
+    """Samples that do not fill whole bytes, highest bit first. Each row starts on a byte."""
     rows = part.reshape(-1, part.shape[2] * part.shape[3])
     if bits == 1:
         return np.packbits(rows, axis=1).tobytes()

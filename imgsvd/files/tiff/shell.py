@@ -1,8 +1,8 @@
 """A TIFF's shell: which bytes are cut out, and the layout that says how to make them again from the samples.
 
 Samples that are stored as they are go back where they were. Compressed ones are packed again and moved to where there
-is room. Bytes that the samples might not give back, such as an overview's or a JPEG's, are *stale*: they stay in the
-shell for as long as the samples are exact, and are made again once those have changed.
+is room. Bytes that the samples might not give back, such as an overview's or a JPEG's, stay in the shell. The layout
+calls them `stale`, because they are cut out and made again if the samples change.
 """
 
 from collections.abc import Iterator
@@ -14,14 +14,12 @@ import numpy as np
 from tifffile import COMPRESSION, TiffPage
 
 from imgsvd.files.tiff.bands import RGB, WHITE_IS_ZERO, YCBCR
-from imgsvd.files.tiff.index import Index, Page
+from imgsvd.files.tiff.index import LOSSLESS, Index, Page
 from imgsvd.files.tiff.rebuilding import FLOATING_POINT, HORIZONTAL, in_fill_order, segments, stored_samples
 from imgsvd.model.shell import FileShell, ShellFile, Span, merge_spans
 
 _DEFLATE = 8
-_COMPRESSION, _PHOTOMETRIC, _PREDICTOR, _SUBSAMPLING, _ZEISS = 259, 262, 317, 530, 34412
-# CCITT's three, LZW, Deflate's two, PackBits, LERC, LZMA, PNG and Zstandard's two. Other decoders may round otherwise.
-_LOSSLESS = {2, 3, 4, 5, 8, 32946, 32773, 34887, 34925, 34933, 34926, 50000}
+_COMPRESSION, _PHOTOMETRIC, _PREDICTOR, _SUBSAMPLING = 259, 262, 317, 530
 _PADDING = 8  # bytes between a page's tiles, where GDAL notes their sizes
 
 
@@ -34,8 +32,6 @@ class ShellMaker:
         self._pages: list[dict[str, Any]] = []
         self._first_planes: dict[int, int] = {}  # by a page's number
         self._planes = 0
-        # Zeiss gives the lengths of compressed strips wrongly, so there is no telling which bytes are theirs.
-        self._may_cut = _ZEISS not in index.tags_of(index.pages[0]).tags
 
     def add(self, page: Page, planes: np.ndarray) -> None:
         """`planes` are the page's samples: depth × bands × H × W."""
@@ -43,7 +39,7 @@ class ShellMaker:
         if page.start is not None:
             entry |= {"start": page.start} | ({"depth": page.kind.shape[0]} if page.kind.shape[0] > 1 else {})
             self._cuts.append((page.start, page.start + planes.nbytes))
-        elif can_pack(page):
+        elif page.can_pack:
             entry |= self._packed_page(page, stored_samples(planes, page.is_separate))
         self._pages.append(entry | ({"planes": page.planes} if page.planes > 1 else {}))
         self._first_planes[page.number] = self._planes
@@ -69,15 +65,15 @@ class ShellMaker:
         entry, spans = _segment_entries(tags), self._spans(tags)
         if tags.compression == COMPRESSION.NONE:
             return entry | self._in_place(tags, stored, entry)
-        # Readers differ on whether LERC's mask means NaN, and its own bytes are right for all of them.
+        # Readers differ on lossy data, on LERC's mask and on a stray predictor. The file's own bytes suit them all.
         has_mask = tags.compression == COMPRESSION.LERC and stored.dtype.kind == "f" and np.isnan(stored).any()
-        if tags.compression not in _LOSSLESS or has_mask or not self._may_cut:
+        if tags.compression not in LOSSLESS or has_mask or tags.tags.valueof(_PREDICTOR, 1) != tags.predictor:
             return entry | {"stale": spans}
         self._cuts += spans
         return entry | {"moved": True}
 
     def _in_place(self, tags: TiffPage, stored: np.ndarray, entry: dict[str, Any]) -> dict[str, Any]:
-        """A segment is cut out if the samples give its very bytes. Its padding may hold anything."""
+        """A segment is cut out if the samples give exactly its bytes. Its padding may hold anything."""
         stale: list[Span] = []
         file = self._index.file
         made = segments(stored, entry, self._index.tiff.byteorder, tags.bitspersample)
@@ -99,15 +95,13 @@ class ShellMaker:
             plane, (depth, rows, columns) = self._first_planes.get(page.number, only), page.kind.shape
             is_alike = (kind.dtype, kind.bands) == (main.dtype, main.bands) and depth == main.shape[0] == 1
             is_in_scale = rows <= height and columns <= width and abs(rows * width - columns * height) <= height + width
-            if page.role == "reduced" and plane is not None and is_alike and is_in_scale and can_pack(page):
+            if page.role == "reduced" and plane is not None and is_alike and is_in_scale and page.can_pack:
                 tags = index.tags_of(page)
                 entry = {"plane": plane, "size": [rows, columns], "separate": page.is_separate}
                 yield entry | _segment_entries(tags) | {"stale": self._spans(tags)}
 
     def _spans(self, tags: TiffPage) -> list[Span]:
         """Where a page's segments lie, and the lists of those places."""
-        if not self._may_cut:
-            return []
         spans = [(start, start + count) for start, count in zip(tags.dataoffsets, tags.databytecounts, strict=True)]
         padded = merge_spans((start, stop + _PADDING) for start, stop in spans if 0 < start < stop)
         lists = [tags.tags[name] for name in _list_names(tags)] if tags.compression != COMPRESSION.NONE else []
@@ -116,12 +110,6 @@ class ShellMaker:
             (tag.valueoffset, tag.valueoffset + tag.valuebytecount) for tag in lists if tag.valuebytecount > word
         ]
         return [(start, stop - _PADDING) for start, stop in padded] + outside
-
-
-def can_pack(page: Page) -> bool:
-    """Whether samples of this kind can be written again. Those that cannot, such as 24-bit floats, are only carried."""
-    dtype, bits = page.kind.dtype, page.kind.bands.bits
-    return dtype is not None and isinstance(bits, int) and (dtype.kind in "bu" or bits == 8 * dtype.itemsize)
 
 
 def without_stale(shell: FileShell) -> FileShell:
@@ -150,7 +138,7 @@ def _segment_entries(tags: TiffPage) -> dict[str, Any]:
     is_compressed = tags.compression != COMPRESSION.NONE
     suitable = FLOATING_POINT if tags.dtype.kind == "f" else HORIZONTAL
     predictor = int(tags.predictor == suitable and tags.bitspersample == 8 * tags.dtype.itemsize) * suitable
-    changes = {_PREDICTOR: [predictor or 1]} if predictor != tags.predictor else {}
+    changes = {_PREDICTOR: [predictor or 1]} if predictor != tags.tags.valueof(_PREDICTOR) else {}
     if is_compressed:
         changes |= {_COMPRESSION: [_DEFLATE], _SUBSAMPLING: [1, 1]}
     if tags.photometric == YCBCR and tags.compression == COMPRESSION.JPEG and tags.planarconfig == 1:

@@ -189,7 +189,7 @@ def test_a_frames_name_cannot_leave_its_folder_or_replace_another():
 
 @pytest.mark.parametrize("options", [{}, {"photometric": "rgb", "extrasamples": [2]}, {"photometric": "separated"}])
 def test_a_plain_picture_is_a_stack_only_if_its_shell_is_wanted(options):
-    data = tiff_of(noise(8, 8, 4) if options else noise(8, 8), metadata=None, **options)
+    data = tiff_of(noise(8, 8, 4) if options else noise(8, 8, dtype=np.uint8), metadata=None, **options)
     assert [isinstance(open_image(data, with_shell=wanted), Stack) for wanted in (False, True)] == [False, True]
 
 
