@@ -13,7 +13,8 @@ PACKAGE = Path(__file__).parents[1] / "imgsvd"
 LAYERS = [
     {"__main__"},
     {"cli"},
-    {"batch", "lesson", "pca_report", "rank_sweep", "viewer", "pillow", "zarr"},
+    {"batch", "lesson", "pca_report", "rank_sweep", "svd_report", "viewer", "pillow", "zarr"},
+    {"tables"},
     {"api"},
     {"figures", "web"},
     {"codec", "files"},

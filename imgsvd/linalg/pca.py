@@ -133,7 +133,7 @@ def pca(
 
     low, high = values.min(axis=0), values.max(axis=0)
     size = np.maximum(-low, high)
-    # Judged on the values, not on their deviation, which rounding leaves just above 0.
+    # Compare the values themselves: rounding leaves a constant column's deviation just above 0.
     constant = high <= low + 2 * _EPSILON * size
     if standardize and constant.any():
         column = int(constant.argmax())
@@ -152,7 +152,7 @@ def pca(
 
     scores, singular_values, components = _decompose(centred)
     eigenvalues = singular_values**2 / divisor
-    rank = numerical_rank(singular_values, components, np.where(constant, 0, size / scale), len(values))
+    rank = _numerical_rank(singular_values, components, np.where(constant, 0, size / scale), len(values))
     kept = rank_that_fits(int(keep), values.shape) if isinstance(keep, Integral) else _reaching(eigenvalues, keep)
     return Fit(eigenvalues, components, scores, mean, scale, kept, rank, standardize, ddof)
 
@@ -174,7 +174,18 @@ def by_covariance(centred: np.ndarray, fit: Fit) -> tuple[np.ndarray, np.ndarray
     return covariance, eigenvalues, rows
 
 
-def numerical_rank(singular_values: np.ndarray, vt: np.ndarray, sizes: np.ndarray, rows: int) -> int:
+def mean_squared_errors(fit: Fit, rows: np.ndarray) -> np.ndarray:
+    """The mean squared error of any m×p rows, in their own units, when rebuilt from 0, 1, … `fit.rank` components."""
+    scores, steps = fit.transform(rows)[:, : fit.rank], fit.components[: fit.rank] * fit.scale
+    rest = rows - fit.mean - scores @ steps
+    # With k components, a row's error is its rest plus the terms score × step from k on. Standardising makes these
+    # terms no longer orthogonal, so the square of their sum needs the product of every pair.
+    pairs = (scores.T @ scores) * (steps @ steps.T)
+    terms = pairs.diagonal() + 2 * np.triu(pairs, 1).sum(axis=1) + 2 * (scores * (rest @ steps.T)).sum(axis=0)
+    return np.cumsum([np.vdot(rest, rest), *terms[::-1]])[::-1].clip(0) / rows.size
+
+
+def _numerical_rank(singular_values: np.ndarray, vt: np.ndarray, sizes: np.ndarray, rows: int) -> int:
     """How many singular values stand above rounding error: the solver's, and that of entries as large as `sizes`."""
     solver = max(rows, len(sizes)) * singular_values[0]
     data = np.sqrt(rows * np.einsum("kj,kj,j->k", vt, vt, sizes**2))
@@ -185,7 +196,7 @@ def numerical_rank(singular_values: np.ndarray, vt: np.ndarray, sizes: np.ndarra
 def _centre(values: np.ndarray, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     mean = values.mean(axis=0)
     centred = values - mean
-    # Far from 0, the first mean is off by the rounding of a long sum; the second pass takes that out.
+    # For values far from 0, the mean has the rounding error of a long sum. A second pass removes it.
     remainder = centred.mean(axis=0)
     centred -= remainder
     centred[:, constant] = 0

@@ -2,26 +2,25 @@
 
 import io
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import tifffile
 
 from imgsvd.errors import Error
 from imgsvd.files.images.export import image_bytes
+from imgsvd.files.stacks.writing import write_stack
+from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Picture
+from imgsvd.model.stack import Stack
 from imgsvd.pca_report.image_sets import ImageSet
 from imgsvd.pca_report.results import Settings
 from imgsvd.pca_report.table import TableAnalysis, analyse_table
-from imgsvd.pca_report.tables.columns import listed
-from imgsvd.pca_report.tables.table import Table
+from imgsvd.tables.columns import listed
+from imgsvd.tables.table import Table
 
-_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # the grid's place, and the coordinate system
-_GDAL_NO_DATA = 42113
+_PIXEL_SCALE, _GDAL_METADATA = 33550, 42112
+_NO_DATA_IS_NAN = [42113, 2, "nan"]  # GDAL's tag, its type and its value
 _COLOURS = ("red", "green", "blue")
 
 
@@ -30,10 +29,9 @@ class BandAnalysis:
     images: ImageSet
     table: TableAnalysis  # with a row for each of the pixels that are `used`
     used: np.ndarray  # H×W: true where no band has a hole
-    notes: list[str]
 
     def score_image(self, component: int) -> np.ndarray:
-        """For looking at, with 0 in the holes."""
+        """One component's scores as an image, with 0 in the holes."""
         image = np.zeros(self.used.shape)
         image[self.used] = self.table.fit.scores[:, component]
         return image
@@ -44,7 +42,8 @@ class BandAnalysis:
     def files(self) -> dict[str, Callable[[], bytes]]:
         """The name of each file that shows the results, and how to make it."""
         from imgsvd.figures.style import figure_bytes
-        from imgsvd.pca_report.figures.bands import eigenvector_plot, score_images
+        from imgsvd.pca_report.component_figures import eigenvector_plot
+        from imgsvd.pca_report.image_figures import score_images
 
         fit, columns = self.table.fit, self.table.table.columns
         files = self.table.variable_files() | {
@@ -59,12 +58,17 @@ class BandAnalysis:
         rank, precision = self.table.fit.rank, np.result_type(self.images.pixels, np.float32)
         scores = np.full((rank, *self.used.shape), np.nan, precision)
         scores[:, self.used] = self.table.fit.scores[:, :rank].T
-        tags = [
-            (_GDAL_NO_DATA, "s", 0, "nan", True),
-            *(_georeferencing(self.images.paths[0]) if self.images.is_stack else []),
-        ]
-        file, layout = io.BytesIO(), "separate" if rank > 1 else None
-        tifffile.imwrite(file, scores, photometric="minisblack", planarconfig=layout, extratags=tags)
+        # The scores lie on the input's grid. GDAL's metadata is left out, since it describes the input's bands.
+        own = self.images.origin
+        origin = Origin(
+            shape=list(scores.shape if rank > 1 else self.used.shape),
+            axes="SYX" if rank > 1 else "YX",
+            page={"photometric": 1, "samples": rank, "separate": True, "extra": [0] * (rank - 1)},
+            tags=[_NO_DATA_IS_NAN, *(tag for tag in own.tags if tag[:1] == [_PIXEL_SCALE])],
+            georeference=[tag for tag in own.georeference if tag[:1] != [_GDAL_METADATA]],
+        )
+        file = io.BytesIO()
+        write_stack(file, Stack(scores, origin=origin), "tiff")
         return file.getvalue()
 
     def _picture_file(self, component: int) -> bytes:
@@ -83,14 +87,14 @@ def analyse_bands(images: ImageSet, settings: Settings, columns: Sequence[str] |
         used &= ~np.isnan(band)
     if (count := int(used.sum())) < 2:
         raise Error("fewer than two pixels have a value in every band; choose bands with fewer holes with --columns")
-    notes = [f"left out {used.size - count:,} pixels that are holes in one band or more"] if count < used.size else []
+    notices = [f"left out {used.size - count:,} pixels that are holes in one band or more"] if count < used.size else []
     values = np.array([band[used] for band in bands.values()], np.float64).T
-    table = analyse_table(Table(values, list(bands), None, None, None, None, []), images.name, settings)
-    return BandAnalysis(images, table, used, images.notes + notes + table.notes)
+    table = Table(values, list(bands), None, None, None, None, images.notices + notices)
+    return BandAnalysis(images, analyse_table(table, images.name, settings), used)
 
 
 def _bands(images: ImageSet) -> dict[str, np.ndarray]:
-    """The planes, under names that differ."""
+    """Each band under a name of its own."""
     names = images.names if len(set(images.names)) == len(images.names) else map(str, images.numbers)
     frames = zip((f"band {name}" if name.isdecimal() else name for name in names), images.pixels, strict=True)
     if images.pixels.ndim == 3:
@@ -108,14 +112,3 @@ def _find(wanted: str, names: list[str], images: ImageSet) -> str:
     if found := wanted if wanted in names else dict(zip(map(str, numbers), names, strict=True)).get(wanted):
         return found
     raise Error(f"there is no band {wanted!r} with values; the bands are {listed(names)}")
-
-
-def _georeferencing(source: Path) -> list[Any]:
-    """The scores lie on the source's own grid, so a GeoTIFF's tags hold for them as they are."""
-    with suppress(tifffile.TiffFileError), tifffile.TiffFile(source) as tiff:
-        tags = [tag for tag in tiff.pages.first.tags if tag.code in _GEOTIFF_TAGS]
-        return [
-            (tag.code, tag.dtype, tag.count, tag.value.encode() if isinstance(tag.value, str) else tag.value, True)
-            for tag in tags
-        ]
-    return []

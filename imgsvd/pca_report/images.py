@@ -1,6 +1,7 @@
 """PCA of images of one size: each image is a row, and each of its pixels' values a variable."""
 
 import io
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,13 +14,13 @@ import numpy as np
 from imgsvd.errors import Error
 from imgsvd.files.images.export import image_bytes
 from imgsvd.files.stacks.writing import write_stack
-from imgsvd.linalg.pca import Fit
+from imgsvd.files.tree import is_folder
+from imgsvd.linalg.pca import Fit, mean_squared_errors
 from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack
-from imgsvd.pca_report.groups import group_rows
-from imgsvd.pca_report.image_sets import ImageSet, read_outsider
-from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, summary
+from imgsvd.pca_report.image_sets import ImageSet, find_images, read_held_out
+from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, group_rows, summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +44,9 @@ class ImageAnalysis:
     settings: Settings
     fit: Fit
     chosen: list[Chosen]
-    notes: list[str]
+    is_by_choice: bool  # whether the user named the `chosen` images
+    notices: list[str]
+    advice: list[str]
 
     @property
     def inputs(self) -> list[Path]:
@@ -61,6 +64,14 @@ class ImageAnalysis:
         """Of a chosen image, rebuilt from the kept components."""
         return self._stage(one, self.fit.kept)[1]
 
+    @cached_property
+    def errors(self) -> Sheet:
+        """The mean squared error, before rounding, of the chosen images and of the set, for 0, 1, 2… components."""
+        complete = self.images.complete
+        groups = np.array([one.pixels[complete] for one in self.chosen]), self.images.pixels[:, complete]
+        values = np.column_stack([mean_squared_errors(self.fit, rows) for rows in groups])
+        return Sheet("components", range(len(values)), ["mse", "mse_of_set"], values)
+
     def rebuilt_records(self) -> list[dict[str, object]]:
         return [{"image": one.name, "psnr": self.psnr(one), "in_set": one.row is not None} for one in self.chosen]
 
@@ -72,8 +83,8 @@ class ImageAnalysis:
     def files(self) -> dict[str, Callable[[], bytes]]:
         """The name of each file that shows the results, and how to make it."""
         from imgsvd.figures.style import figure_bytes
-        from imgsvd.pca_report.figures.images import eigenimages
-        from imgsvd.pca_report.figures.summary import scree
+        from imgsvd.pca_report.component_figures import scree
+        from imgsvd.pca_report.image_figures import eigenimages
 
         fit, images = self.fit, self.images
         no_scores = np.zeros(0)
@@ -86,6 +97,9 @@ class ImageAnalysis:
             "eigenimages.png": lambda: figure_bytes(eigenimages(fit, images, self.rebuilt(no_scores))),
             "rebuilt.png": lambda: figure_bytes(self.rebuilding_figure()),
         }
+        if self.is_by_choice:
+            files["rebuild.csv"] = lambda: self.errors.csv()
+            files["rebuild.png"] = lambda: figure_bytes(self.error_figure())
         for index in range(fit.rank):
             files[f"eigenimages/PC{index + 1}.png"] = partial(self._eigenimage_file, index)
         for name, one in zip(self._rebuilt_names(), self.chosen, strict=True):
@@ -93,25 +107,33 @@ class ImageAnalysis:
         return files
 
     def score_figure(self) -> "Figure":
-        from imgsvd.pca_report.figures.images import score_plot
+        from imgsvd.pca_report.image_figures import score_plot
 
         folders = [] if self.images.is_stack else [PurePosixPath(name).parent.as_posix() for name in self.images.names]
         groups = group_rows([self.images.name if folder == "." else folder for folder in folders])
-        outsiders = [(one.name, one.scores) for one in self.chosen if one.row is None]
-        return score_plot(self.fit, self.images, groups if len(groups) > 1 else {}, outsiders)
+        held_out = [(one.name, one.scores) for one in self.chosen if one.row is None]
+        return score_plot(self.fit, self.images, groups if len(groups) > 1 else {}, held_out)
+
+    def error_figure(self) -> "Figure":
+        from imgsvd.pca_report.image_figures import error_plot
+
+        count, kind = len(self.chosen), "held-out" if all(one.row is None for one in self.chosen) else "chosen"
+        label = f"the {kind} image" if count == 1 else f"the {count:,} {kind} images"
+        chosen, of_set = self.errors.values.T
+        return error_plot(self.images.name, self.fit.kept, chosen, of_set, label)
 
     def rebuilding_figure(self) -> "Figure":
-        from imgsvd.pca_report.figures.images import Ladder, rebuilding
+        from imgsvd.pca_report.image_figures import Stages, rebuilding
 
         kept, rank = self.fit.kept, self.fit.rank
         steps = np.rint(np.geomspace(1, rank, 5)).astype(int)
         steps[abs(np.log(steps / kept)).argmin()] = kept
         counts = sorted({0, *steps.tolist()})
-        ladders = [
-            Ladder(one.name, one.row is None, one.pixels, {count: self._stage(one, count) for count in counts})
-            for one in self.chosen[:_MOST_IN_FIGURE]
+        shown = [
+            Stages(one.name, one.row is None, one.pixels, {count: self._stage(one, count) for count in counts})
+            for one in self.chosen[:: -(-len(self.chosen) // _MOST_IN_FIGURE)]
         ]
-        return rebuilding(self.images, kept, ladders)
+        return rebuilding(self.images, kept, shown)
 
     def _stage(self, one: Chosen, count: int) -> tuple[np.ndarray, float]:
         """The image from `count` components, and its PSNR."""
@@ -129,14 +151,14 @@ class ImageAnalysis:
 
     def _rebuilt_names(self) -> list[str]:
         """A frame goes by its number, since its name could be any text. No two names are alike."""
-        names: list[str] = []
+        names: dict[str, str] = {}
         for one in self.chosen:
             stem = str(self.images.numbers[one.row]) if self.images.is_stack and one.row is not None else one.name
             stem = stem[: -len(self._suffix)] if stem.lower().endswith(self._suffix) else stem
-            while f"{stem}{self._suffix}".casefold() in map(str.casefold, names):
+            while f"{stem}{self._suffix}".casefold() in names:
                 stem += "-2"
-            names.append(f"{stem}{self._suffix}")
-        return names
+            names[f"{stem}{self._suffix}".casefold()] = f"{stem}{self._suffix}"
+        return list(names.values())
 
     def _rebuilt_file(self, scores: np.ndarray) -> bytes:
         pixels = self.rebuilt(scores)
@@ -153,46 +175,58 @@ class ImageAnalysis:
         return image_bytes(Picture(pixels, self.images.metadata), "png")
 
 
-def analyse_images(images: ImageSet, settings: Settings, rebuild: Sequence[str] = ()) -> ImageAnalysis:
-    """PCA of a set. `rebuild` names images in it or files outside it; by default a few of the set are picked."""
-    count = len(images.pixels)
+def analyse_images(
+    images: ImageSet, settings: Settings, rebuild: Sequence[str] = (), output: Path | None = None
+) -> ImageAnalysis:
+    """PCA of a set. `rebuild` names images in it, or any files or folders; by default a few of the set are picked."""
+    count, complete = len(images.pixels), images.complete
     spread = np.linspace(0, count, min(count, _SHOWN_BY_DEFAULT), endpoint=False).astype(int).tolist()
-    wanted: list[int | Path] = list(dict.fromkeys(_find(name, images) for name in rebuild)) or spread
-    outsiders = {one: read_outsider(one, images) for one in wanted if isinstance(one, Path)}
-    complete = images.complete
+    wanted = _find(rebuild, images, output) or {row: images.names[row] for row in spread}
+    paths = [one for one in wanted if isinstance(one, Path)]
+    held_out, notices = read_held_out(paths, images)
     if not complete.any():
         raise Error(f"{images.name}: every pixel is a hole in one frame or another, which leaves nothing to compare")
-    fit, fit_notes = settings.fit(images.pixels[:, complete], _value_names(images))
-
-    chosen, notes = [], images.notes + fit_notes
     if not complete.all():
-        notes.append(
-            f"left out {np.count_nonzero(~complete):,} values of each frame, as one frame or more has holes there"
-        )
-    for one in wanted:
+        notices.append(f"left out {np.sum(~complete):,} values of each frame, as one frame or more has holes there")
+    fit, advice = settings.fit(images.pixels[:, complete], _value_names(images))
+
+    chosen = []
+    for one, name in wanted.items():
         if isinstance(one, Path):
-            pixels, remarks = outsiders[one]
+            pixels = held_out[one]
             if np.isnan(pixels[complete]).any():
                 raise Error(f"{one}: it has holes where the set has none, so it has no scores")
-            chosen.append(Chosen(one.name, pixels, fit.transform(pixels[complete])[: fit.rank], None, one))
-            notes += remarks
+            chosen.append(Chosen(name, pixels, fit.transform(pixels[complete])[: fit.rank], None, one))
         else:
             chosen.append(Chosen(images.names[one], images.pixels[one], fit.scores[one], one))
-    return ImageAnalysis(images, settings, fit, chosen, notes)
+    return ImageAnalysis(images, settings, fit, chosen, bool(rebuild), images.notices + notices, advice)
 
 
-def _find(wanted: str, images: ImageSet) -> int | Path:
-    """The row of an image with this name, with or without its suffix, or of a frame with this number; or a file."""
-    for spellings in (images.names, _short_names(images)):
-        if wanted in spellings:
-            return spellings.index(wanted)
-    path = Path(wanted)
-    if path.is_file():
-        rows = [] if images.is_stack else [row for row, own in enumerate(images.paths) if own.samefile(path)]
-        return rows[0] if rows else path
-    if path.as_posix() in images.names:
-        return images.names.index(path.as_posix())
-    raise Error(f"there is no image {wanted!r} to rebuild; name a file, or one of the set as in {images.names[0]!r}")
+def _find(rebuild: Sequence[str], images: ImageSet, output: Path | None) -> dict[int | Path, str]:
+    """The row of each image that is in the set, or else its file, with its name. A name may leave out its suffix."""
+    rows = {name: row for names in (_short_names(images), images.names) for row, name in enumerate(names)}
+    numbers = [] if images.is_stack else images.numbers
+    own_files = {_identity(images.paths[number - 1]): row for row, number in enumerate(numbers)}
+    found: dict[int | Path, str] = {}
+    for name in rebuild:
+        path = Path(name)
+        if name not in rows and is_folder(name):
+            files = find_images(path, output)
+            found |= {own_files.get(_identity(file), file): file.relative_to(path).as_posix() for file in files}
+        elif name not in rows and os.path.isfile(name):  # noqa: PTH113
+            found[own_files.get(_identity(path), path)] = path.name
+        elif (row := rows.get(name, rows.get(path.as_posix()))) is not None:
+            found[row] = name
+        else:
+            way_out = f"name a file, a folder, or one of the set as in {images.names[0]!r}"
+            raise Error(f"there is no image {name!r} to rebuild; {way_out}")
+    return found
+
+
+def _identity(file: Path) -> tuple[int, int]:
+    """The same for every path that leads to the file."""
+    status = file.stat()
+    return status.st_dev, status.st_ino
 
 
 def _short_names(images: ImageSet) -> list[str]:

@@ -1,7 +1,7 @@
 """`imgsvd.pca`: principal components that can draw themselves. Matplotlib is loaded only for a figure."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.pca import Fit
 from imgsvd.linalg.pca import pca as fit_components
-from imgsvd.pca_report.groups import group_rows
-from imgsvd.pca_report.results import Settings, eigenvalue_sheet, percent
+from imgsvd.pca_report.results import Settings, eigenvalue_sheet, group_rows, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +29,7 @@ class Components(Fit):
     """
 
     names: tuple[str, ...] = field(repr=False)
+    row_names: tuple[str, ...] = field(repr=False)  # a data frame's, for the biplot
     threshold: float | None = field(repr=False)  # the share that `keep` asked for, unless it was a count
 
     def scree(self) -> "Figure":
@@ -41,7 +41,7 @@ class Components(Fit):
         Example:
             >>> figure = pca([[1, 1], [1, 3], [2, 3]]).scree()
         """
-        from imgsvd.pca_report.figures.summary import scree
+        from imgsvd.pca_report.component_figures import scree
 
         return scree(self, _TITLE, self.threshold)
 
@@ -57,15 +57,14 @@ class Components(Fit):
         Example:
             >>> figure = pca([[1, 1], [1, 3], [2, 3], [4, 4]]).biplot(groups=["a", "a", "b", "b"])
         """
-        from imgsvd.pca_report.figures.points import biplot
-        from imgsvd.pca_report.figures.scatter import Points
+        from imgsvd.pca_report.scatter import Points, biplot
 
         if len(self.names) < 2:
             raise Error("a biplot needs at least two variables, and the table has one")
         if groups is not None and len(groups) != len(self.scores):
             raise UsageError(f"groups takes one name for each of the {len(self.scores)} rows, not {len(groups)}")
         members = {} if groups is None else group_rows([str(group) for group in groups])
-        return biplot(self, _TITLE, self.names, Points(None, members, [], None))
+        return biplot(self, _TITLE, self.names, Points(self.row_names, members, [], None))
 
     def _repr_html_(self) -> str:
         from imgsvd.figures.style import figure_bytes
@@ -115,4 +114,6 @@ def pca(
     given = tuple(map(str, getattr(table, "columns", ()) if names is None else names))
     fit = fit_components(table, standardize=standardize, keep=keep, ddof=ddof, names=given)
     numbered = tuple(f"column {index}" for index in range(len(fit.mean)))
-    return Components(**vars(fit), names=given or numbered, threshold=Settings(keep=keep).threshold)
+    index = getattr(table, "index", ())  # a list has a method of that name
+    rows = tuple(index) if isinstance(index, Iterable) and all(isinstance(name, str) for name in index) else ()
+    return Components(**vars(fit), names=given or numbered, row_names=rows, threshold=Settings(keep=keep).threshold)

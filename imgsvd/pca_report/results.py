@@ -15,8 +15,8 @@ MOST_SCORES_IN_SUMMARY = 100_000
 ALWAYS_WRITTEN = ("eigenvalues.csv", "scree.png")
 SOMETIMES_WRITTEN = (  # as glob patterns
     *("covariance.csv", "correlation.csv", "groups.csv", "outliers.csv", "biplot.png", "cloud.png"),
-    *("scores.csv", "scores.tif", "scores/PC*.png", "eigenvectors.png"),
-    *("scores.png", "mean.png", "mean.tif", "eigenimages/PC*.png", "rebuilt/**/*.png", "rebuilt/*.tif"),
+    *("scores.csv", "scores.tif", "scores/PC*.png", "eigenvectors.png", "rebuild.csv", "rebuild.png"),
+    *("scores.png", "mean.png", "mean.tif", "eigenimages/PC*.png", "rebuilt/**/*.png", "rebuilt/**/*.tif"),
 )
 
 
@@ -32,7 +32,7 @@ class Settings:
         return self.keep if isinstance(self.keep, float) else None
 
     def fit(self, values: np.ndarray, names: Sequence[str]) -> tuple[Fit, list[str]]:
-        """The principal components, and a notice if there are fewer than were asked for."""
+        """The principal components, and advice if there are fewer than were asked for."""
         most = min(values.shape)
         fit = pca(values, standardize=self.standardize, keep=min(self.keep, most), ddof=self.ddof, names=names)
         if self.keep > most:
@@ -56,12 +56,31 @@ class Sheet(NamedTuple):
 
 
 def percent(share: float, decimals: int = 1) -> str:
-    """A share, with more decimals where these would make a little look like nothing, or nearly all like all."""
+    """A share, with more decimals if it would otherwise be rounded to 0% or 100%."""
     distance = min(share, 1 - share)
     if distance > 5e-9:
         two_digits = -math.floor(math.log10(distance)) - 1
         decimals = decimals if distance >= 0.1 ** (decimals + 1) else min(two_digits, 6)
     return f"{share:.{decimals}%}"
+
+
+def clipped(text: str, length: int = 24) -> str:
+    """Cut in the middle, since long names tend to differ at one end or the other."""
+    return text if len(text) <= length else f"{text[: length - 8]}…{text[-7:]}"
+
+
+def group_rows(labels: Sequence[str]) -> dict[str, np.ndarray]:
+    """The rows of each group, in the order that the groups first appear."""
+    rows: dict[str, list[int]] = {}
+    for row, label in enumerate(labels):
+        rows.setdefault(label, []).append(row)
+    return {label: np.array(members) for label, members in rows.items()}
+
+
+def group_fit(points: np.ndarray, ddof: int) -> Fit | None:
+    """The principal components of one group's rows, or None if the rows all coincide."""
+    has_spread = (np.ptp(points, axis=0) > 1e-15 * np.abs(points).max(axis=0)).any()
+    return pca(points, ddof=ddof) if has_spread else None
 
 
 def component_names(count: int) -> list[str]:

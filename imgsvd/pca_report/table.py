@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from imgsvd.files.spreadsheet import csv_bytes
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.groups import Outlier, find_outliers, furthest_possible, group_rows
-from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, summary
-from imgsvd.pca_report.tables.table import Table
+from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, group_fit, group_rows, summary
+from imgsvd.tables.table import Table
 
 MOST_VARIABLES_IN_MATRIX = 1000  # the p×p matrix of a wider table is never formed
+
+
+class Outlier(NamedTuple):
+    row: int  # counting from 0
+    axis: int  # the eigenvector of its group, counting from 0, along which it lies furthest out
+    distance: float  # along that eigenvector, in units of √λ
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +29,16 @@ class TableAnalysis:
     groups: dict[str, np.ndarray]  # each group's rows; empty if the rows are not grouped
     width: float | None  # of the outliers' box
     outliers: list[Outlier]
-    notes: list[str]
+    advice: list[str]
 
     @property
     def matrix_name(self) -> str:
         return "correlation" if self.fit.standardized else "covariance"
+
+    @property
+    def centred(self) -> np.ndarray:
+        """The table less its column means, and divided by its deviations if it is standardised."""
+        return (self.table.values - self.fit.mean) / self.fit.scale
 
     def matrix(self) -> Sheet | None:
         """The covariance or correlation matrix, unless it is too large to be of use."""
@@ -92,7 +103,7 @@ class TableAnalysis:
     def variable_files(self) -> dict[str, Callable[[], bytes]]:
         """The files on the variables and the components, which say nothing of single rows."""
         from imgsvd.figures.style import figure_bytes
-        from imgsvd.pca_report.figures.summary import correlation_map, scree
+        from imgsvd.pca_report.component_figures import correlation_map, scree
 
         fit, name, matrix = self.fit, self.name, self.matrix()
         return {
@@ -107,8 +118,7 @@ class TableAnalysis:
 
     def _row_files(self) -> dict[str, Callable[[], bytes]]:
         from imgsvd.figures.style import figure_bytes
-        from imgsvd.pca_report.figures.points import biplot, cloud
-        from imgsvd.pca_report.figures.scatter import Points
+        from imgsvd.pca_report.scatter import Points, biplot, cloud
 
         table, fit, name = self.table, self.fit, self.name
         grouping = {table.group_column: table.groups} if table.group_column and table.groups else {}
@@ -140,7 +150,7 @@ class TableAnalysis:
 
 def analyse_table(table: Table, name: str, settings: Settings, width: float | None = None) -> TableAnalysis:
     """PCA of a table. With a `width`, also the rows that lie more than width·√λ from their group's mean."""
-    fit, notes = settings.fit(table.values, table.columns)
+    fit, advice = settings.fit(table.values, table.columns)
     groups = group_rows(table.groups or [])
     outliers = []
     if width is not None:
@@ -148,8 +158,27 @@ def analyse_table(table: Table, name: str, settings: Settings, width: float | No
         outliers = find_outliers(table.values / fit.scale, members, width, fit.ddof)
         smallest = min(map(len, members))
         if (limit := furthest_possible(smallest, fit.ddof)) <= width:
-            notes.append(
+            advice.append(
                 f"in a group of {smallest}, no row can lie more than {limit:.2f}·√λ from the mean, "
                 f"so --outliers {width:g} finds none there"
             )
-    return TableAnalysis(name, table, settings, fit, groups, width, outliers, table.notes + notes)
+    return TableAnalysis(name, table, settings, fit, groups, width, outliers, advice)
+
+
+def find_outliers(points: np.ndarray, groups: Sequence[np.ndarray], width: float, ddof: int) -> list[Outlier]:
+    """The rows outside their group's box, which reaches `width`·√λ from its mean along each of its eigenvectors."""
+    found = []
+    for rows in groups:
+        if (own := group_fit(points[rows], ddof)) is None:
+            continue
+        # Past the rank, both the scores and √λ are rounding error, and their ratio means nothing.
+        distances = np.abs(own.scores[:, : own.rank]) / np.sqrt(own.eigenvalues[: own.rank])
+        for member in np.flatnonzero((distances > width * (1 + 1e-12)).any(axis=1)):
+            axis = int(distances[member].argmax())
+            found.append(Outlier(int(rows[member]), axis, float(distances[member, axis])))
+    return sorted(found)
+
+
+def furthest_possible(count: int, ddof: int) -> float:
+    """How many √λ from their mean one of `count` points can lie at most (Samuelson's inequality)."""
+    return float(np.sqrt((count - 1) * (count - ddof) / count))

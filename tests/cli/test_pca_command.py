@@ -177,7 +177,15 @@ def test_an_image_in_a_pipe_is_not_asked_for_its_encoding(name, capsys, monkeypa
         Image.new("L", (4, 4)).save(name)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path(name).read_bytes())))
     assert run(["pca", "-"]) == 1
-    assert re.fullmatch(r"error: -: this is an image or a stack, not a table; name a .*\n", capsys.readouterr().err)
+    assert re.fullmatch(
+        r"error: -: this is an image or a stack, not a table; .* by its name.*\n", capsys.readouterr().err
+    )
+
+
+@pytest.mark.parametrize("line", ["iris.csv --group species --outliers 2", "students.csv --steps --keep 9"])
+def test_quiet_prints_nothing(line, capsys):
+    assert run(["pca", *line.split(), "--quiet"]) == 0
+    assert capsys.readouterr() == ("", "")
 
 
 def test_a_table_that_starts_like_an_image_is_a_table(report):

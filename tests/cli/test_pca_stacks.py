@@ -15,6 +15,7 @@ CUBE = np.rint(
 )
 CUBE = CUBE.astype(np.int16)
 NO_DATA = min(set(range(1000, 2000)) - set(CUBE.flat))  # among the values, so that only the file's tag marks it
+ENVI_TYPES = {"uint16": 12, "int16": 2, "float32": 4}
 PLACE = [
     (33550, "d", 3, (30.0, 30.0, 0.0)),
     (33922, "d", 6, (0.0, 0.0, 0.0, 5e5, 4e6, 0.0)),
@@ -133,6 +134,40 @@ def test_a_folder_of_bands(cli):
     for number, band in enumerate(CUBE, 1):
         save(f"scene/B{number}.png", band.astype(np.uint16))
     assert_agrees(cli("pca scene --transpose --json"), CUBE.reshape(5, -1).T)
+
+
+@pytest.mark.parametrize("kind", ["uint16", "int16", "float32"])
+@pytest.mark.parametrize("options", ["", "--transpose"])
+def test_every_kind_of_stack_gives_the_same_pca_and_its_holes_count_for_nothing(cli, kind, options):
+    cube = CUBE.astype(kind)
+    cube[0, :3] = cube[3, :, :2] = NO_DATA
+    tags = [(42113, "s", 0, str(NO_DATA)), *PLACE]
+    write_cube(cube, *tags)
+    Path("scene").mkdir()
+    for number, band in enumerate(cube, 1):
+        tifffile.imwrite(f"scene/B{number}.tif", band, metadata=None, extratags=tags)
+    cube.astype(cube.dtype.newbyteorder("<")).tofile("cube.img")
+    Path("cube.hdr").write_text(
+        "ENVI\nsamples = 20\nlines = 12\nbands = 5\ninterleave = bsq\nbyte order = 0\n"
+        f"data type = {ENVI_TYPES[kind]}\ndata ignore value = {NO_DATA}\n"
+    )
+    assert cli("compress cube.tif --lossless -o cube.isvd").status == 0
+    table = CUBE[:, 3:, 2:].reshape(5, -1)
+    for source in "cube.tif", "scene", "cube.hdr", "cube.img", "cube.isvd":
+        assert_agrees(cli(f"pca {source} --json {options}"), table.T if options else table)
+
+
+def test_scores_keep_their_place_from_a_folder_and_from_an_isvd_file(cli):
+    write_cube(CUBE, *PLACE)
+    cli("compress cube.tif --lossless -o cube.isvd")
+    Path("scene").mkdir()
+    for number, band in enumerate(CUBE):
+        tifffile.imwrite(f"scene/{number}.tif", band, metadata=None, extratags=PLACE)
+    for source in "scene", "cube.isvd":
+        assert cli(f"pca {source} --transpose --columns 1,2 -fo out").status == 0
+        with tifffile.TiffFile("out/scores.tif") as tiff:
+            assert (len(tiff.pages), tiff.pages.first.shape) == (1, (2, 12, 20))
+            assert [tiff.pages.first.tags[code].value for code, *_ in PLACE] == [value for *_, value in PLACE]
 
 
 def test_what_has_no_pca_of_bands_is_refused(cli):

@@ -6,9 +6,13 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+import scipy.io
 import scipy.linalg
+import scipy.sparse
 from command_line import assert_one_line, files
 
+from imgsvd.figures.ellipse import ellipse_figure
+from imgsvd.figures.style import figure_bytes
 from imgsvd.linalg import textbook
 
 EXAMPLE = [[3, 2, 2], [2, 3, -2]]
@@ -83,10 +87,35 @@ def test_the_rank_of_single_precision_allows_for_its_rounding(cli):
         "((-1, 0.5), (2, 3))",
         r"-1 & 1/2 \\ 2 & 3",
         "-sqrt(1) 1/√4; 2*sqrt(9)/3 sqrt(9)",
+        "-1 sqrt(1/4); 1/2*sqrt(16) 18/(2*sqrt(9))",
+        ">> A = [-1, 0.5;  % the first row\n 2 ...\n 3];",
+        "A =\n\n   -1.0000    0.5000\n    2.0000    3.0000\n",
+        "ans =\n\n   1.0e-03 *\n\n   -1000    500\n    2000    3000\n",
+        "A =\n\n  Column 1\n\n   -1\n    2\n\n  Column 2\n\n    0.5\n    3\n",
+        repr(np.float32([[-1, 0.5], [2, 3]])),
+        "A = np.array([[-1, 1 / 2], [np.sqrt(4), 3]])",
+        "[[-1.\n   0.5]\n [ 2.\n   3. ]]",
+        r"\begin{bmatrix}-1&0.5\\2&3\end{bmatrix}",
+        "\\[ A = \\begin{pmatrix}\n- 1 & \\frac{1}{2} \\\\[2pt]\n  \\sqrt{4} & \\phantom{-}3 \\\\\n\\end{pmatrix} \\]",
+        r"$\left[\begin{array}{r|r}\frac{-2}{2}&\tfrac12\\\frac12\sqrt{16}&\frac{\sqrt{36}}{2} \end{array}\right]$",
+        r"\begin{bmatrix} -1 & 5 \times 10^{-1} \ 2 & 3 \end{bmatrix}",
     ],
 )
 def test_a_matrix_may_be_typed_in_many_ways(cli, text):
     np.testing.assert_allclose(product(cli("svd", text, "--json")), [[-1, 0.5], [2, 3]])
+    np.testing.assert_allclose(product(cli("svd - --json", stdin=text.encode())), [[-1, 0.5], [2, 3]])
+
+
+@pytest.mark.parametrize("write", [str, repr])
+def test_numpy_may_break_long_rows(cli, write):
+    matrix = np.random.default_rng(0).normal(size=(2, 12))
+    np.testing.assert_allclose(product(cli("svd --json", write(matrix))), matrix, atol=1e-7)
+
+
+def test_a_matrix_market_file_is_refused(cli):
+    scipy.io.mmwrite("a.mtx", scipy.sparse.coo_array(EXAMPLE))
+    assert_one_line(cli("svd a.mtx"), 1, "Matrix Market")
+    assert_one_line(cli("svd", Path("a.mtx").read_text()), 1, "Matrix Market")
 
 
 @pytest.mark.parametrize(("text", "value"), [("7", 7), ("-7", -7), ("-1/4", -0.25), ("2.5", 2.5)])
@@ -109,6 +138,13 @@ def test_one_number_is_a_matrix(cli, text, value):
         ("[]", "empty"),
         ("", "empty"),
         ("1/3 [1 2 2]", "'1/3' stands outside"),
+        (r"\frac{1}{3}\begin{bmatrix}1&2\end{bmatrix}", "stands outside"),
+        (r"\begin{bmatrix}1&2\\3&4\end{bmatrix}^T", "row 2"),
+        (r"1 & 2\frac{1}{2} \\ 3 & 4", "stands outside"),
+        (r"\begin{bmatrix}1&\frac{1+2}{3}\end{bmatrix}", "row"),
+        ("[1 2; 3 4]'", "row 2"),
+        (str(np.eye(40)), "only in part"),
+        (str(np.ones((2, 2, 2))), "more than two axes"),
         ("1e308 1e308; 1e308 1e308", "too large"),
         ("my matrix.csv", "no such file"),
         ("matrix", "no such file"),
@@ -130,6 +166,9 @@ def test_what_is_no_matrix_is_refused(cli, text, words):
         ("1/2,-1/4\n1,2\n", [[0.5, -0.25], [1, 2]], 0),
         ("sqrt(4)\t√9\n1\t2\n", [[2, 3], [1, 2]], 0),
         ("[[ 3  2  2]\n [ 2  3 -2]]\n", EXAMPLE, 0),
+        ("3,2,2;\r\n2,3,-2;\r\n", EXAMPLE, 0),
+        ("3;2;2;\n2;3;-2;\n", EXAMPLE, 0),
+        ("sep=;\n3;2;2\n2;3;-2\n", EXAMPLE, 1),
         ("1,5;2\n3;4,5\n", [[1.5, 2], [3, 4.5]], 1),
         ("x,y,z\n3,2,2\n2,3,-2\n", EXAMPLE, 1),
         (",x,y,z\na,3,2,2\nb,2,3,-2\n", EXAMPLE, 2),
@@ -184,6 +223,12 @@ def test_files_hold_every_digit_and_replace_nothing_unasked(cli):
     assert_one_line(cli("svd -o out", "1 2"), 1, "--force")
     assert_one_line(cli("svd out/u.csv -fo out"), 1, "never replaced")
     assert_one_line(cli("svd out/approximation.csv -fo out"), 0, "not from this run")
+
+
+def test_a_2_by_2_matrix_gets_its_ellipse_and_quiet_prints_nothing(cli):
+    assert cli("svd -k 1 --quiet -o out", "3 0; 4 5") == (0, b"", [])
+    assert Path("out/ellipse.png").read_bytes() == figure_bytes(ellipse_figure(np.array([[3, 0], [4, 5]])))
+    assert_one_line(cli("svd -k 1 -fo out", "1 2 3"), 0, "not from this run", "ellipse.png")
 
 
 def test_a_large_matrix_is_shown_in_part_and_fits_the_terminal(cli):

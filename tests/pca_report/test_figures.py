@@ -7,9 +7,8 @@ from matplotlib.text import Annotation, Text
 
 import imgsvd
 from imgsvd.figures.style import figure_bytes
-from imgsvd.pca_report.figures.points import biplot, cloud
-from imgsvd.pca_report.figures.scatter import Points
-from imgsvd.pca_report.figures.summary import correlation_map, scree
+from imgsvd.pca_report.component_figures import correlation_map, scree
+from imgsvd.pca_report.scatter import Points, biplot, cloud
 
 RANDOM = np.random.default_rng(0)
 TABLE = RANDOM.normal(size=(12, 2)) @ [[2, 1], [0, 1]] + 5
@@ -91,6 +90,19 @@ def test_each_label_belongs_to_its_own_arrow(file, columns, standardize):
     names = [f"variable {number}" for number in columns]
     figure = biplot(imgsvd.pca(table, standardize=standardize), "t", names, BARE)
     assert owners(figure) == {name: name for name in names}
+
+
+def test_a_few_dozen_named_rows_show_their_names_at_their_scores():
+    table, names = np.random.default_rng(1).normal(size=(50, 4)), [f"Province {row}" for row in range(50)]
+    fit = imgsvd.pca(table)
+    texts = [
+        text for text in biplot(fit, "t", "abcd", Points(names, {}, [], None)).findobj(Annotation) if text.get_text()
+    ]
+    u, s, _ = np.linalg.svd(table - table.mean(axis=0), full_matrices=False)
+    places = {text.get_text(): text.xy for text in texts}
+    np.testing.assert_allclose(np.abs([places[name] for name in names]), np.abs(u * s)[:, :2])
+    assert not any(one.overlaps(other) for one, other in combinations([text.get_window_extent() for text in texts], 2))
+    assert len([text for text in biplot(fit, "t", "abcd", BARE).findobj(Annotation) if text.get_text()]) == 4
 
 
 def test_small_shares_stay_legible_beside_a_dominant_one():

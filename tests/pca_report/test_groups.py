@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from imgsvd.pca_report.groups import find_outliers, furthest_possible, group_rows, principal_frame
+from imgsvd.pca_report.results import group_fit, group_rows
+from imgsvd.pca_report.table import find_outliers, furthest_possible
 
 
 def test_outliers_are_the_rows_outside_their_own_group_s_box():
@@ -28,7 +29,7 @@ def test_rounding_error_and_groups_without_spread_make_no_outliers():
     along = np.random.default_rng(0).uniform(size=500)
     points = np.vstack([np.column_stack([along, 0.3 * along + 1e6]), [[7, 7]] * 3])
     assert find_outliers(points, [np.arange(500), np.array([500]), np.array([501, 502])], 2, 1) == []
-    assert principal_frame(points[500:], 1) is None
+    assert group_fit(points[500:], 1) is None
 
 
 @pytest.mark.parametrize("ddof", [0, 1])

@@ -9,8 +9,8 @@ from sklearn.decomposition import PCA
 from imgsvd import encode_stack
 from imgsvd.errors import Error
 from imgsvd.pca_report import image_sets
-from imgsvd.pca_report.figures.images import eigenimages
-from imgsvd.pca_report.image_sets import find_images, read_folder, read_stack
+from imgsvd.pca_report.image_figures import eigenimages
+from imgsvd.pca_report.image_sets import read_images
 from imgsvd.pca_report.images import analyse_images
 from imgsvd.pca_report.results import Settings
 
@@ -26,7 +26,7 @@ def folder(tmp_path):
 
 
 def analyse(folder, keep=0.85, rebuild=(), **options):
-    return analyse_images(read_folder(folder, find_images(folder), **options), Settings(keep=keep), rebuild)
+    return analyse_images(read_images(folder, **options), Settings(keep=keep), rebuild)
 
 
 def test_each_image_is_a_row_and_is_rebuilt_as_scikit_learn_would(folder):
@@ -49,7 +49,7 @@ def test_gray_deep_and_transparent_images_join_the_others_on_one_scale(folder):
     assert np.array_equal(analysis.images.pixels[0], PIXELS[0].astype(int) * 257)
     assert (analysis.images.pixels[6] == 1000).all()
     assert (analysis.images.pixels[7] == 65535).all()
-    assert "laid over white" in analysis.notes[0]
+    assert "laid over white" in analysis.notices[0]
 
 
 def test_an_image_of_another_size_or_a_broken_one_is_named(folder):
@@ -65,7 +65,7 @@ def test_a_set_past_the_limit_is_refused_at_its_first_image(folder, monkeypatch)
     monkeypatch.setattr(image_sets, "MAX_VALUES", 6 * 5 * 8)
     read = []
     with pytest.raises(Error, match=r"over the limit.*--gray"):
-        analyse(folder, on_read=read.append)
+        analyse(folder, on_read=lambda done, total: read.append(done))
     assert not read
 
 
@@ -110,7 +110,7 @@ def test_a_stack_file_gives_what_its_frames_in_a_folder_give(folder, tmp_path_fa
     (place / "a.isvd").write_bytes(encode_stack(PIXELS, lossless=True))
     for path in place.iterdir():
         for gray in (False, True):
-            assert np.array_equal(read_stack(path, gray).pixels, analyse(folder, gray=gray).images.pixels)
+            assert np.array_equal(read_images(path, gray).pixels, analyse(folder, gray=gray).images.pixels)
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.float32])
@@ -118,7 +118,7 @@ def test_signed_and_float_frames_keep_their_values(tmp_path, dtype):
     frames = (PIXELS[..., 0] * 3.0 - 400).astype(dtype)
     np.save(tmp_path / "a.npy", frames[:5])
     np.save(tmp_path / "new.npy", frames[5])
-    analysis = analyse_images(read_stack(tmp_path / "a.npy"), Settings(keep=4), ["2", str(tmp_path / "new.npy")])
+    analysis = analyse_images(read_images(tmp_path / "a.npy"), Settings(keep=4), ["2", str(tmp_path / "new.npy")])
     files = {name: make() for name, make in analysis.files().items() if name.endswith(".tif")}
     assert list(files) == ["mean.tif", "rebuilt/2.tif", "rebuilt/new.npy.tif"]
     np.testing.assert_allclose(tifffile.imread(io.BytesIO(files["rebuilt/2.tif"])).squeeze(), frames[1], atol=1e-4)
@@ -147,7 +147,7 @@ def test_the_score_plot_gives_each_subfolder_a_colour(folder):
 def test_rebuilt_images_share_one_contrast(tmp_path):
     frames = PIXELS[:2, ..., 0] + np.uint16([1000, 3000])[:, None, None]
     np.save(tmp_path / "a.npy", frames)
-    figure = analyse_images(read_stack(tmp_path / "a.npy"), Settings()).rebuilding_figure()
+    figure = analyse_images(read_images(tmp_path / "a.npy"), Settings()).rebuilding_figure()
     first_mean, _, dark, second_mean, _, light = (axes.images[0].get_array() for axes in figure.axes)
     assert np.array_equal(first_mean, second_mean)
     assert dark.max() < first_mean.min() < first_mean.max() < light.min()
@@ -161,13 +161,81 @@ def test_pixels_that_are_not_square_show_true(tmp_path):
     assert Image.open(io.BytesIO(analysis.files()["mean.png"]())).info["dpi"] == pytest.approx((200, 100), abs=0.1)
     assert eigenimages(analysis.fit, analysis.images, PIXELS[0]).axes[1].images[0].get_array().shape[:2] == (5, 4)
     tifffile.imwrite(tmp_path / "stack.tif", PIXELS, photometric="rgb", resolution=(200, 100))
-    assert read_stack(tmp_path / "stack.tif").pixel_aspect == 0.5
+    assert read_images(tmp_path / "stack.tif").pixel_aspect == 0.5
 
 
 def test_the_eigenimage_of_overall_brightness_does_not_look_blank(tmp_path):
     scene = np.linspace(1000, 1100, 40).reshape(5, 8)
     np.save(tmp_path / "lit.npy", np.uint16([light * scene for light in (1, 2, 5)]))
-    analysis = analyse_images(read_stack(tmp_path / "lit.npy"), Settings())
+    analysis = analyse_images(read_images(tmp_path / "lit.npy"), Settings())
     figure = eigenimages(analysis.fit, analysis.images, scene)
     assert np.ptp(figure.axes[1].images[0].get_array()) > 240
     assert any("except in PC1" in text.get_text() for text in figure.texts)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_the_error_of_held_out_images_is_numpys_at_every_count(folder, tmp_path_factory, standardize):
+    others, place = np.random.default_rng(1).integers(0, 256, (9, 5, 8, 3), np.uint8), tmp_path_factory.mktemp("new")
+    for index, pixels in enumerate(others):
+        (place / f"{index % 2}").mkdir(exist_ok=True)
+        Image.fromarray(pixels).save(place / f"{index % 2}" / f"{index}.png")
+    analysis = analyse_images(read_images(folder), Settings(standardize), [str(place)])
+
+    rows = PIXELS.reshape(6, -1)
+    mean, scale = rows.mean(axis=0), rows.std(axis=0) if standardize else 1
+    vt = np.linalg.svd((rows - mean) / scale, full_matrices=False).Vh
+
+    def error(images, k):
+        centred = (images.reshape(len(images), -1) - mean) / scale
+        return np.mean(((centred - centred @ vt[:k].T @ vt[:k]) * scale) ** 2)
+
+    expected = np.array([[k, error(others, k), error(PIXELS, k)] for k in range(6)])
+    files = analysis.files()
+    header, *lines = files["rebuild.csv"]().decode().split()
+    assert header == "components,mse,mse_of_set"
+    np.testing.assert_allclose(np.loadtxt(lines, delimiter=","), expected, atol=1e-9)
+    held_out, own = analysis.error_figure().axes[0].lines[:2]
+    np.testing.assert_allclose(held_out.get_xydata(), expected[:, [0, 1]])
+    np.testing.assert_allclose(own.get_xydata(), expected[:, [0, 2]], atol=1e-9)
+    assert held_out.get_label() == "the 9 held-out images"
+    assert {"rebuild.png", "rebuilt/0/8.png", "rebuilt/1/7.png"} < set(files)
+
+
+def test_a_folder_to_rebuild_may_be_part_of_the_set(folder):
+    (folder / "some").mkdir()
+    (folder / "5.png").rename(folder / "some" / "5.png")
+    assert [(one.name, one.row) for one in analyse(folder, rebuild=[str(folder / "some")]).chosen] == [
+        ("some/5.png", 5)
+    ]
+
+
+def test_black_and_white_images_saved_as_rgb_are_gray(tmp_path, tmp_path_factory):
+    grays, stack = PIXELS[..., 0], tmp_path_factory.mktemp("stack") / "a.npy"
+    np.save(stack, np.stack([grays] * 3, axis=3))
+    for index, pixels in enumerate(grays):
+        Image.fromarray(pixels).convert("RGB").save(tmp_path / f"{index}.png")
+    for source in tmp_path, stack:
+        images = read_images(source)
+        assert np.array_equal(images.pixels, grays)
+        assert "all gray" in images.notices[0]
+    Image.fromarray(PIXELS[0]).save(tmp_path / "6.png")
+    assert read_images(tmp_path).pixels.shape == (7, 5, 8, 3)
+
+
+def test_a_plain_background_is_no_hole(tmp_path):
+    drawings = np.where(PIXELS[..., 0] < 60, PIXELS[..., 0], 255).astype(np.uint8)
+    for index, pixels in enumerate(drawings):
+        Image.fromarray(pixels).save(tmp_path / f"{index}.png")
+    assert np.array_equal(read_images(tmp_path).pixels, drawings)
+
+
+def test_odd_tiffs_join_a_set_as_the_pictures_that_they_show(folder):
+    indexed = Image.fromarray(PIXELS[0]).quantize(9)
+    indexed.save(folder / "6.tif")
+    tifffile.imwrite(folder / "7.tif", PIXELS[1:3], photometric="rgb")
+    tifffile.imwrite(folder / "8.tif", np.float32(PIXELS[3] / 255), photometric="rgb")
+    expected = np.array([indexed.convert("RGB"), PIXELS[1], PIXELS[3]], int) * 257
+    assert np.array_equal(read_images(folder).pixels[6:], expected)
+    tifffile.imwrite(folder / "9.tif", np.float32(PIXELS[4, ..., 0]) - 500.5)
+    with pytest.raises(Error, match=r"9\.tif: its samples are float32"):
+        read_images(folder)

@@ -1,4 +1,4 @@
-"""read a table of observations: which columns are its variables, its row labels and its groups"""
+"""Read a table of observations: which columns are its variables, its row labels and its groups."""
 
 import re
 import unicodedata
@@ -9,16 +9,16 @@ import numpy as np
 
 from imgsvd.errors import Error
 from imgsvd.files.source import Source, opened
-from imgsvd.pca_report.tables.columns import Column, NumberReader, listed
-from imgsvd.pca_report.tables.grid import Format, read_grid, tidy
-from imgsvd.pca_report.tables.layout import are_years
+from imgsvd.tables.columns import Column, NumberReader, listed
+from imgsvd.tables.grid import Format, read_grid, tidy
+from imgsvd.tables.layout import are_years
 
-# Columns so named number the rows, if they hold distinct whole numbers. NO, in capitals, is nitric oxide.
+# A column with such a name numbers the rows, if it holds distinct whole numbers. NO, in capitals, is nitric oxide.
 _INDEX_NAME = re.compile(
     r"unnamed: \d+|\.\.\.1|(?:.*[ _.])?id|(?-i:.*[a-z]I[Dd])|index|row(?:names)?|(?-i:[Nn]o)\.?|nr\.?|#|№|序号|编号",
     re.IGNORECASE,
 )
-# And so do these, if they count 1, 2, 3…
+# So does a column with such a name, if it counts 1, 2, 3…
 _UNIT_NAME = re.compile(r"student|subject|sample|case|obs|observation|participant|patient|variable", re.IGNORECASE)
 
 
@@ -30,7 +30,7 @@ class Table:
     label_column: str | None
     groups: list[str] | None  # one for each row
     group_column: str | None
-    notes: list[str]  # what was skipped, left out or assumed
+    notices: list[str]  # what was skipped, left out or assumed
 
 
 def read_table(
@@ -51,19 +51,19 @@ def read_table(
             raise Error("there is no column of numbers in it; name the variables with --columns")
         if len(grid.row_numbers) < 2:
             raise Error("it has only one observation, and PCA needs at least two; see whether --transpose is meant")
-        values, number_notes = reader.read(variables)
+        values, number_notices = reader.read(variables)
         groups = None if grouping is None else _groups(grouping, reader)
 
     used = numeric | set(variables)
     others = [column for column in free if column not in used]
     labelling = _labelling(others, indexes)
-    notes = list(dict.fromkeys(grid.notes + number_notes))
+    notices = list(dict.fromkeys(grid.notices + number_notices))
     if present[0].header is None:
-        notes.append(f"there is no header, so the {'rows' if format.transpose else 'columns'} are numbered")
+        notices.append(f"there is no header, so the {'rows' if format.transpose else 'columns'} are numbered")
     if not columns and (left_out := [column.name for column in others if column is not labelling]):
-        notes.append(f"left out, as they hold no measurements: {listed(left_out)}")
+        notices.append(f"left out, as they hold no measurements: {listed(left_out)}")
     if not columns:
-        notes += _doubts(values, variables[0].name)
+        notices += _suspect_numbers(values, variables[0].name)
     return Table(
         values,
         [column.name for column in variables],
@@ -71,7 +71,7 @@ def read_table(
         labelling.name if labelling else None,
         groups,
         grouping.name if grouping else None,
-        notes + _look_alikes(groups or []),
+        notices + _similar_groups(groups or []),
     )
 
 
@@ -124,19 +124,19 @@ def _groups(column: Column, reader: NumberReader) -> list[str]:
     return groups
 
 
-def _doubts(values: np.ndarray, first_name: str) -> list[str]:
-    """Notes on numbers that may not be measurements. They are analysed all the same, since they may well be."""
+def _suspect_numbers(values: np.ndarray, first_name: str) -> list[str]:
+    """Notices about numbers that may not be measurements. They are analysed all the same, since they may well be."""
     count, width = values.shape
-    notes = []
+    notices = []
     if count > 5 and width > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all():
-        notes.append(f"{first_name!r} only counts upward; if it numbers the rows, leave it out with --columns")
+        notices.append(f"{first_name!r} only counts upward; if it numbers the rows, leave it out with --columns")
     if count > 3 and width > 1 and values[-1].all() and np.allclose(values[-1], values[:-1].sum(axis=0), 1e-9, 0):
-        notes.append("the last observation is the sum of the others; if it is a total, remove it")
-    return notes
+        notices.append("the last observation is the sum of the others; if it is a total, remove it")
+    return notices
 
 
-def _look_alikes(groups: list[str]) -> list[str]:
-    """Notes on groups that may be one, mistyped. They are not merged: Aa and aa can be two genotypes."""
+def _similar_groups(groups: list[str]) -> list[str]:
+    """Notices about groups that may be one, mistyped. They are not merged: Aa and aa can be two genotypes."""
     spellings: dict[str, list[str]] = {}
     for name in dict.fromkeys(groups):
         spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), []).append(repr(name))

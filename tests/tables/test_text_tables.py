@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from imgsvd.errors import Error, UsageError
-from imgsvd.pca_report.tables import grid
-from imgsvd.pca_report.tables.grid import Format
-from imgsvd.pca_report.tables.table import read_table
+from imgsvd.tables import grid
+from imgsvd.tables.grid import Format
+from imgsvd.tables.table import read_table
 
 CLEAN = "a,b,c\n1.5,20,-3\n2.25,10,4\n7,30,0.5\n"
 VALUES = [[1.5, 20, -3], [2.25, 10, 4], [7, 30, 0.5]]
@@ -60,12 +60,12 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(text):
 def test_without_a_header_the_first_row_is_data(text):
     table = read(text)
     assert table.values.tolist() == VALUES
-    assert "there is no header, so the columns are numbered" in table.notes
+    assert "there is no header, so the columns are numbered" in table.notices
 
 
 def test_whole_numbers_before_a_comma_and_a_space_are_not_decimals():
     table = read("a, b\n1, 2\n3, 5\n")
-    assert (table.columns, table.values.tolist(), table.notes) == (["a", "b"], [[1, 2], [3, 5]], [])
+    assert (table.columns, table.values.tolist(), table.notices) == (["a", "b"], [[1, 2], [3, 5]], [])
 
 
 @pytest.mark.parametrize(
@@ -89,14 +89,14 @@ def test_names_and_indexes_become_row_labels(text, labels):
 
 
 def test_whatever_is_left_out_or_doubtful_is_named():
-    notes = read("Title\nname,a,empty,remark,b\nx,1,,ok,2\ny,3,,ok,5\nMean,2,,,3.5\n").notes
+    notes = read("Title\nname,a,empty,remark,b\nx,1,,ok,2\ny,3,,ok,5\nMean,2,,,3.5\n").notices
     assert notes == [
         "skipped row 1, before the table: 'Title'",
         "skipped row 5, after the table: 'Mean 2 3.5'",
         "left out, as they hold no measurements: empty, remark",
     ]
-    assert "sum of the others" in read(CLEAN + "10.75,60,1.5\n").notes[0]
-    assert "'t' only counts" in read("t,a,b\n" + "".join(f"{t},{t * t},{t % 3}\n" for t in range(9))).notes[0]
+    assert "sum of the others" in read(CLEAN + "10.75,60,1.5\n").notices[0]
+    assert "'t' only counts" in read("t,a,b\n" + "".join(f"{t},{t * t},{t % 3}\n" for t in range(9))).notices[0]
 
 
 @pytest.mark.parametrize("cell", ["n/a", "NaN", "inf", "1e999", "1O", "about 10", "#DIV/0!", "1_0", "10²", "10 kg", ""])
@@ -186,7 +186,7 @@ def test_groups_may_be_numbers_and_are_merged_only_if_they_are_the_same_text():
     assert read(CLEAN, group="b").columns == ["a", "c"]
     table = read("a,g\n1,é\n2, e\u0301\n3,É\n", group="g")
     assert table.groups == ["é", "é", "É"]
-    assert "differ only in spelling" in table.notes[0]
+    assert "differ only in spelling" in table.notices[0]
     with pytest.raises(Error, match="row 3, column 'g': the cell is empty"):
         read("a,g\n1,x\n2,\n", group="g")
 

@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 from imgsvd.errors import Error
-from imgsvd.pca_report.tables.grid import Format
-from imgsvd.pca_report.tables.table import read_table
+from imgsvd.tables.grid import Format
+from imgsvd.tables.table import read_table
 
 ROWS = [["name", "a", "b"], ["x", 1.234, 2], ["y", 987, 1e-20], ["z", 0.1 + 0.7, -4]]
 
@@ -40,7 +40,7 @@ def test_numbers_stored_as_text_are_numbers_and_dates_are_labels():
 def test_the_first_visible_sheet_with_numbers_is_read_unless_another_is_named():
     other = [["p", "q"], [1, 2], [3, 5]]
     data = workbook(about=[["Read me"]], hidden=other, marks=ROWS, more=other)
-    assert read_table(data).notes == ["read the sheet 'marks', one of 3; --sheet chooses another"]
+    assert read_table(data).notices == ["read the sheet 'marks', one of 3; --sheet chooses another"]
     assert read_table(data, Format(sheet="more")).columns == ["p", "q"]
     with pytest.raises(Error, match="the sheets are about, marks, more"):
         read_table(data, Format(sheet="none"))
@@ -111,7 +111,7 @@ def test_a_merged_number_holds_for_several_rows_but_not_for_several_variables():
 
 def test_cells_that_are_merged_only_to_be_wider_are_one_column():
     table = read_table(merged([["a", None, "b"], [1, None, 2], [3, None, 5]], "A1:B1", "A2:B2", "A3:B3"))
-    assert (table.columns, table.values.tolist(), table.notes) == (["a", "b"], [[1, 2], [3, 5]], [])
+    assert (table.columns, table.values.tolist(), table.notices) == (["a", "b"], [[1, 2], [3, 5]], [])
 
 
 def test_an_opendocument_sheet_is_read_though_it_cannot_tell_of_merged_cells():

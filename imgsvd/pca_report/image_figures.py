@@ -1,32 +1,33 @@
-"""Figures of the PCA of a set of images: the eigenimages, the scores, and images rebuilt from them."""
+"""Figures of the PCA of images: the eigenimages, the scores, and images rebuilt from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from imgsvd.figures.components import MOST_COMPONENTS, draw_components, legible
 from imgsvd.figures.screen import stretched
-from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, SLIDE, SMALL_SIZE, plain, styled
+from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, RED, SLIDE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.figures.scatter import Points, Scatter, finish
-from imgsvd.pca_report.figures.titles import clipped, component_title, titled
+from imgsvd.pca_report.component_figures import component_title, titled
 from imgsvd.pca_report.image_sets import ImageSet
-from imgsvd.pca_report.results import component_names, percent
+from imgsvd.pca_report.results import clipped, component_names, percent
+from imgsvd.pca_report.scatter import Points, Scatter, finish
 
 _MOST_FOLDERS = 42  # as many as there are pairs of a colour and a marker
 _NAMED_FRAMES = 8
 
 
-class Ladder(NamedTuple):
+class Stages(NamedTuple):
     """One image, rebuilt from more and more components."""
 
     name: str
-    is_outsider: bool
+    is_held_out: bool
     original: np.ndarray
-    stages: Mapping[int, tuple[np.ndarray, float]]  # its pixels and PSNR at each count of components
+    by_count: Mapping[int, tuple[np.ndarray, float]]  # its pixels and PSNR at each count of components
 
 
 @styled()
@@ -47,9 +48,9 @@ def eigenimages(fit: Fit, images: ImageSet, mean: np.ndarray) -> Figure:
 
 @styled()
 def score_plot(
-    fit: Fit, images: ImageSet, folders: Mapping[str, np.ndarray], outsiders: Sequence[tuple[str, np.ndarray]]
+    fit: Fit, images: ImageSet, folders: Mapping[str, np.ndarray], held_out: Sequence[tuple[str, np.ndarray]]
 ) -> Figure:
-    """Each image as a point, placed by its first two scores. `outsiders` are other images' names and scores."""
+    """Each image as a point, placed by its first two scores. `held_out` are other images' names and scores."""
 
     def first_two(scores: np.ndarray) -> np.ndarray:
         """Along a second component that holds only rounding error, every score is 0."""
@@ -63,8 +64,8 @@ def score_plot(
     points = Points(images.names, folders, [], None)
     plot = Scatter(figure.add_subplot(), scores, points, fit, titles, most_groups=_MOST_FOLDERS)
     plot.axes.set_aspect("auto")  # a first component with 99% would flatten the second
-    for name, own in outsiders:
-        plot.star(first_two(own), name, "from outside the set")
+    for name, own in held_out:
+        plot.star(first_two(own), name if len(held_out) <= _NAMED_FRAMES else None, "from outside the set")
     plot.rows(named=not folders)  # beside a colour for each folder, names would only be clutter
     if images.is_stack:
         plot.thin_lines([scores])
@@ -75,44 +76,68 @@ def score_plot(
 
 
 @styled()
-def rebuilding(images: ImageSet, kept: int, ladders: Sequence[Ladder]) -> Figure:
+def rebuilding(images: ImageSet, kept: int, shown: Sequence[Stages]) -> Figure:
     """One row for each image: its picture and PSNR at each count of components, and then itself."""
     height, width = images.pixels.shape[1:3]
-    columns = len(ladders[0].stages) + 1
+    columns = len(shown[0].by_count) + 1
     row_height = np.clip(height / width / images.pixel_aspect, 0.4, 1.5) * (SLIDE[0] - 0.4) / columns + 0.5
-    size = SLIDE[0], 1.4 + len(ladders) * min(row_height, 2.6)
+    size = SLIDE[0], 1.4 + len(shown) * min(row_height, 2.6)
     explanation = "The mean plus the first k eigenimages, each weighted by the image's score, with the PSNR."
     levels = 0.0, 255.0
     if images.pixels.dtype != np.uint8:
-        levels = _levels([ladder.original for ladder in ladders])
+        levels = _levels([one.original for one in shown])
         explanation += f" Black is {levels[0]:.5g}, white {levels[1]:.5g}."
     figure = titled("rebuilt from k components", images.name, explanation, size)
 
     def show(axes: Axes, pixels: np.ndarray, caption: str, colour: str) -> None:
-        axes.imshow(
-            stretched(np.nan_to_num(pixels, nan=levels[0]), levels),
-            cmap="gray",
-            vmin=0,
-            vmax=255,
-            aspect=1 / images.pixel_aspect,
-        )
+        grays = stretched(np.nan_to_num(pixels, nan=levels[0]), levels)
+        axes.imshow(grays, cmap="gray", vmin=0, vmax=255, aspect=1 / images.pixel_aspect)
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color=FAINT)
         plain(axes.set_xlabel(caption, size=SMALL_SIZE, color=colour))
 
-    grid = figure.subplots(len(ladders), columns, squeeze=False)
-    for row, ladder in zip(grid, ladders, strict=True):
-        for axes, (pixels, psnr) in zip(row, ladder.stages.values(), strict=False):
+    grid = figure.subplots(len(shown), columns, squeeze=False)
+    for row, one in zip(grid, shown, strict=True):
+        for axes, (pixels, psnr) in zip(row, one.by_count.values(), strict=False):
             show(axes, pixels, "exact" if np.isinf(psnr) else f"{psnr:.1f} dB", MUTED)
-        name = clipped(ladder.name, 16)
-        show(row[-1], ladder.original, f"{name}\n(not in the set)" if ladder.is_outsider else name, INK)
-    headings = {count: f"k = {count}" for count in ladders[0].stages} | {0: "mean", kept: f"k = {kept}, kept"}
+        name = clipped(one.name, 16)
+        show(row[-1], one.original, f"{name}\n(not in the set)" if one.is_held_out else name, INK)
+    headings = {count: f"k = {count}" for count in shown[0].by_count} | {0: "mean", kept: f"k = {kept}, kept"}
     for axes, heading in zip(grid[0], [*headings.values(), "original"], strict=True):
         axes.set_title(heading, size=SMALL_SIZE + 1, loc="center", color=BLUE if "kept" in heading else INK)
     return figure
 
 
+@styled()
+def error_plot(name: str, kept: int, chosen: np.ndarray, of_set: np.ndarray, label: str) -> Figure:
+    """The mean squared error against the number of eigenimages, for the chosen images and for the whole set."""
+    explanation = "The mean over the images and their values, before rounding. With k = 0, each is the set's mean."
+    figure = titled("the error of rebuilt images", name, explanation)
+    axes, marker = figure.add_subplot(), "o" if len(chosen) <= 40 else ""
+    axes.plot(chosen, color=RED, marker=marker, label=label, clip_on=False, zorder=3)
+    axes.plot(of_set, "--", color=BLUE, marker=marker, label="the whole set", clip_on=False)
+    axes.axvline(kept, color=MUTED, linestyle=":", linewidth=1.5, label=f"kept: {kept}")
+    axes.set(xlabel="eigenimages, k", ylabel="mean squared error", ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(axis="y")
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
 def _levels(originals: Sequence[np.ndarray]) -> tuple[float, float]:
-    """One black and one white for every panel. Deep images often use a sliver of their range, but for stray pixels."""
+    """One black and one white for every panel. But for stray pixels, 16-bit images often use little of their range."""
     low, high = np.nanquantile(np.array(originals, float), [0.001, 0.999])
     return (low, high) if low < high else (float(np.nanmin(originals)), float(np.nanmax(originals)))
+
+
+@styled()
+def score_images(fit: Fit, images: ImageSet, score_image: Callable[[int], np.ndarray]) -> Figure:
+    """Each pixel's score on each of the first components."""
+    count = min(fit.rank, MOST_COMPONENTS)
+    return draw_components(
+        [score_image(index) for index in range(count)],
+        [(name, percent(share)) for name, share in zip(component_names(count), fit.explained, strict=False)],
+        f"{images.name}: each pixel's scores",
+        "Mid-gray is 0, or a hole; lighter is above 0. Each image has its own contrast.",
+        pixel_aspect=images.pixel_aspect,
+    )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 import numpy as np
 
 from imgsvd.errors import Error, UsageError
-from imgsvd.pca_report.tables.numbers import is_number
+from imgsvd.tables.columns import is_number
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -39,16 +39,25 @@ def read_lines(file: BinaryIO, encoding: str | None) -> list[str]:
         if not lines or "\0" in lines[0]:
             raise Error(_why_not_text(file, encoding))
     lines[0] = lines[0].removeprefix("\ufeff")
+    check_not_matrix_market(lines[0])
     return lines
 
 
-def _why_not_text(file: BinaryIO, encoding: str | None) -> str:
-    from imgsvd.pca_report.image_sets import starts_as_images  # a sound table need not wait for the image readers
+def check_not_matrix_market(text: str) -> None:
+    """Its lines of sizes and positions would be read as rows of a table."""
+    if text.lstrip().lower().startswith("%%matrixmarket"):
+        raise Error("this is a Matrix Market file; read it with scipy.io.mmread, and save it as a CSV file")
 
-    if starts_as_images(file):
+
+def _why_not_text(file: BinaryIO, encoding: str | None) -> str:
+    from imgsvd.api.open import open_image  # imported late, so that reading a table does not load the image readers
+
+    with suppress(Error):
+        file.seek(0)
+        open_image(file)
         return (
-            "this is an image or a stack, not a table; name a folder of images of one size, "
-            "or a stack's own .tif or .npy file, since only a table can come through a pipe"
+            "this is an image or a stack, not a table; imgsvd sweep shows the SVD of an image, "
+            "and imgsvd pca takes a stack or a folder by its name, not through a pipe"
         )
     return (
         f"this is not {encoding or 'UTF-8'} text; if it is a table, name its encoding with --encoding "
@@ -91,7 +100,7 @@ def load_quickly(
 ) -> tuple[np.ndarray, np.ndarray, dict[int, list[str]]] | None:
     """Read a regular table from row `first` on with NumPy's parser: the rows' numbers, the values, the text columns.
 
-    It gives None at anything irregular, and leaves it to `split_rows` to cope or to say where the fault is.
+    It gives None at anything irregular, and then `split_rows` reads the table or says where the fault is.
     """
     blank = f"{separator} \t\n"
     body = lines[first - 1 :]

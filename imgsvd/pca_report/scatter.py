@@ -1,8 +1,8 @@
-"""A panel of rows as points, with their groups, outliers, arrows and labels."""
+"""Figures of rows as points, with their groups, outliers, arrows and labels: the biplot and the cloud."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,18 +12,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from imgsvd.figures.style import BLUE, INK, MUTED, PALETTE, SMALL_SIZE, plain
+from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, PALETTE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.figures.labels import Label, place_labels
-from imgsvd.pca_report.figures.titles import clipped
-from imgsvd.pca_report.groups import principal_frame
+from imgsvd.pca_report.component_figures import component_title, scaling, titled
+from imgsvd.pca_report.labels import Label, place_labels
+from imgsvd.pca_report.results import clipped, group_fit
 
-_MOST_POINTS, _MOST_PROJECTIONS, _MOST_NAMED, _MOST_GROUPS = 5000, 200, 25, 12
+_MOST_POINTS, _MOST_PROJECTIONS, _MOST_GROUPS = 5000, 200, 12
+_FEW_ROWS, _MOST_NAMED = 25, 60  # few rows are numbered if they have no names, and drawn larger
 _LEGEND_ROWS = 16
-_COLOURS, _MARKERS = PALETTE[:-1], "os^DvPX"  # without the ink of the arrows; 6 and 7 share no factor, so pairs differ
+_BESIDE_THE_AXES: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "columnspacing": 0.8, "handletextpad": 0.5}
+_COLOURS, _MARKERS = PALETTE[:-1], "os^DvPX"  # black is for the arrows; 6 colours and 7 markers make 42 pairs
 _UNNAMED = "#9aa3ad"
 CIRCLE = np.column_stack([np.cos(np.linspace(0, 2 * np.pi, 200)), np.sin(np.linspace(0, 2 * np.pi, 200))])
 _SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
+_MOST_ARROWS = 12
 
 
 class Points(NamedTuple):
@@ -50,10 +53,10 @@ class Scatter:
         self.axes, self.values, self.points, self.fit = axes, values, points, fit
         count = len(values)
         self.drawn = np.sort(np.random.default_rng(0).choice(count, min(count, _MOST_POINTS), replace=False))
-        self.size = 90 if count <= _MOST_NAMED else 36 if count <= 600 else 10
+        self.size = 90 if count <= _FEW_ROWS else 36 if count <= 600 else 10
         self.alpha = 0.8 if count <= 600 else 0.5
         self.groups = list(points.groups.items())[:most_groups]
-        self.is_named = count <= _MOST_NAMED
+        self.is_named = count <= (_MOST_NAMED if points.labels else _FEW_ROWS)
         self.group_legend: list[tuple[str, Artist]] = []
         self.legend: dict[str, Artist] = {}
         self.labels: list[Label] = []
@@ -63,7 +66,7 @@ class Scatter:
         plain(axes.set_xlabel(titles[0]), axes.set_ylabel(titles[1]))
 
     def rows(self, named: bool = True) -> None:
-        """The rows, or a sample of many, in their groups' colours. A few also get their names, if `named`."""
+        """The rows, or a random subset of many, in their groups' colours. A few also get their names, if `named`."""
         rest, count = self.drawn, len(self.values)
         for index, (name, rows) in enumerate(self.groups):
             dots = self._dots(np.intersect1d(rows, self.drawn), _colour(index), _MARKERS[index % len(_MARKERS)])
@@ -75,13 +78,13 @@ class Scatter:
         if named and self.is_named:
             self.name(range(count))
         if count > _MOST_POINTS:
-            note = f"a sample of {_MOST_POINTS:,} of {count:,} rows"
+            note = f"a random {_MOST_POINTS:,} of {count:,} rows"
             self.axes.text(0.99, 0.01, note, transform=self.axes.transAxes, ha="right", size=SMALL_SIZE, color=MUTED)
 
     def group_ellipses(self) -> None:
         for index, (_, rows) in enumerate(self.groups):
-            if own := principal_frame(self.values[rows], self.fit.ddof):
-                ring, colour = own.centre + 2 * CIRCLE @ own.axes, _colour(index)
+            if own := group_fit(self.values[rows], self.fit.ddof):
+                ring, colour = own.mean + 2 * CIRCLE @ own.loadings, _colour(index)
                 self.axes.fill(*ring.T, facecolor=(colour, 0.1), edgecolor=colour, linewidth=1.5, zorder=2)
                 self.legend["a group's 2σ ellipse"] = Patch(facecolor=(MUTED, 0.1), edgecolor=MUTED)
 
@@ -90,8 +93,8 @@ class Scatter:
         if self.points.width is None:
             return
         for index, rows in enumerate([rows for _, rows in self.groups] or [np.arange(len(self.values))]):
-            if own := principal_frame(self.values[rows], self.fit.ddof):
-                corners = own.centre + self.points.width * _SQUARE @ own.axes
+            if own := group_fit(self.values[rows], self.fit.ddof):
+                corners = own.mean + self.points.width * _SQUARE @ own.loadings
                 self.axes.plot(*corners.T, "-.", color=_colour(index), linewidth=1.2, zorder=2)
         self.legend[f"box of ±{self.points.width:g}√λ"] = Line2D([], [], linestyle="-.", color=MUTED, linewidth=1.2)
 
@@ -107,14 +110,14 @@ class Scatter:
         whose = "its group’s" if self.groups else "the"
         where = f"\nalong one of {whose}\n{variables} axes" if variables > 2 else ""
         self.legend[f"outlier: beyond {self.points.width:g}√λ{where}"] = rings
-        if not self.is_named and len(rows) <= _MOST_NAMED // 2:
+        if not self.is_named and len(rows) <= _FEW_ROWS // 2:
             self.name(rows)
-            self.obstacles += [self.values[rows]] * 6  # as bad to cover as a crowd
+            self.obstacles += [self.values[rows]] * 6  # a label that hides one costs as much as hiding six points
 
     def projections(self, feet: np.ndarray) -> None:
         some = self.drawn[:: -(-len(self.drawn) // _MOST_PROJECTIONS)]
         self.thin_lines(list(np.stack([self.values[some], feet[some]], axis=1)))
-        size = 45 if len(some) <= _MOST_NAMED else 12
+        size = 45 if len(some) <= _FEW_ROWS else 12
         x, y = feet[some].T
         marks = self.axes.scatter(x, y, size, facecolors="white", edgecolors=INK, linewidths=0.7, zorder=5)
         which = f"\n({len(some)} of the rows)" if len(some) < len(feet) else ""
@@ -128,10 +131,13 @@ class Scatter:
         self.labels.append(Label(text, tip, bold=True, tail=start))
         self.obstacles.append(np.linspace(start, tip, 40))
 
-    def star(self, point: np.ndarray, text: str, meaning: str) -> None:
+    def star(self, point: np.ndarray, text: str | None, meaning: str) -> None:
         """A point that is not one of the rows."""
-        self.legend[meaning] = self.axes.scatter(point[0], point[1], 260, marker="*", color=INK, linewidths=0, zorder=6)
-        self.labels.append(Label(text, point, bold=True))
+        self.legend[meaning] = self.axes.scatter(
+            point[0], point[1], 260 if text else 90, marker="*", color=INK, linewidths=0, zorder=6
+        )
+        if text:
+            self.labels.append(Label(text, point, bold=True))
 
     def thin_lines(self, segments: list[np.ndarray]) -> None:
         self.axes.add_collection(LineCollection(segments, colors=MUTED, linewidths=0.7, zorder=1), autolim=False)
@@ -140,9 +146,10 @@ class Scatter:
         x, y = self.values[rows].T
         return self.axes.scatter(x, y, self.size, color=colour, marker=marker, alpha=self.alpha, linewidths=0, zorder=4)
 
-    def name(self, rows: Iterable[int]) -> None:
+    def name(self, rows: Sequence[int] | np.ndarray) -> None:
         names = self.points.labels
-        self.labels += [Label(names[row] if names else str(row + 1), self.values[row]) for row in rows]
+        size = SMALL_SIZE if len(rows) <= _FEW_ROWS else SMALL_SIZE - 3
+        self.labels += [Label(names[row] if names else str(row + 1), self.values[row], size) for row in rows]
 
 
 def _colour(group: int) -> str:
@@ -154,15 +161,8 @@ def finish(figure: Figure, plots: list[Scatter]) -> None:
     entries = [*plots[-1].group_legend, *(entry for plot in plots for entry in plot.legend.items())]
     if entries:
         texts, handles = zip(*entries, strict=True)
-        columns = math.ceil(len(texts) / _LEGEND_ROWS)
         legend = plots[-1].axes.legend(
-            handles,
-            ["-"] * len(texts),
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            ncols=columns,
-            columnspacing=0.8,
-            handletextpad=0.5,
+            handles, ["-"] * len(texts), ncols=math.ceil(len(texts) / _LEGEND_ROWS), **_BESIDE_THE_AXES
         )
         for entry, text in zip(legend.get_texts(), texts, strict=True):
             entry.set_text(text)  # only now, since Matplotlib leaves out a label that starts with "_"
@@ -173,3 +173,63 @@ def finish(figure: Figure, plots: list[Scatter]) -> None:
     figure.set_layout_engine("none")
     for plot in plots:
         place_labels(plot.axes, plot.labels, np.vstack(plot.obstacles))
+
+
+@styled()
+def biplot(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Figure:
+    """The rows' scores on the first two components, and the variables as arrows."""
+    scores, loadings = fit.scores[:, :2], fit.loadings[:2].T
+    lengths = np.hypot(*loadings.T)
+    longest = [index for index in np.argsort(-lengths)[:_MOST_ARROWS] if lengths[index] > 1e-9 * lengths.max()]
+    stretch = float(f"{0.85 * np.quantile(np.hypot(*scores.T), 0.99) / lengths.max():.2g}") or 1
+
+    which = "Arrows" if len(variables) <= _MOST_ARROWS else f"The {len(longest)} longest of {len(variables):,} arrows"
+    meaning = "correlations with the components" if fit.standardized else "eigenvector entries × √λ"
+    figure = titled("biplot", name, f"{scaling(fit)}. Points: the rows' scores. {which}: {meaning}, × {stretch:g}.")
+    plot = Scatter(figure.add_subplot(), scores, points, fit, [component_title(fit, 0), component_title(fit, 1)])
+    plot.axes.axhline(0, color=FAINT, linewidth=1.5, zorder=0)
+    plot.axes.axvline(0, color=FAINT, linewidth=1.5, zorder=0)
+    for index in longest:
+        plot.arrow(np.zeros(2), stretch * loadings[index], variables[index])
+    plot.rows()
+    plot.group_ellipses()
+    plot.outliers()
+    finish(figure, [plot])
+    return figure
+
+
+@styled()
+def cloud(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Figure:
+    """Two variables with their principal axes, their covariance ellipses and the projections on the first axis.
+
+    Groups get a second panel, where their own ellipses and boxes are not lost among those of the whole.
+    """
+    centre = np.zeros(2) if fit.standardized else fit.mean
+    values = centre + fit.scores @ fit.components
+    explanation = "The ellipses lie 1, 2 and 3 standard deviations from the mean, and each arrow is 2√λ long."
+    figure = titled("the principal axes", name, explanation)
+    suffix = " (standardised)" if fit.standardized else ""
+    titles = [clipped(variable, 30) + suffix for variable in variables]
+    panels = figure.subplots(1, 2 if points.groups else 1, squeeze=False)[0]
+    plots = [Scatter(axes, values, points, fit, titles) for axes in panels]
+    whole, last = plots[0], plots[-1]
+
+    for sigmas, dashes in ((1, "-"), (2, "--"), (3, ":")):
+        ring = centre + sigmas * CIRCLE @ fit.loadings
+        whole.legend[f"{sigmas}σ"] = whole.axes.plot(*ring.T, dashes, color=MUTED, linewidth=1.3, zorder=1)[0]
+        whole.axes.fill(*ring.T, color=MUTED, alpha=0.04, linewidth=0, zorder=0)
+    beyond_the_frame = 100 * np.sqrt(fit.eigenvalues[0]) * np.array([[-1], [1]])
+    whole.thin_lines([centre + beyond_the_frame * direction for direction in fit.components])
+    for index in range(fit.rank):
+        whole.arrow(centre, centre + 2 * fit.loadings[index], component_title(fit, index))
+    whole.projections(centre + np.outer(fit.scores[:, 0], fit.components[0]))
+    for plot in plots:
+        plot.rows()
+    last.group_ellipses()
+    last.boxes()
+    last.outliers()
+    if points.groups:
+        whole.axes.set_title("All the rows")
+        last.axes.set_title("Each group")
+    finish(figure, plots)
+    return figure

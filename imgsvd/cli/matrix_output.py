@@ -1,13 +1,19 @@
-"""Prose and labelled matrices, fitted to the terminal's width."""
+"""The output that `pca` and `svd` share: prose and matrices that fit the terminal, and a folder of results."""
 
 import shutil
 import textwrap
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from imgsvd.cli import terminal
-from imgsvd.pca_report.results import Sheet
+from imgsvd.files.atomic import check_outputs, write_files
+from imgsvd.tables.columns import listed
+
+if TYPE_CHECKING:
+    from imgsvd.pca_report.results import Sheet
 
 Formatter = Callable[[np.ndarray], list[list[str]]]  # a matrix's cells, one list a column
 
@@ -17,11 +23,11 @@ _WIDEST_PROSE, _LONGEST_NAME = 100, 28
 def prose(text: str) -> None:
     room = min(_WIDEST_PROSE, _columns())
     for line in textwrap.wrap(terminal.safe(text), room, break_on_hyphens=False):
-        print(line)
+        terminal.say(line)
 
 
 def section(text: str) -> None:
-    print()
+    terminal.say()
     prose(text)
 
 
@@ -40,19 +46,23 @@ def coefficients(values: np.ndarray) -> list[list[str]]:
     return [["n/a" if np.isnan(value) else f"{value:z.4f}" for value in column] for column in values.T]
 
 
-def without_dust(values: np.ndarray) -> np.ndarray:
+def zero_rounding_error(values: np.ndarray) -> np.ndarray:
     """With 0 in place of what is only the rounding error of the largest entries."""
     return np.where(np.abs(values) < 1e-13 * np.abs(values).max(), 0, values)
 
 
 def print_sheet(
-    sheet: Sheet, formatter: Formatter = measurements, rows: int | None = None, columns: int | None = None
+    sheet: "Sheet", formatter: Formatter = measurements, rows: int | None = None, columns: int | None = None
 ) -> None:
     """Print a matrix, or its first rows and columns. One that is too wide continues below, as in R."""
     shown = sheet.values[:rows, :columns]
     print_columns(sheet.corner, sheet.rows[:rows], sheet.columns[:columns], formatter(shown))
-    if len(shown) < len(sheet.values):
-        print(f"... and {len(sheet.values) - len(shown):,} more rows")
+    print_rest(len(sheet.values) - len(shown))
+
+
+def print_rest(count: int) -> None:
+    if count:
+        terminal.say(f"... and {counted(count, 'more row')}")
 
 
 def print_columns(corner: str, rows: Sequence[object], names: Sequence[str], columns: list[list[str]]) -> None:
@@ -70,7 +80,7 @@ def print_columns(corner: str, rows: Sequence[object], names: Sequence[str], col
         used += needed
     for block in blocks:
         header, *lines = zip(*block, strict=True)
-        print()
+        terminal.say()
         terminal.print_table(header, lines)
 
 
@@ -82,6 +92,31 @@ def shortened(name: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def write_results(
+    makers: dict[str, Callable[[], bytes]], folder: Path, inputs: Sequence[Path], force: bool, optional: Sequence[str]
+) -> list[Path]:
+    """Make and write the files. `optional` are glob patterns of those that an earlier run may have left."""
+    check_outputs([folder / name for name in makers], inputs=inputs, force=force)
+    files = {}
+    with terminal.progress("Writing", len(makers)) as update:
+        for done, (name, make) in enumerate(makers.items()):
+            update(done, label=f"Writing {name}")
+            files[folder / name] = make()
+        write_files(files, inputs=inputs, force=force)
+    found = (path for pattern in optional for path in sorted(folder.glob(pattern)))
+    if stale := [path.relative_to(folder).as_posix() for path in found if path not in files]:
+        terminal.advice(f"{folder}: not from this run, and left as found: {listed(stale)}")
+    return list(files)
+
+
+def print_written(paths: list[Path], folder: Path | None) -> None:
+    if folder:
+        # A subfolder can hold hundreds of files, so it is named once.
+        within = (path.relative_to(folder).parts for path in paths)
+        names = dict.fromkeys(f"{first}/" if rest else first for first, *rest in within)
+        section(f"Written to {folder}: {', '.join(names)}")
 
 
 def _columns() -> int:

@@ -2,17 +2,17 @@
 
 import io
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from imgsvd.cli import terminal
-from imgsvd.cli.pca.layout import (
+from imgsvd.cli.matrix_output import (
     coefficients,
     counted,
     measurements,
     print_columns,
+    print_rest,
     print_sheet,
     prose,
     section,
@@ -21,6 +21,7 @@ from imgsvd.cli.pca.layout import (
 from imgsvd.linalg.pca import Fit
 from imgsvd.pca_report.results import SIGN_RULE, Settings, eigenvalue_sheet, percent
 from imgsvd.pca_report.table import TableAnalysis
+from imgsvd.tables.columns import listed
 
 if TYPE_CHECKING:
     from imgsvd.pca_report.bands import BandAnalysis
@@ -94,11 +95,15 @@ def print_image_report(analysis: "ImageAnalysis") -> None:
     _print_method(analysis.fit)
     _print_eigenvalues(analysis.fit, analysis.settings)
     section(f"Images rebuilt from the mean and {counted(analysis.fit.kept, 'eigenimage')}")
-    names = [one.name for one in analysis.chosen]
-    qualities = [terminal.decibels(analysis.psnr(one)) for one in analysis.chosen]
-    print_columns("image", names, ["PSNR"], [qualities])
-    if outsiders := [one.name for one in analysis.chosen if one.row is None]:
-        section(f"Not in the set, so the components were found without them: {', '.join(outsiders)}")
+    chosen = analysis.chosen[:_MOST_ROWS]
+    qualities = [terminal.decibels(analysis.psnr(one)) for one in chosen]
+    print_columns("image", [one.name for one in chosen], ["PSNR"], [qualities])
+    print_rest(len(analysis.chosen) - len(chosen))
+    if held_out := [one.name for one in analysis.chosen if one.row is None]:
+        section(f"Not in the set, so the components were found without them: {listed(held_out, _FIRST_ROWS)}")
+    if analysis.is_by_choice:
+        own, of_set = analysis.errors.values[min(analysis.fit.kept, analysis.fit.rank)]
+        section(f"The mean squared error before rounding is {own:.5g} for these images, and {of_set:.5g} for the set.")
 
 
 def print_introduction(analysis: TableAnalysis) -> None:
@@ -129,24 +134,15 @@ def print_groups(analysis: TableAnalysis) -> None:
     if records:
         names = [name for name, value in records[0].items() if value is not None]
         lines = [record | {"distance": f"{record['distance']:.2f}"} for record in records[:_MOST_OUTLIERS]]
-        print()
+        terminal.say()
         terminal.print_table(names, ([shortened(line[name]) for name in names] for line in lines), left=len(names) - 2)
-        if len(records) > len(lines):
-            print(f"... and {len(records) - len(lines):,} more rows")
+        print_rest(len(records) - len(lines))
 
 
 def print_kept(fit: Fit, settings: Settings) -> None:
     rule = "" if settings.threshold is None else f", the fewest that reach {100 * settings.threshold:g}%"
     share = percent(fit.cumulative[fit.kept - 1], 2)
     section(f"Keeping {fit.kept:,} of {counted(len(fit.components), 'component')}{rule}: {share} of the variance.")
-
-
-def print_written(paths: list[Path], folder: Path | None) -> None:
-    if folder:
-        # A subfolder can hold hundreds of files, so it is named once.
-        within = (path.relative_to(folder).parts for path in paths)
-        names = dict.fromkeys(f"{first}/" if rest else first for first, *rest in within)
-        section(f"Written to {folder}: {', '.join(names)}")
 
 
 def print_json(document: dict[str, Any]) -> None:
@@ -167,9 +163,9 @@ def tidy_covariance(fit: Fit) -> np.ndarray:
 
 
 def _print_method(fit: Fit) -> None:
-    print(f"Scaling: centred, {'then divided by the standard deviation' if fit.standardized else 'not scaled'}")
-    print(f"Divisor: {'n - 1' if fit.ddof else 'n'} = {fit.divisor:,}")
-    print(f"Signs:   {SIGN_RULE}")
+    terminal.say(f"Scaling: centred, {'then divided by the standard deviation' if fit.standardized else 'not scaled'}")
+    terminal.say(f"Divisor: {'n - 1' if fit.ddof else 'n'} = {fit.divisor:,}")
+    terminal.say(f"Signs:   {SIGN_RULE}")
 
 
 def _print_eigenvalues(fit: Fit, settings: Settings) -> None:
@@ -186,10 +182,9 @@ def _print_eigenvalues(fit: Fit, settings: Settings) -> None:
             [sheet.rows[index], *sizes, percent(share, 2), percent(cumulative, 2), "yes" if index < fit.kept else ""]
         )
     section("Eigenvalues: the variance along each component")
-    print()
+    terminal.say()
     terminal.print_table([sheet.corner, *sheet.columns, "kept"], lines)
-    if total > shown[-1] + 1:
-        print(f"... and {total - shown[-1] - 1:,} more")
+    print_rest(total - shown[-1] - 1)
     print_kept(fit, settings)
 
 

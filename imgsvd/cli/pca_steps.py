@@ -2,14 +2,22 @@
 
 import numpy as np
 
-from imgsvd.cli.pca.layout import coefficients, counted, measurements, print_columns, print_sheet, section, without_dust
-from imgsvd.cli.pca.report import print_groups, print_introduction, print_kept, tidy_covariance
+from imgsvd.cli.matrix_output import (
+    coefficients,
+    counted,
+    measurements,
+    print_columns,
+    print_sheet,
+    section,
+    zero_rounding_error,
+)
+from imgsvd.cli.pca_report import print_groups, print_introduction, print_kept, tidy_covariance
 from imgsvd.errors import Error
 from imgsvd.linalg.pca import by_covariance
 from imgsvd.pca_report.results import Sheet, component_names, percent
-from imgsvd.pca_report.subspaces import Subspaces, subspaces
 from imgsvd.pca_report.table import TableAnalysis
-from imgsvd.pca_report.tables.table import Table
+from imgsvd.svd_report import WholeSvd, whole_svd
+from imgsvd.tables.table import Table
 
 _MOST_VARIABLES, _MOST_ROWS, _FIRST_ROWS = 16, 30, 10
 
@@ -24,7 +32,7 @@ def check_is_small(table: Table) -> None:
 
 def print_steps(analysis: TableAnalysis) -> None:
     print_introduction(analysis)
-    centred = (analysis.table.values - analysis.fit.mean) / analysis.fit.scale
+    centred = analysis.centred
     _centring(analysis, centred)
     eigenvalues, projected = _by_covariance(analysis, centred)
     _by_svd(analysis, eigenvalues, projected)
@@ -32,8 +40,8 @@ def print_steps(analysis: TableAnalysis) -> None:
         "7. Rank, column space and kernel. The rank r counts the singular values above 0. The first r columns of U "
         "are a basis of the column space, and the directions orthogonal to the first r columns of V are the kernel."
     )
-    _print_subspaces(analysis, "The table A", subspaces(analysis.table.values))
-    _print_subspaces(analysis, "The centred table X", subspaces(centred, analysis.fit.rank))
+    _print_subspaces(analysis, "The table A", whole_svd(analysis.table.values))
+    _print_subspaces(analysis, "The centred table X", whole_svd(centred, analysis.fit.rank))
     print_groups(analysis)
 
 
@@ -64,7 +72,7 @@ def _by_covariance(analysis: TableAnalysis, centred: np.ndarray) -> tuple[np.nda
     print_sheet(Sheet("", names, columns, eigenvectors), coefficients)
 
     section("4. P diagonalises C, so the components are uncorrelated. PCPᵀ has the eigenvalues on its diagonal:")
-    print_sheet(Sheet("", names, names, without_dust(eigenvectors @ covariance @ eigenvectors.T)))
+    print_sheet(Sheet("", names, names, zero_rounding_error(eigenvectors @ covariance @ eigenvectors.T)))
 
     section("5. Project. The scores Y = XPᵀ are the rows' coordinates along the eigenvectors:")
     projected = centred @ eigenvectors.T
@@ -95,7 +103,7 @@ def _by_svd(analysis: TableAnalysis, eigenvalues: np.ndarray, projected: np.ndar
     )
 
 
-def _print_subspaces(analysis: TableAnalysis, which: str, found: Subspaces) -> None:
+def _print_subspaces(analysis: TableAnalysis, which: str, found: WholeSvd) -> None:
     section(f"{which} has rank {found.rank}. An orthonormal basis of its column space:")
     names = [f"u{number}" for number in range(1, found.rank + 1)]
     print_sheet(analysis.by_row(names, found.column_space), coefficients, _rows_shown(analysis))
@@ -108,7 +116,7 @@ def _print_subspaces(analysis: TableAnalysis, which: str, found: Subspaces) -> N
 
 
 def _print_rows(analysis: TableAnalysis, columns: list[str], values: np.ndarray) -> None:
-    print_sheet(analysis.by_row(columns, without_dust(values)), rows=_rows_shown(analysis))
+    print_sheet(analysis.by_row(columns, zero_rounding_error(values)), rows=_rows_shown(analysis))
 
 
 def _rows_shown(analysis: TableAnalysis) -> int | None:

@@ -4,24 +4,22 @@ import csv
 import math
 import os
 import sys
-from collections.abc import Callable
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from imgsvd.cli import terminal
 from imgsvd.cli.options import Axes, Force, Json, Quiet
 from imgsvd.cli.ranks import parse_share
-from imgsvd.cli.table_options import MARKS, Decimal, Encoding, SheetName
 from imgsvd.errors import UsageError
-from imgsvd.files.atomic import check_outputs, write_files
+from imgsvd.files.atomic import check_outputs
 from imgsvd.files.source import about
 
 if TYPE_CHECKING:
     from imgsvd.pca_report.bands import BandAnalysis
-    from imgsvd.pca_report.image_sets import ImageSet
     from imgsvd.pca_report.images import ImageAnalysis
 
 EXAMPLES = """
@@ -30,13 +28,31 @@ imgsvd pca points.csv --ddof 0 --steps          the method, worked through
 imgsvd pca iris.csv --group species -o out      also tables and figures
 imgsvd pca iris.csv --group species --outliers 3
 imgsvd pca faces/ --keep 20 -o out              eigenimages
-imgsvd pca faces/ --rebuild new.png -o out      an image from outside the set
+imgsvd pca faces/ --rebuild others/ -o out      the error of held-out images
 imgsvd pca cube.tif -o out                      the frames of a stack
 imgsvd pca cube.tif --transpose -o out          its bands, with scores as images
 """
 
+READING = "Reading a table"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # reading these does not load the image readers
+_method = partial(typer.Option, rich_help_panel="The method")
+_tables = partial(typer.Option, rich_help_panel="For a table")
+_reading = partial(typer.Option, rich_help_panel=READING)
+_images = partial(typer.Option, rich_help_panel="For images")
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # these need not wait for the image readers to load
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+# `svd` reads tables with these options too.
+MARKS: dict[DecimalMark | None, Literal[".", ","]] = {DecimalMark.POINT: ".", DecimalMark.COMMA: ","}
+Decimal = Annotated[DecimalMark | None, _reading(help="The decimal mark, if that is unclear.")]
+Encoding = Annotated[
+    str | None, _reading(metavar="NAME", help="The text's encoding, such as cp1252.  [default: utf-8]")
+]
+SheetName = Annotated[str | None, _reading(metavar="NAME", help="The spreadsheet's sheet to read.")]
 
 
 def pca(
@@ -44,42 +60,38 @@ def pca(
         Path,
         typer.Argument(
             metavar="TABLE|FOLDER|STACK",
-            help="CSV, TSV, text or .xlsx (- for a pipe); images of one size; or a TIFF or .npy of frames.",
+            help="CSV, TSV, text or .xlsx (- for a pipe); images of one size; or a TIFF, .npy, ENVI or .isvd stack.",
         ),
     ],
     standardize: Annotated[
-        bool, typer.Option("--standardize", help="Divide each variable by its standard deviation.")
+        bool, _method("--standardize", help="Divide each variable by its standard deviation.")
     ] = False,
-    keep: Annotated[str, typer.Option(metavar="85%|N", help="The share of the variance to keep, or a count.")] = "85%",
-    ddof: Annotated[int, typer.Option(min=0, max=1, metavar="0|1", help="Divide by n minus this.")] = 1,
+    keep: Annotated[str, _method(metavar="85%|N", help="The share of the variance to keep, or a count.")] = "85%",
+    ddof: Annotated[int, _method(min=0, max=1, metavar="0|1", help="Divide by n minus this.")] = 1,
     columns: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="The variables, by name or position.  [default: all]")
+        list[str] | None, _method(metavar="A,B", help="The variables, by name or position.  [default: all]")
     ] = None,
-    group: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column with each row's group.")] = None,
+    transpose: Annotated[
+        bool, _method("--transpose", help="Take a table's rows, or a stack's bands, as the variables.")
+    ] = False,
+    group: Annotated[str | None, _tables(metavar="COLUMN", help="The column with each row's group.")] = None,
     outliers: Annotated[
         float | None,
-        typer.Option(
-            metavar="W",
-            help="List the rows more than W standard deviations from their group's mean along one of its "
-            "eigenvectors. Try 3.",
-        ),
+        _tables(metavar="W", help="List the rows more than W standard deviations out along an axis of their group."),
     ] = None,
-    steps: Annotated[bool, typer.Option("--steps", help="Work through the method on a small table.")] = False,
-    transpose: Annotated[
-        bool, typer.Option("--transpose", help="Take a table's rows, or a stack's bands, as the variables.")
-    ] = False,
+    steps: Annotated[bool, _tables("--steps", help="Work through the method on a small table.")] = False,
     header: Annotated[
-        bool | None, typer.Option("--header/--no-header", help="Whether the variables are named, if that is unclear.")
+        bool | None, _reading("--header/--no-header", help="Whether the variables are named, if that is unclear.")
     ] = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: SheetName = None,
-    gray: Annotated[bool, typer.Option("--gray", help="Work on the images' luma instead of their colours.")] = False,
-    axes: Axes = None,
+    gray: Annotated[bool, _images("--gray", help="Work on the images' luma instead of their colours.")] = False,
     rebuild: Annotated[
         list[str] | None,
-        typer.Option(metavar="IMAGE", help="Any image to rebuild; can be repeated.  [default: 4 of the set]"),
+        _images(metavar="IMAGE|FOLDER", help="Any images to rebuild; can be repeated.  [default: 4 of the set]"),
     ] = None,
+    axes: Axes = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write the tables as CSV, and figures, here.")
     ] = None,
@@ -91,11 +103,12 @@ def pca(
 
     The defaults are those of R's prcomp and scikit-learn: centred, not scaled, divisor n - 1.
     """
-    from imgsvd.cli.pca import report, worked_example
-    from imgsvd.pca_report.results import ALWAYS_WRITTEN, Settings
+    from imgsvd.cli import pca_report, pca_steps
+    from imgsvd.cli.matrix_output import print_written, write_results
+    from imgsvd.pca_report.results import ALWAYS_WRITTEN, SOMETIMES_WRITTEN, Settings
     from imgsvd.pca_report.table import TableAnalysis, analyse_table
-    from imgsvd.pca_report.tables.grid import Format
-    from imgsvd.pca_report.tables.table import read_table
+    from imgsvd.tables.grid import Format
+    from imgsvd.tables.table import read_table
 
     settings = Settings(standardize, _parse_keep(keep), ddof)
     if outliers is not None and not 0 < outliers < math.inf:
@@ -108,6 +121,7 @@ def pca(
     analysis: BandAnalysis | ImageAnalysis | TableAnalysis
     if _holds_images(source):
         from imgsvd.pca_report.bands import analyse_bands
+        from imgsvd.pca_report.image_sets import read_images
         from imgsvd.pca_report.images import analyse_images
 
         for_tables = {"group": group, "outliers": outliers, "steps": steps}
@@ -117,15 +131,18 @@ def pca(
             _refuse({"rebuild": rebuild}, "images as the observations, not for their bands")
         else:
             _refuse({"columns": columns}, "a table, or the bands of a stack with --transpose")
-        images = _read_images(source, gray, transpose, axes, output)
+        with terminal.progress("Reading the images") as update:
+            images = read_images(source, gray, as_bands=transpose, axes=axes, outside=output, on_read=update)
         with terminal.progress("Finding the components"):
             if transpose:
                 with about(source):
-                    analysis, inputs = analyse_bands(images, settings, _parse_columns(columns)), list(images.paths)
-                print_report = partial(report.print_band_report, analysis)
+                    analysis = analyse_bands(images, settings, _parse_columns(columns))
+                inputs, notices, advice = images.paths, analysis.table.table.notices, analysis.table.advice
+                print_report = partial(pca_report.print_band_report, analysis)
             else:
-                analysis = analyse_images(images, settings, rebuild or [])
-                inputs, print_report = analysis.inputs, partial(report.print_image_report, analysis)
+                analysis = analyse_images(images, settings, rebuild or [], output)
+                inputs, notices, advice = analysis.inputs, analysis.notices, analysis.advice
+                print_report = partial(pca_report.print_image_report, analysis)
     else:
         _refuse({"gray": gray, "axes": axes, "rebuild": rebuild}, "a folder of images or a stack, not a table")
         format = Format(transpose, header, MARKS.get(decimal), encoding, sheet)
@@ -133,57 +150,31 @@ def pca(
             file = sys.stdin.buffer if str(source) == "-" else source
             table = read_table(file, format, columns=_parse_columns(columns), group=group)
             if steps:
-                worked_example.check_is_small(table)
+                pca_steps.check_is_small(table)
             update(label="Finding the components")
-            analysis, inputs = analyse_table(table, source.name, settings, outliers), [source]
-        print_report = partial(worked_example.print_steps if steps else report.print_table_report, analysis)
+            analysis = analyse_table(table, source.name, settings, outliers)
+        inputs, notices, advice = [source], table.notices, analysis.advice
+        print_report = partial(pca_steps.print_steps if steps else pca_report.print_table_report, analysis)
 
-    for note in analysis.notes:
-        terminal.notice(f"{source}: {note}")
-    written = _write(analysis.files(), output, inputs, force) if output else []
+    for notice in notices:
+        terminal.notice(f"{source}: {notice}")
+    for line in advice:
+        terminal.advice(f"{source}: {line}")
+    written = write_results(analysis.files(), output, inputs, force, SOMETIMES_WRITTEN) if output else []
     if json:
-        report.print_json(analysis.summary() | {"files": written})
-        return
-    print_report()
-    report.print_written(written, output)
+        pca_report.print_json(analysis.summary() | {"files": written})
+    else:
+        print_report()
+        print_written(written, output)
 
 
 def _holds_images(source: Path) -> bool:
     """Anything else is taken for a table. A pipe is not looked into, since it can be read only once."""
     if not os.path.isfile(source) or source.suffix.lower() in _TABLE_SUFFIXES:  # noqa: PTH113
         return os.path.isdir(source)  # noqa: PTH112
-    from imgsvd.pca_report.image_sets import holds_images
+    from imgsvd.api.open import holds_images
 
     return holds_images(source)
-
-
-def _read_images(source: Path, gray: bool, as_bands: bool, axes: str | None, output: Path | None) -> "ImageSet":
-    from imgsvd.pca_report.image_sets import find_images, read_folder, read_stack
-
-    if output and output.resolve() == source.resolve():
-        raise UsageError(f"{output}: the figures would be taken for images of the set; choose another folder with -o")
-    paths = find_images(source, output) if source.is_dir() else []
-    with terminal.progress("Reading the images", len(paths) or None) as update:
-        if paths:
-            return read_folder(source, paths, gray, update)
-        return read_stack(source, gray, as_bands=as_bands, axes=axes)
-
-
-def _write(makers: dict[str, Callable[[], bytes]], folder: Path, inputs: list[Path], force: bool) -> list[Path]:
-    from imgsvd.pca_report.results import SOMETIMES_WRITTEN
-    from imgsvd.pca_report.tables.columns import listed
-
-    check_outputs([folder / name for name in makers], inputs=inputs, force=force)
-    files = {}
-    with terminal.progress("Writing", len(makers)) as update:
-        for done, (name, make) in enumerate(makers.items()):
-            update(done, label=f"Writing {name}")
-            files[folder / name] = make()
-        write_files(files, inputs=inputs, force=force)
-    found = (path for pattern in SOMETIMES_WRITTEN for path in sorted(folder.glob(pattern)))
-    if stale := [path.relative_to(folder).as_posix() for path in found if path not in files]:
-        terminal.notice(f"{folder}: not from this run, and left as found: {listed(stale)}")
-    return list(files)
 
 
 def _parse_keep(text: str) -> int | float:

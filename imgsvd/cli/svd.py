@@ -12,18 +12,15 @@ import typer
 
 from imgsvd.cli import terminal
 from imgsvd.cli.options import Force, Json, Quiet
-from imgsvd.cli.table_options import MARKS, Decimal, Encoding, SheetName
-from imgsvd.files.atomic import check_outputs, write_files
+from imgsvd.cli.pca import MARKS, READING, Decimal, Encoding, SheetName
 from imgsvd.files.source import about
 from imgsvd.linalg.rank import resolve_ranks
 
 EXAMPLES = """
 imgsvd svd "3 2 2; 2 3 -2"             the factors, the rank and the kernel
 imgsvd svd "[[1, 1/2], [2, 4]]" -k 1   also the closest matrix of rank 1
-imgsvd svd matrix.csv -o out           every digit, as CSV files
+imgsvd svd "3 0; 4 5" -o out           every digit, and the circle's ellipse
 """
-
-_ALWAYS_WRITTEN = ("u", "s", "vt", "column_space", "kernel")
 
 
 def svd(
@@ -31,7 +28,8 @@ def svd(
         str,
         typer.Argument(
             metavar="MATRIX",
-            help='Its rows in quotes, as in "3 2 2; 2 3 -2"; or a CSV, text, .xlsx or .npy file (- for a pipe).',
+            help='Its rows in quotes, as in "3 2 2; 2 3 -2" or as MATLAB, NumPy or LaTeX writes them; '
+            "or a text, .xlsx or .npy file (- for a pipe).",
         ),
     ],
     rank: Annotated[
@@ -41,13 +39,13 @@ def svd(
         ),
     ] = None,
     header: Annotated[
-        bool, typer.Option("--header/--no-header", help="Whether a file's first row names the columns.")
+        bool, typer.Option("--header/--no-header", help="Whether row 1 names the columns.", rich_help_panel=READING)
     ] = False,
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: SheetName = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write the matrices as CSV files here.")
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write CSV files here, and a figure if 2x2.")
     ] = None,
     force: Force = False,
     json: Json = False,
@@ -57,37 +55,33 @@ def svd(
 
     The matrix is taken as it is. To centre its columns first, use imgsvd pca.
     """
-    from imgsvd.cli.svd.report import print_report
-    from imgsvd.pca_report.matrix import is_typed, parse_matrix, read_matrix
-    from imgsvd.pca_report.tables.grid import Format
-    from imgsvd.pca_report.whole_svd import matrix_csv, whole_svd
+    from imgsvd.cli.matrix_output import print_written, write_results
+    from imgsvd.cli.svd_report import print_report
+    from imgsvd.svd_report import SOMETIMES_WRITTEN, check_size, whole_svd
+    from imgsvd.tables.grid import Format
+    from imgsvd.tables.matrix import is_typed, parse_matrix, read_matrix
 
     typed = is_typed(matrix)
-    inputs = [] if typed else [Path(matrix)]
-    names = (*_ALWAYS_WRITTEN, "approximation") if rank else _ALWAYS_WRITTEN
-    paths = {name: output / f"{name}.csv" for name in names} if output else {}
-    check_outputs(paths.values(), inputs=inputs, force=force)
-
     with nullcontext() if typed else about(matrix), terminal.progress("Decomposing"):
         file = sys.stdin.buffer if matrix == "-" else matrix
         format = Format(False, header, MARKS.get(decimal), encoding, sheet)
-        values, notes = (parse_matrix(matrix), []) if typed else read_matrix(file, format)
+        values, notices = (parse_matrix(matrix), []) if typed else read_matrix(file, format)
+        check_size(values)
         found = whole_svd(values)
-        notes = [f"{matrix}: {note}" for note in notes]
-        if rank:
-            (rank,), too_high = resolve_ranks([rank], values.shape)
-            notes += too_high
-        results = found.results(rank)
+    for notice in notices:
+        terminal.notice(f"{matrix}: {notice}")
+    if rank:
+        (rank,), too_high = resolve_ranks([rank], values.shape)
+        for line in too_high:
+            terminal.advice(line)
 
-    write_files({path: matrix_csv(results[name]) for name, path in paths.items()}, inputs=inputs, force=force)
-    if output and not rank and (output / "approximation.csv").exists():
-        notes.append(f"{output}: not from this run, and left as found: approximation.csv")
-    for note in notes:
-        terminal.notice(note)
+    inputs = [] if typed else [Path(matrix)]
+    written = write_results(found.files(rank), output, inputs, force, SOMETIMES_WRITTEN) if output else []
     if json:
-        terminal.print_json(results | {"files": list(paths.values())})
+        terminal.print_json(found.results(rank) | {"files": written})
     else:
-        print_report(found.matrix, results, list(paths.values()), output)
+        print_report(found.matrix, found.results(rank))
+        print_written(written, output)
 
 
 def shield_minus(arguments: Sequence[str]) -> list[str]:

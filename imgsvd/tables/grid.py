@@ -11,12 +11,11 @@ import numpy as np
 
 from imgsvd.errors import Error
 from imgsvd.files.source import peek
-from imgsvd.pca_report.tables.columns import Column
-from imgsvd.pca_report.tables.layout import find_layout, is_footer, transposed, without_footer
-from imgsvd.pca_report.tables.numbers import DECIMAL_COMMA_NOTE, PLAIN, SWAP_MARKS, Mark, is_number, shown_mark
-from imgsvd.pca_report.tables.text import SPACES, Row, choose_separator, load_quickly, read_lines, sample, split_rows
+from imgsvd.tables.columns import DECIMAL_COMMA_NOTICE, PLAIN, SWAP_MARKS, Column, Mark, is_number, shown_mark
+from imgsvd.tables.layout import find_layout, is_footer, transposed, without_footer
+from imgsvd.tables.text import SPACES, Row, choose_separator, load_quickly, read_lines, sample, split_rows
 
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,13 @@ class Format:
 class Grid:
     columns: list[Column]
     row_numbers: Sequence[int] | np.ndarray
-    notes: list[str]
+    notices: list[str]
     separator: str | None
 
 
 def read_grid(file: BinaryIO, format: Format) -> Grid:
-    if peek(file, 4) in _WORKBOOK_SIGNATURES:
-        from imgsvd.pca_report.tables.workbook import read_sheet
+    if peek(file, 4) in WORKBOOK_SIGNATURES:
+        from imgsvd.tables.workbook import read_sheet
 
         return _from_rows(*read_sheet(file, format.sheet, format.transpose), None, format)
     if format.sheet is not None:
@@ -57,11 +56,11 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def _from_rows(rows: list[Row], notes: list[str], separator: str | None, format: Format) -> Grid:
+def _from_rows(rows: list[Row], notices: list[str], separator: str | None, format: Format) -> Grid:
     word = "row"
     if format.transpose:
         rows, outside = transposed(rows)
-        notes, word = notes + outside, "column"
+        notices, word = notices + outside, "column"
     layout = find_layout(rows, format.header, word)
     body, footer = without_footer(rows[layout.start :], word)
     width = len(layout.names) if layout.names else Counter(len(row.cells) for row in body).most_common(1)[0][0]
@@ -80,7 +79,7 @@ def _from_rows(rows: list[Row], notes: list[str], separator: str | None, format:
     cells += [("",) * len(body)] * (width - len(cells))
     names = _names(layout.names, width, "row" if format.transpose else "column")
     columns = [Column(name, given, column) for (name, given), column in zip(names, cells, strict=False)]
-    return Grid(columns, [row.number for row in body], notes + layout.notes + footer, separator)
+    return Grid(columns, [row.number for row in body], notices + layout.notices + footer, separator)
 
 
 def _from_regular_lines(lines: list[str], separator: str, format: Format) -> Grid | None:
@@ -116,8 +115,8 @@ def _from_regular_lines(lines: list[str], separator: str, format: Format) -> Gri
         Column(name, given, texts[index]) if index in texts else Column(name, given, (), values[:, index])
         for index, (name, given) in enumerate(_names(layout.names, values.shape[1], "column"))
     ]
-    notes = [*layout.notes, DECIMAL_COMMA_NOTE] if "," in marks else layout.notes
-    return Grid(found, row_numbers, notes, separator)
+    notices = [*layout.notices, DECIMAL_COMMA_NOTICE] if "," in marks else layout.notices
+    return Grid(found, row_numbers, notices, separator)
 
 
 def _swapped(cells: Sequence[str]) -> list[str]:

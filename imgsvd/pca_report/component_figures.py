@@ -1,21 +1,45 @@
 """Figures of the components themselves: how much each holds, and which variables it goes with."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from imgsvd.figures.style import BLUE, INK, MUTED, RED, SMALL_SIZE, plain, styled
+from imgsvd.figures.style import BLUE, INK, MUTED, RED, SLIDE, SMALL_SIZE, TITLE_SIZE, new_figure, plain, styled
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.figures.titles import clipped, scaling, titled
-from imgsvd.pca_report.results import percent
+from imgsvd.pca_report.results import clipped, percent
 
+_HEAD = 0.95  # inches kept for the title and the line below it
 _MOST_CAPTIONED_BARS, _USUAL_BARS = 12, 40
 _MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 20, 8
+_MOST_LINES, _MOST_NAMED_BANDS = 4, 9
 _DOMINANT_SHARE = 0.8
 _DROPPED = "#b9c1ca"
+
+
+def titled(title: str, name: str, explanation: str, size: tuple[float, float] = SLIDE) -> Figure:
+    """A figure with a title that names the data, and a line that says how to read it."""
+    figure = new_figure(size)
+    width, height = size
+    figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - _HEAD / height))
+    text = f"{clipped(name, 26)}: {title}"
+    plain(
+        figure.text(0.2 / width, 1 - 0.45 / height, text, size=TITLE_SIZE, weight="bold"),
+        figure.text(0.2 / width, 1 - 0.8 / height, explanation, size=SMALL_SIZE, color=MUTED),
+    )
+    return figure
+
+
+def scaling(fit: Fit) -> str:
+    return "Standardised data" if fit.standardized else "Centred data"
+
+
+def component_title(fit: Fit, index: int) -> str:
+    return f"PC{index + 1} ({percent(fit.explained[index])})"
 
 
 @styled()
@@ -53,7 +77,7 @@ def scree(fit: Fit, name: str, threshold: float | None) -> Figure:
 
 
 def _bars(axes: Axes, fit: Fit, count: int, captioned: bool) -> None:
-    """The shares of the first components; if `captioned`, each with its figure and its eigenvalue."""
+    """The shares of the first components; if `captioned`, each with its percentage and its eigenvalue."""
     numbers, shares, kept = np.arange(1, count + 1), fit.explained[:count], fit.kept
     axes.bar(numbers[:kept], shares[:kept], 0.7, color=BLUE, label="kept")
     if kept < count:
@@ -71,15 +95,8 @@ def _bars(axes: Axes, fit: Fit, count: int, captioned: bool) -> None:
     for number, share in zip(numbers, shares, strict=True):
         # The first bar's top is where the cumulative line starts, so its caption goes inside.
         shift, colour = (-22, "white") if number == 1 else (5, INK)
-        axes.annotate(
-            percent(share),
-            (number, share),
-            (0, shift),
-            textcoords="offset points",
-            ha="center",
-            size=size,
-            color=colour,
-        )
+        place: dict[str, Any] = {"xy": (number, share), "xytext": (0, shift), "textcoords": "offset points"}
+        axes.annotate(percent(share), **place, ha="center", size=size, color=colour)
 
 
 @styled()
@@ -106,6 +123,24 @@ def correlation_map(fit: Fit, name: str, variables: Sequence[str]) -> Figure:
     axes.tick_params(length=0, labelcolor=INK)
     axes.spines[:].set_visible(False)
     figure.colorbar(image, ticks=[-1, -0.5, 0, 0.5, 1], aspect=30)
+    return figure
+
+
+@styled()
+def eigenvector_plot(fit: Fit, name: str, bands: Sequence[str]) -> Figure:
+    """The weight of each band in the first components. For a spectral cube, each line is a spectrum."""
+    figure = titled(
+        "the eigenvectors", name, f"{scaling(fit)}. A score is the sum of a pixel's bands with these weights."
+    )
+    axes = figure.add_subplot()
+    axes.axhline(0, color=MUTED, linewidth=1)
+    for index, marker in zip(range(min(fit.rank, _MOST_LINES)), "os^D", strict=False):
+        axes.plot(fit.components[index], marker=marker if len(bands) <= 30 else "", label=component_title(fit, index))
+    named = range(0, len(bands), math.ceil(len(bands) / _MOST_NAMED_BANDS))
+    axes.set_xticks(named, [clipped(bands[index], 14) for index in named])
+    plain(*axes.get_xticklabels())
+    axes.set_ylabel("weight")
+    figure.legend(loc="outside lower center", ncols=_MOST_LINES)
     return figure
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.pca_report.tables.numbers import is_missing, is_number, to_float
-from imgsvd.pca_report.tables.text import Row
+from imgsvd.tables.columns import is_missing, is_number, to_float
+from imgsvd.tables.text import Row
 
 _ROWS_TO_JUDGE_BY = 200
 _SUMMARY = re.compile(
@@ -22,7 +22,7 @@ _SUMMARY = re.compile(
 class Layout(NamedTuple):
     names: list[str] | None  # the header's cells
     start: int  # the index of the first row of data
-    notes: list[str]
+    notices: list[str]
 
 
 def find_layout(rows: list[Row], header: bool | None, word: str = "row") -> Layout:
@@ -52,16 +52,18 @@ def find_layout(rows: list[Row], header: bool | None, word: str = "row") -> Layo
             _check_is_title(rows[top - 1], rows[top])
 
     start = top + named
-    while named and start < data and _is_remark(rows[start], rows[top], numeric):
+    while named and start < data and _is_part_of_header(rows[start], rows[top], numeric):
         start += 1
-    notes = _skipped(rows[:top], word, "before the table") + _skipped(rows[top + named : start], word, "in the header")
+    notices = _skipped(rows[:top], word, "before the table") + _skipped(
+        rows[top + named : start], word, "in the header"
+    )
     if start == len(rows):
         raise Error("there are no rows of numbers below the header")
-    return Layout(_aligned_header(rows[top], rows[start:]) if named else None, start, notes)
+    return Layout(_aligned_header(rows[top], rows[start:]) if named else None, start, notices)
 
 
 def without_footer(rows: list[Row], word: str = "row") -> tuple[list[Row], list[str]]:
-    """The rows without the totals and footnotes at their end, and a note if there were any."""
+    """The rows without the totals and footnotes at their end, and a notice if there were any."""
     end = len(rows)
     while end > 1 and is_footer(rows[end - 1], rows[0]):
         end -= 1
@@ -84,11 +86,11 @@ def transposed(rows: list[Row]) -> tuple[list[Row], list[str]]:
     ]
     if not inside:
         return [], []
-    table, notes = without_footer(rows[inside[0] :])
-    notes += _skipped(rows[: inside[0]], "row", "before the table")
+    table, notices = without_footer(rows[inside[0] :])
+    notices += _skipped(rows[: inside[0]], "row", "before the table")
     top = table[0].cells if len(table) == 1 or any(map(is_number, table[0].cells)) else _corner(table[0], table[1:])
     columns = zip_longest(top, *(row.cells for row in table[1:]), fillvalue="")
-    return [Row(number, list(cells)) for number, cells in enumerate(columns, 1) if any(cells)], notes
+    return [Row(number, list(cells)) for number, cells in enumerate(columns, 1) if any(cells)], notices
 
 
 def _aligned_header(header: Row, body: list[Row]) -> list[str]:
@@ -130,12 +132,12 @@ def _pick(row: Row, columns: list[int]) -> list[str]:
 
 
 def _has_gap(cells: list[str]) -> bool:
-    """Whether the cells only say that numbers are missing. Dashes alone are a rule, or stand for no unit."""
+    """Whether the cells only say that numbers are missing. Dashes alone are a ruled line, or mean no unit."""
     return all(map(is_missing, cells)) and any(cell.strip("-") for cell in cells)
 
 
-def _is_remark(row: Row, header: Row, numeric: list[int]) -> bool:
-    """Whether a row below the header holds units or a rule, and is not an observation that lacks its numbers."""
+def _is_part_of_header(row: Row, header: Row, numeric: list[int]) -> bool:
+    """Whether a row below the header holds units or a ruled line, and is not an observation that lacks its numbers."""
     cells = _pick(row, numeric)
     others = list(set(range(len(row.cells))).difference(numeric))
     # A name that is merged over both rows labels nothing.
@@ -164,7 +166,7 @@ def _names_are_numbers(rows: list[Row], numeric: list[int], word: str) -> bool:
 
 
 def _looks_like_a_scale(first: list[str], others: list[list[str]]) -> bool:
-    """Whether a row runs as question numbers or wavelengths do, and unlike the rows below it."""
+    """Whether a row rises or falls steadily, as question numbers or wavelengths do, unlike the rows below it."""
     values = np.array([[to_float(cell, "," if "," in cell else ".") for cell in row] for row in (first, *others)])
     values = values[np.isfinite(values).all(axis=1) | (np.arange(len(values)) == 0)]
     top, rest = values[0], values[1:]
@@ -180,7 +182,7 @@ def _looks_like_a_scale(first: list[str], others: list[list[str]]) -> bool:
 
 
 def _check_is_title(above: Row, first: Row) -> None:
-    """Too few names for the cells below them are the sign of decimal commas between commas."""
+    """Fewer names than cells below them suggest decimal commas in a comma-separated file."""
     names = _size(above)
     if (names > 1 or len(first.cells) == 2 * len(above.cells)) and not above.cells[0].startswith(("#", "```", "sep=")):
         raise Error(
@@ -190,7 +192,7 @@ def _check_is_title(above: Row, first: Row) -> None:
 
 
 def _skipped(rows: list[Row], word: str, place: str) -> list[str]:
-    """A note on these rows, if there are any."""
+    """A notice of these rows, if there are any."""
     if not rows:
         return []
     which = f"{word} {rows[0].number}" if len(rows) == 1 else f"{word}s {rows[0].number} to {rows[-1].number}"
