@@ -5,19 +5,19 @@ Each context of a bit picks one weight from a table, and the sum of those weight
 
 import numpy as np
 
-from imgsvd.codec.entropy.range_coder import PROBABILITY_BITS, Coder, code_bit
+from imgsvd.codec.entropy.range_coder import PROBABILITY_BITS, Coder, code_bit, narrow, split_range
 from imgsvd.codec.jit.kernels import inner, widen
 
 _LOG_ODDS = (np.arange(1024) - 511.5) / 32  # in bits
 _PROBABILITIES = np.rint(65536 / (1 + 2**-_LOG_ODDS)).clip(1, 65535).astype(np.uint16)
 _MOST_SURPRISE = 255 << PROBABILITY_BITS
 
-
-Regression = tuple[np.ndarray, np.ndarray, np.ndarray]  # by context, a weight and a sum of errors; by that, a rate
+# Each context's weight; each context's *surprise*, the sum of its errors so far; and the learning rate for a surprise.
+Regression = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def new_regression(contexts: int, is_quick: bool) -> Regression:
-    """A quick one suits odds that are steep and change from place to place, as a drawing's do."""
+    """A quick one learns faster, which suits odds that are steep and change from place to place, as a drawing's do."""
     surprise = np.arange(256)
     rates = 14000 // (surprise + 8) + 20 if is_quick else 4000 // (surprise + 6) + 10
     return np.zeros(contexts, np.int32), np.zeros(contexts, np.int32), rates.astype(np.uint16)
@@ -26,7 +26,10 @@ def new_regression(contexts: int, is_quick: bool) -> Regression:
 @inner
 def code_logistic(coder: Coder, regression: Regression, contexts: tuple[int, ...], bit: int) -> int:
     """Code a bit under some contexts, the first of which sets the rate of learning."""
-    return _code_and_learn(coder, regression, contexts, 0, _probability(regression, contexts, 0), bit)
+    probability = _probability(regression, contexts, 0)
+    bit = code_bit(coder, probability, bit)
+    _learn(regression, contexts, 0, probability, bit)
+    return bit
 
 
 @inner
@@ -34,10 +37,16 @@ def code_unary(coder: Coder, regression: Regression, contexts: tuple[int, ...], 
     """Code `min(number, longest)` as that many ones and a zero. Each context has `longest` + 1 weights in a row."""
     count, probability = 0, _probability(regression, contexts, 0)
     while count < longest:
-        # The processor often guesses a reader's bit wrongly, and recovers sooner if the next odds are at hand.
+        # The processor often mispredicts a reader's bit. It recovers sooner if the next odds are ready, and if the
+        # branch comes before the work that depends on the bit.
         following = _probability(regression, contexts, count + 1)
-        if not _code_and_learn(coder, regression, contexts, count, probability, 1 if number > count else 0):
+        low, middle, high, bit = split_range(coder, probability, 1 if number > count else 0)
+        if not bit:
+            _learn(regression, contexts, count, probability, 0)
+            narrow(coder, middle + 1, high)
             break
+        _learn(regression, contexts, count, probability, 1)
+        narrow(coder, low, middle)
         count, probability = count + 1, following
     return count
 
@@ -47,16 +56,13 @@ def _probability(regression: Regression, contexts: tuple[int, ...], offset: int)
     total = 0
     for context in contexts:
         total += widen(regression[0][np.uint64(context + offset)])
-    return widen(_PROBABILITIES[min(max((total >> 11) + 512, 0), 1023)])
+    return widen(_PROBABILITIES[np.uint64(min(max(total >> 11, -512), 511) + 512)])
 
 
 @inner
-def _code_and_learn(
-    coder: Coder, regression: Regression, contexts: tuple[int, ...], offset: int, probability: int, bit: int
-) -> int:
+def _learn(regression: Regression, contexts: tuple[int, ...], offset: int, probability: int, bit: int) -> None:
     weights, surprises, rates = regression
-    bit = code_bit(coder, probability, bit)
-    # A context that has seldom been wrong is either new or very sure, and both call for long steps.
+    # A context that has seldom been wrong is either new or very sure, and both call for a high rate.
     error = (bit << PROBABILITY_BITS) - probability
     first = np.uint64(contexts[0] + offset)
     surprise = widen(surprises[first])
@@ -64,4 +70,3 @@ def _code_and_learn(
     change = (error * widen(rates[np.uint64(surprise >> PROBABILITY_BITS)]) + 2048) >> 12
     for context in contexts:
         weights[np.uint64(context + offset)] += change
-    return bit

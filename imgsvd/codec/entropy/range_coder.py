@@ -62,27 +62,34 @@ def spent(coder: Coder) -> tuple[int, int]:
 @inner
 def code_bit(coder: Coder, probability: int, bit: int) -> int:
     """Code a bit that is 1 with the chance `probability` / 65536."""
+    low, middle, high, bit = split_range(coder, probability, bit)
+    low, high = (low, middle) if bit else (middle + 1, high)
+    narrow(coder, low, high)
+    return bit
+
+
+@inner
+def split_range(coder: Coder, probability: int, bit: int) -> tuple[int, int, int, int]:
+    """The range's low end, the last number in it that stands for a 1, its high end, and the bit."""
     registers = coder[0]
     low, high = registers[_LOW], registers[_HIGH]
     middle = low + (((high - low) * probability) >> PROBABILITY_BITS)
     if registers[_READING]:
         bit = 1 if registers[_WINDOW] <= middle else 0
-    low, high = (low, middle) if bit else (middle + 1, high)
-    _narrow(coder, low, high)
-    return bit
+    return low, middle, high, bit
 
 
 @inner
-def _narrow(coder: Coder, low: int, high: int) -> None:
+def narrow(coder: Coder, low: int, high: int) -> None:
     """Make this the range, and shift out the bytes that its ends share."""
     registers, data = coder
     while ((low ^ high) >> 24) == 0:
         position = registers[_POSITION]
         if registers[_READING]:
-            byte = widen(data[position + 4]) if position + 4 < len(data) else 0
+            byte = widen(data[np.uint64(position + 4)]) if position + 4 < len(data) else 0
             registers[_WINDOW] = ((registers[_WINDOW] << 8) & _WORD) + byte
         elif position < len(data):
-            data[position] = low >> 24
+            data[np.uint64(position)] = low >> 24
         registers[_POSITION] = position + 1
         low, high = (low << 8) & _WORD, ((high << 8) & _WORD) + 255
     registers[_LOW], registers[_HIGH] = low, high
@@ -92,11 +99,14 @@ def _narrow(coder: Coder, low: int, high: int) -> None:
 def code_raw(coder: Coder, count: int, value: int) -> int:
     """Code the low `count` bits of a value, highest first, each as likely 0 as 1."""
     registers, result = coder[0], 0
+    low, width = registers[_LOW], registers[_HIGH] - registers[_LOW]
     for place in range(count - 1, -1, -1):
         # This is `code_bit` with a mask in place of its branch, which the processor would guess wrongly half the time.
-        low, high = registers[_LOW], registers[_HIGH]
-        middle = (low + high) >> 1
-        is_zero = (middle - registers[_WINDOW]) >> 63 if registers[_READING] else ((value >> place) & 1) - 1
-        _narrow(coder, low + ((middle + 1 - low) & is_zero), middle + ((high - middle) & is_zero))
-        result = 2 * result + 1 + is_zero
+        half = width >> 1
+        is_zero = (half - (registers[_WINDOW] - low)) >> 63 if registers[_READING] else ((value >> place) & 1) - 1
+        low, width, result = low + ((half + 1) & is_zero), (width + is_zero) >> 1, 2 * result + 1 + is_zero
+        if (low ^ (low + width)) >> 24 == 0:
+            narrow(coder, low, low + width)
+            low, width = registers[_LOW], registers[_HIGH] - registers[_LOW]
+    registers[_LOW], registers[_HIGH] = low, low + width
     return result

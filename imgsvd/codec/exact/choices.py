@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from imgsvd.codec.exact.block import MOST_PLANAR_LEVELS, RUN, padded_samples
-from imgsvd.codec.exact.levels import Levels, choose_levels
+from imgsvd.codec.exact.levels import choose_levels
 from imgsvd.codec.exact.settings import Method, Settings
 from imgsvd.codec.exact.streams import write_block
 from imgsvd.codec.exact.survey import flat_share, frames_repeat, repeats_pay, sample_cells
@@ -21,45 +21,43 @@ _HALVED_FRAMES = 32
 
 _SURELY_DRAWN = 0.8  # the share of flat pixels above which repeats need no trial
 _TRIAL_SIDE, _TRIAL_CELLS, _TRIAL_FRAMES = 48, 16, 4
-_TRIAL_MARGIN = 0.95  # repeats gain more on the whole than on a sample
+_REPEATS_MARGIN = 0.95  # repeats gain more on the whole than on a subset
+_PLANAR_MARGIN = 1.02  # the bytes that the planar method may take for its speed, as a multiple of the pixel method's
 
 
 def choose_settings(frames: np.ndarray, max_error: float) -> Settings:
-    cells, channels = sample_cells(frames), frames.shape[3]
-    flat = flat_share(cells)
-    choices = [True] if flat > _SURELY_DRAWN else [True, False] if repeats_pay(cells) else [False]
+    count, _, width, channels = frames.shape
     bound = float(max_error) if frames.dtype.kind == "f" else math.floor(max_error)
+    bounds = [0 if channels in (2, 4) and channel == channels - 1 else bound for channel in range(channels)]  # alpha
+    fine, coarse = zip(*map(choose_levels, np.moveaxis(frames, 3, 0), bounds), strict=True)
+    cells = sample_cells(frames)
+    flat = flat_share(cells)
+    pixels = Settings(bound, Method.PIXELS, _block_shape(frames.shape, 1), fine)
+    repeats = Settings(bound, Method.REPEATS, _block_shape(frames.shape, 1 - flat), coarse)
+    if flat > _SURELY_DRAWN or (repeats_pay(cells) and _trial_ratio(frames, pixels, repeats) >= _REPEATS_MARGIN):
+        return repeats
 
-    def channel_levels(channel: int) -> list[Levels]:
-        is_alpha = channels in (2, 4) and channel == channels - 1
-        return choose_levels(frames[..., channel], 0 if is_alpha else bound, choices)
-
-    candidates = [
-        Settings(bound, Method(has_repeats), _block_shape(frames.shape, 1 - flat if has_repeats else 1), levels)
-        for has_repeats, *levels in zip(choices, *map(channel_levels, range(channels)), strict=True)
-    ]
-    settings = candidates[0] if len(candidates) == 1 else _try_both(frames, candidates)
-    if not _suits_planes(frames, settings):
-        return settings
-    # One frame of two groups is read in half the time. A group starts from nothing, which is dear if frames repeat.
-    is_halved = len(frames) >= _HALVED_FRAMES and frames.size >= _BLOCK_WORK and not frames_repeat(frames)
-    return replace(settings, method=Method.PLANES, block_shape=_block_shape(frames.shape, 1, 2 if is_halved else 1))
-
-
-def _suits_planes(frames: np.ndarray, settings: Settings) -> bool:
-    """The planar method is quicker, but older releases cannot read it. So it is kept for where time matters."""
-    is_large_stack = len(frames) > 1 and frames.size >= _PLANAR_SAMPLES and frames.shape[2] >= RUN
-    is_allowed = all(levels.tolerance == 0 and levels.top < MOST_PLANAR_LEVELS for levels in settings.levels)
-    return is_large_stack and is_allowed and settings.method is Method.PIXELS
+    # The planar method takes under half the time, but needs version 3. So it is kept for large stacks.
+    has_tolerance = any(levels.tolerance for levels in fine)
+    planes = replace(pixels, method=Method.PLANES, levels=coarse if has_tolerance else fine)
+    is_large = count > 1 and frames.size >= _PLANAR_SAMPLES and width >= RUN
+    if not is_large or any(levels.top >= MOST_PLANAR_LEVELS for levels in planes.levels):
+        return pixels
+    if has_tolerance:
+        # Coarse levels cost next to nothing if the noise is larger than the bound, and otherwise they can cost a lot.
+        is_worth_a_trial = frames.size >= _BLOCK_WORK
+        return planes if is_worth_a_trial and _trial_ratio(frames, planes, pixels) <= _PLANAR_MARGIN else pixels
+    # With two groups, one frame is read in half the time. Each restarts the model, which costs bytes if frames repeat.
+    is_halved = count >= _HALVED_FRAMES and frames.size >= _BLOCK_WORK and not frames_repeat(frames)
+    return replace(planes, block_shape=_block_shape(frames.shape, 1, 2 if is_halved else 1))
 
 
-def _try_both(frames: np.ndarray, candidates: list[Settings]) -> Settings:
-    """Code a mosaic of cells with repeats and without."""
+def _trial_ratio(frames: np.ndarray, first: Settings, second: Settings) -> float:
+    """The bytes of a mosaic of cells under the first settings, divided by those under the second."""
     depth = min(len(frames), _TRIAL_FRAMES)
     cells = sample_cells(frames, _TRIAL_SIDE, _TRIAL_CELLS, depth)
     mosaic = np.concatenate(cells.reshape(-1, depth, *cells.shape[1:]), axis=1)
-    repeating, plain = (len(write_block(mosaic, settings)) for settings in candidates)
-    return candidates[1] if plain < _TRIAL_MARGIN * repeating else candidates[0]
+    return len(write_block(mosaic, first)) / len(write_block(mosaic, second))
 
 
 def _block_shape(shape: tuple[int, ...], busy_share: float, fewest_groups: int = 1) -> tuple[int, int, int]:

@@ -59,22 +59,21 @@ class Grid:
 Levels = Table | Grid
 
 
-def choose_levels(channel: np.ndarray, bound: float, repeat_choices: list[bool]) -> list[Levels]:
-    """Levels that keep an N×H×W channel within `bound`, for each choice of whether the file has repeats.
+def choose_levels(channel: np.ndarray, bound: float) -> tuple[Levels, Levels]:
+    """Two ways to keep an N×H×W channel within `bound`: fine levels with a tolerance, and coarse ones without.
 
-    A repeat is exact, so with repeats the levels have no tolerance, and are coarser instead.
+    The first usually takes fewer bytes, but only the pixel method can use a tolerance.
     """
     if channel.dtype.kind == "f":
         lowest, highest = float(channel.min()), float(channel.max())
-        return [_grid(lowest, highest, bound, has_repeats) for has_repeats in repeat_choices]
+        return _grid(lowest, highest, bound, _FLOAT_TOLERANCE), _grid(lowest, highest, bound, 0)
     values, counts = _histogram(channel)
     bound = int(min(bound, values[-1] - values[0]))
-    return [_table(values, counts, channel.dtype, bound, has_repeats) for has_repeats in repeat_choices]
+    fine = _table(values, counts, channel.dtype, bound)
+    return fine, Table(_merged(values, counts, bound).astype(channel.dtype)) if bound else fine
 
 
-def _table(values: np.ndarray, counts: np.ndarray, dtype: np.dtype, bound: int, has_repeats: bool) -> Table:
-    if has_repeats and bound:
-        return Table(_merged(values, counts, bound).astype(dtype))
+def _table(values: np.ndarray, counts: np.ndarray, dtype: np.dtype, bound: int) -> Table:
     if len(values) > 1:  # listing only the values in use pays if the gaps are wider than a step
         gaps = np.diff(values)
         spare_bits = np.log2(np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]))
@@ -84,12 +83,12 @@ def _table(values: np.ndarray, counts: np.ndarray, dtype: np.dtype, bound: int, 
     return Table(np.arange(values[0], values[-1] + 1).astype(dtype), bound)
 
 
-def _grid(lowest: float, highest: float, bound: float, has_repeats: bool) -> Grid:
+def _grid(lowest: float, highest: float, bound: float, most_tolerance: int) -> Grid:
     # Rounding to float32 adds at most half a gap between floats. It also at most doubles the error of a float32 sample.
     half_gap = math.ulp(max(-lowest, highest) + bound) * 2**28
     reach = min(max(bound - max(half_gap, 2**-150), bound / 2) * (1 - 2**-16), highest - lowest or 1.0)
     # With several levels to a step, steps are taken from the prediction and not from a fixed grid, which costs less.
-    for tolerance in (0,) if has_repeats else (_FLOAT_TOLERANCE, 0):
+    for tolerance in most_tolerance, 0:
         spacing = reach / (tolerance + 0.5)
         if highest - lowest < spacing * (MOST_LEVELS - 1):
             top = round((highest - lowest) / spacing)

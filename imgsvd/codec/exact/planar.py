@@ -13,7 +13,7 @@ from imgsvd.codec.entropy.adaptive import bit_length
 from imgsvd.codec.entropy.logistic import Regression, code_logistic, new_regression
 from imgsvd.codec.entropy.range_coder import Coder, has_run_out, is_reading
 from imgsvd.codec.exact.block import MARGIN, RUN, Block, at, copy_pixels
-from imgsvd.codec.exact.misses import DECISIONS, TABLE, code_steps, five_ways, size_context
+from imgsvd.codec.exact.misses import DECISIONS, TABLE, code_steps, size_context
 from imgsvd.codec.exact.prediction import TERMS, WEIGHT_BITS, sweep, tap_places
 from imgsvd.codec.jit.kernels import inner, kernel, subroutine, vector_twin, widen
 
@@ -151,14 +151,14 @@ def _code_run(
         lean = prediction - 16 * centre
         side = -1 if lean < 0 else 1
         size, shift = size_context(expected, lean)
-        coarseness, unit = min(shift, 3), 1 << shift
+        coarseness = min(shift, 3)
 
-        neighbours = 5 * five_ways(side * (left - centre), unit) + five_ways(side * (above - centre), unit)
+        neighbours = 12 + side * (5 * _units(left - centre, shift) + _units(above - centre, shift))
         # Where each neighbour points, if this plane changes as the one before does.
         there = place - before
-        offset = at(samples, there) - centre
-        pointers = 5 * five_ways(side * (left + offset - at(samples, there - 1)), unit)
-        pointers += five_ways(side * (above + offset - at(samples, there - down)), unit)
+        from_left = left + at(samples, there) - at(samples, there - 1)
+        from_above = above + at(samples, there) - at(samples, there - down)
+        pointers = 12 + side * (5 * _units(from_left - centre, shift) + _units(from_above - centre, shift))
         brightness = 16 if centre == 0 else 17 if centre == top else centre >> brightness_shift
         contexts = (
             (tables + size) * DECISIONS,
@@ -174,6 +174,13 @@ def _code_run(
         predictor.noise[np.uint64(index)] = expected + (miss >> 2) + 4
         left, far_left, left_miss, far_left_miss = level, left, miss, left_miss
     return 0 if any_steps else 1
+
+
+@inner
+def _units(value: int, shift: int) -> int:
+    """`five_ways` less 2, for a unit of 2 ^ `shift`: a number from −2 to 2."""
+    size = min(abs(value) >> shift, 2)
+    return -size if value < 0 else size
 
 
 def _miss_places(place: Any, down: Any, before: Any, earlier: Any) -> list[tuple[Any, int]]:

@@ -119,11 +119,14 @@ def _refit(weights: np.ndarray, moments: np.ndarray, batch: np.ndarray, count: i
 @inner
 def sweep(weights: np.ndarray, moments: np.ndarray, count: int) -> None:
     """Move the weights toward the solution of the normal equations, by one Gauss–Seidel sweep."""
+    weighted = _weigh(moments, 1, weights)
     for row in range(1, count):
-        shortfall = (widen(moments[row, 0]) << WEIGHT_BITS) - _weigh(moments, row, weights)
-        diagonal = widen(moments[row, row]) + _RIDGE
-        weight = widen(weights[row]) + (shortfall + diagonal // 2) // diagonal
-        weights[row] = min(max(weight, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
+        # The next row's sum is started with this row's old weight, so that it need not wait for the division.
+        following, old = min(row + 1, TERMS - 1), widen(weights[row])
+        ahead = _weigh(moments, following, weights)
+        shortfall, diagonal = (widen(moments[row, 0]) << WEIGHT_BITS) - weighted, widen(moments[row, row]) + _RIDGE
+        weight = min(max(old + (shortfall + diagonal // 2) // diagonal, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
+        weights[row], weighted = weight, ahead + widen(moments[following, row]) * (weight - old)
 
 
 def _dot_twin(batch: Any, first: Any, second: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -36,7 +37,7 @@ class Settings:
     bound: float
     method: Method
     block_shape: tuple[int, int, int]  # frames, rows and columns; the last block in each direction may be smaller
-    levels: list[Levels]  # by channel
+    levels: Sequence[Levels]  # by channel
 
 
 def write_settings(settings: Settings) -> bytes:
