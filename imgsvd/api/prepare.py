@@ -139,7 +139,7 @@ def as_rows(matrix: Stack) -> Stack:
     height, width = matrix.pixels.shape[1:]
     form: ArrayForm = {"shape": [height, width], "order": [0, 1], "swapped": False, "masked": False}
     # In a bare array, an entry is no hole however far it stands from the others.
-    no_data = matrix.survey.no_data if matrix.origin.page else matrix.origin.no_data
+    no_data = matrix.survey.no_data if matrix.origin.page else as_samples(matrix.origin.no_data, matrix.pixels.dtype)
     rows = matrix.pixels.reshape(height, 1, width).astype(np.float64)
     mask = None if matrix.mask is None else np.broadcast_to(matrix.mask, matrix.pixels.shape).reshape(rows.shape)
     origin, notices = Origin(format="npy", array=form, no_data=no_data), (*matrix.notices, *_lost_at_a_rank(matrix))

@@ -1,1 +1,1 @@
-"""Data in, Matplotlib figure out. The only importer of Matplotlib, with no pyplot state."""
+"""What all figures share: the style, the heading and grids of pictures. Nothing here uses pyplot's global state."""

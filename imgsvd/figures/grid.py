@@ -1,4 +1,4 @@
-"""Pictures of one shape side by side, each with a caption, as large as a slide allows."""
+"""Pictures side by side, each with a caption: in a grid that fills a slide, or in labelled rows."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,10 @@ from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 
 from imgsvd.figures import heading
-from imgsvd.figures.style import DPI, MUTED, RED, SLIDE, TEXT_SIZE, styled
+from imgsvd.figures.screen import fitted
+from imgsvd.figures.style import DPI, MUTED, RED, SLIDE, SMALL_SIZE, TEXT_SIZE, plain, styled
+
+ROW_TILE_SIDE = 480  # pixels: the most that a tile in a labelled row shows
 
 # All in inches, at full type size.
 GAP = 0.16
@@ -19,6 +22,7 @@ CAPTION_HEIGHT = 0.68
 CAPTION_WIDTH = 1.9  # of "123.4 kB · 34.5 dB"
 THINNEST_TILE = 0.08  # so that a picture of one row can be seen
 NARROWEST_FIGURE = 8.0  # room for the heading
+_LABEL_HEIGHT = 0.34
 
 
 class Tile(NamedTuple):
@@ -28,6 +32,11 @@ class Tile(NamedTuple):
     name: str
     detail: str
     mark: tuple[float, float, float, float] | None = None  # a box to outline: x, y, width and height, from 0 to 1
+
+
+class TileRow(NamedTuple):
+    label: str
+    tiles: Sequence[Tile]
 
 
 class Layout(NamedTuple):
@@ -42,7 +51,7 @@ class Layout(NamedTuple):
 
     @property
     def long_side(self) -> int:
-        """The pixels that a tile has on its longer side: all that a picture needs to bring."""
+        """The pixels on a tile's longer side. A larger picture can be reduced to this."""
         return round(max(self.tile_width, self.tile_height) * self.dpi)
 
 
@@ -90,6 +99,40 @@ def draw_grid(tiles: Sequence[Tile], layout: Layout, title: str | None, subtitle
     return figure
 
 
+@styled()
+def draw_rows(rows: Sequence[TileRow], title: str | None, subtitle: str) -> Figure:
+    """Each row has its own shape, and its label above it. The figure is as wide as a slide, and grows downwards."""
+    columns = max(len(row.tiles) for row in rows)
+    cell_width = min((SLIDE[0] - 2 * heading.MARGIN + GAP) / columns, ROW_TILE_SIDE / DPI + GAP)
+    type_scale = min(0.9, (cell_width - GAP) / CAPTION_WIDTH)
+    layouts = [square_layout(row.tiles[0].pixels, columns, cell_width - GAP, type_scale) for row in rows]
+    heights = [_LABEL_HEIGHT + layout.tile_height + CAPTION_HEIGHT * type_scale for layout in layouts]
+    width, top = columns * cell_width - GAP + 2 * heading.MARGIN, sum(heights)
+    figure = heading.headed_figure(width, top, title, subtitle)
+
+    captions = []
+    for row, layout, height in zip(rows, layouts, heights, strict=True):
+        place = heading.MARGIN / width, (top - _LABEL_HEIGHT + 0.1) / figure.get_figheight()
+        label = figure.text(*place, row.label.replace("\n", " "), size=SMALL_SIZE + 2, weight="bold")
+        plain(label)
+        heading.shorten_to_fit(figure, label, width - 2 * heading.MARGIN)
+        for column, tile in enumerate(row.tiles):
+            centre = heading.MARGIN + (column + 0.5) * cell_width - GAP / 2
+            small = tile._replace(pixels=fitted(tile.pixels, layout.long_side))
+            captions += add_tile(figure, small, layout, centre, top - _LABEL_HEIGHT)
+        top -= height
+    heading.shrink_to_fit(figure, captions, cell_width - GAP / 2)
+    return figure
+
+
+def square_layout(pixels: np.ndarray, columns: int, side: float, type_scale: float) -> Layout:
+    """The largest tiles of this picture's shape that fit in a square."""
+    height, width = pixels.shape[:2]
+    scale = side / max(height, width)
+    across, down = (round(max(length * scale, THINNEST_TILE) * DPI) / DPI for length in (width, height))
+    return Layout(columns, 1, across, down, type_scale, DPI)
+
+
 def add_tile(figure: Figure, tile: Tile, layout: Layout, centre: float, top: float) -> list[Text]:
     """Draw a tile of the layout's size at a place given in inches, and give the two lines of its caption."""
     # On a whole pixel, so that a reduced picture is not resampled a second time.
@@ -97,7 +140,7 @@ def add_tile(figure: Figure, tile: Tile, layout: Layout, centre: float, top: flo
     left, bottom = (round(inches * layout.dpi) / layout.dpi for inches in corner)
     axes = heading.add_axes(figure, left, bottom, layout.tile_width, layout.tile_height)
     axes.set_axis_off()
-    # Enlarged a little, a picture is smoothed; enlarged a lot, its pixels are the point.
+    # A slightly enlarged picture is smoothed, and a greatly enlarged one shows its pixels.
     smooth = 1.01 < layout.long_side / max(tile.pixels.shape[:2]) < 3
     interpolation = "lanczos" if smooth or tile.mark else "nearest"
     axes.imshow(tile.pixels, "gray", vmin=0, vmax=255, extent=(0, 1, 1, 0), aspect="auto", interpolation=interpolation)

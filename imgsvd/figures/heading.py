@@ -23,7 +23,7 @@ def headed_figure(width: float, height: float, title: str | None, subtitle: str,
 
 
 def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
-    """Axes at a place given in inches. Fixed places spare the second drawing that a layout engine needs."""
+    """Axes at a place given in inches. A layout engine would have to draw the figure twice."""
     across, down = figure.get_size_inches()
     return figure.add_axes((left / across, bottom / down, width / across, height / down))
 

@@ -10,7 +10,8 @@ from imgsvd.files.metadata import policy
 from imgsvd.model.metrics import bulk_levels
 from imgsvd.model.picture import Metadata, Picture, join_alpha, peak, split_alpha
 
-Levels = tuple[int, int]
+Levels = tuple[float, float]  # the values to show as black and as white
+HOLE_COLOUR = np.array([190, 220, 245], np.uint8)
 
 
 def narrow_levels(pixels: np.ndarray) -> Levels | None:
@@ -22,6 +23,11 @@ def narrow_levels(pixels: np.ndarray) -> Levels | None:
         if 0 < int(high) - int(low) <= peak(pixels) // 4:
             return int(low), int(high)
     return None
+
+
+def valid_levels(values: np.ndarray, holes: np.ndarray | None) -> Levels:
+    """The levels to show as black and white, for a measurement of any type."""
+    return bulk_levels(values if holes is None or holes.all() else values[~holes][None])
 
 
 def for_screen(picture: Picture, long_side: int, levels: Levels | None) -> np.ndarray:
@@ -60,6 +66,13 @@ def stretched(values: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
     low, high = levels
     scaled = (values.astype(np.float64) - low) / (high - low or 1) * 255
     return np.rint(scaled).clip(0, 255).astype(np.uint8)
+
+
+def with_holes(pixels: np.ndarray, holes: np.ndarray | None) -> np.ndarray:
+    """uint8 pixels, with a light blue wherever there is a hole."""
+    if holes is None or not holes.any():
+        return pixels
+    return np.where(np.atleast_3d(holes).any(axis=2, keepdims=True), HOLE_COLOUR, np.atleast_3d(pixels))
 
 
 def fitted(pixels: np.ndarray, long_side: int) -> np.ndarray:

@@ -25,7 +25,6 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from matplotlib.ticker import EngFormatter
 
 from imgsvd.files.images.export import image_bytes
 from imgsvd.files.metadata.exif import Exif, Resolution
@@ -100,7 +99,7 @@ def new_figure(
 @styled()
 def figure_bytes(figure: Figure, format: str = "png") -> bytes:
     """The figure as a PNG, SVG or PDF file, the same on every run."""
-    if format == "png":  # Matplotlib would take longer to pack it than to draw it
+    if format == "png":  # Matplotlib would take longer to compress the PNG than to draw it
         canvas = FigureCanvasAgg(figure) if not isinstance(figure.canvas, FigureCanvasAgg) else figure.canvas
         canvas.draw()
         exif = Exif()
@@ -114,7 +113,10 @@ def figure_bytes(figure: Figure, format: str = "png") -> bytes:
 
 def size_label(count: int) -> str:
     """A file's length for a caption, such as 120 B or 9.5 kB."""
-    return EngFormatter(unit="B", places=0 if count < 1000 else 1)(count)
+    for unit, name in ((10**9, "GB"), (10**6, "MB"), (1000, "kB")):
+        if count >= 0.99995 * unit:  # which rounds to 1.0
+            return f"{count / unit:.1f} {name}"
+    return f"{count} B"
 
 
 def plain(*texts: Text) -> None:

@@ -10,11 +10,12 @@ from imgsvd.linalg.krylov import is_worthwhile
 from imgsvd.linalg.scheme import TO_RGB, Scheme
 from imgsvd.linalg.svd import Factors, rank_that_fits, signed, solve
 from imgsvd.model.picture import Picture, Piece, as_picture, join_alpha, peak, split_alpha
+from imgsvd.model.strips import strips
 from imgsvd.model.transparent import fill_hidden
 
 _STRIP_PIXELS = 2**18
-_NOISE = 1e-5  # of σ₁: a weaker component is mostly rounding, in float32 or by way of AAᵀ
-_GRAM_ZERO = 1e-9  # of σ₁: by way of AAᵀ, what a singular value of 0 may come out as
+_NOISE = 1e-5  # of σ₁: a weaker component is mostly rounding error, if it was found in float32 or from AAᵀ
+_GRAM_ZERO = 1e-9  # of σ₁: a singular value of 0 can come out this large when it is found from AAᵀ
 
 
 def at_rank(
@@ -22,7 +23,7 @@ def at_rank(
 ) -> np.ndarray:
     """The rank-k pixels of a picture, or of an array of whole numbers or floats."""
     floats = float_pixels(image)
-    pixels = as_picture(image).pixels if floats is None else _without_hidden(floats)
+    pixels = as_picture(image).pixels if floats is None else _without_hidden_colour(floats)
     scheme = Scheme.of(pixels, block, chroma_rank)
     rank = rank_that_fits(rank, scheme.matrix_shape)
     return join_alpha(rebuild(decompose(pixels, rank, scheme), rank, pixels.dtype, scheme), split_alpha(pixels)[1])
@@ -38,8 +39,8 @@ def float_pixels(image: Picture | ArrayLike) -> np.ndarray | None:
     return pixels
 
 
-def _without_hidden(floats: np.ndarray) -> np.ndarray:
-    """What `as_picture` does to the colour under alpha 0, for floats of any range."""
+def _without_hidden_colour(floats: np.ndarray) -> np.ndarray:
+    """Replace the colour under alpha 0, as `as_picture` does, in floats of any range."""
     colour, alpha = split_alpha(floats)
     if alpha is None or alpha.all():
         return floats
@@ -65,7 +66,7 @@ def decompose_blocks(blocks: np.ndarray, rank: int) -> tuple[Factors, np.ndarray
     rows, columns, height, width = blocks.shape
     u, vt = np.empty((rows, columns, height, rank)), np.empty((rows, columns, rank, width))
     values = np.empty((rows, columns, min(height, width)))
-    for part in _row_groups(rows, columns * height * width):
+    for part in strips(rows, columns * height * width, _STRIP_PIXELS):
         left, values[part], right = np.linalg.svd(blocks[part].astype(np.float64), full_matrices=False)
         u[part], vt[part] = left[..., :rank], right[..., :rank, :]
     return Factors(u, values[..., :rank], vt), values
@@ -82,9 +83,9 @@ def rebuild(factors: Sequence[Factors], rank: int, dtype: DTypeLike, scheme: Sch
 
 def rebuild_pieces(factors: Sequence[Factors], rank: int, dtype: DTypeLike, scheme: Scheme) -> Iterator[Piece]:
     """The same, a few rows at a time."""
-    for rows, strips in product_strips(factors, rank, scheme):
-        piece = np.empty((*strips[0].shape, len(strips)), dtype)
-        for channel, strip in enumerate(strips):
+    for rows, channels in product_strips(factors, rank, scheme):
+        piece = np.empty((*channels[0].shape, len(channels)), dtype)
+        for channel, strip in enumerate(channels):
             piece[..., channel] = rounded_for(piece, strip)
         yield (rows, slice(None)), piece
 
@@ -101,19 +102,14 @@ def product_strips(factors: Sequence[Factors], rank: int, scheme: Scheme) -> Ite
         for (u, s, vt), count in zip(factors, scheme.ranks(rank), strict=True)
     ]
     unit = scheme.matrix_shape[0] if scheme.block else 1  # rows that are multiplied out together
-    for part in _row_groups(-(-scheme.height // unit), unit * scheme.width):
+    for part in strips(scheme.grid[0] if scheme.block else scheme.height, unit * scheme.width, _STRIP_PIXELS):
         rows = slice(part.start * unit, min(part.stop * unit, scheme.height))
         if scheme.block:
             blocks = [(us[part] @ vt[part]).swapaxes(1, 2) for us, vt in kept]
-            strips = [each.reshape(len(each) * unit, -1)[: rows.stop - rows.start, : scheme.width] for each in blocks]
+            channels = [each.reshape(len(each) * unit, -1)[: rows.stop - rows.start, : scheme.width] for each in blocks]
         else:
-            strips = [us[rows] @ vt for us, vt in kept]
-        yield rows, list(np.tensordot(TO_RGB, strips, 1)) if scheme.chroma_rank else strips
-
-
-def _row_groups(count: int, pixels_each: int) -> Iterator[slice]:
-    step = max(1, _STRIP_PIXELS // pixels_each)
-    return (slice(first, first + step) for first in range(0, count, step))
+            channels = [us[rows] @ vt for us, vt in kept]
+        yield rows, list(np.tensordot(TO_RGB, channels, 1)) if scheme.chroma_rank else channels
 
 
 def dense_channel(channel: np.ndarray, rank: int) -> tuple[Factors, np.ndarray]:
@@ -137,7 +133,7 @@ def dense_channel(channel: np.ndarray, rank: int) -> tuple[Factors, np.ndarray]:
 
 
 def _decompose_channel(channel: np.ndarray, rank: int) -> Factors:
-    """Float32 is twice as fast, and serves unless its rounding would show: in 16 bits, or where the rank runs out."""
+    """Float32 is twice as fast. Float64 is needed for 16-bit data, and if the last singular value is nearly 0."""
     if channel.dtype.kind == "u" and not is_worthwhile(channel.shape, rank):
         return dense_channel(channel, rank)[0]
     if channel.dtype in (np.uint8, np.float32):

@@ -39,7 +39,7 @@ def block_krylov(matrix: np.ndarray, rank: int, *, exact_vectors: bool) -> Tripl
     if rank > 1.5 * _QUICKEST_BLOCK:
         width = max(_QUICKEST_BLOCK, rank // 3)
         triplets = _until_settled(matrix, rank, width)
-        if triplets is None or not _fills_a_block(triplets[1], width, spread=0.1):
+        if triplets is None or not _has_equal_values(triplets[1], width, spread=0.1):
             return triplets
     return _until_settled(matrix, rank, _wide_block(rank))
 
@@ -52,7 +52,7 @@ def leading_values(matrix: np.ndarray, count: int, rank: int) -> Triplets | None
             values = np.sqrt(_energies(core)[:count])
             if (values - before <= _VALUE_TOLERANCE * values + _ROUNDING / 10 * values[0]).all():
                 u, s, vt = _ritz_triplets(left, core, right, count, rank)
-                return None if _fills_a_block(s, _QUICKEST_BLOCK, spread=_VALUE_TOLERANCE) else (u, s, vt)
+                return None if _has_equal_values(s, _QUICKEST_BLOCK, spread=_VALUE_TOLERANCE) else (u, s, vt)
             before = values
     return None
 
@@ -75,7 +75,7 @@ def _until_settled(matrix: np.ndarray, rank: int, width: int) -> Triplets | None
             continue
         energies = _energies(core)
         kept.append(energies[:rank].sum())
-        # The energy past the rank is a lower bound on the squared error, and is free of cancellation.
+        # The energy past the rank is a lower bound on the squared error, and needs no inexact subtraction.
         if _has_settled(kept, _ENERGY_TOLERANCE * energies[rank:].sum(), _ROUNDING**2 * energies[0]):
             return _ritz_triplets(left, core, right, rank, rank)
     return None
@@ -85,8 +85,8 @@ def _energies(core: np.ndarray) -> np.ndarray:
     return np.linalg.eigvalsh(core.T @ core)[::-1].clip(0)
 
 
-def _fills_a_block(values: np.ndarray, width: int, spread: float) -> bool:
-    """Whether a block's worth of values are nearly equal. A block finds no more of them, so some may be missing."""
+def _has_equal_values(values: np.ndarray, width: int, spread: float) -> bool:
+    """Whether `width` values are nearly equal. The method finds at most that many equal ones, so it may miss some."""
     firsts, lasts = values[: 1 - width], values[width - 1 :]
     return bool(((lasts > (1 - spread) * firsts) & (lasts > _ROUNDING * values[0])).any())
 
@@ -100,10 +100,10 @@ def _basis_limit(shape: tuple[int, ...]) -> int:
 
 
 def _start(matrix: np.ndarray, width: int, random: Generator) -> np.ndarray:
-    """The strongest directions of a sketch, whose rows are sums of the matrix's rows with random weights.
+    """The first block: the strongest directions among some randomly weighted sums of the matrix's rows.
 
-    One light pass over the matrix brings it as far as two products bring a random start. Plain sums would suit
-    pictures better still, but a pattern that alternates from row to row cancels in them, and would be missed.
+    It takes one quick pass over the matrix, and saves two products compared with a random start. Plain sums would suit
+    pictures even better, but a pattern that alternates from row to row cancels in them, and would be missed.
     """
     count = min(_SKETCH_ROWS * width, len(matrix))
     weights = random.standard_normal(len(matrix), dtype=matrix.dtype)
@@ -152,7 +152,7 @@ def _orthonormal_block(block: np.ndarray, basis: np.ndarray, random: Generator) 
             return whitening @ second
 
     # The rows depend on each other or on the basis, as for a flag or a blank page. Noise at the level of rounding
-    # supplies the missing directions, and Householder QR does not mind how weak they are.
+    # supplies the missing directions, and Householder QR stays accurate however small they are.
     rounding = np.finfo(block.dtype).eps
     for _ in range(3):
         precise = precise + random.standard_normal(block.shape) * rounding * (np.abs(precise).max() or 1)

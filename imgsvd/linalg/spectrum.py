@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from imgsvd.linalg.svd import Factors, signed
 from imgsvd.model.picture import split_alpha
 from imgsvd.parallel import side_by_side
 
-FEWEST_VALUES = 300  # of a picture that is too large for all of them
+FEWEST_VALUES = 300  # how many singular values to find, if a picture is too large to find them all
 _LARGEST_DENSE_SIDE = 1500  # the smaller side, which is shorter than this in every picture of up to 2 megapixels
 _FLOAT32_NOISE = 1e-4  # of σ₁: float32 gives a smaller value fewer than three digits
 
@@ -26,7 +27,7 @@ class Spectrum:
         per_matrix: Channels × blocks × count, strongest first. Without blocks, each channel is one.
         scheme: What the matrices are.
         beyond: The energy of the singular values that are not among these.
-        rgb_tails: With a chroma rank, what `tails` gives. The singular values alone cannot tell it then.
+        rgb_tails: With a chroma rank, the squared errors in RGB, which do not follow from the singular values.
 
     Example:
         >>> Spectrum(np.array([[[4.0, 3.0]]]), Scheme(2, 2)).energies.tolist()
@@ -56,7 +57,7 @@ class Spectrum:
     def tails(self) -> np.ndarray:
         """Σσᵢ² over i > k, for k from 0 to the count: by Eckart and Young, the squared error at each rank.
 
-        It is summed from the weak end, since subtracting from the whole energy would leave only rounding.
+        It is summed from the smallest value up, since subtracting from the whole energy would lose the small ones.
         """
         if self.rgb_tails is not None:
             return self.rgb_tails
@@ -66,6 +67,10 @@ class Spectrum:
     def errors(self) -> np.ndarray:
         """‖A − A_k‖ / ‖A‖ in the Frobenius norm."""
         return np.sqrt(self.tails[1:] / (self.tails[0] or 1))
+
+    def relative_errors(self, norm: Literal["fro", 2]) -> np.ndarray:
+        """‖A − A_k‖ / ‖A‖ in either norm. Several channels count as the diagonal blocks of one matrix."""
+        return self.spectral_errors / (self.per_matrix.max() or 1) if norm == 2 else self.errors
 
     @property
     def energies(self) -> np.ndarray:
@@ -86,7 +91,7 @@ class Spectrum:
         return np.asarray(np.take_along_axis(largest, self._channel_ranks, 1).max(axis=0))
 
     def rank_within(self, squared_error: float) -> int | None:
-        """The smallest rank that leaves at most this, or None if it lies beyond the values."""
+        """The smallest rank with at most this squared error, or None if more singular values are needed."""
         enough = self.tails[1:] <= squared_error
         return int(enough.argmax()) + 1 if enough.any() else None
 
@@ -101,7 +106,7 @@ def decompose_with_spectrum(
     """At least `rank` components of each channel, and all their singular values or at least the first 300."""
     scheme = scheme or Scheme.of(pixels)
     colour, length = split_alpha(pixels)[0], min(scheme.matrix_shape)
-    if scheme.chroma_rank:  # its errors come from the vectors, so each singular value needs its own
+    if scheme.chroma_rank:  # its errors are computed from the vectors, so every singular value needs them
         rank = max(rank, FEWEST_VALUES) if _is_large(scheme.matrix_shape, rank) else length
     rank = min(rank, length)
 
@@ -186,5 +191,5 @@ def _is_large(shape: tuple[int, ...], rank: int) -> bool:
 
 
 def _rounding(pixels: np.ndarray) -> float:
-    """The share of σ₁ that float64 cannot tell from none."""
+    """The share of σ₁ below which a singular value is only float64's rounding error."""
     return max(*pixels.shape, 100) * float(np.finfo(np.float64).eps)

@@ -1,1 +1,1 @@
-"""The rank experiment. `experiment` is the way in, `pictures` and `stacks` measure, and `result` saves."""
+"""The rank experiment. Start with `experiment`. `result` has the `Sweep`, and `report/` its tables and figures."""

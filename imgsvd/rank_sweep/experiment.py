@@ -1,13 +1,13 @@
 """The rank experiment: a picture, a stack or a matrix at several ranks, each as a real file, and measured."""
 
-import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from os import PathLike
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,26 +17,18 @@ from imgsvd.codec.target import option
 from imgsvd.errors import Error
 from imgsvd.linalg.approximation import float_pixels
 from imgsvd.linalg.rank import Rank
+from imgsvd.linalg.spectrum import Spectrum
 from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.model.picture import Picture, peak
 from imgsvd.model.stack import Stack
-from imgsvd.rank_sweep.choice import decompose_and_choose
-from imgsvd.rank_sweep.findings import Findings, evenly
-from imgsvd.rank_sweep.picture_trial import PictureTrial
-from imgsvd.rank_sweep.request import Goal, Progress, Request, Zoom, silent
-from imgsvd.rank_sweep.row import Row
-from imgsvd.rank_sweep.trial import Trial
-
-if TYPE_CHECKING:
-    from imgsvd.rank_sweep.result import Sweep
+from imgsvd.rank_sweep.matrices import MatrixSweep
+from imgsvd.rank_sweep.pictures import PictureSweep
+from imgsvd.rank_sweep.report.findings import Goal
+from imgsvd.rank_sweep.request import Progress, Request, Zoom, silent
+from imgsvd.rank_sweep.result import Sweep
 
 Ranks = Iterable[Rank] | Rank | None
 Values = Iterable[float] | float | None
-_SWEEP_CLASSES = {  # imported late, since they need Matplotlib
-    "picture": ("pictures", "PictureSweep"),
-    "stack": ("stacks", "StackSweep"),
-    "matrix": ("matrices", "MatrixSweep"),
-}
 _FLOAT_ROUNDING = 1e-6  # as in the luma of white, which may come out just above 1
 
 
@@ -48,6 +40,7 @@ def sweep(
     ratio: Values = None,
     error: Values = None,
     psnr: Values = None,
+    norm: Literal["fro", 2] = "fro",
     block: int | None = None,
     chroma_rank: int | None = None,
     resize: int | None = None,
@@ -68,6 +61,7 @@ def sweep(
         ratio: Each adds the largest rank whose textbook compression ratio is at least that.
         error: Each adds the smallest rank whose relative error is at most that, from 0 to 1.
         psnr: Each adds the smallest rank whose PSNR is at least that many dB.
+        norm: Of the relative error: "fro" for the Frobenius norm, or 2 for σₖ₊₁ / σ₁.
         block: Give each block of this many pixels a side its own SVD.
         chroma_rank: Decompose JPEG's Y, Cb and Cr, and give the last two at most this rank.
         resize: First reduce the longer side to at most this many pixels.
@@ -91,6 +85,7 @@ def sweep(
     request = Request(
         ranks=None if ranks is None else _listed(ranks),
         goals=[Goal(kind, value) for kind, values in goals.items() if values is not None for value in _listed(values)],
+        norm=norm,
         block=block,
         chroma_rank=chroma_rank,
         resize=resize,
@@ -101,8 +96,8 @@ def sweep(
     return run(prepare(image, request), name, progress)
 
 
-def prepare(image: Picture | Stack | ArrayLike, request: Request) -> Trial:
-    """Check the image against the request. This is the one place that asks what kind of thing it is."""
+def prepare(image: Picture | Stack | ArrayLike, request: Request) -> Sweep:
+    """A sweep that is ready to `run`. This checks the image against the request, and does no heavy work."""
     if not isinstance(image, Picture | Stack | str | bytes | PathLike) and not is_pillow(image):
         if np.ma.is_masked(image):
             raise Error("the array has masked entries; fill them first")
@@ -114,109 +109,84 @@ def prepare(image: Picture | Stack | ArrayLike, request: Request) -> Trial:
             request = replace(request, data_range=request.data_range and request.data_range * peak(image.pixels))
     image = for_rank(checked_stack(image) if isinstance(image, Stack) else checked_picture(image))
     if isinstance(image, Picture):
-        return PictureTrial(image, request)
+        return PictureSweep(image, request)
     if is_matrix(image):
-        from imgsvd.rank_sweep.matrix_trial import MatrixTrial
+        return MatrixSweep(image, request)
+    from imgsvd.rank_sweep.stacks import StackSweep  # it loads the TIFF writer and the estimate of noise
 
-        return MatrixTrial(image, request)
-    from imgsvd.rank_sweep.stack_trial import StackTrial
-
-    return StackTrial(image, request)
+    return StackSweep(image, request)
 
 
-def run(trial: Trial, name: str | None, progress: Progress) -> "Sweep":
+def run(sweep: Sweep, name: str | None, progress: Progress) -> Sweep:
     """Decompose once, and then compress and measure each rank."""
-    progress(0, len(trial.ranks) + 1, "Decomposing")
+    progress(0, len(sweep.ranks) + 1, "Decomposing")
     with ThreadPoolExecutor(1) as pool:
-        choice = pool.submit(decompose_and_choose, trial)
-        sweep_class = _sweep_class(trial)  # Matplotlib loads while LAPACK has the other core
-    chosen = choice.result()
-    trial.notices += [_why_unmet(goal, trial) for goal in trial.request.goals if goal not in chosen]
-    ranks = sorted({*trial.ranks, *chosen.values()})
-    if not ranks:
-        raise Error(trial.notices[-1])
-
-    with_rival = evenly(ranks, trial.most_rivals)
-    rows, files, rival_bytes = [], {}, {}
-    results = trial.each(lambda rank: _measure(trial, rank, rank in with_rival), ranks)
-    with closing(results):
-        for done, rank in enumerate(ranks, 1):
-            progress(done, len(ranks) + 1, f"Measuring rank {rank}")
-            row, files[rank], rival_size = next(results)
-            rows.append(row)
-            if rival_size:
-                rival_bytes[rank] = rival_size
-    findings = Findings(
-        name=name,
-        kind=trial.kind,
-        channels=trial.channels,
-        rows=rows,
-        spectrum=trial.spectrum,
-        chosen=chosen,
-        original=trial.original_file(),
-        deep=trial.is_deep,
-        peak=trial.peak,
-        ssim_range=trial.ssim_range,
-        rival=trial.rival,
-        rival_bytes=rival_bytes,
-        noise=trial.noise_floor(),
-        altered=trial.image.altered,
-    )
-    return sweep_class(trial, findings, files)
+        choice = pool.submit(_decompose_and_choose, sweep)
+        for module in ("images", "chart", "spectrum", "tables"):  # Matplotlib loads while LAPACK has the other core
+            import_module(f"imgsvd.rank_sweep.report.{module}")
+    spectrum, chosen = choice.result()
+    sweep.notices += tuple(_why_unmet(goal, sweep) for goal in sweep.request.goals if goal not in chosen)
+    if not sweep.ranks and not chosen:
+        raise Error(sweep.notices[-1])
+    sweep.measure_ranks(spectrum, chosen, name, progress)
+    return sweep
 
 
-def _why_unmet(goal: Goal, trial: Trial) -> str:
+def _decompose_and_choose(sweep: Sweep) -> tuple[Spectrum, dict[Goal, int]]:
+    """Decompose far enough for every rank and goal. Give the spectrum, and the rank of each goal that can be met."""
+    rank, full = max(sweep.ranks, default=1), min(sweep.scheme.matrix_shape)
+    while True:
+        spectrum = sweep.decompose(min(rank + 1, full) if sweep.request.norm == 2 else rank)  # which needs σₖ₊₁
+        chosen = {goal: _rank_for(goal, sweep, spectrum, rank) for goal in sweep.request.goals}
+        needed = min(max(chosen.values(), default=1), full)
+        if needed <= rank:
+            return spectrum, {goal: each for goal, each in chosen.items() if 1 <= each <= full}
+        rank = needed
+
+
+def _rank_for(goal: Goal, sweep: Sweep, spectrum: Spectrum, known: int) -> int:
+    """The goal's rank. If that is above the `known` components, it may be only a guess at how many to find next."""
+    if goal.kind == "ratio":
+        return sweep.scheme.first_rank_below(goal.value) - 1
+    if goal.kind == "error" and sweep.request.norm == 2:
+        enough = spectrum.relative_errors(2) <= goal.value
+        return int(enough.argmax()) + 1 if enough.any() else 2 * spectrum.count
+    lost_share = 1 - goal.value if goal.kind == "energy" else min(goal.value, 1) ** 2
+    if goal.is_share and sweep.holes is None:
+        return spectrum.rank_within(lost_share * spectrum.tails[0]) or 2 * spectrum.count
+
+    # The singular values know nothing of rounding, clipping or holes, so they only say roughly where to measure.
+    @cache
+    def is_enough(rank: int) -> bool:
+        copy, lost = sweep.at_rank(rank)
+        return lost <= lost_share if goal.is_share else psnr_from_mse(sweep.errors(copy).mse, sweep.peak) >= goal.value
+
+    if is_enough(known):
+        return 1 + bisect_left(range(1, known), True, key=is_enough)
+    psnr_error = sweep.scheme.samples * sweep.peak**2 * 0.1 ** (goal.value / 10)
+    guess = spectrum.rank_within(lost_share * spectrum.tails[0] if goal.is_share else psnr_error) or spectrum.count
+    return max(guess + guess // 8, 2 * known)
+
+
+def _why_unmet(goal: Goal, sweep: Sweep) -> str:
     unmet = f"no rank {goal.rule}"
     if goal.kind == "ratio":
-        return f"{unmet}; rank 1 has {trial.scheme.samples / trial.scheme.numbers(1):,.2f}"
-    return f"{unmet}; raise {option('chroma_rank')}" if trial.scheme.chroma_rank else unmet
-
-
-def _sweep_class(trial: Trial) -> type["Sweep"]:
-    module, name = _SWEEP_CLASSES[trial.noun]
-    return cast(type["Sweep"], getattr(import_module(f"imgsvd.rank_sweep.{module}"), name))
-
-
-def _measure(trial: Trial, rank: int, with_rival: bool) -> tuple[Row, bytes, int | None]:
-    """The rank's row, its file, and the size of the rival's file."""
-    data, decoded_mse = trial.encode(rank)
-    copy, lost = trial.at_rank(rank)
-    errors, numbers = trial.errors(copy), trial.scheme.numbers(rank)
-    row = Row(
-        rank=rank,
-        numbers=numbers,
-        isvd_bytes=len(data),
-        isvd_psnr=psnr_from_mse(decoded_mse, trial.peak),
-        jpeg_bytes=trial.jpeg_size(copy),
-        psnr=psnr_from_mse(errors.mse, trial.peak),
-        ssim=trial.ssim(copy),
-        relative_error=math.sqrt(lost),
-        energy=1 - lost,
-        ratio=trial.scheme.samples / numbers,
-        rmse=errors.rmse,
-        max_error=errors.largest,
-        mse=errors.mse,
-        mae=errors.mae,
-    )
-    return row, data, trial.rival_size(copy, errors.rmse) if with_rival and errors.mse and lost else None
+        return f"{unmet}; rank 1 has {sweep.scheme.samples / sweep.scheme.numbers(1):,.2f}"
+    return f"{unmet}; raise {option('chroma_rank')}" if sweep.scheme.chroma_rank else unmet
 
 
 def _listed(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def _holds_levels(array: np.ndarray) -> bool:
-    return array.dtype.name in ("uint8", "uint16")
-
-
 def _holds_picture(array: np.ndarray) -> bool:
     if array.dtype.kind != "f":
-        return _holds_levels(array)
+        return array.dtype.name in ("uint8", "uint16")
     return float(array.min()) >= -_FLOAT_ROUNDING and float(array.max()) <= 1 + _FLOAT_ROUNDING
 
 
 def _from_floats(floats: np.ndarray) -> Picture:
-    """Files hold whole numbers. Matplotlib reads an 8-bit PNG as 255ths, and those become its own bytes again."""
+    """Floats from 0 to 1 as 16 bits, or as 8 if they are multiples of 1/255, as Matplotlib reads an 8-bit PNG."""
     if not _holds_picture(floats):
         low, high = float(floats.min()), float(floats.max())
         raise Error(f"floats must be from 0 to 1, and these are from {low:g} to {high:g}; scale or clip them first")

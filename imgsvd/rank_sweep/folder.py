@@ -7,18 +7,17 @@ from pathlib import Path
 
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import identities
-from imgsvd.rank_sweep.row import Row
+from imgsvd.files.stacks.folder import frame_paths
+from imgsvd.rank_sweep.report.findings import TABLES, TITLES, Row
 
-REPORT, ANIMATION, SINGULAR_VALUES, CURVE = "report.csv", "animation.gif", "singular_values.csv", "curve.csv"
-TABLES = (REPORT, "report.tex", "report.md")
+ANIMATION, SINGULAR_VALUES, CURVE = "animation.gif", "singular_values.csv", "curve.csv"
 USUAL_FIGURES = ("grid", "chart", "spectrum")
 PICTURE_FORMATS = ("png", "jpg", "webp")
 FIGURE_FORMATS = ("png", "pdf", "svg")
 STACK_SUFFIXES = {"tiff": "tif", "npy": "npy"}
 
-_EVERY_FIGURE = (*USUAL_FIGURES, "components", "residuals", "codecs")
-_EVERY_DRAWING = (ANIMATION, *(f"{name}.{format}" for name in _EVERY_FIGURE for format in FIGURE_FORMATS))
-_TELLING_COLUMNS = 9  # those that every release has written
+_EVERY_DRAWING = (ANIMATION, *(f"{name}.{format}" for name in TITLES for format in FIGURE_FORMATS))
+_FIXED_COLUMNS = 9  # of report.csv: every release has written these first
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Outputs:
 
     def figures(self, *, components: bool) -> list[str]:
         optional = {"components": components, "residuals": self.residuals, "codecs": self.codecs}
-        return [name for name in _EVERY_FIGURE if optional.get(name, True)]
+        return [name for name in TITLES if optional.get(name, True)]
 
     def paths(self, folder: Path, ranks: Iterable[int], suffix: str, *, components: bool) -> list[Path]:
         """The files of one sweep, whose approximations have this suffix."""
@@ -69,8 +68,13 @@ def rank_path(folder: Path, rank: int, suffix: str) -> Path:
     return folder / f"rank-{rank:03d}.{suffix}"
 
 
+def input_files(path: Path) -> list[Path]:
+    """An input, and its frames if it is a folder. No output may replace these, or be more open than they are."""
+    return [path, *frame_paths(path)] if path.is_dir() else [path]
+
+
 def subfolder_names(images: Iterable[Path]) -> list[str]:
-    """A folder's name for each image: its stem, numbered where that is taken, even by a name in another case."""
+    """A folder's name for each image: its stem, with a number if that is taken. Letter case is ignored."""
     taken, names = {"", ".", "..", *TABLES, *_EVERY_DRAWING}, []
     for image in images:
         name, number = image.stem, 1
@@ -100,11 +104,11 @@ def earlier_files(folder: Path, inputs: Iterable[Path]) -> list[Path]:
 
 
 def _earlier_rows(folder: Path) -> list[dict[str, str]]:
-    """None at all, unless the report reads as one that a sweep wrote."""
+    """The rows of the folder's report.csv, or none if a sweep did not write it."""
     try:
-        header, *rows = csv.reader((folder / REPORT).read_text(encoding="utf-8-sig").splitlines())
+        header, *rows = csv.reader((folder / TABLES[0]).read_text(encoding="utf-8-sig").splitlines())
     except (OSError, ValueError, csv.Error):
         return []
-    if tuple(header[:_TELLING_COLUMNS]) != Row._fields[:_TELLING_COLUMNS]:
+    if tuple(header[:_FIXED_COLUMNS]) != Row._fields[:_FIXED_COLUMNS]:
         return []
     return [dict(zip(header, row, strict=False)) for row in rows if row and row[0].isdecimal() and len(row[0]) < 10]

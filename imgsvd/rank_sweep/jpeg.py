@@ -1,4 +1,4 @@
-"""JPEG at its best, as the rival in comparisons of codecs."""
+"""JPEG with optimised tables, to compare the rank files with."""
 
 from bisect import bisect_left
 
@@ -18,7 +18,7 @@ _FEWEST_SAMPLES, _FEWEST_STRIPS = 300_000, 6
 def optimised_jpeg(pixels: np.ndarray, quality: int) -> tuple[bytes, np.ndarray]:
     """A JPEG with optimised Huffman tables, of H×W or H×W×3 uint8 pixels, and the pixels that it decodes to.
 
-    Pillow optimises inside a buffer of one byte a pixel, which the JPEG of a noisy picture overflows.
+    Pillow is not used, because its buffer for optimising is too small for the JPEG of a noisy picture.
     """
     data = _encoded(pixels, quality)
     return data, jpeg8_decode(data)
@@ -27,14 +27,14 @@ def optimised_jpeg(pixels: np.ndarray, quality: int) -> tuple[bytes, np.ndarray]
 class EqualJpeg:
     """Finds the JPEG of a picture that is as close to it as some copy is.
 
-    On a large picture the errors are compared on evenly spread strips, and only the JPEG that wins is made in full.
+    On a large picture the errors are compared on evenly spread strips, and only the chosen JPEG is made in full.
     """
 
     def __init__(self, pixels: np.ndarray) -> None:
         self._pixels, rows = pixels, np.arange(len(pixels))
         every = max(1, min(pixels.size // _FEWEST_SAMPLES, len(pixels) // (_STRIP * _FEWEST_STRIPS)))
         self._rows = rows[rows // _STRIP % every == every // 2]
-        # JPEG blends the colour of a strip's outer rows with that of the next strip, which here is no neighbour.
+        # JPEG blends the colour of a strip's outer rows with that of the next strip, so those rows are not compared.
         self._inner = np.s_[:] if every == 1 else (self._rows + 1) % _STRIP > 1
         self._sample = _as_jpeg_takes(pixels[self._rows])
         self._compared = pixels[self._rows[self._inner]]

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from imgsvd.figures.rows import LONG_SIDE, MOST_COLUMNS, TileRow, draw_rows
+from imgsvd.figures.grid import ROW_TILE_SIDE, TileRow, draw_rows
 from imgsvd.figures.style import figure_bytes
 from imgsvd.files.atomic import write_files
-from imgsvd.rank_sweep.figures.chart import draw_chart
-from imgsvd.rank_sweep.figures.spectrum import draw_spectrum
-from imgsvd.rank_sweep.findings import Findings
 from imgsvd.rank_sweep.folder import Outputs
-from imgsvd.rank_sweep.result import SUBJECTS, Sweep
-from imgsvd.rank_sweep.tables import report_files
+from imgsvd.rank_sweep.report.chart import draw_chart
+from imgsvd.rank_sweep.report.findings import TITLES, Findings
+from imgsvd.rank_sweep.report.images import MOST_IN_A_ROW, rank_tiles
+from imgsvd.rank_sweep.report.spectrum import draw_spectrum
+from imgsvd.rank_sweep.report.tables import report_files
+from imgsvd.rank_sweep.result import Sweep
 
 _MOST_ROWS = 24  # of the grid
 
@@ -26,13 +27,14 @@ class Overview:
     def add(self, sweep: Sweep) -> None:
         self.sweeps.append(sweep.findings)
         if len(self._rows) < _MOST_ROWS:
-            self._rows.append(TileRow(sweep.findings.name or "", sweep.tiles(MOST_COLUMNS - 1, LONG_SIDE)))
+            tiles = rank_tiles(sweep.findings, sweep.view(ROW_TILE_SIDE, sweep.request.crop), MOST_IN_A_ROW)
+            self._rows.append(TileRow(sweep.findings.name or "", tiles))
 
     def save(self, folder: Path, outputs: Outputs, *, force: bool, inputs: Iterable[Path]) -> list[Path]:
         """Write all of the files or none, and give their paths."""
 
         def title(name: str) -> str | None:
-            return f"{SUBJECTS[name]} of {len(self.sweeps)} images" if outputs.titles else None
+            return f"{TITLES[name]} of {len(self.sweeps)} images" if outputs.titles else None
 
         figures = {
             "grid": draw_rows(self._rows, title("grid"), self._grid_subtitle()),
@@ -54,6 +56,6 @@ class Overview:
             remarks.append("dim 16-bit data is stretched")
         if len(self._rows) < len(self.sweeps):
             remarks.append(f"the first {len(self._rows)} images")
-        if any(len(sweep.rows) >= MOST_COLUMNS for sweep in self.sweeps):
-            remarks.append(f"{MOST_COLUMNS - 1} of the ranks")
+        if any(len(sweep.rows) > MOST_IN_A_ROW for sweep in self.sweeps):
+            remarks.append(f"{MOST_IN_A_ROW} of the ranks")
         return " · ".join(remarks)

@@ -4,49 +4,19 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Literal
 
 from imgsvd.codec.target import Target, option
 from imgsvd.errors import Error, UsageError
-from imgsvd.linalg.rank import Rank
+from imgsvd.linalg.rank import DEFAULT_RANKS, Rank, resolve_ranks
+from imgsvd.linalg.scheme import Scheme
+from imgsvd.model.stack import Stack
+from imgsvd.rank_sweep.report.findings import Goal
 
 Progress = Callable[[int, int, str], object]  # steps done, steps in all, and what comes next
 Zoom = tuple[int, int, int, int]  # x, y, width, height
 
-_WORDS = {  # for each kind of goal: its label in a figure, and what its rank does
-    "energy": ("{}", "keeps {} of the energy"),
-    "ratio": ("ratio {}", "has a ratio of at least {}"),
-    "error": ("error {}", "has a relative error of at most {}"),
-    "psnr": ("{} dB", "has a PSNR of at least {} dB"),
-}
-
-
-class Goal(NamedTuple):
-    """A demand that chooses a rank."""
-
-    kind: str  # "energy", "ratio", "error" or "psnr"
-    value: float
-
-    @property
-    def is_share(self) -> bool:
-        return self.kind in ("energy", "error")
-
-    @property
-    def lost_energy(self) -> float:
-        """The share of Σσ² that an energy or an error allows to be left out."""
-        return 1 - self.value if self.kind == "energy" else self.value**2
-
-    @property
-    def label(self) -> str:
-        return _WORDS[self.kind][0].format(self._amount)
-
-    @property
-    def rule(self) -> str:
-        return _WORDS[self.kind][1].format(self._amount)
-
-    @property
-    def _amount(self) -> str:
-        return f"{100 * self.value:.10g}%" if self.is_share else f"{self.value:.10g}"
+_BLOCK_RANKS = (1, 2, 4, 8)  # the default for blocks, which are too small for the usual ranks
 
 
 def silent(done: int, total: int, label: str) -> None:
@@ -59,6 +29,7 @@ class Request:
 
     ranks: Sequence[Rank] | None
     goals: Sequence[Goal]
+    norm: Literal["fro", 2]
     block: int | None
     chroma_rank: int | None
     resize: int | None
@@ -68,6 +39,11 @@ class Request:
 
     def __post_init__(self) -> None:
         Target(rank=1, block=self.block, chroma_rank=self.chroma_rank)
+        if self.norm not in ("fro", 2):
+            raise UsageError(f"{option('norm')} must be 'fro' or 2, not {self.norm!r}")
+        if self.norm == 2 and (self.block or self.chroma_rank):
+            variant = option("block" if self.block else "chroma_rank")
+            raise UsageError(f"with {variant} the error in the 2-norm is not σₖ₊₁; leave out {option('norm')}")
         for goal in self.goals:
             if not _is_positive(goal.value) or (goal.is_share and goal.value > 1):
                 wanted = "a share above 0 and up to 1" if goal.is_share else "a finite number above 0"
@@ -84,6 +60,28 @@ class Request:
                 raise UsageError(
                     f"the zoom is X,Y,W,H in whole pixels from the top left, with W and H above 0, not {zoom}"
                 )
+
+    @property
+    def crop(self) -> tuple[slice, slice]:
+        """The rows and columns that figures show."""
+        if self.zoom is None:
+            return slice(None), slice(None)
+        x, y, width, height = self.zoom
+        return slice(y, y + height), slice(x, x + width)
+
+    def ranks_for(self, scheme: Scheme) -> tuple[list[int], list[str]]:
+        """The ranks to try on these matrices, and a notice if any was too high."""
+        usual = [rank for rank in _BLOCK_RANKS if rank <= min(scheme.matrix_shape)] if scheme.block else DEFAULT_RANKS
+        return resolve_ranks(usual if self.ranks is None else self.ranks, scheme.matrix_shape, scheme.block)
+
+    def check_measurement(self, stack: Stack, noun: str) -> None:
+        """Refuse what cannot be done for this "stack" or "matrix"."""
+        if self.block or self.chroma_rank:
+            raise UsageError(f"{option('block')} and {option('chroma_rank')} are for pictures, not for a {noun}")
+        if self.norm == 2 and stack.holes is not None:
+            raise Error(f"the {noun} has holes, so it has no 2-norm; leave out {option('norm')}")
+        if (largest := max(abs(stack.survey.lowest), abs(stack.survey.highest))) and not 1e-130 < largest < 1e130:
+            raise Error(f"the values reach {largest:.0e}, and float64 cannot work with their squares; scale them first")
 
     def check_zoom(self, width: int, height: int) -> None:
         if self.zoom and (self.zoom[0] + self.zoom[2] > width or self.zoom[1] + self.zoom[3] > height):

@@ -1,9 +1,13 @@
-"""What a sweep found, and its ways out: figures, a folder of files, or a notebook cell."""
+"""What all sweeps share: measuring each rank, and giving the results as figures, files or a notebook cell.
+
+Matplotlib is imported only where it is used, so that `experiment.run` can load it during the SVD.
+"""
 
 import base64
 import html
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -14,44 +18,28 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
+from imgsvd.api.encode import encode_image
+from imgsvd.api.measure import measure
+from imgsvd.api.prepare import Image
+from imgsvd.codec.target import Target
 from imgsvd.errors import UsageError
-from imgsvd.figures.grid import Tile, draw_grid, plan_grid
-from imgsvd.figures.style import figure_bytes, printable, size_label
 from imgsvd.files.atomic import Content, check_outputs, write_files
-from imgsvd.rank_sweep.figures.chart import draw_chart
-from imgsvd.rank_sweep.figures.residuals import draw_residuals, residual_map
-from imgsvd.rank_sweep.figures.spectrum import draw_spectrum
-from imgsvd.rank_sweep.findings import Findings, three_digits
+from imgsvd.linalg.scheme import Scheme
+from imgsvd.linalg.spectrum import Spectrum
+from imgsvd.model.metrics import Errors, errors, psnr_from_mse, ssim
+from imgsvd.parallel import side_by_side
 from imgsvd.rank_sweep.folder import ANIMATION, CURVE, SINGULAR_VALUES, USUAL_FIGURES, Outputs, earlier_files, rank_path
-from imgsvd.rank_sweep.request import Goal, Progress, silent
-from imgsvd.rank_sweep.row import Row
-from imgsvd.rank_sweep.tables import curve_csv, html_table, report_files, singular_values_csv
-from imgsvd.rank_sweep.trial import Trial
+from imgsvd.rank_sweep.report.findings import TITLES, Findings, Goal, NoiseFloor, OriginalFile, Row, evenly
+from imgsvd.rank_sweep.request import Progress, Request, silent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Crop = tuple[slice, slice]  # rows and columns
-View = Callable[[int | None], np.ndarray]  # gives a rank, or the original for None, as a figure shows it
-WHOLE = slice(None), slice(None)
-MOST_TILES = 46
-SUBJECTS = {
-    "grid": "Rank-k approximations",
-    "chart": "Size and error",
-    "spectrum": "Singular values",
-    "residuals": "Residuals",
-    "codecs": "Codec comparison",
-    "components": "First components",
-}
+    from imgsvd.rank_sweep.report.images import View
 
 
 class Sweep(ABC):
     """The result of `imgsvd.sweep`. Approximations are rebuilt when needed, so many ranks take little memory.
-
-    Args:
-        trial: What was decomposed.
-        findings: What was measured.
-        files: The bytes of each rank's .isvd file.
 
     Example:
         >>> import imgsvd
@@ -60,11 +48,26 @@ class Sweep(ABC):
         (inf, 0.0)
     """
 
-    def __init__(self, trial: Trial, findings: Findings, files: dict[int, bytes]) -> None:
-        self._trial, self.findings, self.files = trial, findings, files
-        self.notices = tuple(trial.notices)  # what was changed or left out
-        self.zoom = trial.request.zoom
+    noun: str  # "picture", "stack" or "matrix"
+    holes: np.ndarray | None = None  # true for the samples that count in no error
+    _samples: np.ndarray  # what is decomposed
+    _kind: str  # such as "768×512 colour"
+    _channels: tuple[str, ...]  # what to call each matrix
+    _facts: dict[str, Any]  # for `summary`
+    _vectors: Any  # set by `decompose`, in the form that `encode_image` takes
+    _figure_names: tuple[str, ...] = (*USUAL_FIGURES, "residuals")
+    _rival, _most_rivals = "", 0  # another way to compress the image, and for how many of the ranks to try it
+
+    def __init__(self, original: Image, scheme: Scheme, peak: float, value_range: float, request: Request) -> None:
+        self.original, self.scheme, self.request = original, scheme, request
+        self.ranks, notices = request.ranks_for(scheme)
+        self.notices = (*original.notices, *notices)  # what was changed or left out
+        self.peak = request.data_range or peak
+        self._is_deep = original.pixels.itemsize > 1
+        # Deep data seldom fills its type's range, and against that, every rank would have an SSIM of almost 1.
+        self._ssim_range = request.data_range or (self._is_deep and value_range) or peak
         self._figures: dict[tuple[str, bool], Figure] = {}
+        self.files: dict[int, bytes] = {}  # each rank's .isvd file
 
     @property
     def rows(self) -> list[Row]:
@@ -113,11 +116,10 @@ class Sweep(ABC):
 
     def figure(self, name: str, *, titles: bool = True) -> "Figure":
         """A Matplotlib figure, by the name of its file. It is drawn once, so `save` writes any changes made to it."""
-        drawings = self._drawings()
-        if name not in drawings:
-            raise UsageError(f"this sweep's figures are {', '.join(drawings)}, not {name!r}")
+        if name not in self._figure_names:
+            raise UsageError(f"this sweep's figures are {', '.join(self._figure_names)}, not {name!r}")
         if (name, titles) not in self._figures:
-            self._figures[name, titles] = drawings[name](self.findings.title(SUBJECTS[name]) if titles else None)
+            self._figures[name, titles] = self._draw(name, self.findings.title(name) if titles else None)
         return self._figures[name, titles]
 
     def save(
@@ -151,15 +153,21 @@ class Sweep(ABC):
         Returns:
             The paths that were written.
         """
+        from imgsvd.figures.style import figure_bytes
+        from imgsvd.rank_sweep.report.tables import curve_csv, report_files, singular_values_csv
+
         formats = figure_formats.split(",") if isinstance(figure_formats, str) else figure_formats
         outputs = Outputs(format, list(dict.fromkeys(formats)), titles, residuals, codecs, animate)
         folder, inputs = Path(folder), list(inputs)
-        suffix = self._trial.suffix(outputs)
-        check_outputs(self._trial.paths(folder, outputs, list(self.files)), inputs=inputs, force=force)
+        suffix = self._suffix(outputs)
+        check_outputs(self.paths(folder, outputs), inputs=inputs, force=force)
+
+        def drawn(name: str, format: str) -> bytes:
+            return figure_bytes(self.figure(name, titles=titles), format)
 
         drawings: dict[str, Callable[[], bytes]] = {
-            f"{name}.{figure_format}": partial(self._figure_bytes, name, titles, figure_format)
-            for name in outputs.figures(components="components" in self._drawings())
+            f"{name}.{figure_format}": partial(drawn, name, figure_format)
+            for name in outputs.figures(components="components" in self._figure_names)
             for figure_format in outputs.figure_formats
         }
         if animate:
@@ -170,8 +178,8 @@ class Sweep(ABC):
             progress(next(done), total, label)
             file.write(made())
 
-        # The figures are drawn while the ranks are packed, by one thread since Matplotlib's style is global.
-        packed = self._trial.each(partial(self._rank_bytes, format=format), list(self.files))
+        # The figures are drawn while the ranks are written. One thread draws, since Matplotlib's style is global.
+        packed = self._each(partial(self._rank_bytes, format=format), list(self.files))
         with ThreadPoolExecutor(1) as pool, closing(packed):
             contents: dict[Path, Content] = {}
             for rank, data in self.files.items():
@@ -185,27 +193,23 @@ class Sweep(ABC):
             stale = earlier_files(folder, inputs) if force else []
             return list(write_files(contents, inputs=inputs, force=force, remove=stale))
 
+    def paths(self, folder: Path, outputs: Outputs) -> list[Path]:
+        """The files that `save` writes. The ranks that goals choose are among them only once they are known."""
+        return outputs.paths(folder, self.ranks, self._suffix(outputs), components="components" in self._figure_names)
+
     def animation(self) -> bytes:
         """A GIF of the picture sharpening, from rank 1 to the sweep's highest."""
-        raise UsageError(f"the animation is for pictures; a {self._trial.noun} has none")
+        raise UsageError(f"the animation is for pictures; a {self.noun} has none")
 
-    def tiles(self, most_ranks: int, long_side: int) -> list[Tile]:
-        """The original and some ranks, small, and captioned with the size of their files and their quality."""
-        findings, view = self.findings, self._view(long_side, self._crop)
-        tiles = [Tile(view(None), "Original", f"{size_label(findings.original.size)}{findings.original.remark}")]
-        for row in findings.chosen_rows(most_ranks):
-            detail = f"{size_label(row.isvd_bytes)} · {findings.quality(row.rmse)}"
-            tiles.append(Tile(view(row.rank), findings.rank_label(row.rank), detail))
-        return tiles
-
-    def format_notices(self, format: str) -> list[str]:
-        """What saving the approximations in this format loses."""
-        return []
+    def losses(self, format: str) -> list[str]:
+        """The notices of what is lost by reading the image, and by saving its ranks in this format."""
+        return list(self.original.notices)
 
     def summary(self) -> dict[str, Any]:
         """The results as plain values, as `imgsvd sweep --json` prints them."""
         return {
-            **self._trial.facts,
+            **self._facts,
+            "norm": self.findings.norm,
             "energy_rank": self.energy_rank,
             "energy_ranks": [{"energy": share, "rank": rank} for share, rank in self.energy_ranks.items()],
             "chosen_ranks": [{goal.kind: goal.value, "rank": rank} for goal, rank in self.chosen_ranks.items()],
@@ -220,79 +224,142 @@ class Sweep(ABC):
 
     def _repr_html_(self) -> str:
         """What a notebook shows: the notices, the figures and the rows."""
+        from imgsvd.figures.style import figure_bytes, printable
+        from imgsvd.rank_sweep.report.tables import html_table
+
         parts = [f"<p>Note: {html.escape(printable(notice))}</p>" for notice in self.notices]
         for name in USUAL_FIGURES:
             source = f"data:image/png;base64,{base64.b64encode(figure_bytes(self.figure(name))).decode()}"
-            parts.append(f'<p><img alt="{SUBJECTS[name]}" style="max-width: 100%" src="{source}"></p>')
+            parts.append(f'<p><img alt="{TITLES[name]}" style="max-width: 100%" src="{source}"></p>')
         return "\n".join([*parts, html_table(self.findings)])
 
-    def _drawings(self) -> dict[str, Callable[[str | None], "Figure"]]:
-        """What draws each figure, given its title."""
-        return {
-            "grid": self._draw_grid,
-            "chart": partial(draw_chart, [self.findings]),
-            "spectrum": partial(draw_spectrum, [self.findings]),
-            "residuals": self._draw_residuals,
-        }
+    def measure_ranks(self, spectrum: Spectrum, chosen: dict[Goal, int], name: str | None, progress: Progress) -> None:
+        """Compress and measure each rank, after `decompose`. This sets `files` and `findings`."""
+        self.ranks = sorted({*self.ranks, *chosen.values()})
+        with_rival, rows, rival_bytes = evenly(self.ranks, self._most_rivals), [], {}
+        results = self._each(lambda rank: self._measure(rank, spectrum, rank in with_rival), self.ranks)
+        with closing(results):
+            for done, rank in enumerate(self.ranks, 1):
+                progress(done, len(self.ranks) + 1, f"Measuring rank {rank}")
+                row, self.files[rank], rival_size = next(results)
+                rows.append(row)
+                if rival_size:
+                    rival_bytes[rank] = rival_size
+        self.findings = Findings(
+            name=name,
+            kind=self._kind,
+            channels=self._channels,
+            rows=rows,
+            spectrum=spectrum,
+            chosen=chosen,
+            original=self._original_file(),
+            norm=self.request.norm,
+            deep=self._is_deep,
+            peak=self.peak,
+            ssim_range=self._ssim_range,
+            rival=self._rival,
+            rival_bytes=rival_bytes,
+            noise=self._noise_floor(spectrum),
+            altered=self.original.altered,
+        )
 
-    def _figure_bytes(self, name: str, titles: bool, format: str) -> bytes:
-        return figure_bytes(self.figure(name, titles=titles), format)
+    def _measure(self, rank: int, spectrum: Spectrum, with_rival: bool) -> tuple[Row, bytes, int | None]:
+        """The rank's row, its file, and the size of the rival's file."""
+        target = Target(rank=rank, block=self.scheme.block, chroma_rank=self.scheme.chroma_rank)
+        data = encode_image(self.original, target, decomposition=self._vectors)
+        decoded_mse = measure(self.original, data).rmse ** 2
+        copy, lost = self.at_rank(rank)
+        found, numbers = self.errors(copy), self.scheme.numbers(rank)
+        row = Row(
+            rank=rank,
+            numbers=numbers,
+            isvd_bytes=len(data),
+            isvd_psnr=psnr_from_mse(decoded_mse, self.peak),
+            jpeg_bytes=self._jpeg_size(copy),
+            psnr=psnr_from_mse(found.mse, self.peak),
+            ssim=self._ssim(copy),
+            relative_error=float(spectrum.relative_errors(2)[rank - 1]) if self.request.norm == 2 else math.sqrt(lost),
+            energy=1 - lost,
+            ratio=self.scheme.samples / numbers,
+            rmse=found.rmse,
+            max_error=found.largest,
+            mse=found.mse,
+            mae=found.mae,
+        )
+        return row, data, self._rival_size(copy, found.rmse) if with_rival and found.mse and lost else None
 
-    def _draw_grid(self, title: str | None) -> "Figure":
-        shown = min(len(self.rows), MOST_TILES)
-        layout = plan_grid(shown + (2 if self.zoom else 1), *self._shown_size)
-        tiles = self.tiles(MOST_TILES, layout.long_side)
-        measure = "RMSE" if self.findings.deep else "PSNR"
-        remarks = [self.findings.kind, f"captions: .isvd file size and {measure}{' of the whole' if self.zoom else ''}"]
-        if self.zoom:
-            width, height = self._trial.facts["width"], self._trial.facts["height"]
-            x, y, crop_width, crop_height = self.zoom
-            whole = self._view(layout.long_side, WHOLE)(None)
-            mark = (x / width, y / height, crop_width / width, crop_height / height)
-            tiles.insert(0, Tile(whole, "Zoom", f"{crop_width}×{crop_height} at {x}, {y}", mark))
-        if self._levels:
-            remarks.append("shown from level {:.5g} to {:.5g}".format(*self._levels))
-        if shown < len(self.rows):
-            remarks.append(f"{shown} of the {len(self.rows)} ranks")
-        return draw_grid(tiles, layout, title, " · ".join(remarks))
+    def errors(self, copy: np.ndarray) -> Errors:
+        return errors(self._samples, copy, self.holes)
 
-    def _draw_residuals(self, title: str | None) -> "Figure":
-        rows = self.findings.chosen_rows(MOST_TILES)
-        layout = plan_grid(len(rows), *self._shown_size)
-        maps = [residual_map(self._squared_errors(row.rank), layout) for row in rows]
-        captions = [(self.findings.rank_label(row.rank), f"RMSE {three_digits(row.rmse)}") for row in rows]
-        subtitle = f"{self.findings.kind} · each pixel's root mean square error"
-        return draw_residuals(maps, captions, layout, title, subtitle)
+    def _ssim(self, copy: np.ndarray) -> float:
+        return ssim(self._samples, copy, self._ssim_range, self.holes)
+
+    def _each(self, work: Callable[[int], Any], ranks: list[int]) -> Generator[Any, None, None]:
+        """Like `map`, on several ranks at once."""
+        return side_by_side(work, ranks, self.scheme.height * self.scheme.width)
+
+    def _jpeg_size(self, copy: np.ndarray) -> int | None:
+        return None
+
+    def _rival_size(self, copy: np.ndarray, rmse: float) -> int | None:
+        """The bytes that the rival takes to come as close to the original as this copy does, if it can."""
+        return None
+
+    def _noise_floor(self, spectrum: Spectrum) -> NoiseFloor | None:
+        return None
 
     def _check_rank(self, rank: int) -> None:
-        if rank not in range(1, self.rows[-1].rank + 1):
-            raise UsageError(f"this sweep has the ranks from 1 to {self.rows[-1].rank}, not {rank!r}")
+        if rank not in range(1, self.ranks[-1] + 1):
+            raise UsageError(f"this sweep has the ranks from 1 to {self.ranks[-1]}, not {rank!r}")
+
+    def _draw(self, name: str, title: str | None) -> "Figure":
+        from imgsvd.rank_sweep.report import chart, images, spectrum
+
+        if name == "grid":
+            return images.draw_ranks(
+                self.findings, self.view, self._size, self._shown_size, self.request.zoom, self._remarks, title
+            )
+        if name == "residuals":
+            return images.draw_residuals(self.findings, self._squared_errors, self._shown_size, title)
+        return (chart.draw_chart if name == "chart" else spectrum.draw_spectrum)([self.findings], title)
 
     @property
-    def _crop(self) -> Crop:
-        """The rows and columns that figures show."""
-        if self.zoom is None:
-            return WHOLE
-        x, y, width, height = self.zoom
-        return slice(y, y + height), slice(x, x + width)
+    def _size(self) -> tuple[int, int]:
+        return self._facts["width"], self._facts["height"]
 
     @property
     def _shown_size(self) -> tuple[int, int]:
-        """The crop's width and height, in square pixels."""
-        return (self.zoom[2], self.zoom[3]) if self.zoom else (self._trial.facts["width"], self._trial.facts["height"])
+        """The width and height of the crop that figures show, in square pixels."""
+        return self.request.zoom[2:] if self.request.zoom else self._size
 
     @property
-    def _levels(self) -> tuple[float, float] | None:
-        """The values that the grid shows as black and white, if they are not the ends of the samples' type."""
-        return None
+    @abstractmethod
+    def _remarks(self) -> list[str]:
+        """What a reader must know about the grays of the grid."""
 
     @abstractmethod
-    def _view(self, long_side: int, crop: Crop) -> View: ...
+    def decompose(self, rank: int) -> Spectrum:
+        """Find at least this many components."""
+
+    @abstractmethod
+    def at_rank(self, rank: int) -> tuple[np.ndarray, float]:
+        """The rank-k samples with the holes filled, and ‖A − A_k‖² ÷ ‖A‖² before rounding and outside the holes."""
+
+    @abstractmethod
+    def view(self, long_side: int, crop: tuple[slice, slice]) -> "View":
+        """A function that gives these rows and columns of any rank, at most `long_side` long."""
+
+    @abstractmethod
+    def _squared_errors(self, rank: int) -> np.ndarray:
+        """For each pixel of the crop, the mean of its samples' squared errors. It is NaN at a hole."""
+
+    @abstractmethod
+    def _original_file(self) -> OriginalFile: ...
+
+    @abstractmethod
+    def _suffix(self, outputs: Outputs) -> str:
+        """The suffix of the rank-k files that are not .isvd. It refuses outputs that this image cannot have."""
 
     @abstractmethod
     def _rank_bytes(self, rank: int, format: str) -> bytes:
         """The rank-k approximation as an ordinary file."""
-
-    @abstractmethod
-    def _squared_errors(self, rank: int) -> np.ndarray:
-        """For each pixel of the crop, the mean of its samples' squared errors."""

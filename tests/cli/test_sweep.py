@@ -23,7 +23,7 @@ from imgsvd.files.images.export import image_bytes
 from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.rank_sweep.folder import earlier_files
-from imgsvd.rank_sweep.row import Row
+from imgsvd.rank_sweep.report.findings import Row
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 PHOTO = imgsvd.load(SAMPLES / "chelsea.png").pixels[80:144, 130:226]
@@ -84,7 +84,9 @@ def test_default_run_writes_every_file_and_reports_real_sizes(sweep):
     np.testing.assert_allclose(values, list(enumerate(np.linalg.svd(gray.astype(float))[1], 1)), rtol=1e-8)
 
 
-def test_terminal_table_has_a_key_and_says_which_rank_each_goal_chose(sweep):
+def test_terminal_table_has_a_key_and_says_which_rank_each_goal_chose(sweep, monkeypatch):
+    assert "Frobenius" not in sweep("photo.png -k 1 -o piped")[1]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     _, out, (notice,) = sweep("photo.png -k 1 --ratio 4,500 --error 5% --psnr 30")
     header = out.splitlines()[0]
     assert all(f"\n  {column}  " in out for column in re.split(r" {2,}", header)[1:])
@@ -114,8 +116,6 @@ def test_npy_with_its_colours_last_is_a_picture(sweep):
     np.save("photo.npy", PHOTO)
     assert sweep("photo.npy -k 3")[::2] == (0, [])
     np.testing.assert_array_equal(Image.open(FOLDER / "rank-003.png"), rounded(PHOTO, 3))
-    np.save("photo.npy", np.zeros((2, 9, 9, 4), np.uint8))
-    assert "add --stack" in sweep("photo.npy -f")[2][0]
 
 
 def test_axes_name_the_bands_of_a_stack(sweep):
@@ -125,10 +125,54 @@ def test_axes_name_the_bands_of_a_stack(sweep):
     np.testing.assert_allclose(np.load(FOLDER / "rank-001.npy"), exact.clip(0, 255), atol=0.501)
 
 
-def test_an_error_of_one_needs_its_sign_and_an_error_goal_gets_a_column(sweep):
+def test_an_error_of_one_needs_its_sign(sweep):
     assert "1% or 100%" in sweep("photo.png --error 5,1")[2][0]
-    assert sweep("photo.png --error 5")[0] == 0
-    assert "rel. error" in (FOLDER / "report.md").read_text(encoding="utf-8")
+
+
+def test_two_norm_chooses_the_rank_and_is_in_every_table(sweep):
+    _, out, _ = sweep("photo.png --gray -k 1 --error 1% --norm 2")
+    values = np.linalg.svd(np.asarray(Image.fromarray(PHOTO).convert("L"), float))[1]
+    rank = int(np.argmax(values / values[0] <= 0.01))
+    assert f"Rank {rank} is the smallest that has a relative error of at most 1% in the 2-norm." in out
+    assert [float(row["relative_error"]) for row in report()] == pytest.approx(values[[1, rank]] / values[0])
+    curve = [float(row["relative_error"]) for row in report(FOLDER / "curve.csv")]
+    assert curve == pytest.approx([*values[1:] / values[0], 0])
+    for name in ("report.md", "report.tex"):
+        text = (FOLDER / name).read_text(encoding="utf-8").replace("\\%", "%")
+        assert (f"{values[rank] / values[0]:.2%}" in text, "in the 2-norm" in text) == (True, True)
+
+
+def test_quiet_tells_only_of_a_loss(sweep):
+    Image.fromarray(PHOTO[..., 0].astype(np.uint16) * 257).save("photo.png")
+    status, out, (notice,) = sweep("photo.png -k 500 --format webp --quiet")
+    assert (status, out, "16 bits are scaled" in notice) == (0, "", True)
+
+
+@pytest.mark.parametrize(("line", "folder"), [("-", "stdin-ranks"), ("- photo.png", "ranks/stdin")])
+def test_a_dash_reads_a_pipe(sweep, monkeypatch, line, folder):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("photo.png").read_bytes())))
+    assert sweep(f"{line} -k 3")[::2] == (0, [])
+    np.testing.assert_array_equal(Image.open(f"{folder}/rank-003.png"), rounded(PHOTO, 3))
+    status, _, (message,) = sweep("- -o again")  # the pipe is now empty
+    assert (status, message.startswith("error: standard input: ")) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "mark"), [("u1", 255), ("u2", 65535), ("i2", -9999), ("f4", -3.4e38), ("f8", np.nan)]
+)
+def test_one_band_with_no_data_is_a_matrix_with_holes(sweep, dtype, mark):
+    band, holes = PHOTO[..., 0].astype(dtype), np.zeros(PHOTO.shape[:2], bool)
+    holes[10:30, 20:50] = True
+    band[holes] = mark
+    tifffile.imwrite("photo.tif", band, metadata=None, extratags=[(42113, "s", 0, str(mark), True)])
+    assert sweep("photo.tif -k 3")[0] == run(["decompress", str(FOLDER / "rank-003.isvd"), "-o", "back.npy"]) == 0
+    copy, (row,) = np.load(FOLDER / "rank-003.npy"), report()
+    for each in (copy, np.load("back.npy")):
+        np.testing.assert_array_equal(each[holes], band[holes])
+    errors = copy[~holes] - band[~holes]
+    assert float(row["mse"]) == pytest.approx(np.mean(errors**2))
+    assert float(row["relative_error"]) == pytest.approx(np.linalg.norm(errors) / np.linalg.norm(PHOTO[~holes, 0]))
+    assert float(row["mse"]) < 1.2 * np.mean((unrounded(PHOTO[..., 0], 3) - PHOTO[..., 0])[~holes] ** 2)
 
 
 @pytest.mark.parametrize(
@@ -222,9 +266,8 @@ def test_16_bits_are_scaled_for_webp_with_a_notice(sweep):
 def test_first_frame_of_an_animation_is_used_with_a_notice_that_names_the_file_as_typed(sweep):
     first, second = (Image.fromarray(PHOTO[:16, :16, channel]) for channel in (0, 2))
     first.save("[red]照片$a$.gif", save_all=True, append_images=[second])
-    assert sweep("[red]照片$a$.gif -k full")[2] == [
-        "note: [red]照片$a$.gif: the file holds 2 pictures; using only the first"
-    ]
+    notice = sweep("[red]照片$a$.gif -k full")[2][0]
+    assert notice.startswith("note: [red]照片$a$.gif: it holds 2 pictures, and only the first is used")
     np.testing.assert_array_equal(Image.open("[red]照片$a$-ranks/rank-016.png").convert("L"), first)
 
 
@@ -256,7 +299,7 @@ def test_one_frame_of_a_stack_is_not_captioned_with_the_size_of_the_whole_file(s
     frames = np.random.default_rng(0).integers(0, 256, (30, 12, 16), np.uint8)
     tifffile.imwrite("photo.tif", frames)
     (notice,) = sweep("photo.tif -k 1")[2]
-    assert all(words in notice for words in ("using only the first", "--frame", "--stack"))
+    assert all(words in notice for words in ("only the first is used", "--frame", "--stack"))
     assert sweep("photo.tif -k full --frame 3 --figure-format svg -o third")[::2] == (0, [])
     np.testing.assert_array_equal(Image.open("third/rank-012.png"), frames[2])
     assert f"{len(image_bytes(imgsvd.Picture(frames[2]), 'png'))} B as PNG" in Path("third/grid.svg").read_text()
@@ -265,7 +308,7 @@ def test_one_frame_of_a_stack_is_not_captioned_with_the_size_of_the_whole_file(s
 def test_stack_gets_its_rank_k_stacks_and_component_images(sweep):
     frames = np.stack([np.roll(PHOTO[:24, :32, 0], shift, axis=1) for shift in range(6)]).astype(np.int16) - 100
     np.save("photo.npy", frames)
-    assert "add --stack" in sweep("photo.npy")[2][0]
+    assert "add --stack" in sweep("photo.npy -k 1 -o first")[2][0]
     assert sweep("photo.npy --stack -k 2")[::2] == (0, [])
     assert names() == FIGURES | {"components.png", "rank-002.npy", "rank-002.isvd"}
     assert np.abs(np.load(FOLDER / "rank-002.npy") - frames).max() == int(report()[0]["max_error"])
@@ -333,6 +376,8 @@ def test_default_run_loads_only_the_coder_of_rank_files(sweep):
         ("photo.png --psnr -3", 2, "--psnr"),
         ("photo.png --error 0", 2, "--error"),
         ("photo.png --block 8 --chroma-rank 2", 2, "only one"),
+        ("photo.png --norm 1", 2, "fro, 2"),
+        ("photo.png --norm 2 --block 8", 2, "2-norm"),
         ("photo.png --resize 0", 2, "--resize"),
         ("photo.png --resize 20 --zoom 0,0,30,9", 1, "outside the 20×13 image"),
         ("photo.png --frame 2", 1, "no frame 2"),

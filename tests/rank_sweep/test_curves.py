@@ -12,7 +12,7 @@ from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
 from imgsvd.rank_sweep.jpeg import EqualJpeg
-from imgsvd.rank_sweep.tables import curve_csv
+from imgsvd.rank_sweep.report.tables import curve_csv
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 TALL = imgsvd.load(SAMPLES / "chelsea.png").pixels[70:140, 140:180]
@@ -75,6 +75,42 @@ def test_goals_choose_the_ranks_that_trying_every_rank_would(variant):
         **{("psnr", least): 1 + np.argmax(np.array(psnrs) >= least) for least in (1, 30, 42)},
     }
     assert list(result.files) == sorted(set(result.chosen_ranks.values()))
+
+
+@pytest.mark.parametrize("kind", ["colour", "matrix", "stack"])
+def test_two_norm_is_numpys_in_the_rows_the_choice_and_the_chart(kind):
+    planes = np.moveaxis(TALL, 2, 0)
+    frames = TALL[..., 0].reshape(10, 7, 40)
+    image, parts = {
+        "colour": (TALL, planes),
+        "matrix": (planes[0] - 99.0, [planes[0] - 99.0]),
+        "stack": (imgsvd.Stack(frames), [frames.reshape(10, -1)]),
+    }[kind]
+    whole = max(np.linalg.norm(part, 2) for part in parts)
+    expected = [max(np.linalg.norm(part - unrounded(part, k), 2) for part in parts) / whole for k in range(1, 11)]
+    result = imgsvd.sweep(image, 1, error=1.001 * expected[4], norm=2)
+    assert [row.rank for row in result.rows] == [1, 5]
+    assert [row.relative_error for row in result.rows] == pytest.approx([expected[0], expected[4]])
+    assert line(result.chart.axes[2], "σₖ₊₁").get_ydata() == pytest.approx(expected, abs=1e-9)
+
+
+def test_two_norm_is_known_at_the_last_of_the_values_that_were_asked_for(monkeypatch):
+    monkeypatch.setattr("imgsvd.linalg.spectrum._LARGEST_DENSE_SIDE", 100)
+    monkeypatch.setattr("imgsvd.linalg.spectrum.FEWEST_VALUES", 20)
+    pixels = imgsvd.load(SAMPLES / "camera.png").pixels
+    values = np.linalg.svd(pixels.astype(float))[1]
+    assert imgsvd.sweep(pixels, 20, norm=2).rows[0].relative_error == pytest.approx(values[20] / values[0], rel=1e-3)
+    assert imgsvd.sweep(pixels, [], error=0.01, norm=2).rows[0].rank == np.argmax(values <= 0.01 * values[0])
+
+
+@pytest.mark.parametrize("goal", [None, 0.99])
+def test_spectrum_labels_each_default_rank_apart_from_the_others(goal):
+    figure = imgsvd.sweep(imgsvd.load(SAMPLES / "camera.png"), energy=goal).spectrum
+    for axes in figure.axes[1:]:
+        labels = axes.texts[:4]
+        assert [label.get_text() for label in labels] == ["k = 1", "20", "40", "60"]
+        boxes = [label.get_window_extent() for label in labels]
+        assert [box.count_overlaps(boxes) for box in boxes] == [1] * 4
 
 
 def test_goals_are_marked_in_every_figure():

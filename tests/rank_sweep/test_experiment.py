@@ -14,7 +14,7 @@ from imgsvd.figures.grid import plan_grid
 from imgsvd.figures.style import figure_bytes
 from imgsvd.lesson.gallery import cross
 from imgsvd.rank_sweep.comparison import compare_codecs
-from imgsvd.rank_sweep.figures.residuals import residual_map
+from imgsvd.rank_sweep.report.images import residual_map
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
 CAT = imgsvd.load(SAMPLES / "chelsea.png").pixels
@@ -293,6 +293,8 @@ def test_progress_rises_to_its_total():
         {"ratio": 0},
         {"error": 5},
         {"psnr": [30, float("nan")]},
+        {"norm": 1},
+        {"norm": 2, "chroma_rank": 2},
         {"block": 0},
         {"block": 8, "chroma_rank": 2},
         {"resize": 1.5},

@@ -8,6 +8,7 @@ from skimage.metrics import structural_similarity
 
 import imgsvd
 from imgsvd import decode_stack
+from imgsvd.figures.screen import HOLE_COLOUR
 from imgsvd.figures.style import figure_bytes
 from imgsvd.model.stack import Stack
 
@@ -180,6 +181,28 @@ def test_matrix_keeps_an_entry_that_stands_far_from_the_others_and_its_holes():
     np.testing.assert_allclose(decode_stack(imgsvd.sweep(matrix, 2).files[2]), matrix, atol=0.05)
     data = imgsvd.sweep(np.where(matrix > 9, np.nan, matrix), 1).files[1]
     np.testing.assert_array_equal(np.isnan(decode_stack(data)), matrix > 9)
+
+
+def test_holes_of_a_matrix_look_like_holes_and_a_goal_counts_no_error_in_them():
+    band = noisy_cube(5)[0].astype("f4")
+    holes = np.zeros(band.shape, bool)
+    holes[5:40, 10:40], band[5:40, 10:40] = True, 1e20
+    stack = Stack(band[None], origin={"no_data": [1e20]})  # which float32 rounds
+    result = imgsvd.sweep(stack, range(1, 13), error=0.02)
+    assert result.chosen_ranks["error", 0.02] == next(row.rank for row in result.rows if row.relative_error <= 0.02)
+    np.testing.assert_array_equal(result.matrix(3) > 1e19, holes)
+    for axes in (*result.grid.axes[:2], result.residuals.axes[0]):
+        np.testing.assert_array_equal((np.abs(axes.images[0].get_array() - HOLE_COLOUR.astype(int)) <= 1).all(2), holes)
+    with pytest.raises(imgsvd.Error, match="has holes"):
+        imgsvd.sweep(stack, norm=2)
+
+
+def test_grid_of_a_matrix_calls_no_rank_file_exact_that_is_not():
+    matrix = noisy_cube(5)[0, :6, :9]
+    result = imgsvd.sweep(matrix, "full")
+    rmse = np.sqrt(np.mean((decode_stack(result.files[6]) - matrix) ** 2))
+    assert result.rows[0].rmse == 0 < rmse
+    assert result.grid.texts[-1].get_text().endswith(f"RMSE {rmse:#.3g}")
 
 
 def test_stack_of_nothing_but_holes_comes_back_as_it_was():

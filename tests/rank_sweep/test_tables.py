@@ -1,5 +1,6 @@
 """The report for LaTeX and Markdown, whatever the image is called."""
 
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 import imgsvd
-from imgsvd.rank_sweep.tables import report_files
+from imgsvd.rank_sweep.report.tables import report_files
 
 NAME = "a_b & 5% #1 $x^2$ {~} \\input{z} <i>|[l](u) --é照\x1b.png"
 
@@ -28,9 +29,28 @@ def test_spreadsheet_does_not_run_a_name(findings):
     assert b"\n'=1+1,1," in report_files([replace(findings, name="=1+1")] * 2)["report.csv"]
 
 
+def test_page_tables_hold_the_relative_error(findings):
+    values = np.linalg.svd(np.arange(48.0).reshape(6, 8))[1]
+    files = report_files([findings])
+    percent = f"{100 * np.linalg.norm(values[1:]) / np.linalg.norm(values):.2f}"
+    assert (f" {percent}% |" in files["report.md"].decode(), rf" {percent}\% \\" in files["report.tex"].decode()) == (
+        True,
+        True,
+    )
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles_without_packages_and_fits_the_page(findings, tmp_path):
-    tables = [report_files(sweeps)["report.tex"] for sweeps in ([findings], [findings] * 2)]
-    (tmp_path / "main.tex").write_bytes(rb"\documentclass{article}\begin{document}%b\end{document}" % b"".join(tables))
+@pytest.mark.parametrize("type_size", [b"10pt", b"12pt"])
+def test_latex_compiles_without_packages_and_fits_the_page(findings, tmp_path, type_size):
+    first = findings.rows[0]._replace(ratio=6000, rmse=12345.0, max_error=65535, relative_error=0.9)
+    wide = first._replace(
+        rank=12000, numbers=864_036_000, isvd_bytes=777_000_000, psnr=108.0, energy=1.0, relative_error=1e-6
+    )
+    large, many = replace(findings, rows=[first, wide]), replace(findings, rows=findings.rows * 1000)
+    long_names = [replace(large, name=name) for name in ("W" * 200, "照" * 60, NAME)] * 10
+    tables = [report_files(sweeps)["report.tex"] for sweeps in ([findings], [many], long_names, long_names[:1])]
+    assert [table.count(b"\\% \\\\") for table in tables] == [2, 2000, 60, 2]
+    document = rb"\documentclass[%b]{article}\begin{document}%b\end{document}" % (type_size, b"".join(tables))
+    (tmp_path / "main.tex").write_bytes(document)
     run = subprocess.run(["pdflatex", "-halt-on-error", "main.tex"], cwd=tmp_path, capture_output=True, input=b"")
-    assert (run.returncode, b"in alignment" in run.stdout) == (0, False)
+    assert (run.returncode, re.findall(rb"Overfull.*|Float too large.*", run.stdout)) == (0, [])

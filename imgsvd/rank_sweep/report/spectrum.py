@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from imgsvd.figures.style import BLUE, DPI, GREEN, INK, MUTED, RED, SMALL_SIZE, styled
-from imgsvd.rank_sweep.figures import axes as common
-from imgsvd.rank_sweep.findings import Findings
+from imgsvd.rank_sweep.report import axes as common
+from imgsvd.rank_sweep.report.findings import Findings, Goal
 
 _CHANNEL_COLOURS = {"red": RED, "green": GREEN, "Y": INK, "Cr": RED}  # and otherwise blue
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DIGIT_WIDTH = 0.115  # inches
+_LOWER, _UPPER = 1.01, 1.07  # the levels of the ranks' labels, above a panel whose height is 1
 
 
 @styled()
@@ -63,7 +64,13 @@ def draw_spectrum(sweeps: Sequence[Findings], title: str | None) -> Figure:
     for sweep in sweeps:
         ranks = np.array(list(sweep.chosen.values()), int)
         energies.plot(ranks, sweep.spectrum.energies[ranks - 1], **common.RING)
-    common.mark_goals(energies, sweeps, lambda lost: 1 - lost)
+
+    def level_of(goal: Goal) -> float | None:
+        if goal.kind == "error" and first.norm == "fro":
+            return 1 - goal.value**2
+        return goal.value if goal.kind == "energy" else None
+
+    common.mark_goals(energies, sweeps, first.spectrum.energies, level_of)
     return figure
 
 
@@ -118,23 +125,27 @@ def _plot(axes: Axes, curve: np.ndarray, sweep: Findings, style: dict[str, Any])
 
 
 def _mark_ranks(axes: Axes, ranks: Sequence[int]) -> None:
-    """A line at each rank and its number above, for as many as have room."""
+    """A line at each rank and its number above, for as many as have room on two levels."""
     low, high = np.log(axes.get_xlim())
     digit = _DIGIT_WIDTH * DPI / axes.bbox.width
-    marked: list[int] = []
-    free_from = -math.inf
+    free_from = dict.fromkeys((_LOWER, _UPPER), -math.inf)
+    tops: dict[int, float] = {}
     for rank in ranks:
-        label = str(rank) if marked else f"k = {rank}"
+        label = str(rank) if tops else f"k = {rank}"
         place, half = (math.log(rank) - low) / (high - low), len(label) * digit / 2
-        if place - half >= free_from:
-            axes.text(place, 1.015, label, transform=axes.transAxes, ha="center", va="bottom", size=SMALL_SIZE)
-            marked.append(rank)
-            free_from = place + half + digit / 3
-    axes.vlines(marked, 0, 1, MUTED, ":", transform=axes.get_xaxis_transform(), linewidth=1, zorder=1)
+        level = _LOWER if place - half >= free_from[_LOWER] else _UPPER
+        # A line that goes on to the upper level must pass the lower labels.
+        if place - half >= free_from[level] and place >= free_from[_LOWER] - digit / 3:
+            axes.text(place, level, label, transform=axes.transAxes, ha="center", va="bottom", size=SMALL_SIZE)
+            tops[rank] = level
+            free_from[_LOWER] = max(free_from[_LOWER], place)
+            free_from[level] = place + half + digit / 3
+    style: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "linewidth": 1, "zorder": 1, "clip_on": False}
+    axes.vlines(list(tops), 0, list(tops.values()), MUTED, ":", **style)
 
 
 def _scientific(value: float, _: object) -> str:
-    """Such as 10⁴ or 2×10⁴. Matplotlib's mathematics would take longer to start than the figure takes to draw."""
+    """Such as 10⁴ or 2×10⁴. Matplotlib's math text would take longer to load than the figure takes to draw."""
     digit, exponent = f"{value:.0e}".split("e")
     power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
     return power if digit == "1" else f"{digit}×{power}"

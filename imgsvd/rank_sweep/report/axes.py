@@ -1,4 +1,4 @@
-"""What the charts share: panels over their legends, round ticks, and a look for each of several images."""
+"""What the charts share: panels with legends below them, ticks at round numbers, and a line style for each image."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,9 +13,9 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from imgsvd.figures import heading
 from imgsvd.figures.style import DPI, INK, MUTED, PALETTE, SLIDE, SMALL_SIZE, plain
-from imgsvd.rank_sweep.findings import Findings
+from imgsvd.rank_sweep.report.findings import Findings, Goal
 
-# Round a rank that a goal chose.
+# The ring around a rank that a goal chose.
 RING: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 15, "color": INK, "mfc": "none", "clip_on": False}
 LEGEND_COLUMNS = 4
 _DASHES = ("-", "--", "-.", ":")
@@ -23,7 +23,7 @@ _MARKERS = "os^v"
 MOST_NAMED = len(PALETTE) * len(_DASHES)
 
 # In inches.
-_LEFT, _RIGHT, _BETWEEN, _ABOVE = 1.2, 0.3, 1.25, 0.35
+_LEFT, _RIGHT, _BETWEEN, _ABOVE = 1.2, 0.3, 1.25, 0.5
 _PANEL_HEIGHT, _AXIS_HEIGHT, _LEGEND_LINE = 3.7, 0.8, 0.3
 _NAME_WIDTH, _GOALS_WIDTH = 2.3, 0.95
 _LEGEND_OVERHANG, _LEADER = 0.9, 0.15
@@ -47,14 +47,14 @@ def panels(
 
 
 def legend_below(axes: Axes, columns: int = 1) -> None:
-    """The panel's own legend, under its axis. A fixed place spares the search for a free one."""
+    """The panel's own legend, under its axis. A fixed place is quicker than Matplotlib's search for one."""
     anchor = (-_LEGEND_OVERHANG / axes.bbox.width * DPI, -(_AXIS_HEIGHT - 0.1) / _PANEL_HEIGHT)
     spacing: dict[str, Any] = {"borderaxespad": 0, "labelspacing": 0.4, "handletextpad": 0.5, "columnspacing": 1.2}
     axes.legend(loc="upper left", bbox_to_anchor=anchor, ncols=columns, handlelength=1.6, **spacing)
 
 
 def image_style(number: int) -> dict[str, Any]:
-    """The look of one of several images, the same in every chart."""
+    """The line style of one of several images, the same in every chart."""
     turn = number // len(PALETTE) % len(_DASHES)
     return {"color": PALETTE[number % len(PALETTE)], "linestyle": _DASHES[turn], "marker": _MARKERS[turn]}
 
@@ -76,19 +76,21 @@ def legend_of_images(figure: Figure, sweeps: Sequence[Findings]) -> None:
         heading.shorten_to_fit(figure, text, _NAME_WIDTH)
 
 
-def mark_goals(axes: Axes, sweeps: Sequence[Findings], level_of: Callable[[float], float]) -> None:
-    """A line at the level of each goal, labelled beside the panel's right edge. `level_of` takes the energy lost.
+def mark_goals(
+    axes: Axes, sweeps: Sequence[Findings], curve: np.ndarray, level_of: Callable[[Goal], float | None]
+) -> None:
+    """A line at the level of each goal, labelled beside the panel's right edge.
 
-    A ratio or a PSNR has the level of the rank that it chose, and so none that several images share.
+    A goal that has no level on this axis gets that of its rank on the `curve`, or no line if there are several images.
     A level that is off the scale has its label at the edge, and labels move apart where they would overlap.
     """
     marks = []
     for goal, rank in sweeps[0].chosen.items():
+        level = level_of(goal)
         if len(sweeps) == 1:
-            lost = goal.lost_energy if goal.is_share else sweeps[0].spectrum.errors[rank - 1] ** 2
-            marks.append((level_of(lost), f"{goal.label}\nk = {rank}"))
-        elif goal.is_share:
-            marks.append((level_of(goal.lost_energy), goal.label + "\nenergy" * (goal.kind == "energy")))
+            marks.append((curve[rank - 1] if level is None else level, f"{goal.label}\nk = {rank}"))
+        elif level is not None:
+            marks.append((level, goal.label + "\nenergy" * (goal.kind == "energy")))
     low, high = axes.get_ylim()
     edge = 1 + _LEADER * DPI / axes.bbox.width
     free_below = 1 + _LABEL_HEIGHT / 2

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from imgsvd.figures.style import BLUE, GREEN, INK, MUTED, ORANGE, RED, size_label, styled
-from imgsvd.rank_sweep.figures import axes as common
-from imgsvd.rank_sweep.findings import Findings
+from imgsvd.rank_sweep.report import axes as common
+from imgsvd.rank_sweep.report.findings import Findings, Goal
 
 _CURVE_RANKS = 10  # the error's curve goes at least this far, so that it is a curve even for k = 1
 _MOST_HEADROOM = 1.5  # a level higher than this many times the largest file would squash the curves
@@ -29,7 +29,7 @@ def draw_chart(sweeps: Sequence[Findings], title: str | None) -> Figure:
         _plot_sizes(sizes, sweeps[0])
         _plot_errors(errors, sweeps[0])
     else:
-        subtitle = "Sizes of real .isvd files · errors as lines from the singular values, and as measured dots"
+        subtitle = "Sizes of real .isvd files · error curves from the singular values, with a dot at each rank tried"
         subtitle += common.key_to_rings(sweeps)
         figure, (sizes, errors) = common.panels(2, common.name_lines(sweeps), title, subtitle, goals=has_goals)
         _plot_several(sizes, errors, sweeps)
@@ -38,12 +38,20 @@ def draw_chart(sweeps: Sequence[Findings], title: str | None) -> Figure:
     for axes in (sizes, errors):
         _label_ranks(axes, max(len(_predicted(sweep)) for sweep in sweeps))
     sizes.set_ylabel("File size")
-    errors.set(ylabel="Relative error", ylim=(0, 1.06 * max(sweep.spectrum.errors[0] for sweep in sweeps) or 0.01))
+    is_frobenius = sweeps[0].norm == "fro"
+    errors.set_ylabel("Relative error" if is_frobenius else "Relative error in the 2-norm")
+    errors.set_ylim(0, 1.06 * max(sweep.relative_errors[0] for sweep in sweeps) or 0.01)
     common.label_shares(errors.yaxis)
     for sweep in sweeps:
         _ring_chosen(sizes, sweep, "isvd_bytes")
         _ring_chosen(errors, sweep, "relative_error", "Chosen by a goal")
-    common.mark_goals(errors, sweeps, math.sqrt)
+
+    def level_of(goal: Goal) -> float | None:
+        if goal.kind == "energy" and is_frobenius:
+            return math.sqrt(1 - goal.value)
+        return goal.value if goal.kind == "error" else None
+
+    common.mark_goals(errors, sweeps, sweeps[0].relative_errors, level_of)
     if len(sweeps) == 1:
         for axes in figure.axes:
             common.legend_below(axes)
@@ -94,10 +102,11 @@ def _plot_sizes(axes: Axes, sweep: Findings) -> None:
 
 def _plot_errors(axes: Axes, sweep: Findings) -> None:
     predicted, size = _predicted(sweep), common.marker_size(len(sweep.rows))
-    label = "Predicted from the factors" if sweep.spectrum.scheme.chroma_rank else "Eckart–Young, from the σᵢ"
-    axes.plot(np.arange(1, len(predicted) + 1), predicted, color=INK, linewidth=2, label=label, clip_on=False)
+    line = "Predicted from the factors" if sweep.spectrum.scheme.chroma_rank else "Eckart–Young, from the σᵢ"
+    line, dots = ("σₖ₊₁ / σ₁", "The ranks of the sweep") if sweep.norm == 2 else (line, "Measured ‖A − Aₖ‖ / ‖A‖")
+    axes.plot(np.arange(1, len(predicted) + 1), predicted, color=INK, linewidth=2, label=line, clip_on=False)
     ranks, measured = [row.rank for row in sweep.rows], [row.relative_error for row in sweep.rows]
-    axes.plot(ranks, measured, "o", color=BLUE, markersize=size, label="Measured ‖A − Aₖ‖ / ‖A‖", clip_on=False)
+    axes.plot(ranks, measured, "o", color=BLUE, markersize=size, label=dots, clip_on=False)
 
 
 def _plot_several(sizes: Axes, errors: Axes, sweeps: Sequence[Findings]) -> None:
@@ -130,7 +139,7 @@ def _label_ranks(axes: Axes, last: int) -> None:
 
 
 def _predicted(sweep: Findings) -> np.ndarray:
-    return sweep.spectrum.errors[: max(sweep.rows[-1].rank, _CURVE_RANKS)]
+    return sweep.relative_errors[: max(sweep.rows[-1].rank, _CURVE_RANKS)]
 
 
 def _linear_bytes(axes: Axes, largest: int) -> None:

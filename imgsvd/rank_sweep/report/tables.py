@@ -10,22 +10,22 @@ import numpy as np
 
 from imgsvd.figures.style import printable, size_label
 from imgsvd.files.spreadsheet import csv_bytes
-from imgsvd.rank_sweep.findings import Findings, three_digits
-from imgsvd.rank_sweep.folder import TABLES
-from imgsvd.rank_sweep.row import Row
+from imgsvd.rank_sweep.report.findings import TABLES, Findings, Row, three_digits
 
-_KEY = {  # the terminal's columns after the rank: the textbook's figures, the rounded picture's, and real files
+_KEY = {  # the terminal's columns after the rank, and what each means
     "numbers": "how many the factors hold: k(m + n + 1) for each matrix",
     "ratio": "the original's numbers ÷ the factors'. It counts numbers, not bytes",
     "energy": "the share of Σσ² that is kept",
-    "rel. error": "‖A − Aₖ‖ / ‖A‖ in the Frobenius norm",
+    "rel. error": "‖A − Aₖ‖ / ‖A‖ in the {}",
     "RMSE": "the root mean square error, in the samples' own units",
     "PSNR": "the peak signal-to-noise ratio: higher is closer",
     "SSIM": "the structural similarity: 1 is identical",
     ".isvd": "the size of the rank file",
     "as JPEG": "the size of the rank-k picture saved as JPEG at quality 75",
 }
-_FOR_PAGE = ("rank", "numbers", "ratio", ".isvd", "PSNR", "SSIM", "RMSE", "max error", "energy")
+_FOR_PAGE = ("rank", "numbers", "ratio", ".isvd", "PSNR", "SSIM", "RMSE", "max error", "energy", "rel. error")
+_LINES_A_PAGE, _LETTERS_A_LINE = 30, 45  # of a LaTeX table, even in 12-point type
+_MOST_FLOATS = 10  # LaTeX stops with an error if too many tables are waiting for a page
 
 # In LaTeX's default fonts, several of these would otherwise print as another sign.
 _LATEX_SIGNS = {
@@ -61,7 +61,7 @@ def curve_csv(findings: Findings) -> bytes:
         "ratio": scheme.samples / numbers,
         "energy": spectrum.energies,
         "sigma_share": spectrum.sigma_shares,
-        "relative_error": spectrum.errors,
+        "relative_error": findings.relative_errors,
         "spectral_error": spectrum.spectral_errors,
         "mse": spectrum.tails[1:] / scheme.samples,
     }
@@ -75,21 +75,15 @@ def terminal_table(sweeps: Sequence[Findings]) -> tuple[list[list[str]], dict[st
         "RMSE": any(sweep.deep for sweep in sweeps),
         "as JPEG": any(row.jpeg_bytes for sweep in sweeps for row in sweep.rows),
     }
-    key = {column: meaning for column, meaning in _KEY.items() if is_wanted.get(column, True)}
+    key = {column: text.format(sweeps[0].norm_name) for column, text in _KEY.items() if is_wanted.get(column, True)}
     return _table(sweeps, ["rank", *key]), key
 
 
 def html_table(findings: Findings) -> str:
-    header, *lines = ([html.escape(cell) for cell in line] for line in _table([findings], _for_page([findings])))
+    header, *lines = ([html.escape(cell) for cell in line] for line in _table([findings], _FOR_PAGE))
     rows = ["".join(f"<th>{cell}</th>" for cell in header)]
     rows += ["".join(f"<td>{cell}</td>" for cell in line) for line in lines]
     return "\n".join(["<table>", *(f"<tr>{row}</tr>" for row in rows), "</table>"])
-
-
-def _for_page(sweeps: Sequence[Findings]) -> tuple[str, ...]:
-    """A page has room for the relative error only where it chose a rank."""
-    has_error = any(goal.kind == "error" for sweep in sweeps for goal in sweep.chosen)
-    return (*_FOR_PAGE, "rel. error") if has_error else _FOR_PAGE
 
 
 def _table(sweeps: Sequence[Findings], wanted: Sequence[str]) -> list[list[str]]:
@@ -114,6 +108,7 @@ def _lines(sweep: Findings, columns: Sequence[str]) -> list[list[str]]:
 
 
 def _cells(sweep: Findings, row: Row) -> dict[str, str]:
+    error, largest = row.relative_error, row.max_error
     return {
         "rank": str(row.rank),
         "numbers": f"{row.numbers:,}",
@@ -123,8 +118,8 @@ def _cells(sweep: Findings, row: Row) -> dict[str, str]:
         "PSNR": sweep.exact if math.isinf(row.psnr) else f"{row.psnr:.2f} dB",
         "SSIM": f"{row.ssim:.4f}",
         "RMSE": three_digits(row.rmse),
-        "max error": f"{row.max_error:,}" if isinstance(row.max_error, int) else three_digits(row.max_error),
-        "rel. error": f"{row.relative_error:.2%}",
+        "max error": str(largest) if isinstance(largest, int) and largest < 100 else three_digits(largest),
+        "rel. error": f"{100 * error:#.2g}%" if 0 < error < 0.001 else f"{error:.2%}",
         "energy": f"{row.energy:.3%}",
     }
 
@@ -139,13 +134,14 @@ def _caption(sweeps: Sequence[Findings]) -> str:
         " or ".join(f"{each:,.6g}" for each in sorted(ranges))
         for ranges in ({sweep.peak for sweep in sweeps}, {sweep.ssim_range for sweep in sweeps})
     )
-    if psnr == ssim:
-        return f"Rank-k approximations of {subject}. PSNR and SSIM are measured against a range of {psnr}."
-    return f"Rank-k approximations of {subject}. PSNR is measured against a range of {psnr}, and SSIM against {ssim}."
+    ranges = f"PSNR and SSIM are measured against a range of {psnr}"
+    if psnr != ssim:
+        ranges = f"PSNR is measured against a range of {psnr}, and SSIM against {ssim}"
+    return f"Rank-k approximations of {subject}. {ranges}. The relative error is in the {sweeps[0].norm_name}."
 
 
 def _markdown(sweeps: Sequence[Findings]) -> str:
-    header, *lines = _table(sweeps, _for_page(sweeps))
+    header, *lines = _table(sweeps, _FOR_PAGE)
     rule = [":--" if column == "image" else "--:" for column in header]
     rows = [header, rule, *([_markdown_text(cell) for cell in line] for line in lines)]
     return "".join([f"{_markdown_text(_caption(sweeps))}\n\n", *(f"| {' | '.join(row)} |\n" for row in rows)])
@@ -156,25 +152,40 @@ def _markdown_text(text: str) -> str:
 
 
 def _latex(sweeps: Sequence[Findings]) -> str:
-    """A table that needs no package. Each of several images is named in a line of its own, to keep it narrow."""
-    columns = _in_order(sweeps, _for_page(sweeps))
-    body = [_latex_row(columns)]
+    """Tables that need no package, each as wide as the text and at most a page long."""
+    columns = _in_order(sweeps, _FOR_PAGE)
+    pages: list[list[str]] = []
+    room = 0
     for sweep in sweeps:
-        body.append(r"\hline")
-        if len(sweeps) > 1:
-            body.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\textbf{{{_latex_text(_name(sweep))}}}}} \\")
-        body += [_latex_row(line) for line in _lines(sweep, columns)]
-    lines = [
-        r"\begin{table}[htbp]",
-        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.2}",
-        rf"\begin{{tabular}}{{{'r' * len(columns)}}}",
-        r"\hline",
-        *body,
-        r"\hline",
-        r"\end{tabular}",
-        rf"\caption[Rank-$k$ approximations]{{{_latex_text(_caption(sweeps))}}}",
-        r"\end{table}",
-    ]
+        name, heading, heading_lines = _latex_text(_name(sweep)), [r"\hline"], 0
+        if len(sweeps) > 1:  # each image is named in a line of its own, which keeps the table narrow
+            heading.append(rf"\multicolumn{{{len(columns)}}}{{@{{}}p{{\linewidth}}@{{}}}}{{\textbf{{{name}}}}} \\")
+            heading_lines = 1 + len(name) // _LETTERS_A_LINE
+        for number, line in enumerate(_lines(sweep, columns)):
+            if starts_page := room <= (0 if number else heading_lines):
+                pages.append([])
+                room = _LINES_A_PAGE
+            if starts_page or not number:
+                pages[-1] += heading
+                room -= heading_lines
+            pages[-1].append(_latex_row(line))
+            room -= 1
+    lines = []
+    for number, body in enumerate(pages):
+        caption = "Rank-k approximations, continued." if number else _latex_text(_caption(sweeps))
+        lines += [
+            *([r"\clearpage"] if number and number % _MOST_FLOATS == 0 else []),
+            r"\begin{table}[htbp]",
+            r"\sloppy\footnotesize\setlength{\tabcolsep}{1pt}\renewcommand{\arraystretch}{1.15}",
+            rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{'r' * len(columns)}@{{}}}}",
+            r"\hline",
+            _latex_row(columns),
+            *body,
+            r"\hline",
+            r"\end{tabular*}",
+            rf"\caption[Rank-$k$ approximations]{{{caption}}}",
+            r"\end{table}",
+        ]
     return "\n".join(lines) + "\n"
 
 
@@ -183,7 +194,9 @@ def _latex_row(cells: Sequence[str]) -> str:
 
 
 def _latex_text(text: str) -> str:
-    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", text)))
+    """The text as typed. A line may break after every 16 letters of a long word."""
+    pieces = re.split(r"(\S{16})(?=\S)", unicodedata.normalize("NFC", text))
+    escaped = r"\allowbreak{}".join("".join(map(_latex_character, piece)) for piece in pieces if piece)
     return re.sub(r"([-'])(?=\1)", r"\1{}", escaped)  # two of these would join into one sign
 
 
@@ -191,4 +204,4 @@ def _latex_character(character: str) -> str:
     if character in _LATEX_SIGNS or _LATEX_LETTERS.fullmatch(unicodedata.normalize("NFD", character)):
         return _LATEX_SIGNS.get(character, character)
     # XeLaTeX and LuaLaTeX take any script, and pdfLaTeX would stop, so it gets the character's number.
-    return rf"\ifdefined\Uchar {character}\else[U+{ord(character):04X}]\fi{{}}"
+    return rf"\ifdefined\Uchar {character}\else[U+{ord(character):04X}]\allowbreak\fi{{}}"
