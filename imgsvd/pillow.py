@@ -22,9 +22,11 @@ from imgsvd.api.stack_file import StackFile
 from imgsvd.codec.container import HEADER_BYTES, MAGIC, Description, describe, read_header
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import to_8_bits
+from imgsvd.files.images.reading import read_image
 from imgsvd.files.metadata.exif import PREFIX
 from imgsvd.files.metadata.policy import resolution
 from imgsvd.files.metadata.profiles import embedded_profile
+from imgsvd.files.stacks.shell import write_from_shell
 
 FORMAT = "ISVD"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
@@ -56,6 +58,7 @@ class IsvdImageFile(ImageFile.ImageFile):
     _metadata_unread = False
     _stack_bytes = b""
     _stack: StackFile | None = None
+    _tiff = b""  # the source, if it has pages that are not among the stack's frames
 
     def _open(self) -> None:
         assert self.fp is not None
@@ -67,7 +70,9 @@ class IsvdImageFile(ImageFile.ImageFile):
                 self.fp.seek(self._start)
                 self._stack_bytes = self.fp.read()
                 self._stack = StackFile(self._stack_bytes)
+                self._tiff = _with_other_pages(self._stack)
             self.n_frames = len(self._stack.pictures) if self._stack else 1
+            self.n_frames = read_image(self._tiff).frames if self._tiff else self.n_frames
             self._choose(0)
         self.is_animated = self.n_frames > 1
         self._metadata_unread = True
@@ -85,12 +90,19 @@ class IsvdImageFile(ImageFile.ImageFile):
 
     def _choose(self, frame: int) -> None:
         header = self._header
-        blank = self._stack.blank(frame + 1) if self._stack else np.broadcast_to(header.dtype.type(), header.shape[1:])
+        with _as_os_error():
+            page = read_image(self._tiff, frame + 1).pixels if self._tiff else None
+        if page is not None:
+            blank = page
+        elif self._stack:
+            blank = self._stack.blank(frame + 1)
+        else:
+            blank = np.broadcast_to(header.dtype.type(), header.shape[1:])
         form = (blank.shape[1], blank.shape[0]), _mode_of(blank)
         if self._im is not None and form != (self.size, self.mode):
             self._im = None
         self._frame, (self._size, self._mode) = frame, form
-        self.tile = [ImageFile._Tile(FORMAT, (0, 0, *self.size), self._start, (frame,))]
+        self.tile = [ImageFile._Tile(FORMAT, (0, 0, *self.size), self._start, (frame, page))]
 
     @property
     def info(self) -> dict[Any, Any]:
@@ -119,13 +131,24 @@ class _Decoder(ImageFile.PyDecoder):
 
     def decode(self, buffer: Any) -> tuple[int, int]:
         assert self.fd is not None
+        frame, page = self.args
         with _as_os_error():
-            pixels = _decoded(self.fd.read(), self.args[0])
+            pixels = _decoded(self.fd.read(), frame) if page is None else page
         if pixels.dtype != np.uint8 and pixels.ndim == 3:
             warnings.warn("Pillow holds this 16-bit picture at 8 bits; imgsvd.load keeps all 16", stacklevel=1)
             pixels = to_8_bits(pixels)
         self.set_as_raw(pixels.astype(_SAMPLE_TYPES.get(self.mode, "u1"), copy=False).tobytes())
         return -1, 0  # finished, without an error
+
+
+def _with_other_pages(stored: StackFile) -> bytes:
+    """The TIFF that a stack came from, if only that has all its pictures."""
+    file = io.BytesIO()
+    if stored.has_other_pages and stored.header.dtype in (np.uint8, np.uint16):
+        stack = stored.whole(with_shell=True)
+        assert stack.shell
+        write_from_shell(file, stack.shell.files[0], stack)
+    return file.getvalue()
 
 
 def _decoded(data: bytes, frame: int) -> np.ndarray:
@@ -144,7 +167,7 @@ def _mode_of(pixels: np.ndarray) -> str:
 
 def _info(description: Description) -> dict[str, object]:
     metadata = description.metadata
-    if metadata.icc and metadata.icc[16:20] == b"CMYK":  # a stack of inks is shown in sRGB
+    if metadata.icc and metadata.icc[16:20] == b"CMYK":  # a CMYK stack is shown in sRGB
         metadata = replace(metadata, icc=None, srgb=True)
     info: dict[str, object] = {
         "icc_profile": embedded_profile(metadata, description.header.colour_channels),
@@ -159,9 +182,9 @@ def _info(description: Description) -> dict[str, object]:
 
 def _save(image: Image.Image, file: IO[bytes], _name: str | bytes) -> None:
     options = image.encoderinfo
-    # What the colours and the size on paper depend on goes along unasked. As with PNG, EXIF and XMP must be given.
-    unasked = ("icc_profile", "srgb", "gamma", "chromaticity", "dpi", "aspect")
-    info = {key: image.info[key] for key in unasked if key in image.info}
+    # The colour space and the resolution are always saved. As with PNG, EXIF and XMP are saved only if given.
+    always = ("icc_profile", "srgb", "gamma", "chromaticity", "dpi", "aspect")
+    info = {key: image.info[key] for key in always if key in image.info}
     info |= {key: options[key] for key in ("icc_profile", "exif", "xmp") if key in options}
     if "dpi" in options:
         info["dpi"] = options["dpi"] and tuple(options["dpi"])

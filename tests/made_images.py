@@ -9,7 +9,9 @@ import pillow_heif
 import tifffile
 from PIL import Image, PngImagePlugin
 
+import imgsvd
 from imgsvd.files.metadata import icc
+from imgsvd.files.stacks.shell import write_from_shell
 
 RANDOM = np.random.default_rng(0)
 RGB = RANDOM.integers(0, 256, (6, 10, 3), np.uint8)
@@ -27,6 +29,13 @@ def saved(pixels, format, **options):
 def tiff(pixels, **options):
     file = io.BytesIO()
     tifffile.imwrite(file, pixels, **options)
+    return file.getvalue()
+
+
+def restored(data, **options):
+    """The TIFF that comes back from an .isvd stack of this one."""
+    stack, file = imgsvd.load_stack(imgsvd.encode_stack(imgsvd.load_stack(data), **options)), io.BytesIO()
+    write_from_shell(file, stack.shell.files[0], stack)
     return file.getvalue()
 
 

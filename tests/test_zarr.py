@@ -143,3 +143,25 @@ def test_a_bound_finer_than_the_largest_floats_can_tell_still_holds():
     array = array_for(data, data.shape, max_error=0.01)
     array[:] = data
     assert largest_error(array, data) <= 0.01
+
+
+@pytest.mark.parametrize("target", [{"max_error": 30}, {"psnr": 50}], ids=str)
+@pytest.mark.parametrize(
+    ("dtype", "mark", "low", "high"),
+    [
+        ("int16", -32767, -32766, 32766),
+        ("int16", -9999, -10_200, -9800),
+        ("uint16", 65535, 0, 65534),
+        ("int32", -2147483647, 0, 5000),
+        ("float32", 9.969209968386869e36, 0, 5000),
+        ("float32", -9999, -9990, 5000),
+    ],
+)
+def test_one_usual_mark_of_missing_data_stays_and_no_other_sample_becomes_one(dtype, mark, low, high, target):
+    data = np.interp(CUBE[:4, :32, :32], np.quantile(CUBE[:4], [0.05, 0.95]), (low, high)).astype(dtype)
+    data[data == mark] += 1
+    data[0, 5, 5] = mark
+    array = array_for(data, (2, 32, 32), **target)
+    array[:] = data
+    np.testing.assert_array_equal(array[:] == mark, data == mark)
+    assert 0 < largest_error(array, data) < 1500

@@ -68,8 +68,13 @@ class Stream:
         return np.atleast_3d(pixels)
 
     def _pixels(self, filled: bool) -> np.ndarray:
-        filler = _OMITTED_ZEROS + _FILLER if self.kind in _ARITHMETIC else _FILLER
-        parts = (segment + (_filled(coded, filler) if filled and coded else coded) for segment, coded in self.parts)
+        filler, first = _FILLER, 0
+        if self.kind in _ARITHMETIC:  # a cut is in the last scan, and an earlier one may omit any number of zeros
+            filler, first = _OMITTED_ZEROS + _FILLER, len(self.parts) - 1
+        parts = (
+            segment + (_filled(coded, filler) if filled and coded and number >= first else coded)
+            for number, (segment, coded) in enumerate(self.parts)
+        )
         space = {1: "GRAY", 3: "RGB", 4: "CMYK"}[self.channels]
         return jpeg8_decode(b"".join([b"\xff\xd8", *parts, b"\xff\xd9"]), outcolorspace=space)
 

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import tifffile
-from imagecodecs import lerc_decode
+from imagecodecs import bitorder_decode, lerc_decode
 from tifffile import COMPRESSION, TiffPage
 
 from imgsvd.errors import Error
@@ -236,7 +236,8 @@ def _lerc_samples(tags: TiffPage) -> np.ndarray:
             _, (band, depth, top, left, _), (_, rows, columns, bands) = tags.decode(None, number)
             file.seek(start)
             part = samples[band, depth, top : top + rows, left : left + columns]
-            segment = _lerc_segment(file.read(count), columns, bands)[: part.shape[0], : part.shape[1]]
+            data = bitorder_decode(file.read(count)) if tags.fillorder == 2 else file.read(count)
+            segment = _lerc_segment(data, columns, bands)[: part.shape[0], : part.shape[1]]
             # libtiff gives LERC the samples in the file's byte order.
             part[:] = segment.byteswap() if tags.parent.byteorder == ">" else segment
     return samples

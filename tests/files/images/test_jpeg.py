@@ -1,5 +1,6 @@
 import io
 import re
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -77,6 +78,21 @@ def test_a_progressive_file_without_its_last_scan():
     with pytest.raises(imgsvd.Error, match="cut short"):
         read_image(early)
     assert "finest detail" in read_image(early + END).notices[0]  # some web sites serve such files on purpose
+
+
+ARITHMETIC = Path(__file__).with_name("arithmetic.jpg").read_bytes()  # part of camera.png, from cjpeg -arithmetic
+
+
+def test_an_arithmetic_coded_file_is_read():
+    camera = imgsvd.load(Path(__file__).parents[3] / "sample_images/camera.png").pixels
+    assert_near(read_image(ARITHMETIC).pixels, camera[100:164, 200:264], 5)
+
+
+@pytest.mark.parametrize("ending", [b"", END, bytes(9000)], ids=len)
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.9])
+def test_a_cut_arithmetic_coded_file_is_refused(ending, share):
+    with pytest.raises(imgsvd.Error, match="cut short"):
+        read_image(ARITHMETIC[: int(share * len(ARITHMETIC))] + ending)
 
 
 def test_12_bits_come_as_16():
