@@ -4,16 +4,13 @@ import shutil
 import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from imgsvd.cli import terminal
 from imgsvd.files.atomic import check_outputs, write_files
+from imgsvd.pca_report.results import Sheet, clipped
 from imgsvd.tables.columns import listed
-
-if TYPE_CHECKING:
-    from imgsvd.pca_report.results import Sheet
 
 Formatter = Callable[[np.ndarray], list[list[str]]]  # a matrix's cells, one list a column
 
@@ -52,7 +49,7 @@ def zero_rounding_error(values: np.ndarray) -> np.ndarray:
 
 
 def print_sheet(
-    sheet: "Sheet", formatter: Formatter = measurements, rows: int | None = None, columns: int | None = None
+    sheet: Sheet, formatter: Formatter = measurements, rows: int | None = None, columns: int | None = None
 ) -> None:
     """Print a matrix, or its first rows and columns. One that is too wide continues below, as in R."""
     shown = sheet.values[:rows, :columns]
@@ -66,12 +63,12 @@ def print_rest(count: int) -> None:
 
 
 def print_columns(corner: str, rows: Sequence[object], names: Sequence[str], columns: list[list[str]]) -> None:
-    labels = [shortened(label) for label in (corner, *rows)]
+    labels = [clipped(label, _LONGEST_NAME) for label in (corner, *rows)]
     room = _columns() - max(map(terminal.width, labels))
     blocks: list[list[list[str]]] = []
     used = room
     for name, cells in zip(names, columns, strict=True):
-        column = [shortened(name), *cells]
+        column = [clipped(name, _LONGEST_NAME), *cells]
         needed = 2 + max(map(terminal.width, column))
         if used + needed > room:
             blocks.append([labels])
@@ -82,12 +79,6 @@ def print_columns(corner: str, rows: Sequence[object], names: Sequence[str], col
         header, *lines = zip(*block, strict=True)
         terminal.say()
         terminal.print_table(header, lines)
-
-
-def shortened(name: object) -> str:
-    """Cut in the middle, since long names tend to differ at one end or the other."""
-    text = str(name)
-    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 11]}...{text[-8:]}"
 
 
 def counted(count: int, noun: str) -> str:

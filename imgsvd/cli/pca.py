@@ -28,7 +28,7 @@ imgsvd pca points.csv --ddof 0 --steps          the method, worked through
 imgsvd pca iris.csv --group species -o out      also tables and figures
 imgsvd pca iris.csv --group species --outliers 3
 imgsvd pca faces/ --keep 20 -o out              eigenimages
-imgsvd pca faces/ --rebuild others/ -o out      the error of held-out images
+imgsvd pca faces/ --rebuild others/ -o out      held-out images
 imgsvd pca cube.tif -o out                      the frames of a stack
 imgsvd pca cube.tif --transpose -o out          its bands, with scores as images
 """

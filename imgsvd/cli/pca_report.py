@@ -16,10 +16,9 @@ from imgsvd.cli.matrix_output import (
     print_sheet,
     prose,
     section,
-    shortened,
 )
 from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.results import SIGN_RULE, Settings, eigenvalue_sheet, percent
+from imgsvd.pca_report.results import SIGN_RULE, Settings, clipped, eigenvalue_sheet, percent
 from imgsvd.pca_report.table import TableAnalysis
 from imgsvd.tables.columns import listed
 
@@ -56,7 +55,9 @@ def _print_components(analysis: TableAnalysis) -> None:
         section(f"The {analysis.matrix_name} matrix is too large to show here.")
     elif matrix := analysis.matrix():
         section(f"{analysis.matrix_name.capitalize()} matrix")
-        print_sheet(matrix._replace(values=tidy_covariance(fit)), coefficients if fit.standardized else measurements)
+        print_sheet(
+            matrix._replace(values=analysis.tidy_covariance), coefficients if fit.standardized else measurements
+        )
     _print_eigenvalues(fit, analysis.settings)
 
     shown = _components_shown(fit)
@@ -135,7 +136,7 @@ def print_groups(analysis: TableAnalysis) -> None:
         names = [name for name, value in records[0].items() if value is not None]
         lines = [record | {"distance": f"{record['distance']:.2f}"} for record in records[:_MOST_OUTLIERS]]
         terminal.say()
-        terminal.print_table(names, ([shortened(line[name]) for name in names] for line in lines), left=len(names) - 2)
+        terminal.print_table(names, ([clipped(line[name]) for name in names] for line in lines), left=len(names) - 2)
         print_rest(len(records) - len(lines))
 
 
@@ -153,13 +154,6 @@ def print_json(document: dict[str, Any]) -> None:
     for index, row in enumerate(document["components"]):
         print(",\n   " if index else "\n   ", json.dumps(row.tolist(), allow_nan=False), end="")
     print("\n  ]\n}")
-
-
-def tidy_covariance(fit: Fit) -> np.ndarray:
-    """The covariance matrix with 0 where two variables are uncorrelated but for rounding."""
-    matrix = fit.covariance
-    deviations = np.sqrt(matrix.diagonal())
-    return np.where(np.abs(matrix) < 1e-13 * np.outer(deviations, deviations), 0, matrix)
 
 
 def _print_method(fit: Fit) -> None:

@@ -11,7 +11,7 @@ from imgsvd.cli.matrix_output import (
     section,
     zero_rounding_error,
 )
-from imgsvd.cli.pca_report import print_groups, print_introduction, print_kept, tidy_covariance
+from imgsvd.cli.pca_report import print_groups, print_introduction, print_kept
 from imgsvd.errors import Error
 from imgsvd.linalg.pca import by_covariance
 from imgsvd.pca_report.results import Sheet, component_names, percent
@@ -32,20 +32,19 @@ def check_is_small(table: Table) -> None:
 
 def print_steps(analysis: TableAnalysis) -> None:
     print_introduction(analysis)
-    centred = analysis.centred
-    _centring(analysis, centred)
-    eigenvalues, projected = _by_covariance(analysis, centred)
+    _centring(analysis)
+    eigenvalues, projected = _by_covariance(analysis)
     _by_svd(analysis, eigenvalues, projected)
     section(
         "7. Rank, column space and kernel. The rank r counts the singular values above 0. The first r columns of U "
         "are a basis of the column space, and the directions orthogonal to the first r columns of V are the kernel."
     )
     _print_subspaces(analysis, "The table A", whole_svd(analysis.table.values))
-    _print_subspaces(analysis, "The centred table X", whole_svd(centred, analysis.fit.rank))
+    _print_subspaces(analysis, "The centred table X", whole_svd(analysis.centred, analysis.fit.rank))
     print_groups(analysis)
 
 
-def _centring(analysis: TableAnalysis, centred: np.ndarray) -> None:
+def _centring(analysis: TableAnalysis) -> None:
     fit, columns = analysis.fit, analysis.table.columns
     if fit.standardized:
         section("1. Standardise. From each column of the table A subtract its mean, and divide by its deviation:")
@@ -54,15 +53,15 @@ def _centring(analysis: TableAnalysis, centred: np.ndarray) -> None:
         section("1. Centre. From each column of the table A subtract its mean:")
         print_sheet(Sheet("", ["mean"], columns, fit.mean[None]))
     section("That leaves X, with one observation a row:")
-    _print_rows(analysis, columns, centred)
+    _print_rows(analysis, columns, analysis.centred)
 
 
-def _by_covariance(analysis: TableAnalysis, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _by_covariance(analysis: TableAnalysis) -> tuple[np.ndarray, np.ndarray]:
     fit, columns = analysis.fit, analysis.table.columns
-    covariance, eigenvalues, eigenvectors = by_covariance(centred, fit)
+    covariance, eigenvalues, eigenvectors = by_covariance(analysis.centred, fit)
     names = component_names(len(columns))
     section(f"2. The {analysis.matrix_name} matrix C = XᵀX / {fit.divisor}:")
-    print_sheet(Sheet("", columns, columns, tidy_covariance(fit)))
+    print_sheet(Sheet("", columns, columns, analysis.tidy_covariance))
 
     section("3. Its eigenpairs, C v = λ v. Each eigenvalue λ is the variance along its eigenvector:")
     shares = eigenvalues / eigenvalues.sum()
@@ -75,7 +74,7 @@ def _by_covariance(analysis: TableAnalysis, centred: np.ndarray) -> tuple[np.nda
     print_sheet(Sheet("", names, names, zero_rounding_error(eigenvectors @ covariance @ eigenvectors.T)))
 
     section("5. Project. The scores Y = XPᵀ are the rows' coordinates along the eigenvectors:")
-    projected = centred @ eigenvectors.T
+    projected = analysis.centred @ eigenvectors.T
     _print_rows(analysis, names[: fit.rank], projected[:, : fit.rank])
     print_kept(fit, analysis.settings)
     return eigenvalues, projected

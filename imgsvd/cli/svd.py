@@ -34,9 +34,7 @@ def svd(
     ],
     rank: Annotated[
         int | None,
-        typer.Option(
-            "--rank", "-k", min=1, metavar="K", help="Also give the closest matrix of rank K, and its errors."
-        ),
+        typer.Option("--rank", "-k", min=1, metavar="K", help="Also give the closest matrix of rank K."),
     ] = None,
     header: Annotated[
         bool, typer.Option("--header/--no-header", help="Whether row 1 names the columns.", rich_help_panel=READING)

@@ -81,8 +81,8 @@ def _draw_step(axes: Axes, points: np.ndarray, radius: float, names: tuple[str, 
             axes.annotate("", tip, (0, 0), arrowprops=arrow)
         else:
             axes.plot(*tip, "o", color=colour, markersize=6, zorder=4)
-        place = tip + way / np.hypot(*way) * (0.34 if len(name) > 2 else 0.22, 0.22)
-        axes.text(*place, name, color=colour, size=SMALL_SIZE, ha="center", va="center")
+        x, y = tip + way / np.hypot(*way) * (0.34 if len(name) > 2 else 0.22, 0.22)
+        axes.text(x, y, name, color=colour, size=SMALL_SIZE, ha="center", va="center")
     unit = 1 if 1 <= radius <= _SHARED_SCALE[1] else float(f"{radius:.0e}")
     ticks = np.array([-unit, 0, unit])
     axes.set_xticks(ticks / radius, map(_number, ticks))

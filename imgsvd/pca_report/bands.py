@@ -8,10 +8,8 @@ from functools import partial
 import numpy as np
 
 from imgsvd.errors import Error
-from imgsvd.files.images.export import image_bytes
 from imgsvd.files.stacks.writing import write_stack
 from imgsvd.model.origin import Origin
-from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack
 from imgsvd.pca_report.image_sets import ImageSet
 from imgsvd.pca_report.results import Settings
@@ -30,12 +28,6 @@ class BandAnalysis:
     table: TableAnalysis  # with a row for each of the pixels that are `used`
     used: np.ndarray  # H×W: true where no band has a hole
 
-    def score_image(self, component: int) -> np.ndarray:
-        """One component's scores as an image, with 0 in the holes."""
-        image = np.zeros(self.used.shape)
-        image[self.used] = self.table.fit.scores[:, component]
-        return image
-
     def summary(self) -> dict[str, object]:
         return self.table.summary() | {"shape": self.used.shape}
 
@@ -48,10 +40,12 @@ class BandAnalysis:
         fit, columns = self.table.fit, self.table.table.columns
         files = self.table.variable_files() | {
             "eigenvectors.png": lambda: figure_bytes(eigenvector_plot(fit, self.images.name, columns)),
-            "scores.png": lambda: figure_bytes(score_images(fit, self.images, self.score_image)),
+            "scores.png": lambda: figure_bytes(score_images(fit, self.images, self.used)),
             "scores.tif": self._scores_file,
         }
-        return files | {f"scores/PC{index + 1}.png": partial(self._picture_file, index) for index in range(fit.rank)}
+        for index in range(fit.rank):
+            files[f"scores/PC{index + 1}.png"] = partial(self.images.component_file, fit.scores[:, index], self.used)
+        return files
 
     def _scores_file(self) -> bytes:
         """One page with a band for each component, which is how a GIS reads a cube."""
@@ -70,11 +64,6 @@ class BandAnalysis:
         file = io.BytesIO()
         write_stack(file, Stack(scores, origin=origin), "tiff")
         return file.getvalue()
-
-    def _picture_file(self, component: int) -> bytes:
-        from imgsvd.figures.components import component_pixels
-
-        return image_bytes(Picture(component_pixels(self.score_image(component)), self.images.metadata), "png")
 
 
 def analyse_bands(images: ImageSet, settings: Settings, columns: Sequence[str] | None = None) -> BandAnalysis:

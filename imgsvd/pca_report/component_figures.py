@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from imgsvd.figures.style import BLUE, INK, MUTED, RED, SLIDE, SMALL_SIZE, TITLE_SIZE, new_figure, plain, styled
+from imgsvd.figures import heading
+from imgsvd.figures.style import BLUE, INK, MUTED, RED, SLIDE, SMALL_SIZE, new_figure, plain, styled
 from imgsvd.linalg.pca import Fit
 from imgsvd.pca_report.results import clipped, percent
 
-_HEAD = 0.95  # inches kept for the title and the line below it
 _MOST_CAPTIONED_BARS, _USUAL_BARS = 12, 40
 _MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 20, 8
 _MOST_LINES, _MOST_NAMED_BANDS = 4, 9
@@ -24,13 +24,8 @@ _DROPPED = "#b9c1ca"
 def titled(title: str, name: str, explanation: str, size: tuple[float, float] = SLIDE) -> Figure:
     """A figure with a title that names the data, and a line that says how to read it."""
     figure = new_figure(size)
-    width, height = size
-    figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - _HEAD / height))
-    text = f"{clipped(name, 26)}: {title}"
-    plain(
-        figure.text(0.2 / width, 1 - 0.45 / height, text, size=TITLE_SIZE, weight="bold"),
-        figure.text(0.2 / width, 1 - 0.8 / height, explanation, size=SMALL_SIZE, color=MUTED),
-    )
+    figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - heading.HEIGHT / size[1]))
+    heading.add_heading(figure, f"{clipped(name, 26)}: {title}", explanation)
     return figure
 
 

@@ -1,7 +1,9 @@
 """Figures of the PCA of images: the eigenimages, the scores, and images rebuilt from them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,31 +15,26 @@ from imgsvd.figures.screen import stretched
 from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, RED, SLIDE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
 from imgsvd.pca_report.component_figures import component_title, titled
-from imgsvd.pca_report.image_sets import ImageSet
-from imgsvd.pca_report.results import clipped, component_names, percent
+from imgsvd.pca_report.image_sets import ImageSet, unfolded
+from imgsvd.pca_report.results import clipped, component_names, group_rows, percent
 from imgsvd.pca_report.scatter import Points, Scatter, finish
 
+if TYPE_CHECKING:
+    from imgsvd.pca_report.images import ImageAnalysis
+
 _MOST_FOLDERS = 42  # as many as there are pairs of a colour and a marker
-_NAMED_FRAMES = 8
-
-
-class Stages(NamedTuple):
-    """One image, rebuilt from more and more components."""
-
-    name: str
-    is_held_out: bool
-    original: np.ndarray
-    by_count: Mapping[int, tuple[np.ndarray, float]]  # its pixels and PSNR at each count of components
+_MOST_NAMED, _MOST_REBUILT = 8, 6
 
 
 @styled()
-def eigenimages(fit: Fit, images: ImageSet, mean: np.ndarray) -> Figure:
+def eigenimages(analysis: "ImageAnalysis") -> Figure:
     """The mean image, then the first components as images."""
+    fit, images, mean = analysis.fit, analysis.images, analysis.rebuilt(np.zeros(0))
     count = min(fit.rank, MOST_COMPONENTS)
     names = component_names(count)
     shown, how_to_read = legible(fit.components[:count], names)
     return draw_components(
-        [images.unfold(component, 0) for component in shown],
+        [unfolded(component, images.complete) for component in shown],
         [(name, percent(share)) for name, share in zip(names, fit.explained, strict=False)],
         f"{images.name}: the mean and the eigenimages",
         f"Each image is the mean plus a weighted sum of these. {how_to_read}",
@@ -47,10 +44,12 @@ def eigenimages(fit: Fit, images: ImageSet, mean: np.ndarray) -> Figure:
 
 
 @styled()
-def score_plot(
-    fit: Fit, images: ImageSet, folders: Mapping[str, np.ndarray], held_out: Sequence[tuple[str, np.ndarray]]
-) -> Figure:
-    """Each image as a point, placed by its first two scores. `held_out` are other images' names and scores."""
+def score_plot(analysis: "ImageAnalysis") -> Figure:
+    """Each image as a point, placed by its first two scores and coloured by its subfolder."""
+    fit, images, held_out = analysis.fit, analysis.images, [one for one in analysis.chosen if one.row is None]
+    parents = [PurePosixPath(name).parent.as_posix() for name in images.names]
+    folders = group_rows([images.name if parent == "." else parent for parent in parents])
+    folders = {} if images.is_stack or len(folders) == 1 else folders
 
     def first_two(scores: np.ndarray) -> np.ndarray:
         """Along a second component that holds only rounding error, every score is 0."""
@@ -64,28 +63,32 @@ def score_plot(
     points = Points(images.names, folders, [], None)
     plot = Scatter(figure.add_subplot(), scores, points, fit, titles, most_groups=_MOST_FOLDERS)
     plot.axes.set_aspect("auto")  # a first component with 99% would flatten the second
-    for name, own in held_out:
-        plot.star(first_two(own), name if len(held_out) <= _NAMED_FRAMES else None, "from outside the set")
+    for one in held_out:
+        plot.star(first_two(one.scores), one.name if len(held_out) <= _MOST_NAMED else None, "from outside the set")
     plot.rows(named=not folders)  # beside a colour for each folder, names would only be clutter
     if images.is_stack:
         plot.thin_lines([scores])
         if not plot.is_named:
-            plot.name(np.linspace(0, len(scores) - 1, _NAMED_FRAMES).astype(int).tolist())
+            plot.name(np.linspace(0, len(scores) - 1, _MOST_NAMED).astype(int).tolist())
     finish(figure, [plot])
     return figure
 
 
 @styled()
-def rebuilding(images: ImageSet, kept: int, shown: Sequence[Stages]) -> Figure:
-    """One row for each image: its picture and PSNR at each count of components, and then itself."""
-    height, width = images.pixels.shape[1:3]
-    columns = len(shown[0].by_count) + 1
+def rebuilding(analysis: "ImageAnalysis") -> Figure:
+    """One row for each of a few images: its picture and PSNR at several counts of components, and then itself."""
+    images, kept = analysis.images, analysis.fit.kept
+    shown = analysis.chosen[:: math.ceil(len(analysis.chosen) / _MOST_REBUILT)]
+    steps = np.rint(np.geomspace(1, analysis.fit.rank, 5)).astype(int)
+    steps[abs(np.log(steps / kept)).argmin()] = kept
+    counts = sorted({0, *steps.tolist()})
+    (height, width), columns = images.pixels.shape[1:3], len(counts) + 1
     row_height = np.clip(height / width / images.pixel_aspect, 0.4, 1.5) * (SLIDE[0] - 0.4) / columns + 0.5
     size = SLIDE[0], 1.4 + len(shown) * min(row_height, 2.6)
     explanation = "The mean plus the first k eigenimages, each weighted by the image's score, with the PSNR."
     levels = 0.0, 255.0
     if images.pixels.dtype != np.uint8:
-        levels = _levels([one.original for one in shown])
+        levels = _levels([one.pixels for one in shown])
         explanation += f" Black is {levels[0]:.5g}, white {levels[1]:.5g}."
     figure = titled("rebuilt from k components", images.name, explanation, size)
 
@@ -98,26 +101,34 @@ def rebuilding(images: ImageSet, kept: int, shown: Sequence[Stages]) -> Figure:
 
     grid = figure.subplots(len(shown), columns, squeeze=False)
     for row, one in zip(grid, shown, strict=True):
-        for axes, (pixels, psnr) in zip(row, one.by_count.values(), strict=False):
-            show(axes, pixels, "exact" if np.isinf(psnr) else f"{psnr:.1f} dB", MUTED)
+        for axes, count in zip(row, counts, strict=False):
+            psnr = analysis.psnr(one, count)
+            show(axes, analysis.rebuilt(one.scores[:count]), "exact" if np.isinf(psnr) else f"{psnr:.1f} dB", MUTED)
         name = clipped(one.name, 16)
-        show(row[-1], one.original, f"{name}\n(not in the set)" if one.is_held_out else name, INK)
-    headings = {count: f"k = {count}" for count in shown[0].by_count} | {0: "mean", kept: f"k = {kept}, kept"}
+        show(row[-1], one.pixels, f"{name}\n(not in the set)" if one.row is None else name, INK)
+    headings = {count: f"k = {count}" for count in counts} | {0: "mean", kept: f"k = {kept}, kept"}
     for axes, heading in zip(grid[0], [*headings.values(), "original"], strict=True):
         axes.set_title(heading, size=SMALL_SIZE + 1, loc="center", color=BLUE if "kept" in heading else INK)
     return figure
 
 
 @styled()
-def error_plot(name: str, kept: int, chosen: np.ndarray, of_set: np.ndarray, label: str) -> Figure:
+def error_plot(analysis: "ImageAnalysis") -> Figure:
     """The mean squared error against the number of eigenimages, for the chosen images and for the whole set."""
-    explanation = "The mean over the images and their values, before rounding. With k = 0, each is the set's mean."
-    figure = titled("the error of rebuilt images", name, explanation)
+    (chosen, of_set), kept, count = analysis.errors.values.T, analysis.fit.kept, len(analysis.chosen)
+    kind = "held-out" if all(one.row is None for one in analysis.chosen) else "chosen"
+    label = f"the {kind} image" if count == 1 else f"the {count:,} {kind} images"
+    explanation = (
+        "The mean over the images and their values, before rounding. At k = 0, the set's mean stands for every image."
+    )
+    figure = titled("the error of rebuilt images", analysis.images.name, explanation)
     axes, marker = figure.add_subplot(), "o" if len(chosen) <= 40 else ""
-    axes.plot(chosen, color=RED, marker=marker, label=label, clip_on=False, zorder=3)
-    axes.plot(of_set, "--", color=BLUE, marker=marker, label="the whole set", clip_on=False)
+    axes.plot(chosen, color=RED, marker=marker, label=label, zorder=3)
+    axes.plot(of_set, "--", color=BLUE, marker=marker, label="the whole set")
     axes.axvline(kept, color=MUTED, linestyle=":", linewidth=1.5, label=f"kept: {kept}")
-    axes.set(xlabel="eigenimages, k", ylabel="mean squared error", ylim=(0, None))
+    axes.set(xlabel="eigenimages, k", ylabel="mean squared error")
+    if len(of_set) > 3 and of_set[1] < 0.2 * of_set[0]:  # the first component would flatten all the rest
+        axes.set(yscale="log", ylim=(of_set[-2] / 3, 2 * max(chosen.max(), of_set[0])))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(axis="y")
     figure.legend(loc="outside lower center", ncols=3)
@@ -131,11 +142,11 @@ def _levels(originals: Sequence[np.ndarray]) -> tuple[float, float]:
 
 
 @styled()
-def score_images(fit: Fit, images: ImageSet, score_image: Callable[[int], np.ndarray]) -> Figure:
+def score_images(fit: Fit, images: ImageSet, used: np.ndarray) -> Figure:
     """Each pixel's score on each of the first components."""
     count = min(fit.rank, MOST_COMPONENTS)
     return draw_components(
-        [score_image(index) for index in range(count)],
+        [unfolded(fit.scores[:, index], used) for index in range(count)],
         [(name, percent(share)) for name, share in zip(component_names(count), fit.explained, strict=False)],
         f"{images.name}: each pixel's scores",
         "Mid-gray is 0, or a hole; lighter is above 0. Each image has its own contrast.",

@@ -13,6 +13,7 @@ from imgsvd.api.open import AdmitImage, open_image, open_picture
 from imgsvd.api.prepare import Image, for_rank, to_stack
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import luma_of, over_white, to_8_bits, to_gray, to_srgb8
+from imgsvd.files.images.export import image_bytes
 from imgsvd.files.metadata.exif import Exif, Resolution
 from imgsvd.files.metadata.policy import pixel_aspect, stripped
 from imgsvd.files.source import about
@@ -49,17 +50,24 @@ class ImageSet:
         """In the shape of one image: true for the values that are a hole in none of them."""
         return ~np.isnan(self.pixels).any(axis=0)
 
-    def unfold(self, values: np.ndarray, in_holes: float) -> np.ndarray:
-        """One number for each of the `complete` values, as an image."""
-        if self.complete.all():
-            return values.reshape(self.complete.shape)
-        image = np.full(self.complete.shape, in_holes, values.dtype)
-        image[self.complete] = values
-        return image
-
     @property
     def pixel_aspect(self) -> float:
         return pixel_aspect(self.metadata)
+
+    def component_file(self, values: np.ndarray, where: np.ndarray) -> bytes:
+        """A PNG file of signed values, one for each true entry of `where`, with 0 as mid-gray."""
+        from imgsvd.figures.components import component_pixels
+
+        return image_bytes(Picture(component_pixels(unfolded(values, where)), self.metadata), "png")
+
+
+def unfolded(values: np.ndarray, where: np.ndarray, in_holes: float = 0) -> np.ndarray:
+    """One number for each true entry of `where`, as an image."""
+    if where.all():
+        return values.reshape(where.shape)
+    image = np.full(where.shape, in_holes, values.dtype)
+    image[where] = values
+    return image
 
 
 def find_images(folder: Path, outside: Path | None = None) -> list[Path]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,10 @@ from imgsvd.linalg.pca import Fit, mean_squared_errors
 from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack
-from imgsvd.pca_report.image_sets import ImageSet, find_images, read_held_out
-from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, group_rows, summary
+from imgsvd.pca_report.image_sets import ImageSet, find_images, read_held_out, unfolded
+from imgsvd.pca_report.results import Settings, Sheet, component_names, eigenvalue_sheet, summary
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_SHOWN_BY_DEFAULT, _MOST_IN_FIGURE = 4, 6
+_SHOWN_BY_DEFAULT = 4
 
 
 class Chosen(NamedTuple):
@@ -58,11 +55,12 @@ class ImageAnalysis:
         values = self.fit.inverse_transform(scores)
         if like.dtype.kind != "f":
             values = np.rint(values).clip(np.iinfo(like.dtype).min, np.iinfo(like.dtype).max)
-        return self.images.unfold(values.astype(like.dtype), np.nan)
+        return unfolded(values.astype(like.dtype), self.images.complete, np.nan)
 
-    def psnr(self, one: Chosen) -> float:
-        """Of a chosen image, rebuilt from the kept components."""
-        return self._stage(one, self.fit.kept)[1]
+    def psnr(self, one: Chosen, count: int | None = None) -> float:
+        """Of a chosen image, rebuilt from `count` components, or else from the kept ones."""
+        pixels = self.rebuilt(one.scores[: self.fit.kept if count is None else count])
+        return psnr_from_mse(float(np.nanmean(np.subtract(pixels, one.pixels, dtype=float) ** 2)), self._peak)
 
     @cached_property
     def errors(self) -> Sheet:
@@ -72,73 +70,37 @@ class ImageAnalysis:
         values = np.column_stack([mean_squared_errors(self.fit, rows) for rows in groups])
         return Sheet("components", range(len(values)), ["mse", "mse_of_set"], values)
 
-    def rebuilt_records(self) -> list[dict[str, object]]:
-        return [{"image": one.name, "psnr": self.psnr(one), "in_set": one.row is not None} for one in self.chosen]
-
     def summary(self) -> dict[str, object]:
-        shape = self.images.pixels.shape[1:]
-        extra = {"images": self.images.names, "shape": shape, "rebuilt": self.rebuilt_records()}
+        rebuilt = [{"image": one.name, "psnr": self.psnr(one), "in_set": one.row is not None} for one in self.chosen]
+        extra = {"images": self.images.names, "shape": self.images.pixels.shape[1:], "rebuilt": rebuilt}
         return summary(self.fit, _value_names(self.images)) | extra
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         """The name of each file that shows the results, and how to make it."""
         from imgsvd.figures.style import figure_bytes
         from imgsvd.pca_report.component_figures import scree
-        from imgsvd.pca_report.image_figures import eigenimages
+        from imgsvd.pca_report.image_figures import eigenimages, error_plot, rebuilding, score_plot
 
         fit, images = self.fit, self.images
-        no_scores = np.zeros(0)
         files: dict[str, Callable[[], bytes]] = {
             "eigenvalues.csv": eigenvalue_sheet(fit).csv,
             "scores.csv": Sheet("image", images.names, component_names(len(fit.components)), fit.scores).csv,
             "scree.png": lambda: figure_bytes(scree(fit, images.name, self.settings.threshold)),
-            "scores.png": lambda: figure_bytes(self.score_figure()),
-            f"mean{self._suffix}": partial(self._rebuilt_file, no_scores),
-            "eigenimages.png": lambda: figure_bytes(eigenimages(fit, images, self.rebuilt(no_scores))),
-            "rebuilt.png": lambda: figure_bytes(self.rebuilding_figure()),
+            "scores.png": lambda: figure_bytes(score_plot(self)),
+            f"mean{self._suffix}": partial(self._rebuilt_file, np.zeros(0)),
+            "eigenimages.png": lambda: figure_bytes(eigenimages(self)),
+            "rebuilt.png": lambda: figure_bytes(rebuilding(self)),
         }
         if self.is_by_choice:
             files["rebuild.csv"] = lambda: self.errors.csv()
-            files["rebuild.png"] = lambda: figure_bytes(self.error_figure())
+            files["rebuild.png"] = lambda: figure_bytes(error_plot(self))
         for index in range(fit.rank):
-            files[f"eigenimages/PC{index + 1}.png"] = partial(self._eigenimage_file, index)
+            files[f"eigenimages/PC{index + 1}.png"] = partial(
+                images.component_file, fit.components[index], images.complete
+            )
         for name, one in zip(self._rebuilt_names(), self.chosen, strict=True):
             files[f"rebuilt/{name}"] = partial(self._rebuilt_file, one.scores[: fit.kept])
         return files
-
-    def score_figure(self) -> "Figure":
-        from imgsvd.pca_report.image_figures import score_plot
-
-        folders = [] if self.images.is_stack else [PurePosixPath(name).parent.as_posix() for name in self.images.names]
-        groups = group_rows([self.images.name if folder == "." else folder for folder in folders])
-        held_out = [(one.name, one.scores) for one in self.chosen if one.row is None]
-        return score_plot(self.fit, self.images, groups if len(groups) > 1 else {}, held_out)
-
-    def error_figure(self) -> "Figure":
-        from imgsvd.pca_report.image_figures import error_plot
-
-        count, kind = len(self.chosen), "held-out" if all(one.row is None for one in self.chosen) else "chosen"
-        label = f"the {kind} image" if count == 1 else f"the {count:,} {kind} images"
-        chosen, of_set = self.errors.values.T
-        return error_plot(self.images.name, self.fit.kept, chosen, of_set, label)
-
-    def rebuilding_figure(self) -> "Figure":
-        from imgsvd.pca_report.image_figures import Stages, rebuilding
-
-        kept, rank = self.fit.kept, self.fit.rank
-        steps = np.rint(np.geomspace(1, rank, 5)).astype(int)
-        steps[abs(np.log(steps / kept)).argmin()] = kept
-        counts = sorted({0, *steps.tolist()})
-        shown = [
-            Stages(one.name, one.row is None, one.pixels, {count: self._stage(one, count) for count in counts})
-            for one in self.chosen[:: -(-len(self.chosen) // _MOST_IN_FIGURE)]
-        ]
-        return rebuilding(self.images, kept, shown)
-
-    def _stage(self, one: Chosen, count: int) -> tuple[np.ndarray, float]:
-        """The image from `count` components, and its PSNR."""
-        pixels = self.rebuilt(one.scores[:count])
-        return pixels, psnr_from_mse(float(np.nanmean(np.subtract(pixels, one.pixels, dtype=float) ** 2)), self._peak)
 
     @cached_property
     def _peak(self) -> float:
@@ -167,12 +129,6 @@ class ImageAnalysis:
         file = io.BytesIO()
         write_stack(file, Stack(pixels[None], self.images.metadata), "tiff")
         return file.getvalue()
-
-    def _eigenimage_file(self, index: int) -> bytes:
-        from imgsvd.figures.components import component_pixels
-
-        pixels = component_pixels(self.images.unfold(self.fit.components[index], 0))
-        return image_bytes(Picture(pixels, self.images.metadata), "png")
 
 
 def analyse_images(
@@ -204,7 +160,7 @@ def analyse_images(
 
 def _find(rebuild: Sequence[str], images: ImageSet, output: Path | None) -> dict[int | Path, str]:
     """The row of each image that is in the set, or else its file, with its name. A name may leave out its suffix."""
-    rows = {name: row for names in (_short_names(images), images.names) for row, name in enumerate(names)}
+    rows = {name: row for names in (_short_names(images), images.names) for row, name in reversed([*enumerate(names)])}
     numbers = [] if images.is_stack else images.numbers
     own_files = {_identity(images.paths[number - 1]): row for row, number in enumerate(numbers)}
     found: dict[int | Path, str] = {}

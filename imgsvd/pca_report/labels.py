@@ -13,7 +13,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation
 from matplotlib.transforms import Affine2D
 
-from imgsvd.figures.style import INK, SMALL_SIZE, plain
+from imgsvd.figures.style import MUTED, SMALL_SIZE, plain
 from imgsvd.pca_report.results import clipped
 
 # The places: each gap from the point, at each turn from the preferred direction. All but the nearest get a line.
@@ -58,7 +58,7 @@ def place_labels(axes: Axes, labels: Sequence[Label], avoid: np.ndarray) -> None
         if _GAPS[best] > _GAPS[0]:
             taken_lines = np.concatenate([taken_lines, lines[[best]]])
             ends = from_data.inverted().transform(lines[best, [0, -1]])
-            axes.plot(*ends.T, color=INK, linewidth=0.7, zorder=7, scalex=False, scaley=False)
+            axes.plot(*ends.T, color=MUTED, linewidth=0.7, zorder=7, scalex=False, scaley=False)
 
 
 def _annotation(axes: Axes, label: Label) -> Annotation:

@@ -64,8 +64,9 @@ def percent(share: float, decimals: int = 1) -> str:
     return f"{share:.{decimals}%}"
 
 
-def clipped(text: str, length: int = 24) -> str:
+def clipped(name: object, length: int = 24) -> str:
     """Cut in the middle, since long names tend to differ at one end or the other."""
+    text = str(name)
     return text if len(text) <= length else f"{text[: length - 8]}…{text[-7:]}"
 
 

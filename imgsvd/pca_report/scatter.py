@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, PALETTE, SMALL_SIZE, plain, styled
+from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, PALETTE, SLIDE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
 from imgsvd.pca_report.component_figures import component_title, scaling, titled
 from imgsvd.pca_report.labels import Label, place_labels
 from imgsvd.pca_report.results import clipped, group_fit
 
 _MOST_POINTS, _MOST_PROJECTIONS, _MOST_GROUPS = 5000, 200, 12
-_FEW_ROWS, _MOST_NAMED = 25, 60  # few rows are numbered if they have no names, and drawn larger
+_FEW_ROWS, _MOST_NAMED = 25, 60  # a few rows always get labels; a biplot names more, if they have names
 _LEGEND_ROWS = 16
 _BESIDE_THE_AXES: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "columnspacing": 0.8, "handletextpad": 0.5}
 _COLOURS, _MARKERS = PALETTE[:-1], "os^DvPX"  # black is for the arrows; 6 colours and 7 markers make 42 pairs
@@ -56,7 +56,7 @@ class Scatter:
         self.size = 90 if count <= _FEW_ROWS else 36 if count <= 600 else 10
         self.alpha = 0.8 if count <= 600 else 0.5
         self.groups = list(points.groups.items())[:most_groups]
-        self.is_named = count <= (_MOST_NAMED if points.labels else _FEW_ROWS)
+        self.is_named = count <= _FEW_ROWS
         self.group_legend: list[tuple[str, Artist]] = []
         self.legend: dict[str, Artist] = {}
         self.labels: list[Label] = []
@@ -148,7 +148,7 @@ class Scatter:
 
     def name(self, rows: Sequence[int] | np.ndarray) -> None:
         names = self.points.labels
-        size = SMALL_SIZE if len(rows) <= _FEW_ROWS else SMALL_SIZE - 3
+        size = SMALL_SIZE if len(rows) <= _FEW_ROWS else SMALL_SIZE - 2
         self.labels += [Label(names[row] if names else str(row + 1), self.values[row], size) for row in rows]
 
 
@@ -185,8 +185,11 @@ def biplot(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Fig
 
     which = "Arrows" if len(variables) <= _MOST_ARROWS else f"The {len(longest)} longest of {len(variables):,} arrows"
     meaning = "correlations with the components" if fit.standardized else "eigenvector entries × √λ"
-    figure = titled("biplot", name, f"{scaling(fit)}. Points: the rows' scores. {which}: {meaning}, × {stretch:g}.")
+    explanation = f"{scaling(fit)}. Points: the rows' scores. {which}: {meaning}, × {stretch:g}."
+    has_many_names = _FEW_ROWS < len(points.labels or ()) <= _MOST_NAMED
+    figure = titled("biplot", name, explanation, (SLIDE[0], SLIDE[0]) if has_many_names else SLIDE)
     plot = Scatter(figure.add_subplot(), scores, points, fit, [component_title(fit, 0), component_title(fit, 1)])
+    plot.is_named |= has_many_names
     plot.axes.axhline(0, color=FAINT, linewidth=1.5, zorder=0)
     plot.axes.axvline(0, color=FAINT, linewidth=1.5, zorder=0)
     for index in longest:

@@ -40,6 +40,13 @@ class TableAnalysis:
         """The table less its column means, and divided by its deviations if it is standardised."""
         return (self.table.values - self.fit.mean) / self.fit.scale
 
+    @property
+    def tidy_covariance(self) -> np.ndarray:
+        """The covariance matrix with 0 where two variables are uncorrelated but for rounding."""
+        matrix = self.fit.covariance
+        deviations = np.sqrt(matrix.diagonal())
+        return np.where(np.abs(matrix) < 1e-13 * np.outer(deviations, deviations), 0, matrix)
+
     def matrix(self) -> Sheet | None:
         """The covariance or correlation matrix, unless it is too large to be of use."""
         columns = self.table.columns

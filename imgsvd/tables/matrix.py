@@ -23,11 +23,12 @@ _ARRAY_CALL = r"(?:\w+\.)?(?:[aA]rray|[mM]atrix|tensor)\("
 _MATLAB_SCALE = rf"\s*({_NUMBER}) +\* *\n"  # the common factor that MATLAB prints above large or small numbers
 _NAME = r"(?:>>+ *)?\w+ *= *"  # after any prompt
 _OPENING = rf"{_ARRAY_CALL}|[\[{{(][\s\[{{(]*(?:[-+−.\d√]|sqrt)|{_MATLAB_SCALE}|Columns 1 "
-_NO_TABLE = re.compile(rf"\A\s*(?:%.*\n\s*)*(?:{_NAME}\n|(?:{_NAME})?(?:{_OPENING}))|\\begin\{{|&.*\\\\")
+_NO_TABLE = re.compile(rf"\A\s*+(?:%.*\n\s*)*(?:{_NAME}\n|(?:{_NAME})?(?:{_OPENING}))|\\begin\{{|\d *& *[-\d]")
 # LaTeX's commands, and what each becomes.
 _LATEX = {
     r"\\(?:begin\{(?:array|tabular)\}\{[^{}]*\}|begin\{\w*matrix\*?\}(?:\[[lcr]\])?)": "[",
-    r"\\end\{(?:array|tabular|\w*matrix\*?)\}": "]",
+    r"\\end\{(?:array|tabular|\w*matrix\*?)\} *[.,]?": "]",
+    r"\\(?:mathbf|boldsymbol|bm)\{(\w+)\}": r"\1",
     r"\\\\(?:\[[\d.]+[a-z]{2}\])?|\\cr\b": ";",
     r"\\(?:begin|end)\{\w+\*?\}|\\h?phantom\{[^{}]*\}|\\(?:left|right|hline|displaystyle|quad)|\\[][,;:! ]|\$": "",
     r"\s*\\(?:times|cdot)\s*10\^\{?([+-]?\d+)\}?": r"e\1",
@@ -97,8 +98,9 @@ def read_matrix(source: Source, format: Format) -> tuple[np.ndarray, list[str]]:
 
 def _parse_rows(text: str) -> np.ndarray:
     text = _without_groups(re.sub(r" */ *", "/", text))
-    if before := re.match(r"\s*([^][{(\s][^][{(]*)[\[{(]", text):  # such as a factor, which would be read as an entry
-        raise Error(f"{before[1].strip()[:40]!r} stands outside the brackets; give only the entries")
+    before, after = re.match(r"\s*([^][{(\s][^][{(]*)[\[{(]", text), re.search(r"\] *([^][{}();,\s][^][]*)\Z", text)
+    if outside := before or after:  # such as a factor, which would be read as an entry
+        raise Error(f"{outside[1].strip()[:40]!r} stands outside the brackets; give only the entries")
     lines = [re.sub(r"[][{}()]", " ", line).strip().removesuffix(",") for line in _ROW_END.split(text)]
     rows = [_parse_row(line, number) for number, line in enumerate(filter(None, lines), 1)]
     if not rows:

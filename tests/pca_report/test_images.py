@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from imgsvd import encode_stack
 from imgsvd.errors import Error
 from imgsvd.pca_report import image_sets
-from imgsvd.pca_report.image_figures import eigenimages
+from imgsvd.pca_report.image_figures import eigenimages, error_plot, rebuilding, score_plot
 from imgsvd.pca_report.image_sets import read_images
 from imgsvd.pca_report.images import analyse_images
 from imgsvd.pca_report.results import Settings
@@ -88,7 +88,7 @@ def test_an_image_from_outside_is_projected_as_scikit_learn_would(folder, tmp_pa
     theirs = PCA(3, svd_solver="full").fit(PIXELS.reshape(6, -1).astype(float))
     expected = theirs.inverse_transform(theirs.transform(stranger.reshape(1, -1))).round().clip(0, 255)
     assert np.array_equal(np.ravel(Image.open(io.BytesIO(analysis.files()["rebuilt/1-2.png"]()))), expected[0])
-    assert [record["in_set"] for record in analysis.rebuilt_records()] == [True, False]
+    assert [record["in_set"] for record in analysis.summary()["rebuilt"]] == [True, False]
     assert path / "1.png" in analysis.inputs
 
 
@@ -138,7 +138,7 @@ def test_the_score_plot_gives_each_subfolder_a_colour(folder):
         (folder / person).mkdir(exist_ok=True)
         (folder / f"{index}.png").rename(folder / person / f"{index}.png")
     analysis = analyse(folder)
-    axes = analysis.score_figure().axes[0]
+    axes = score_plot(analysis).axes[0]
     assert [text.get_text() for text in axes.get_legend().get_texts()][1:] == ["anna", "ben"]
     assert len({tuple(dots.get_facecolor()[0]) for dots in axes.collections[:3]}) == 3
     np.testing.assert_allclose(axes.collections[2].get_offsets(), analysis.fit.scores[3:, :2])
@@ -147,7 +147,7 @@ def test_the_score_plot_gives_each_subfolder_a_colour(folder):
 def test_rebuilt_images_share_one_contrast(tmp_path):
     frames = PIXELS[:2, ..., 0] + np.uint16([1000, 3000])[:, None, None]
     np.save(tmp_path / "a.npy", frames)
-    figure = analyse_images(read_images(tmp_path / "a.npy"), Settings()).rebuilding_figure()
+    figure = rebuilding(analyse_images(read_images(tmp_path / "a.npy"), Settings()))
     first_mean, _, dark, second_mean, _, light = (axes.images[0].get_array() for axes in figure.axes)
     assert np.array_equal(first_mean, second_mean)
     assert dark.max() < first_mean.min() < first_mean.max() < light.min()
@@ -157,9 +157,9 @@ def test_pixels_that_are_not_square_show_true(tmp_path):
     for index, pixels in enumerate(PIXELS):
         Image.fromarray(pixels).save(tmp_path / f"{index}.tif", dpi=(200, 100))
     analysis = analyse(tmp_path)
-    assert {axes.get_aspect() for axes in analysis.rebuilding_figure().axes} == {2}
+    assert {axes.get_aspect() for axes in rebuilding(analysis).axes} == {2}
     assert Image.open(io.BytesIO(analysis.files()["mean.png"]())).info["dpi"] == pytest.approx((200, 100), abs=0.1)
-    assert eigenimages(analysis.fit, analysis.images, PIXELS[0]).axes[1].images[0].get_array().shape[:2] == (5, 4)
+    assert eigenimages(analysis).axes[1].images[0].get_array().shape[:2] == (5, 4)
     tifffile.imwrite(tmp_path / "stack.tif", PIXELS, photometric="rgb", resolution=(200, 100))
     assert read_images(tmp_path / "stack.tif").pixel_aspect == 0.5
 
@@ -168,7 +168,7 @@ def test_the_eigenimage_of_overall_brightness_does_not_look_blank(tmp_path):
     scene = np.linspace(1000, 1100, 40).reshape(5, 8)
     np.save(tmp_path / "lit.npy", np.uint16([light * scene for light in (1, 2, 5)]))
     analysis = analyse_images(read_images(tmp_path / "lit.npy"), Settings())
-    figure = eigenimages(analysis.fit, analysis.images, scene)
+    figure = eigenimages(analysis)
     assert np.ptp(figure.axes[1].images[0].get_array()) > 240
     assert any("except in PC1" in text.get_text() for text in figure.texts)
 
@@ -194,7 +194,7 @@ def test_the_error_of_held_out_images_is_numpys_at_every_count(folder, tmp_path_
     header, *lines = files["rebuild.csv"]().decode().split()
     assert header == "components,mse,mse_of_set"
     np.testing.assert_allclose(np.loadtxt(lines, delimiter=","), expected, atol=1e-9)
-    held_out, own = analysis.error_figure().axes[0].lines[:2]
+    held_out, own = error_plot(analysis).axes[0].lines[:2]
     np.testing.assert_allclose(held_out.get_xydata(), expected[:, [0, 1]])
     np.testing.assert_allclose(own.get_xydata(), expected[:, [0, 2]], atol=1e-9)
     assert held_out.get_label() == "the 9 held-out images"

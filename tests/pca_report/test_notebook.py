@@ -34,12 +34,13 @@ def test_one_variable_has_no_biplot():
         fit.biplot()
 
 
-def test_a_data_frames_columns_and_the_groups_are_named_in_the_biplot():
+def test_a_data_frames_columns_and_rows_and_the_groups_are_named_in_the_biplot():
     class Frame(list):
         columns = np.array(["height", "weight"])
+        index = np.array(list("ABCDE"))
 
     figure = pca(Frame(FIVE_POINTS)).biplot(groups=np.array([70, 70, 70, 80, 80]))
-    assert {"height", "weight", "70", "80"} <= {text.get_text() for text in figure.findobj(Text)}
+    assert {"height", "weight", "E", "70", "80"} <= {text.get_text() for text in figure.findobj(Text)}
 
 
 def test_too_few_names_or_groups_are_refused():
