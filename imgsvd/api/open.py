@@ -23,7 +23,7 @@ from imgsvd.files.stacks.arrays import is_npy, read_npy
 from imgsvd.files.stacks.envi import cube_files, read_envi
 from imgsvd.files.stacks.folder import frame_paths, read_folder
 from imgsvd.files.stacks.pictures import bands_of, picture_frames, picture_of, to_picture
-from imgsvd.files.tree import IMAGE_SUFFIXES, is_folder, sidecar_suffixes
+from imgsvd.files.tree import IMAGE_SUFFIXES, has_sidecar, is_folder
 from imgsvd.model.picture import check_size
 from imgsvd.model.stack import AdmitStack, Stack, check_stack_size
 
@@ -163,14 +163,14 @@ def _open(
             return _open(paths[frame_index(frame, len(paths))], 1, axes, False, admit)[0], len(paths)
     if _is_several_files(source):
         return as_stack(source)
-    has_sidecar = isinstance(source, str | os.PathLike) and bool(sidecar_suffixes(Path(source)))
+    is_mapped = isinstance(source, str | os.PathLike) and has_sidecar(Path(source))
     with opened(source) as file:
         format = _format(file)
         if format == "isvd stack" and frame and not (stored := StackFile(file.read())).has_other_pages:
             checked(1, stored.header.width, stored.header.height, stored.header.channels)
             return _chosen(stored.frames(frame), len(stored.pictures)), len(stored.pictures)
         file.seek(0)
-        if _is_stack(file, format, frame, with_shell or has_sidecar):
+        if _is_stack(file, format, frame, with_shell or is_mapped):
             return as_stack(file)
         try:
             picture = load(file, frame, admit=lambda width, height: checked(1, width, height, 1))
@@ -183,7 +183,7 @@ def _open(
     count = picture.frames
     if frame and count > 1:
         picture = replace(picture, frames=1, file_bytes=None)
-    return replace(picture, is_measurement=True) if has_sidecar else picture, count
+    return replace(picture, is_measurement=True) if is_mapped else picture, count
 
 
 def _format(file: BinaryIO) -> str | None:

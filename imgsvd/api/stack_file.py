@@ -10,12 +10,11 @@ from imgsvd.files.images.reading import read_image
 from imgsvd.files.raster import frame_index
 from imgsvd.files.stacks.pictures import one_picture, picture_frames, picture_of, to_picture
 from imgsvd.files.stacks.shell import write_from_shell
-from imgsvd.files.stacks.writing import is_shown
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack
 from imgsvd.parallel import Progress
 
-_FEW_FRAMES = 8  # up to so many times a picture's own, decoding all is as quick as decoding each of those
+_FEW_FRAMES = 8  # if a stack has at most this many pictures, decoding it whole is as quick as frame by frame
 
 
 class StackFile:
@@ -26,6 +25,7 @@ class StackFile:
         self.header, sections = read_file(data)
         self.origin = read_origin(sections)
         self.has_shell = "shell" in sections
+        self.is_shown = self.header.dtype in (np.uint8, np.uint16, bool)  # whether ordinary images can hold its samples
         self.pictures = picture_frames(self.header.frames, self.origin)
         # Pages that are unlike the frames lie in the shell, and count as pictures too.
         self.has_other_pages = self.has_shell and bool(self.origin.other_pages)
@@ -57,16 +57,15 @@ class StackFile:
 
     def pixels(self, number: int) -> np.ndarray:
         """Those of a picture among the frames: as it is shown or, if its type is no picture's, as they are stored."""
-        return _pixels(self.frames(number))
+        return self._pixels(self.frames(number))
 
     def blank(self, number: int) -> np.ndarray:
         """Zeros of the shape and the type that `pixels` gives, found without decoding anything."""
         header, frames = self.header, self.pictures[number - 1]
         tiny = np.zeros((len(frames), 1, 2, header.channels)[: 3 + (header.channels > 1)], header.dtype)
-        shown = _pixels(one_picture(Stack(tiny, origin=self.origin), frames))
+        shown = self._pixels(one_picture(Stack(tiny, origin=self.origin), frames))
         size = (header.height, header.width) if len(shown) == 1 else (header.width, header.height)
         return np.broadcast_to(shown.dtype.type(), (*size, *shown.shape[2:]))
 
-
-def _pixels(stack: Stack) -> np.ndarray:
-    return to_picture(stack).pixels if is_shown(stack) else stack.pixels[0]
+    def _pixels(self, stack: Stack) -> np.ndarray:
+        return to_picture(stack).pixels if self.is_shown else stack.pixels[0]

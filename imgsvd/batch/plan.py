@@ -4,7 +4,7 @@ import os
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -12,51 +12,66 @@ from typing import BinaryIO, NamedTuple
 
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.atomic import check_output, identities
-from imgsvd.files.tree import files_under, is_folder, natural_key
+from imgsvd.files.tree import files_under, is_folder, is_sidecar, natural_key, sidecar_finder
 
 PIPE = "-"
+
+Output = Path | BinaryIO
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
     name: str  # for messages
     source: Path | BinaryIO
-    output: Path | BinaryIO
+    output: Output
     refusal: str | None = None  # why it fails before it starts
-    copy: Path | None = None  # where the input itself goes if it gives no output, with --copy-rest
+    copy: Path | None = None  # where a copy of the input would go, if -o names a folder
+    only_copies: bool = False
     frame_files: tuple[Path, ...] = ()  # of a folder that is taken as a stack
     beside: tuple[Path, ...] = ()  # other files that are read with the source, as an ENVI header's data is
+    sidecars: tuple[Path, ...] = ()
 
     @property
     def input_files(self) -> tuple[Path, ...]:
         return self.frame_files or ((self.source, *self.beside) if isinstance(self.source, Path) else ())
 
     @property
-    def only_copies(self) -> bool:
-        return self.output == self.copy
+    def goes_elsewhere(self) -> bool:
+        """Whether -o names a folder, and that is not the input's own."""
+        return self.copy is not None and os.path.realpath(self.copy) != os.path.realpath(self.name)
+
+    def copy_of(self, file: Path) -> Path:
+        """Where a copy of one of its files or sidecars goes."""
+        assert self.copy
+        return self.copy / file.name if self.frame_files else self.copy.with_name(file.name)
 
 
 @dataclass
-class Plan:
+class Batch:
     force: bool
     recursive: bool
     jobs: list[Job] = field(default_factory=list)
     copy_rest: bool = False
     destination: Path | None = None  # the file or folder that -o names
-    passed_over: int = 0  # files in the folders that are not of the kind wanted, and are not copied
+    passed_over: list[Job] = field(default_factory=list)  # files of other kinds, which are not copied
     inputs: set[Hashable] = field(default_factory=set)
     mirrored: dict[Path, Path] = field(default_factory=dict)  # the input folder that each output folder stands for
+    claims: dict[str, Job] = field(default_factory=dict)
 
     @property
     def resumes(self) -> bool:
         """Whether an output that exists may stay, if it is what would be written."""
         return self.recursive and not self.force
 
-    def check(self, *outputs: Path | BinaryIO) -> None:
+    def check(self, *outputs: Output) -> None:
         """Refuse an output that is one of the batch's inputs, is in the way, or cannot be written."""
         for output in outputs:
             if isinstance(output, Path):
                 check_output(output, self.inputs, self.force or self.resumes)
+
+    def claim(self, job: Job, *paths: Path) -> bool:
+        """Reserve names that a job learns only from its input. False if another job has one of them."""
+        return all(self.claims.setdefault(_as_stored(path), job) is job for path in paths)
 
 
 class _Input(NamedTuple):
@@ -74,7 +89,7 @@ def is_one_file(inputs: Sequence[str], output: str | None, *, folder_is_one: boo
     return output == PIPE or not (output.endswith(("/", os.sep)) or is_folder(output))
 
 
-def make_plan(
+def plan_batch(
     inputs: Sequence[str],
     output: str | None,
     *,
@@ -83,10 +98,11 @@ def make_plan(
     frames_of: Callable[[Path], Sequence[Path]] | None = None,
     files_beside: Callable[[Path], tuple[Path, ...]] = lambda path: (),
     several_each: bool = False,
+    copy_sidecars: bool = False,
     recursive: bool = False,
     copy_rest: bool = False,
     force: bool = False,
-) -> Plan:
+) -> Batch:
     """Each output is its input's stem and `suffix`: beside it, or under the folder `output`, which mirrors a tree.
 
     `wanted` picks the files in folders. With `frames_of`, which lists a folder's frames, a folder is itself an input.
@@ -98,68 +114,61 @@ def make_plan(
     if PIPE in inputs and (len(inputs) > 1 or several_each):
         raise UsageError("standard input (-) must be the only input, and gives one output")
     output = output or (PIPE if PIPE in inputs else None)
-    is_one_stack = frames_of is not None and not recursive
-    one_file = is_one_file(inputs, output, folder_is_one=is_one_stack) and not several_each
+    one_file = is_one_file(inputs, output, folder_is_one=frames_of is not None and not recursive) and not several_each
     if output == PIPE and not one_file:
         raise UsageError("standard output (-o -) takes one file; for several, give -o a folder")
     if output and not one_file and output.lower().endswith(Path("name" + suffix).suffix) and not is_folder(output):
         raise UsageError(f"-o {output} names one file, but there may be several; give a folder")
     if copy_rest and (not output or one_file or PIPE in inputs):
         raise UsageError("--copy-rest copies into a folder of outputs; name one with -o, as in -o small/")
-    plan = Plan(force, recursive, copy_rest=copy_rest, destination=Path(output) if output and output != PIPE else None)
+    destination = Path(output) if output and output != PIPE else None
+    batch = Batch(force, recursive, copy_rest=copy_rest, destination=destination)
 
-    def output_for(found: _Input) -> Path | BinaryIO:
-        if one_file:
-            return plan.destination or sys.stdout.buffer
-        name = (found.relative.name if found.frame_files else found.relative.stem) + suffix
-        if plan.destination:
-            return plan.destination / found.relative.parent / name
-        return (found.path if found.path.name not in ("", "..") else found.path.resolve()).parent / name
-
-    passed_over: set[Path] = set()
-    for name in inputs:
+    def job_for(name: str, found: _Input) -> Job:
+        path, relative = found.path, found.relative
+        label = name if path == Path(name) else str(path)
+        copy = destination / relative if destination and not one_file else None
+        if not found.is_wanted:
+            return Job(label, path, copy or path, copy=copy, only_copies=True)
+        place = copy or (path if path.name not in ("", "..") else path.resolve()).parent / relative.name
+        # a.tif.tif keeps both suffixes, since a.tif.isvd would come back as a.tif.
+        keeps_suffix = found.frame_files or relative.stem.endswith(relative.suffix)
+        named = place.with_name((relative.name if keeps_suffix else relative.stem) + suffix)
+        output = (destination or sys.stdout.buffer) if one_file else named
         if name == PIPE:
-            target = output_for(_Input(Path(), Path("stdin")))
-            plan.jobs.append(Job("standard input", sys.stdin.buffer, target))
-            continue
-        for found in _inputs_at(Path(name), plan, wanted, frames_of, keeps_name=len(inputs) > 1):
-            copy = plan.destination / found.relative if plan.destination and copy_rest else None
-            if found.is_wanted:
-                label = name if found.path == Path(name) else str(found.path)
-                plan.jobs.append(
-                    Job(
-                        label,
-                        found.path,
-                        output_for(found),
-                        found.refusal,
-                        copy,
-                        found.frame_files,
-                        files_beside(found.path),
-                    )
-                )
-            elif copy:
-                plan.jobs.append(Job(str(found.path), found.path, copy, copy=copy))
-            else:
-                passed_over.add(found.path)
-    plan.jobs = _without_parts(plan.jobs)
-    plan.inputs = identities(file for job in plan.jobs for file in job.input_files)
-    plan.passed_over = len(passed_over.difference(*(job.beside for job in plan.jobs)))
-    plan.jobs = _without_clashes(plan.jobs)
-    return plan
+            return Job("standard input", sys.stdin.buffer, output)
+        return Job(label, path, output, found.refusal, copy, frame_files=found.frame_files, beside=files_beside(path))
+
+    skips_mirror = copy_rest or wanted(Path("name" + suffix))
+    jobs = [
+        job_for(name, found)
+        for name in inputs
+        for found in _inputs_at(name, batch, wanted, frames_of, len(inputs) > 1, skips_mirror)
+    ]
+    jobs = _with_sidecars(_without_parts(jobs), copy_sidecars)
+    for job in jobs:
+        is_copied = copy_rest or (copy_sidecars and is_sidecar(Path(job.name)) and job.goes_elsewhere)
+        (batch.passed_over if job.only_copies and not is_copied else batch.jobs).append(job)
+    batch.inputs = identities(file for job in batch.jobs for file in job.input_files)
+    batch.jobs = _without_clashes(batch.jobs, suffix)
+    batch.claims = {_as_stored(job.copy): job for job in batch.jobs if job.only_copies and job.copy}
+    return batch
 
 
 def _inputs_at(
-    path: Path,
-    plan: Plan,
+    name: str,
+    batch: Batch,
     wanted: Callable[[Path], bool],
     frames_of: Callable[[Path], Sequence[Path]] | None,
     keeps_name: bool,
+    skips_mirror: bool,
 ) -> list[_Input]:
     """All that one of the user's names stands for."""
-    if not is_folder(path):
-        return [_Input(path, Path(path.name or "image"))]
+    path = Path(name)
+    if name == PIPE or not is_folder(path):
+        return [_Input(path, Path("stdin" if name == PIPE else path.name or "image"))]
     own_name = Path(path.resolve().name or "root")
-    if not plan.recursive:
+    if not batch.recursive:
         if frames_of:
             stack = _as_stack(path, own_name, frames_of)
             others = set(files_under(path, lambda _: None)) - set(stack.frame_files) if stack.frame_files else ()
@@ -176,11 +185,11 @@ def _inputs_at(
     top = own_name if keeps_name else Path()  # as with cp, so that the files of several folders cannot mix
     for folder, group in groupby(files_under(path, unreadable), lambda file: file.parent):
         files, relative = list(group), folder.relative_to(path)
-        if plan.destination and _is_in(folder, plan.destination) and not _is_in(path, plan.destination):
+        if batch.destination and _is_in(folder, batch.destination) and not _is_in(path, batch.destination):
             # The mirror lies inside its tree, and what an earlier run put there is no input.
-            files = [] if plan.copy_rest else list(filter(wanted, files))
-        mirror = plan.destination / top if plan.destination else path
-        plan.mirrored |= {mirror / each: path / each for each in (relative, *relative.parents)}
+            files = [] if skips_mirror else list(filter(wanted, files))
+        mirror = batch.destination / top if batch.destination else path
+        batch.mirrored |= {mirror / each: path / each for each in (relative, *relative.parents)}
         if frames_of and files:
             stack = _as_stack(folder, top / relative if relative.name else own_name, frames_of)
             if stack.frame_files:
@@ -204,26 +213,57 @@ def _as_stack(folder: Path, relative: Path, frames_of: Callable[[Path], Sequence
 
 def _without_parts(jobs: list[Job]) -> list[Job]:
     """A file that is read with another input is no input itself. Of two that are read with each other, one stays."""
-    owners: dict[object, Job] = {}
+    parts: set[object] = set()
     for job in jobs:
-        if job.source not in owners:
-            owners |= dict.fromkeys(job.beside, job)
-    return [job for job in jobs if job.source not in owners]
+        if job.source not in parts:
+            parts.update(job.beside)
+    return [job for job in jobs if job.source not in parts]
 
 
-def _without_clashes(jobs: list[Job]) -> list[Job]:
-    """Drop repeats of one input, and refuse all the inputs that would share an output."""
-    groups: dict[object, dict[str, Job]] = defaultdict(dict)
+def _with_sidecars(jobs: list[Job], copy: bool) -> list[Job]:
+    """Give each input its sidecars. Those are never converted, and with `copy` they go where its output goes."""
+    sidecars_of = sidecar_finder()
+    for number, job in enumerate(jobs):
+        if not job.only_copies and (found := [each for file in job.input_files for each in sidecars_of(file)]):
+            jobs[number] = replace(job, sidecars=tuple(dict.fromkeys(found)))
+    sidecars = {file for job in jobs for file in job.sidecars}
+    places = {file: job.copy_of(file) for job in jobs for file in job.sidecars if copy and job.goes_elsewhere}
+    others = [job for job in jobs if job.source not in (places if job.only_copies else sidecars)]
+    return others + [Job(str(file), file, place, copy=place, only_copies=True) for file, place in places.items()]
+
+
+def _without_clashes(jobs: list[Job], suffix: str) -> list[Job]:
+    """Drop repeats of one input. Inputs that would share an output keep their own suffix in its name, or else fail."""
+    distinct: dict[object, Job] = {}
     for job in jobs:
-        key = _as_stored(job.output) if isinstance(job.output, Path) and not job.refusal else job
-        groups[key].setdefault(os.path.realpath(job.name), job)
-    distinct = []
+        distinct.setdefault((os.path.realpath(job.name), _place(job)), job)
+    jobs = list(distinct.values())
+    while longer := {job: new for job, _ in _clashes(jobs) if (new := _with_whole_name(job, suffix)) != job}:
+        jobs = [longer.get(job, job) for job in jobs]
+    refusals = {job: f"this and {others} would both become {job.output}; rename one" for job, others in _clashes(jobs)}
+    return [replace(job, refusal=refusals[job]) if job in refusals else job for job in jobs]
+
+
+def _clashes(jobs: list[Job]) -> Iterator[tuple[Job, str]]:
+    """Each job that shares its output, and the names of the others that do."""
+    groups = defaultdict(list)
+    for job in jobs:
+        groups[_place(job)].append(job)
     for group in groups.values():
-        for job in group.values():
-            if others := " and ".join(other.name for other in group.values() if other is not job):
-                job = replace(job, refusal=f"this and {others} would both become {job.output}; rename one of them")
-            distinct.append(job)
-    return distinct
+        for job in group:
+            if others := " and ".join(other.name for other in group if other is not job):
+                yield job, others
+
+
+def _with_whole_name(job: Job, suffix: str) -> Job:
+    """a.tif gives a.tif.isvd, and not a.isvd."""
+    if job.only_copies or job.frame_files or not isinstance(job.output, Path):
+        return job
+    return replace(job, output=job.output.with_name(Path(job.name).name.removesuffix(suffix) + suffix))
+
+
+def _place(job: Job) -> object:
+    return _as_stored(job.output) if isinstance(job.output, Path) and not job.refusal else job
 
 
 def _as_stored(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Running a plan on several cores, with memory that depends on neither the number of files nor their order."""
+"""Running a batch on several cores, with memory that depends on neither the number of files nor their order."""
 
 import math
 import threading
@@ -7,15 +7,16 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from imgsvd.batch.outcome import Outcome
-from imgsvd.batch.plan import Job, Plan
+from imgsvd.batch.delivery import Outcome
+from imgsvd.batch.plan import Batch, Job
 from imgsvd.errors import Error
+from imgsvd.files.atomic import OutputExistsError
 from imgsvd.files.source import about
 from imgsvd.parallel import MOST_THREADS, usable_cores
 
-# The images in work at one time have at most this many pixels between them, unless there is only one.
+# The images being worked on have at most this many pixels in all, unless there is only one.
 PIXELS_AT_ONCE = 64_000_000
-_LOOK_AHEAD = 16  # jobs a core that may finish while an earlier one is awaited
+_LOOK_AHEAD = 16  # how many jobs for each core may start while an earlier one still runs
 
 
 class Cores:
@@ -39,7 +40,7 @@ class Cores:
 
 
 class Lease:
-    """One job's hold on the cores, from when its size is known. A long job tells `progress(done, total)`."""
+    """One job's share of the cores, taken once its size is known. A long job calls `progress(done, total)`."""
 
     def __init__(self, cores: Cores, progress: Callable[[int, int], None]) -> None:
         self._cores, self._share, self.progress = cores, 0, progress
@@ -59,20 +60,20 @@ class Lease:
             self._share = 0
 
 
-Task = Callable[[Job, Plan, Lease], Outcome]
+Task = Callable[[Job, Batch, Lease], Outcome]
 
 
 def run(
-    plan: Plan, task: Task, cores: int | None = None, progress: Callable[[Job, int, int], None] = lambda *_: None
+    batch: Batch, task: Task, cores: int | None = None, progress: Callable[[Job, int, int], None] = lambda *_: None
 ) -> Generator[Outcome, None, None]:
-    """Do the task for each job on `cores` cores in all, and give the outcomes in the plan's order."""
+    """Do the task for each job on `cores` cores in all, and give the outcomes in the batch's order."""
     cores = cores or usable_cores()
-    shared = Cores(cores, len(plan.jobs))
+    shared = Cores(cores, len(batch.jobs))
     pool = ThreadPoolExecutor(cores)
     pending: deque[Future[Outcome]] = deque()
     try:
-        for job in plan.jobs:
-            pending.append(pool.submit(_attempt, task, job, plan, Lease(shared, partial(progress, job))))
+        for job in batch.jobs:
+            pending.append(pool.submit(_attempt, task, job, batch, Lease(shared, partial(progress, job))))
             if len(pending) > _LOOK_AHEAD * cores:
                 yield pending.popleft().result()
         while pending:
@@ -81,15 +82,16 @@ def run(
         pool.shutdown(cancel_futures=True)
 
 
-def _attempt(task: Task, job: Job, plan: Plan, lease: Lease) -> Outcome:
+def _attempt(task: Task, job: Job, batch: Batch, lease: Lease) -> Outcome:
     """One job's failure is its outcome, and stops no other."""
     try:
         with about(job.name):
             if job.refusal:
                 raise Error(job.refusal)
-            return task(job, plan, lease)
+            return task(job, batch, lease)
     except Error as error:
-        return Outcome(job.name, "failed", str(error))
+        in_the_way = (error.path,) if isinstance(error, OutputExistsError) else ()
+        return Outcome(job.name, "failed", str(error), files=in_the_way)
     except MemoryError:
         return Outcome(job.name, "failed", f"{job.name}: not enough memory; close other programs, or use -j 1")
     finally:

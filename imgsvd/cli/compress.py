@@ -1,6 +1,7 @@
 """`imgsvd compress`."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from imgsvd.errors import UsageError
 EXAMPLES = """
 imgsvd compress photo.jpg                    photo.isvd, at quality 75
 imgsvd compress photo.jpg --size 200kB       the best that fits in 200 kB
+imgsvd compress photo.jpg -o a.jpg -q 60     an ordinary image, to send
 imgsvd compress scan.tif --lossless          every sample as it is
 imgsvd compress cube.tif --noise 1           a stack, down to its noise
 imgsvd compress --stack scans --max-error 2  a folder as one stack, within 2
@@ -25,50 +27,55 @@ imgsvd compress -r photos -o small           a whole tree, mirrored
 imgsvd compress - < photo.png > photo.isvd   in a pipe
 """
 
+_target = partial(typer.Option, rich_help_panel="The target (give at most one)")
+_stacks = partial(typer.Option, rich_help_panel="Stacks and frames")
+_metadata = partial(typer.Option, rich_help_panel="Metadata")
+
 
 def compress(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Images, stacks, folders, or - for a pipe.")],
     output: options.BatchOutput = None,
+    format: Annotated[
+        str | None, typer.Option("--format", metavar="NAME", help="Write a png, jpg, webp, avif or tiff instead.")
+    ] = None,
     quality: Annotated[
-        int | None,
-        typer.Option("--quality", "-q", min=1, max=100, metavar="N", help="Quality to the eye, much as in JPEG."),
+        int | None, _target("--quality", "-q", min=1, max=100, metavar="N", help="Quality to the eye, much as in JPEG.")
     ] = None,
     size: Annotated[
-        str | None, typer.Option("--size", metavar="BYTES", help="The most that a file may take, such as 200kB.")
+        str | None, _target("--size", metavar="BYTES", help="The most that a file may take, such as 200kB.")
     ] = None,
-    psnr: Annotated[float | None, typer.Option("--psnr", metavar="DB", help="The least PSNR to reach.")] = None,
-    lossless: Annotated[bool, typer.Option("--lossless", help="Keep every sample exactly.")] = False,
+    psnr: Annotated[float | None, _target("--psnr", metavar="DB", help="The least PSNR to reach.")] = None,
+    lossless: Annotated[bool, _target("--lossless", help="Keep every sample exactly.")] = False,
     max_error: Annotated[
-        float | None, typer.Option("--max-error", metavar="N", help="Keep every sample within N of its value.")
+        float | None, _target("--max-error", metavar="N", help="Keep every sample within N of its value.")
     ] = None,
     rmse: Annotated[
-        float | None, typer.Option("--rmse", metavar="X", help="The largest RMS error, in the samples' own units.")
+        float | None, _target("--rmse", metavar="X", help="The largest RMS error, in the samples' own units.")
     ] = None,
     noise: Annotated[
-        float | None, typer.Option("--noise", metavar="F", help="Give each frame an error of F times its own noise.")
+        float | None, _target("--noise", metavar="F", help="Give each frame an error of F times its own noise.")
     ] = None,
     ranks: Annotated[
         list[str] | None,
-        typer.Option("--rank", "-k", metavar="RANKS", help="Store the first k components of the SVD: 20, or 20,40."),
+        _target("--rank", "-k", metavar="RANKS", help="Store the first k components of the SVD: 20, or 20,40."),
     ] = None,
     block: Annotated[
-        int | None, typer.Option("--block", metavar="N", help="With -k, give each block of N×N pixels its own SVD.")
+        int | None, _target("--block", metavar="N", help="With -k, give each block of N×N pixels its own SVD.")
     ] = None,
     chroma_rank: Annotated[
-        int | None,
-        typer.Option("--chroma-rank", metavar="N", help="With -k, use YCbCr, and cut Cb and Cr at rank N."),
+        int | None, _target("--chroma-rank", metavar="N", help="With -k, use YCbCr, and cut Cb and Cr at rank N.")
     ] = None,
-    stack: Annotated[bool, typer.Option("--stack", help="Take a folder's images as the frames of one stack.")] = False,
+    stack: Annotated[bool, _stacks("--stack", help="Take a folder's images as the frames of one stack.")] = False,
     axes: options.Axes = None,
     no_data: Annotated[
-        str | None, typer.Option("--no-data", metavar="V", help="A value that marks holes, which come back exactly.")
+        str | None, _stacks("--no-data", metavar="V", help="A value that marks holes, which come back exactly.")
     ] = None,
     resize: options.Resize = None,
     gray: options.Gray = False,
-    strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata, except colour and resolution.")] = False,
-    keep_location: Annotated[bool, typer.Option("--keep-location", help="Keep a camera's GPS data.")] = False,
+    strip: Annotated[bool, _metadata("--strip", help="Drop the metadata, except colour and resolution.")] = False,
+    keep_location: Annotated[bool, _metadata("--keep-location", help="Keep a camera's GPS data.")] = False,
     frame: Annotated[
-        int | None, typer.Option("--frame", min=1, metavar="N", help="Which frame or page to take, counted from 1.")
+        int | None, _stacks("--frame", min=1, metavar="N", help="Which frame or page to take, counted from 1.")
     ] = None,
     recursive: options.Recursive = False,
     copy_rest: options.CopyRest = False,
@@ -81,6 +88,8 @@ def compress(
 
     Give at most one target: -q, --size, --psnr, --lossless, --max-error, --rmse, --noise or -k. With none, a photo is
     stored at quality 75, and a drawing or a measurement exactly. If that makes it no smaller, it is skipped.
+
+    With --format, or with -o small.jpg, the output is an ordinary image that any program opens.
     """
     wanted_ranks = parse_ranks(*ranks or ())
     target = Target(
@@ -102,14 +111,13 @@ def compress(
     limit_blas_threads(jobs if ranks and len(inputs) == 1 and not recursive else 1)
 
     from imgsvd.batch.compress import Compress
-    from imgsvd.batch.plan import make_plan
-    from imgsvd.files.stacks.envi import other_file
-    from imgsvd.files.stacks.folder import frame_paths
     from imgsvd.model.axes import check_axes
 
     if axes is not None:
         check_axes(axes)
-    image_format = _image_format(inputs, output, stack, len(set(wanted_ranks)))
+    image_format = _image_format(format, inputs, output, stack)
+    if image_format:
+        _check_image_target(image_format, target)
     _check_names(inputs, output, stack)
     task = Compress(
         target=target,
@@ -123,57 +131,45 @@ def compress(
         strip=strip,
         keep_location=keep_location,
     )
-    plan = make_plan(
-        inputs,
-        output,
-        suffix=".isvd",
-        wanted=_is_input,
-        files_beside=other_file,
-        frames_of=frame_paths if stack else None,
-        several_each=task.several_each,
-        recursive=recursive,
-        copy_rest=copy_rest,
-        force=force,
-    )
+    batch = task.plan(inputs, output, stack=stack, recursive=recursive, copy_rest=copy_rest, force=force)
     columns = ("share", "rank", "PSNR", "max error") if ranks else ("share", "PSNR", "max error")
-    run_and_report(plan, task, jobs, "compress", as_json, columns)
+    run_and_report(batch, task, jobs, "compress", as_json, columns)
 
 
 def _number(text: str) -> float:
-    """Whole numbers stay whole, since a float cannot tell the largest of them apart."""
+    """A whole number stays an int, since a float would round one of 64 bits."""
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
     raise UsageError(f"--no-data takes a number, such as -9999, not {text!r}")
 
 
-def _is_input(path: Path) -> bool:
-    from imgsvd.files.stacks.envi import other_file
-    from imgsvd.files.stacks.folder import is_image
-
-    suffix = path.suffix.lower()
-    return suffix == ".npy" or (suffix == ".hdr" and bool(other_file(path))) or is_image(path)
-
-
-def _image_format(inputs: list[str], output: str | None, stack: bool, ranks: int) -> str | None:
-    """The format of an output that is named as an ordinary image."""
+def _image_format(format: str | None, inputs: list[str], output: str | None, stack: bool) -> str | None:
+    """The format of the ordinary image that --format or -o asks for. Any other name is that of an .isvd file."""
     from imgsvd.batch.plan import is_one_file
     from imgsvd.files.images.export import FORMAT_BY_SUFFIX
     from imgsvd.files.tree import IMAGE_SUFFIXES
 
-    suffix = Path(output or "").suffix.lower()
-    if suffix not in {*IMAGE_SUFFIXES, ".npy"} or not is_one_file(inputs[:1], output, folder_is_one=stack):
-        return None
-    if ranks != 1 or len(inputs) > 1 or suffix not in FORMAT_BY_SUFFIX:
-        raise UsageError(
-            f"-o {output}: compress writes .isvd files, or with one input and one rank (-k 20) a png, jpg, webp, avif "
-            "or tiff; for any other image, compress and then use 'imgsvd decompress'"
-        )
-    return FORMAT_BY_SUFFIX[suffix]
+    is_named = Path(output or "").suffix.lower() in {*IMAGE_SUFFIXES, ".npy", ".isvd"}
+    name = output if is_named and is_one_file(inputs[:1], output, folder_is_one=stack) else None
+    formats = FORMAT_BY_SUFFIX | {".isvd": "isvd"}
+    chosen = options.chosen_format(format, name, formats, "compress writes isvd, png, jpg, webp, avif or tiff")
+    return None if chosen == "isvd" else chosen
+
+
+def _check_image_target(format: str, target: Target) -> None:
+    from imgsvd.files.images.export import LOSSY_FORMATS
+
+    if target.psnr or target.rmse or target.noise or target.max_error:
+        raise UsageError(f"only an .isvd file can promise an error; for a {format}, give -q or --size")
+    if target.is_lossless and format in ("jpg", "avif"):
+        raise UsageError(f"a {format} always loses something; for --lossless, choose png, webp or tiff")
+    if (target.quality or target.size) and format not in LOSSY_FORMATS:
+        raise UsageError(f"a {format} is lossless, so it takes no -q or --size; choose jpg, webp or avif")
 
 
 def _check_names(inputs: list[str], output: str | None, stack: bool) -> None:
-    """Catch the usual slips before they write files that nobody meant."""
+    """Catch the usual mistakes before they write files that nobody meant."""
     from imgsvd.files.tree import IMAGE_SUFFIXES
 
     if not output and len(inputs) == 2 and inputs[1].lower().endswith(".isvd") and not Path(inputs[1]).exists():

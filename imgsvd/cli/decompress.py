@@ -1,6 +1,5 @@
 """`imgsvd decompress`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,6 +15,7 @@ imgsvd decompress photo.isvd --resize 1600    at most 1600 pixels long
 imgsvd decompress cube.isvd                   a stack, in the form that it had
 imgsvd decompress cube.isvd --frame 7 -k 3    one frame, from 3 components
 imgsvd decompress -r small -o back            a whole tree, mirrored
+imgsvd decompress -r small --test             check every file, and write nothing
 imgsvd decompress - < photo.isvd > copy.png   in a pipe
 """
 
@@ -47,6 +47,7 @@ def decompress(
         int | None, typer.Option("--frame", min=1, metavar="N", help="Decode one frame of a stack, counted from 1.")
     ] = None,
     resize: options.Resize = None,
+    test: Annotated[bool, typer.Option("--test", help="Decode and check each file, and write nothing.")] = False,
     recursive: options.Recursive = False,
     copy_rest: options.CopyRest = False,
     jobs: options.Jobs = None,
@@ -56,45 +57,28 @@ def decompress(
 ) -> None:
     """Turn .isvd files back into ordinary images and stacks.
 
-    A picture becomes a PNG, and a measurement the TIFF, .npy file, ENVI cube or folder that it came from. Without -q
-    or --size, JPEG and AVIF are written at quality 95, and the other formats with no further loss.
+    A picture becomes a PNG, and a measurement the TIFF, .npy file, ENVI cube or folder that it came from. In another
+    folder, a measurement gets its own name back. Without -q or --size, JPEG and AVIF are written at quality 95, and the
+    other formats with no further loss.
     """
+    if test and any((output, format, quality, size, rank, frame, resize, copy_rest)):
+        raise UsageError("--test checks whole files and writes nothing; leave out the options for the output")
     options.check_one_target({"-q": quality, "--size": size})
     limit = None if size is None else options.parse_size(size)
     inputs = options.expand_wildcards(inputs)
     limit_blas_threads(1)
 
     from imgsvd.batch.decompress import Decompress
-    from imgsvd.batch.plan import is_one_file, make_plan
-    from imgsvd.files.images.export import LOSSY_FORMATS
+    from imgsvd.batch.plan import is_one_file
+    from imgsvd.files.images.export import FORMAT_BY_SUFFIX, LOSSY_FORMATS
+    from imgsvd.files.stacks.envi import DATA_SUFFIXES
 
-    chosen = None if format is None else _format(f".{format}", f"--format {format}")
-    if output and is_one_file(inputs, output) and (suffix := Path(output).suffix):
-        named = _format(suffix, f"-o {output}")
-        if chosen not in (None, named):
-            raise UsageError(f"-o {output} and --format {format} disagree; leave one out")
-        chosen = named
+    formats = FORMAT_BY_SUFFIX | {".npy": "npy"} | dict.fromkeys((".hdr", *DATA_SUFFIXES), "envi")
+    formats |= dict.fromkeys((".btf", ".tf8", ".stk", ".lsm", ".svs", ".qptiff"), "tiff")  # TIFFs by other names
+    name = output if is_one_file(inputs, output) else None
+    chosen = options.chosen_format(format, name, formats, "decompress writes png, jpg, webp, avif, tiff or npy")
     if (quality or limit) and chosen not in LOSSY_FORMATS:
         raise UsageError(f"{'-q' if quality else '--size'} is for jpg, webp and avif; choose one with --format")
     task = Decompress(format=chosen, rank=rank, frame=frame, quality=quality, size=limit, resize=resize)
-    plan = make_plan(
-        inputs,
-        output,
-        suffix=f".decoded.{chosen or 'png'}",
-        wanted=lambda path: path.suffix.lower() == ".isvd",
-        recursive=recursive,
-        copy_rest=copy_rest,
-        force=force,
-    )
-    run_and_report(plan, task, jobs, "decompress", as_json)
-
-
-def _format(suffix: str, option: str) -> str:
-    from imgsvd.files.images.export import FORMAT_BY_SUFFIX
-    from imgsvd.files.stacks.envi import DATA_SUFFIXES
-
-    formats = FORMAT_BY_SUFFIX | {".npy": "npy"} | dict.fromkeys((".hdr", ".envi", *DATA_SUFFIXES), "envi")
-    formats |= dict.fromkeys((".btf", ".tf8", ".stk", ".lsm", ".svs", ".qptiff"), "tiff")  # TIFFs by other names
-    if suffix.lower() not in formats:
-        raise UsageError(f"{option}: decompress writes png, jpg, webp, avif, tiff or npy; choose one of those")
-    return formats[suffix.lower()]
+    batch = task.plan(inputs, output, recursive=recursive, copy_rest=copy_rest, force=force)
+    run_and_report(batch, task.test if test else task, jobs, "test" if test else "decompress", as_json)

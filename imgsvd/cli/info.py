@@ -1,10 +1,6 @@
 """`imgsvd info`."""
 
 import math
-import shutil
-import sys
-import textwrap
-from dataclasses import asdict
 from itertools import zip_longest
 from typing import Annotated, Any
 
@@ -32,11 +28,13 @@ def info(
 
     Every checksum is verified, and no pixel is decoded.
     """
+    from imgsvd.batch.info import examine
+
     records: list[dict[str, Any]] = []
     shown = 0
     for name in options.expand_wildcards(names):
         try:
-            records.append(_examine(name))
+            records.append(examine(name))
         except Error as error:
             terminal.error(error)
             records.append({"file": name, "error": str(error)})
@@ -49,60 +47,6 @@ def info(
     if as_json:
         terminal.print_json({"files": records})
     raise typer.Exit(terminal.FAILED if any("error" in record for record in records) else 0)
-
-
-def _examine(name: str) -> dict[str, Any]:
-    from imgsvd.codec.container import HEADER_BYTES, describe, read_header
-    from imgsvd.files.metadata.policy import has_location
-    from imgsvd.files.source import about, opened, peek
-
-    with about("standard input" if name == "-" else name), opened(sys.stdin.buffer if name == "-" else name) as file:
-        read_header(peek(file, HEADER_BYTES))  # so that a huge foreign file is not read whole
-        data = file.read()
-        description = describe(data)
-        header, metadata = description.header, description.metadata
-        record = {
-            "file": name,
-            **asdict(header),
-            "version": header.version,
-            "bytes": len(data),
-            "bits_per_pixel": 8 * len(data) / (header.width * header.height * (header.frames or 1)),
-            **dict.fromkeys(("max_error", "groups", "source", "georeferencing", "comes_back", "block", "chroma_rank")),
-            "profile": "icc" if metadata.icc else "srgb" if metadata.srgb else None,
-            "gamma": metadata.gamma,
-            "exif": bool(metadata.exif),
-            "xmp": bool(metadata.xmp),
-            "location": has_location(metadata),
-            "parts": description.parts,
-        }
-        return record if header.layout == "patch" else record | _layout_facts(data, record["location"])
-
-
-def _layout_facts(data: bytes, has_location: bool) -> dict[str, Any]:
-    from imgsvd.codec.container import read_file, read_origin
-
-    header, sections = read_file(data)
-    origin = read_origin(sections)
-    is_map = bool(origin.georeference)
-    facts: dict[str, Any] = {"source": origin.source_format if origin else None, "location": has_location or is_map}
-    facts["georeferencing"] = is_map
-    if "shell" in sections:
-        from imgsvd.codec.stack.shell import read_index
-
-        facts["comes_back"] = read_index(sections["shell"])["comes_back"]
-    if header.layout == "rank":
-        from imgsvd.codec.picture.rank import read_scheme
-
-        scheme = read_scheme(data)
-        return facts | {"block": scheme.block, "chroma_rank": scheme.chroma_rank}
-    if header.layout == "exact":
-        from imgsvd.codec.exact.layout import stated_bound
-
-        return facts | {"max_error": stated_bound(sections["samples"])}
-    from imgsvd.codec.stack.decoder import describe_components
-
-    groups = [group._asdict() | {"first_frame": group.first_frame + 1} for group in describe_components(data)]
-    return facts | {"groups": groups}
 
 
 def _show(record: dict[str, Any]) -> None:
@@ -126,9 +70,9 @@ def _show(record: dict[str, Any]) -> None:
     if record["comes_back"]:
         facts["source"] = f"{record['source']}; {terminal.COMES_BACK[record['comes_back']]}"
     terminal.say(record["file"])
-    width = shutil.get_terminal_size().columns
     for name, fact in facts.items():
-        print(textwrap.fill(fact, width, initial_indent=f"  {name:<10}", subsequent_indent=" " * 12))
+        for line in terminal.wrapped(fact, f"  {name:<10}", " " * 12):
+            terminal.say(line)
     terminal.say()
     parts = {**record["parts"], "total": record["bytes"]}
     rows = [(name, f"{count:,}", f"{count / record['bytes']:.1%}") for name, count in parts.items()]
@@ -159,7 +103,7 @@ def _layout(record: dict[str, Any]) -> str:
 
 
 def _show_components(groups: list[dict[str, Any]]) -> None:
-    """Strongest first, in columns side by side."""
+    """The bytes of each component, the strongest first, in columns side by side."""
     counts = [sum(same) for same in zip_longest(*(group["component_bytes"] for group in groups), fillvalue=0)]
     if not counts:
         return

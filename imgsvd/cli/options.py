@@ -5,6 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,7 +19,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print the results as one JSO
 Quiet = Annotated[
     bool, typer.Option("--quiet", callback=set_quiet, help="Print only errors, and notices that something was lost.")
 ]
-Gray = Annotated[bool, typer.Option("--gray", help="Work on the picture's luma instead of its colours.")]
+Gray = Annotated[bool, typer.Option("--gray", help="Use only the brightness (luma), and not the colours.")]
 Resize = Annotated[
     int | None,
     typer.Option("--resize", min=1, metavar="N", help="First reduce the longer side to at most N pixels."),
@@ -31,14 +33,13 @@ BatchOutput = Annotated[
         "--output", "-o", metavar="PATH", help="A file, - for a pipe, or a folder.  [default: beside each input]"
     ),
 ]
+_many = partial(typer.Option, rich_help_panel="Many files")
 Recursive = Annotated[
-    bool,
-    typer.Option("--recursive", "-r", help="Go through folders, mirroring them under -o. Finished files are kept."),
+    bool, _many("--recursive", "-r", help="Go through folders, mirroring them under -o. Finished files are kept.")
 ]
-CopyRest = Annotated[bool, typer.Option("--copy-rest", help="Also copy the files that were not converted.")]
+CopyRest = Annotated[bool, _many("--copy-rest", help="Also copy the files that were not converted.")]
 Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use, shared among the files.  [default: all]"),
+    int | None, _many("--jobs", "-j", min=1, metavar="N", help="Cores to use, shared among the files.  [default: all]")
 ]
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?|\.\d+) *(?:([kmg])(i?))?b?", re.IGNORECASE)
@@ -59,6 +60,19 @@ def check_one_target(targets: dict[str, object]) -> None:
     given = [name for name, value in targets.items() if value is not None]
     if len(given) > 1:
         raise UsageError(f"{' and '.join(given)} each set the target; give only one")
+
+
+def chosen_format(format: str | None, output: str | None, by_suffix: dict[str, str], offer: str) -> str | None:
+    """The format that --format or the suffix of the output file names. `offer` says which there are."""
+    asked = {f"--format {format}": f".{format}"} if format is not None else {}
+    if output and Path(output).suffix:
+        asked[f"-o {output}"] = Path(output).suffix
+    for option, suffix in asked.items():
+        if suffix.lower() not in by_suffix:
+            raise UsageError(f"{option}: {offer}; choose one of those")
+    if len(chosen := {by_suffix[suffix.lower()] for suffix in asked.values()}) > 1:
+        raise UsageError(f"{' and '.join(asked)} disagree; leave one out")
+    return next(iter(chosen), None)
 
 
 def expand_wildcards(names: Iterable[str | os.PathLike[str]]) -> list[str]:

@@ -26,7 +26,7 @@ def run_as_program(command: Callable[[], int]) -> NoReturn:
             signal.signal(number, _stop)
     running = ThreadPoolExecutor(1).submit(command)
     while not running.done():
-        wait([running], timeout=0.1)  # on Windows, an endless wait is deaf to signals
+        wait([running], timeout=0.1)  # on Windows, an endless wait would ignore signals
     try:
         sys.stdout.flush()
     except OSError:  # reported already, and Python would report it again as it exits
@@ -36,7 +36,7 @@ def run_as_program(command: Callable[[], int]) -> NoReturn:
 
 
 def _prepare_streams() -> None:
-    # Python gives None for a closed stream. One that is open the wrong way round fails like any other bad file.
+    # Python gives None for a closed stream. A stand-in opened in the wrong mode fails like any other bad file.
     sys.stdin = sys.stdin or os.fdopen(os.pipe()[1], "r")
     sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
@@ -50,11 +50,11 @@ class _Notices(logging.Handler):
         if hasattr(record, "compiling"):
             terminal.show_compiling(record.compiling)
         elif record.levelno >= logging.INFO:
-            terminal.notice(record.getMessage())
+            (terminal.advice if record.levelno == logging.INFO else terminal.notice)(record.getMessage())
 
 
 def _route_messages() -> None:
-    """Show the package's log as notices. What other libraries' complaints mean comes as a message of our own."""
+    """Show the package's log as notices. Other libraries' warnings are hidden, since we report the causes."""
     warnings.filterwarnings("ignore", module=r"PIL\.")
     logging.getLogger().addHandler(logging.NullHandler())
     logging.getLogger("imgsvd").addHandler(_Notices())

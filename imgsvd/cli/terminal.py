@@ -20,10 +20,10 @@ COMES_BACK = {
     "same tags": "it will come back as the same file, with the samples as they are decoded",
 }
 
-_SECONDS_BEFORE_A_BAR = 0.7  # a shorter run needs none, and is spared the import of Rich
+_SECONDS_BEFORE_A_BAR = 0.7  # a shorter run needs none, and need not import Rich
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 _settings = {"quiet": False}
-_compiler = {"busy": False, "parts": 0}  # what every bar says of it
+_compiler = {"busy": False, "parts": 0}  # shown in the progress bar
 
 
 def set_quiet(quiet: bool) -> None:
@@ -32,7 +32,7 @@ def set_quiet(quiet: bool) -> None:
 
 
 def safe(text: object) -> str:
-    """One line that a terminal shows and does not obey: control characters are spelled out."""
+    """The text as one line with its control characters spelled out, so that it cannot steer the terminal."""
     return "".join(ascii(letter)[1:-1] if _is_control(letter) else letter for letter in str(text))
 
 
@@ -63,12 +63,17 @@ def error(message: object) -> None:
 
 
 def _tell(message: str) -> None:
-    """One line for a script. A terminal would break it in mid-number, so there it is broken at spaces."""
-    lines = [safe(_without_python_names(message))]
-    if sys.stderr.isatty():
-        columns = shutil.get_terminal_size().columns
-        lines = textwrap.wrap(lines[0], columns, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    """A script gets one line. For a terminal it is wrapped, so that no number is split."""
+    message = _without_python_names(message)
+    lines = wrapped(message, "", "  ") if sys.stderr.isatty() else [safe(message)]
     print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
+def wrapped(text: str, first_indent: str = "", indent: str = "") -> list[str]:
+    """The text as lines that fit the terminal. They are broken only at spaces."""
+    columns = shutil.get_terminal_size().columns
+    wrapper = textwrap.TextWrapper(columns, first_indent, indent, break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(safe(text))
 
 
 def _without_python_names(message: str) -> str:
@@ -77,7 +82,7 @@ def _without_python_names(message: str) -> str:
 
 
 def interrupted() -> None:
-    """The last words after Ctrl-C. They bypass Python's streams, whose locks another thread may hold."""
+    """The message after Ctrl-C. It bypasses Python's streams, whose locks another thread may hold."""
     wipe_bar_and_show_cursor = b"\r\x1b[2K\x1b[?25h"
     with suppress(OSError):
         os.write(2, (wipe_bar_and_show_cursor if os.isatty(2) else b"") + b"interrupted\n")
@@ -90,6 +95,16 @@ def size(count: int) -> str:
     if count < 999_950:
         return f"{count / 1e3:.1f} kB"
     return f"{count / 1e6:.2f} MB" if count < 999_995_000 else f"{count / 1e9:.2f} GB"
+
+
+def figure(value: float) -> str:
+    """An error for people, with at least three digits."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 file" or "1,200 files"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def decibels(psnr: float) -> str:
@@ -150,7 +165,7 @@ def show_compiling(busy: bool) -> None:
 
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Callable[..., None]]:
-    """A bar, if standard error is a terminal; without a total it only shows life.
+    """A bar, if standard error is a terminal; without a total it only shows that work goes on.
 
     Gives `update(done=None, total=None, label=None)`, which changes what it is given.
     """

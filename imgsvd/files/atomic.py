@@ -25,17 +25,21 @@ _lock = threading.Lock()
 class OutputExistsError(Error):
     """An output that is there already, and that nobody asked to replace."""
 
+    def __init__(self, path: Path, message: str = "") -> None:
+        super().__init__(message or f"{path}: exists already; add --force to replace it, or choose another output")
+        self.path = path
+
 
 @dataclass(frozen=True)
 class Openness:
-    """What some files all allow to people other than their owner. The owner of a new file may always use it."""
+    """The permissions that some files all give to other users. The owner of a new file may always use it."""
 
     mode: int = 0o777
     groups: frozenset[int] = frozenset()  # whom the group's bits of `mode` are meant for
 
     @classmethod
     def of(cls, paths: Iterable[Path]) -> Self:
-        """That of the existing files among `paths`."""
+        """Those that the existing files among `paths` have in common."""
         openness = cls()
         for path in paths:
             with suppress(OSError):
@@ -47,7 +51,7 @@ class Openness:
         return type(self)(self.mode & other.mode, self.groups | other.groups)
 
     def create(self, path: Path) -> BinaryIO:
-        """Open a new file. It has its permissions from the start, as whoever opened it sooner could read on."""
+        """Open a new file. It has its permissions from the start, since a later change would not stop a reader."""
         mode = self._mode_in(path.parent) & 0o666
         return open(path, "x+b", opener=lambda name, flags: os.open(name, flags, mode))
 
@@ -63,13 +67,9 @@ class Openness:
 
 
 def _group_of_new_files(folder: Path) -> int:
-    """Linux gives them the user's group, unless the folder is marked to hand on its own, as all do elsewhere."""
+    """Linux gives them the user's group, unless the folder is setgid. Other systems give them the folder's."""
     status = folder.stat()
     return os.getegid() if sys.platform == "linux" and not status.st_mode & stat.S_ISGID else status.st_gid
-
-
-def _exists_already(path: Path) -> OutputExistsError:
-    return OutputExistsError(f"{path}: exists already; add --force to replace it, or choose another output")
 
 
 def identities(paths: Iterable[Path]) -> set[Hashable]:
@@ -99,8 +99,9 @@ def check_output(path: Path, protected: set[Hashable], force: bool) -> None:
             kind = "a folder" if path.is_dir() else "a device or a pipe"
             raise Error(f"{path}: this is {kind}, not a file; choose another output with -o")
         if os.path.lexists(path) and not force:
-            raise _exists_already(path)
-        folder = next(parent for parent in path.parents if os.path.lexists(parent))
+            raise OutputExistsError(path)
+        if not (folder := next(filter(os.path.lexists, path.parents), None)):
+            raise Error(f"{path}: cannot be written, because there is no such drive; choose another output with -o")
         if not folder.is_dir():
             raise Error(f"{path}: cannot be written, because {folder} is not a folder; choose another output with -o")
         if not os.access(folder, os.W_OK | os.X_OK):
@@ -118,21 +119,21 @@ def write_files(
     inputs: Iterable[Path] = (),
     force: bool = True,
     remove: Iterable[Path] = (),
-    date_ns: int | None = None,
+    dates: Mapping[Path, int | None] | None = None,
     mirrored: Mapping[Path, Path] | None = None,
 ) -> dict[Path, int]:
     """Write all of a set of files or none, making their folders.
 
-    Each is drafted beside its place, and none takes its name until all are on the disk.
+    Each is first written as a draft in its folder, and none takes its name until all are on the disk.
 
     Args:
         files: What to write at each path.
-        inputs: The files that they were made from. No output is more open than any of these, or than the file
-            that it replaces.
+        inputs: The files that they were made from. No output gives other users more rights than any of these, or
+            than the file that it replaces.
         force: Without it a name that is taken is refused, even if another process took it a moment ago.
         remove: Files to delete in the same step, unless they are among those written.
-        date_ns: The modification time to give them, in place of the present.
-        mirrored: For a folder that may have to be made, the one that it mirrors and may not be more open than.
+        dates: The modification time to give a file, in nanoseconds, in place of the present.
+        mirrored: For a folder that may have to be made, the one that it mirrors, which limits its permissions.
 
     Returns:
         The length of each file.
@@ -148,9 +149,9 @@ def write_files(
                     fill(file, content)
                     os.fsync(file.fileno())  # some file systems report a full disk only now
                     lengths[path] = os.fstat(file.fileno()).st_size
-                if date_ns is not None:
-                    with suppress(PermissionError):  # some shared drives keep dates to themselves
-                        os.utime(drafts[path], ns=(date_ns, date_ns))
+                if dates and (date := dates.get(path)) is not None:
+                    with suppress(OSError, OverflowError):  # some drives take no dates, and none takes every date
+                        os.utime(drafts[path], ns=(date, date))
         with _lock:
             _publish(drafts, set(remove) - set(files), force, made)
     finally:
@@ -170,13 +171,17 @@ def fill(file: BinaryIO, content: Content) -> None:
     file.flush()
 
 
+def content_bytes(content: Content) -> bytes:
+    fill(whole := io.BytesIO(), content)
+    return whole.getvalue()
+
+
 def write_stream(stream: BinaryIO, content: Content) -> int:
     """Write to standard output, and give the length. A failure is left to the program, which reports it once."""
-    whole = io.BytesIO()  # a writer may seek, and if it fails nothing must have gone out
-    fill(whole, content)
-    stream.write(whole.getbuffer())
+    data = content_bytes(content)  # a writer may seek, and if it fails nothing must have gone out
+    stream.write(data)
     stream.flush()
-    return len(whole.getbuffer())
+    return len(data)
 
 
 def abandon_writes() -> None:
@@ -218,7 +223,7 @@ def _publish(drafts: Mapping[Path, Path], remove: set[Path], force: bool, made: 
 
     can_fail_later = len(drafts) + len(remove) > 1
     with ExitStack() as undo:
-        for path in sorted(drafts):  # in one order for all, so that one of two rivals gets every name
+        for path in sorted(drafts):  # in one order for all, so that of two runs at once, one gets every name
             with _explained(path):
                 if not force:
                     _take_free_name(drafts[path], path)
@@ -251,7 +256,7 @@ def _take_free_name(draft: Path, path: Path) -> None:
             raise FileExistsError
         draft.rename(path)
     except FileExistsError:
-        raise _exists_already(path) from None
+        raise OutputExistsError(path) from None
 
 
 def _keep_spare(path: Path, spare: Path) -> None:
@@ -279,5 +284,5 @@ def _explained(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or error
         is_held = sys.platform == "win32" and isinstance(error, PermissionError)
-        remedy = "close any program that has it open" if is_held else "mend that"
+        remedy = "close any program that has it open" if is_held else "fix that"
         raise Error(f"{path}: cannot be written ({cause}); {remedy}, or choose another output with -o") from error

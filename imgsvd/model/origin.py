@@ -30,7 +30,7 @@ Tags = list[list[Any]]  # each TIFF tag as its code, its type and its value
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Origin(Mapping[str, Any]):
-    """An entry that is empty says nothing. As a mapping, it gives the others as the JSON object that a file holds.
+    """As a mapping, it gives the entries that are not empty, which is the JSON object that a file holds.
 
     Example:
         >>> origin = Origin.of({"names": ["red", "green"], "no_data": "none"})
@@ -46,6 +46,8 @@ class Origin(Mapping[str, Any]):
     palettes: list[str | None] = field(default_factory=list)
     format: str = ""
     names: list[str] = field(default_factory=list)
+    suffixes: list[str] = field(default_factory=list)
+    dates: list[int] = field(default_factory=list)
     no_data: list[int | float] = field(default_factory=list)
     exact_frames: list[int] = field(default_factory=list)
     exact_only: bool = False
@@ -75,13 +77,13 @@ class Origin(Mapping[str, Any]):
         return self.format if self.format in ("npy", "envi", "folder") else "tiff"
 
     def without_descriptions(self) -> "Origin":
-        """With no free text and no place."""
+        """With no free text, no dates and no place."""
         imagej = self.imagej and {key: value for key, value in self.imagej.items() if key not in ("Info", "Properties")}
         plain = replace(self, georeference=[], credits=[], ome="", description="", properties={}, unknown={})
-        return replace(plain, imagej=imagej)
+        return replace(plain, imagej=imagej, dates=[])
 
     def for_new_frames(self) -> "Origin":
-        """What still holds for frames that are made from these: their names, scale and place, but not how they lay."""
+        """What still holds for frames that are made from these: their names, scale and place, but not their layout."""
         lasting = ("format", "names", "no_data", "other_pages", "tags", "georeference", "resolution", "credits")
         return Origin(**{name: getattr(self, name) for name in lasting})
 

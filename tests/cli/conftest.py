@@ -13,7 +13,7 @@ def cli(tmp_path, monkeypatch, capsysbinary, tmp_path_factory):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
     cache = tmp_path_factory.mktemp("cache")
-    monkeypatch.setattr("imgsvd.batch.receipts.user_cache_path", lambda _: cache)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: cache)
     save("photo.png")
 
     def call(line, *more, stdin=b""):

@@ -80,7 +80,11 @@ def test_the_default_never_writes_a_larger_file(cli):
 @pytest.mark.parametrize(
     ("line", "word"),
     [
-        ("compress photo.png -o x.jpg", "one rank (-k 20)"),
+        ("compress photo.png -o x.bmp", "png, jpg"),
+        ("compress photo.png -o x.isvd --format jpg", "disagree"),
+        ("compress photo.png -o x.jpg --psnr 30", "-q or --size"),
+        ("compress photo.png -o x.jpg --lossless", "png"),
+        ("compress photo.png --format png -q 50", "lossless"),
         ("compress photo.png -q 50 --psnr 30", "only one"),
         ("compress photo.png -q 0", "-q"),
         ("compress photo.png -k 0", "-k"),
@@ -123,12 +127,12 @@ def test_outputs_are_replaced_only_by_force_and_inputs_never(cli):
     assert_one_line(cli("compress photo.png -o photo.png/x.isvd"), 1, "not a folder")
 
 
-def test_inputs_that_would_share_an_output_are_both_refused(cli):
-    save("a.jpg"), save("a.png")
-    result = cli("compress a.jpg photo.png a.png ./photo.png -f")
-    assert result.status == 1
-    assert ["a.jpg" in line and "a.png" in line for line in result.messages] == [True, True]
-    assert files() == ["a.jpg", "a.png", "photo.isvd", "photo.png"]
+def test_inputs_that_would_share_an_output_keep_their_suffixes_or_are_refused(cli):
+    save("a.jpg"), save("a.png"), save("x/a.png")
+    assert cli("compress a.jpg photo.png a.png ./photo.png -q 50").status == 0
+    assert [name for name in files() if name.endswith("isvd")] == ["a.jpg.isvd", "a.png.isvd", "photo.isvd"]
+    result = cli("compress a.png x/a.png -o out")
+    assert (result.status, ["would both become" in line for line in result.messages]) == (1, [True, True])
 
 
 def test_a_tree_is_mirrored_and_one_bad_file_stops_no_other(cli):

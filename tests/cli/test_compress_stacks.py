@@ -147,7 +147,7 @@ def test_a_tree_holds_stacks_too(cli, folder):
     assert cli("compress -r --stack day.1 -o stacks --lossless").status == 0
     assert files("stacks") == ["cube.isvd", "day.1.isvd", "more.isvd"]
     assert [cli("decompress -r stacks -o back --json").statuses for _ in range(2)] == [["done"] * 3, ["exists"] * 3]
-    assert {Path(name).parts[0] for name in files("back")} == {"cube.decoded.npy", "day.1.decoded", "more.decoded"}
+    assert {Path(name).parts[0] for name in files("back")} == {"cube.npy", "day.1", "more"}
 
 
 @pytest.mark.parametrize(("option", "described", "placed"), [("", True, True), ("--strip", False, False)])

@@ -18,7 +18,7 @@ DATE = 1_234_567_890_123_456_700
 
 def forget(monkeypatch, tmp_path_factory):
     empty = tmp_path_factory.mktemp("empty")
-    monkeypatch.setattr("imgsvd.batch.receipts.user_cache_path", lambda _: empty)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: empty)
 
 
 @pytest.mark.parametrize("options", ["", "-k 2,3"])
@@ -125,7 +125,7 @@ def mixed_tree(cli):
 
 
 def test_the_report_counts_what_a_mirror_lacks(cli, mixed_tree):
-    assert "3 files missing from out; --copy-rest" in cli("compress -r in -o out").text
+    assert "3 files missing from out; add --copy-rest" in cli("compress -r in -o out").text
     assert cli("compress -r in -o out --json").json["total"]["missing"] == 3
 
 
@@ -193,3 +193,19 @@ def test_the_report_fits_80_columns_and_cuts_no_name(cli, line):
     assert max(map(len, text.splitlines())) <= 80
     assert all(name in text for name in [*names, "the summer holiday by the sea"])
     assert ("%" in text) == line.startswith("compress")
+
+
+def test_after_a_run_with_other_options_what_is_there_is_not_missing(cli, mixed_tree):
+    cli("compress -r in -o out --copy-rest")
+    result = cli("compress -r in -o out --gray")
+    assert (result.status, "missing" in result.text) == (1, False)
+    Path("out/empty.txt").unlink()
+    assert cli("compress -r in -o out --gray --json").json["total"]["missing"] == 1
+
+
+def test_quiet_prints_only_errors_and_losses(cli, mixed_tree):
+    assert cli("compress -r in -o out --copy-rest --quiet") == (0, b"", [])
+    assert cli("decompress -r out -o back --quiet") == cli("decompress -r out --test --quiet") == (0, b"", [])
+    save("clear.png", np.dstack([PHOTO, PHOTO[..., 0]]))
+    assert_one_line(cli("compress clear.png -o a.jpg --quiet"), 0, "no alpha")
+    assert_one_line(cli("compress absent.png --quiet"), 1, "absent.png")

@@ -386,8 +386,8 @@ def test_an_envi_cube_in_a_tree_is_one_input(cli):
     assert cli("compress -r day -o small --rmse 20 --copy-rest").status == 0
     assert files("small") == ["a.isvd", "other.hdr"]
     assert cli("decompress -r small -o back").status == 0
-    assert files("back") == ["a.decoded.dat", "a.decoded.hdr"]
-    np.testing.assert_array_equal(imgsvd.load_stack("back/a.decoded.hdr").holes, FRAMES[0, 0, 0] == FRAMES)
+    assert files("back") == ["a.dat", "a.hdr"]
+    np.testing.assert_array_equal(imgsvd.load_stack("back/a.hdr").holes, FRAMES[0, 0, 0] == FRAMES)
     assert_one_line(cli("decompress small/a.isvd -fo day/other.hdr --frame 1"), 1, "ENVI")
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from command_line import PHOTO, assert_one_line, save
-from PIL import Image
+from command_line import PHOTO, assert_one_line, files, save
+from PIL import ExifTags, Image
 
 import imgsvd
 from imgsvd.linalg.textbook import approximate
@@ -70,3 +70,36 @@ def test_an_export_tells_its_quality_and_the_way_to_a_better_or_smaller_one(cli)
     assert (result.messages, f"at quality {quality}," in result.text) == ([], True)
     cli(f"decompress coffee.isvd -q {quality} --resize 200 -o b.jpg")
     assert Path("a.jpg").read_bytes() == Path("b.jpg").read_bytes()
+
+
+@pytest.mark.parametrize("target", ["-q 60", "--size 2kB", ""])
+@pytest.mark.parametrize("format", ["jpg", "webp"])
+def test_a_picture_to_send_takes_one_step_and_is_what_an_exact_file_would_give(cli, format, target):
+    record = cli(f"compress photo.png -o a.{format} --resize 80 {target} --json").record
+    cli("compress photo.png --lossless"), cli(f"decompress photo.isvd -o b.{format} --resize 80 {target}")
+    assert Path(f"a.{format}").read_bytes() == Path(f"b.{format}").read_bytes()
+    small = np.asarray(Image.fromarray(PHOTO).resize((80, 53), Image.Resampling.LANCZOS), float)
+    assert record["rmse"] == pytest.approx(np.sqrt(np.mean((Image.open(f"a.{format}") - small) ** 2)), abs=0.5)
+    assert (record["quality"] is not None and record["output_bytes"] <= 2000) == ("size" in target)
+
+
+@pytest.mark.parametrize("option", ["", "--keep-location"])
+def test_a_folder_to_send_loses_its_places_and_is_not_sent_twice(cli, option):
+    exif = Image.Exif()
+    exif.update({ExifTags.Base.Make: "Maker", ExifTags.IFD.GPSInfo: {1: "N"}})
+    save("in/a.jpg", exif=exif), save("in/a.png"), save("in/deep/b.tif", exif=exif.tobytes())
+    first, second = (cli(f"compress -r in -o in/mail --format jpg -q 50 --json {option}") for _ in range(2))
+    assert (first.statuses, second.statuses) == (["done"] * 3, ["exists"] * 3)
+    assert files("in/mail") == ["a.jpg", "a.png.jpg", "deep/b.jpg"]
+    assert any("location" in line for line in first.messages) == (not option)
+    for name in ("a.jpg", "deep/b.jpg"):
+        with Image.open(f"in/mail/{name}") as sent:
+            assert (ExifTags.IFD.GPSInfo in sent.getexif()) == bool(option)
+
+
+def test_a_stack_is_sent_a_frame_at_a_time_and_an_input_is_never_replaced(cli):
+    tifffile.imwrite("a.tif", np.moveaxis(PHOTO, 2, 0), photometric="minisblack")
+    assert_one_line(cli("compress a.tif -o a.png"), 1, "--frame")
+    assert cli("compress a.tif -o a.png --frame 2").status == 0
+    np.testing.assert_array_equal(Image.open("a.png"), PHOTO[..., 1])
+    assert_one_line(cli("compress photo.png --format png -f"), 1, "never replaced")

@@ -77,6 +77,7 @@ def test_an_interrupt_waits_for_no_thread_and_leaves_no_partial_file(tmp_path, n
     Image.new("L", (8, 8)).save(tmp_path / "a.png")
     # The write gets stuck for hours in compiled code that looks at no signal.
     stuck = "import os, hashlib; os.fsync = lambda _: hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)"
+    stuck += f"; import signal; signal.signal({number}, signal.SIG_DFL)"  # under nohup, it is inherited as ignored
     process = program("compress", "a.png", "-q", 50, "-o", "new/a.isvd", before=stuck, cwd=tmp_path)
     try:
         while not list(tmp_path.glob("new/.*")) and process.poll() is None:

@@ -188,3 +188,9 @@ def test_paths_decide_on_a_drive_whose_inodes_are_all_0(old, tmp_path, monkeypat
     check_outputs([tmp_path / "other"], inputs=[old], force=True)
     with pytest.raises(Error, match="inputs are never replaced"):
         check_outputs([tmp_path / "sub/../old"], inputs=[old], force=True)
+
+
+def test_an_output_on_a_missing_drive_is_one_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(os.path, "lexists", lambda _: False)  # as for every folder of Q:\
+    with pytest.raises(Error, match="no such drive"):
+        check_outputs([tmp_path / "a.isvd"])

@@ -13,7 +13,7 @@ from imgsvd.files.images.reading import read_image
 from imgsvd.files.metadata.policy import stripped
 from imgsvd.files.signatures import SIGNATURE_BYTES, format_of
 from imgsvd.files.source import opened, peek
-from imgsvd.files.tree import IMAGE_SUFFIXES, natural_key
+from imgsvd.files.tree import IMAGE_SUFFIXES, is_sidecar, natural_key
 from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Palette, join_alpha, peak, split_alpha
 from imgsvd.model.shell import Shell
@@ -33,7 +33,7 @@ def is_image(path: Path) -> bool:
         return True
     try:
         with opened(path) as file:
-            return format_of(peek(file, SIGNATURE_BYTES)) is not None
+            return format_of(peek(file, SIGNATURE_BYTES)) is not None and not is_sidecar(path)
     except Error:
         return False
 
@@ -54,7 +54,7 @@ def read_folder(folder: Path, admit: AdmitStack) -> Stack:
         raise Error("there is no image in this folder")
     try:
         stack = _read_frames(paths, admit, as_stored=True)
-    except _NotCarriedError as odd_one:
+    except _OddFileError as odd_one:
         for path in paths:
             _check_can_be_picture(path, odd_one)
         stack = _read_frames(paths, admit, as_stored=False)
@@ -62,17 +62,17 @@ def read_folder(folder: Path, admit: AdmitStack) -> Stack:
     return replace(stack, origin=origin, file_bytes=sum(path.stat().st_size for path in paths))
 
 
-class _NotCarriedError(Error):
+class _OddFileError(Error):
     """A file that is no TIFF of one frame, or whose samples mean something else than the first one's."""
 
 
-def _check_can_be_picture(path: Path, odd_one: _NotCarriedError) -> None:
+def _check_can_be_picture(path: Path, odd_one: _OddFileError) -> None:
     with opened(path) as file:
         if format_of(peek(file, SIGNATURE_BYTES)) == "TIFF":
             from imgsvd.files.tiff import reading as tiff
 
             if tiff.needs_shell(file):
-                cause = f"this measurement can be kept whole only among like TIFFs of one frame ({odd_one})"
+                cause = f"this measurement can be kept whole only among one-frame TIFFs of its kind ({odd_one})"
                 raise Error(f"{cause}; move the odd file away, or compress the folder with -r instead")
 
 
@@ -88,7 +88,7 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
     def place(number: int) -> Stack:
         frame = read(paths[number]) if number else first
         if as_stored and (frame.origin.page, frame.origin.colormap) != (first.origin.page, first.origin.colormap):
-            raise _NotCarriedError(f"{paths[0].name} and {paths[number].name} store their samples differently")
+            raise _OddFileError(f"{paths[0].name} and {paths[number].name} store their samples differently")
         if _kind(frame) != _kind(first):
             kinds = f"{paths[0].name} is {_kind(first)} and {paths[number].name} is {_kind(frame)}"
             raise Error(f"{kinds}, and a stack's frames must be alike")
@@ -112,22 +112,22 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
 
 def _stored_frame(file: BinaryIO) -> Stack:
     if format_of(peek(file, SIGNATURE_BYTES)) != "TIFF":
-        raise _NotCarriedError("it is no TIFF")
+        raise _OddFileError("it is no TIFF")
     from imgsvd.files.tiff import reading as tiff
 
     def admit(frames: int, width: int, height: int, channels: int) -> None:
         check_stack_size(frames, width, height, channels)
         if frames > 1:
-            raise _NotCarriedError(f"it holds {frames} frames")
+            raise _OddFileError(f"it holds {frames} frames")
 
     try:
         return tiff.read(file, admit)
     except Error as error:  # the reader of pictures knows a few more kinds, and explains any real fault
-        raise _NotCarriedError(str(error)) from error
+        raise _OddFileError(str(error)) from error
 
 
 def _picture_frame(file: BinaryIO) -> Stack:
-    """A stack of one."""
+    """An ordinary picture as a stack of one frame."""
     white = _white_level(file)
     picture = read_image(file)
     colour, alpha = split_alpha(picture.pixels)
@@ -136,7 +136,7 @@ def _picture_frame(file: BinaryIO) -> Stack:
     if alpha is not None and alpha.min() < peak(alpha):
         raise Error("it has transparency, which a stack cannot hold; compress the folder with -r instead")
     pixels, notices, origin = join_alpha(colour, None), list(picture.notices), Origin()
-    if white:  # a camera's 12-bit counts are as they were before they were scaled for the eye
+    if white:  # undo the scaling to the full range, so that a camera's 12-bit counts stay as they were
         pixels = np.rint(pixels * (white / peak(pixels))).astype(pixels.dtype)
     if stripped(picture.metadata) != picture.metadata:
         notices.append(_OWN_METADATA)

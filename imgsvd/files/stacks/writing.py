@@ -1,7 +1,7 @@
 """A stack as a new TIFF or .npy file, or as the files of a folder."""
 
 import re
-from collections import Counter
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,19 +11,19 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from imgsvd.errors import DamagedFileError, Error
-from imgsvd.files.images.export import write_image
-from imgsvd.files.stacks.pictures import picture_frames, picture_of, to_picture
+from imgsvd.files.images.export import FORMAT_BY_SUFFIX, write_image
+from imgsvd.files.stacks.pictures import one_picture, picture_frames, to_picture
 from imgsvd.files.stacks.shell import write_from_shell
+from imgsvd.files.tree import is_safe_suffix
 from imgsvd.model.axes import array_of_stack
 from imgsvd.model.picture import as_picture
 from imgsvd.model.stack import Stack
 
 Writer = Callable[[BinaryIO], None]
 
-# A name comes from the file, which anyone may have made: it must not lead out of the folder, on any system.
-_UNSAFE = re.compile(
-    r'[\x00-\x1f\x7f\ud800-\udc7f\udd00-\udfff/\\:*?"<>|]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE
-)
+# A frame's name is untrusted input, and must not lead out of the folder.
+_UNSAFE = r"[\x00-\x1f\x7f\ud800-\udc7f\udd00-\udfff/\\]|^\."
+_UNSAFE_ON_WINDOWS = r'[:*?"<>|]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))'
 
 
 def write_stack(file: BinaryIO, stack: Stack, format: str) -> None:
@@ -51,6 +51,16 @@ def frame_format(stack: Stack) -> str:
     return "tiff" if were_tiffs or stack.shell or not is_shown(stack) else "png"
 
 
+def source_writers(stack: Stack) -> list[Writer]:
+    """For a stack with a shell, the function that writes each of the files that it came from."""
+    assert stack.shell
+    if stack.origin.format == "folder":
+        return list(frame_writers(stack, "tiff").values())
+    if len(stack.shell.files) != (2 if stack.origin.format == "envi" else 1):
+        raise DamagedFileError("its shell does not fit its frames")
+    return [partial(write_from_shell, shell=shell, stack=stack) for shell in stack.shell.files]
+
+
 def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Writer]:
     """For each picture, a safe file name and the function that writes it. `options` are those of `write_image`."""
     if not is_shown(stack) and format != "tiff":
@@ -60,26 +70,28 @@ def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Writer
         raise DamagedFileError("its shell does not fit its frames")
 
     def write(number: int, file: BinaryIO) -> None:
-        one = picture_of(stack, number)
+        frames = pictures[number]  # `picture_of` would list all the pictures again for each file
+        mask = stack.mask if stack.mask is None or len(stack.mask) == 1 else stack.mask[frames]
+        part = replace(stack, pixels=stack.pixels[frames], mask=mask, shell=None)
         if stack.shell:
-            write_from_shell(file, stack.shell.files[number], replace(one, origin=stack.origin))
+            write_from_shell(file, stack.shell.files[number], part)
         elif is_shown(stack):
-            write_image(file, as_picture(to_picture(one)), format, **options)
+            write_image(file, as_picture(to_picture(one_picture(part, frames))), format, **options)
         else:
-            write_stack(file, one, format)
+            write_stack(file, one_picture(part, frames), format)
 
     names = stack.names if len(pictures) == len(stack.pixels) else [str(n + 1) for n in range(len(pictures))]
-    files = _file_names(names, format, have_suffixes=stack.origin.format == "folder")
-    return {name: partial(write, number) for number, name in enumerate(files)}
+    names = [_file_name(name, format, stack) for name in names]
+    if len({name.casefold() for name in names}) < len(names):
+        names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
+    return {name: partial(write, number) for number, name in enumerate(names)}
 
 
-def _file_names(frame_names: list[str], format: str, have_suffixes: bool) -> list[str]:
-    names = []
-    for name in frame_names:
-        path = PurePosixPath(_UNSAFE.sub("_", name) or "_")
-        stem, suffix = (path.stem, path.suffix) if have_suffixes else (path.name, "")
-        fits = suffix.lower() in (f".{format}", {"tiff": ".tif", "jpg": ".jpeg"}.get(format))
-        names.append(stem + (suffix if fits else f".{format}"))
-    if max(Counter(name.casefold() for name in names).values()) > 1:
-        return [f"{number}-{name}" for number, name in enumerate(names, 1)]
-    return names
+def _file_name(frame_name: str, format: str, stack: Stack) -> str:
+    """A folder's frame keeps its own suffix if it comes back as its own file, or if the suffix suits the format."""
+    unsafe = f"{_UNSAFE}|{_UNSAFE_ON_WINDOWS}" if sys.platform == "win32" else _UNSAFE
+    path = PurePosixPath(re.sub(unsafe, "_", frame_name, flags=re.IGNORECASE) or "_")
+    if stack.origin.format != "folder":
+        return f"{path}.{format}"
+    keeps_suffix = is_safe_suffix(path.suffix) if stack.shell else FORMAT_BY_SUFFIX.get(path.suffix.lower()) == format
+    return path.name if keeps_suffix else f"{path.stem}.{format}"

@@ -3,6 +3,7 @@
 import gzip
 import io
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -180,7 +181,8 @@ def test_a_folder_of_float_slices_keeps_its_values(tmp_path):
     np.testing.assert_array_equal(tifffile.imread(file), slices[1], strict=True)
 
 
-def test_a_frames_name_cannot_leave_its_folder_or_replace_another():
+def test_a_frames_name_cannot_leave_its_folder_or_replace_another(monkeypatch):
+    monkeypatch.setattr("imgsvd.files.stacks.writing.sys", SimpleNamespace(platform="win32"))
     names = ["../../x.png", "C:\\y.png", "NUL.png", "a.png", "A.jpg", ""]
     stack = Stack(noise(6, 2, 2), origin={"format": "folder", "names": names})
     expected = ["1-_._.._x.png", "2-C__y.png", "3-_NUL.png", "4-a.png", "5-A.png", "6-_.png"]
