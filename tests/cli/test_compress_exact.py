@@ -88,9 +88,9 @@ def test_a_copy_is_written_to_a_quality_or_a_size(cli, suffix, format):
     [
         ("compress photo.png --lossless --max-error 1", "only one"),
         ("compress photo.png --lossless -q 5", "only one"),
-        ("compress photo.png --max-error -1", "--max-error (max_error=) must be a finite number"),
-        ("compress photo.png --max-error inf", "--max-error (max_error=) must be a finite number"),
-        ("compress photo.png --max-error nan", "--max-error (max_error=) must be a finite number"),
+        ("compress photo.png --max-error -1", "--max-error must be a finite number"),
+        ("compress photo.png --max-error inf", "--max-error must be a finite number"),
+        ("compress photo.png --max-error nan", "--max-error must be a finite number"),
         ("compress photo.png --frame one", "--frame takes a whole number"),
         ("compress photo.png -j 0", "--jobs takes a whole number"),
         ("compress photo.png --copy-rest", "-o"),
