@@ -123,7 +123,7 @@ class Codec(ArrayBytesCodec):
 
 
 async def _in_worker(job: Callable[..., Any], *arguments: Any) -> Any:
-    """Zarr starts many chunks at once. With a thread for each, and BLAS's threads too, they would mostly wait."""
+    """Zarr starts many chunks at once. A thread for each, with BLAS's threads too, would overload the cores."""
 
     def run() -> Any:
         with sharing_blas(usable_cores()):
@@ -139,7 +139,7 @@ def _workers(_process: int) -> ThreadPoolExecutor:
 
 
 def _rounds_back(stack: Stack, max_error: float) -> bool:
-    """Whether float32 samples are all on the grid, and so small that a near value would round to each again."""
+    """Whether float32 samples are all on the grid, and small enough that rounding a close value gives each back."""
     pixels, largest = stack.pixels, max(-stack.survey.lowest, stack.survey.highest)
     if pixels.dtype != np.float32 or largest > 2**19 * float_spacing(max_error):
         return False

@@ -1,12 +1,15 @@
 """A picture or a stack to .isvd bytes. Each codec is imported only when it runs, so that a refusal comes quickly."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from imgsvd.api.prepare import Image
 from imgsvd.codec.target import Target
 from imgsvd.files.metadata import policy
+from imgsvd.files.source import Source
 from imgsvd.files.stacks import shell as shells
 from imgsvd.files.stacks.changes import without_hidden_colour
 from imgsvd.model.picture import Picture, as_picture
@@ -53,16 +56,34 @@ def encode_image(
     return encode_frames(stack.with_parts(shell, metadata), target, decomposition, threads, progress)
 
 
-def encoding_notices(image: Image, target: Target, *, keep_location: bool = False) -> list[str]:
-    """What `encode_image` drops or changes beside the samples, if a user might miss it."""
-    if isinstance(image, Picture) or not image.shell:
-        notice = None if keep_location else policy.location_notice(image.metadata)
-        return [notice] if notice else []
-    from imgsvd.codec.stack.encode.encoder import is_stored_exactly
+def encoding_notices(
+    image: Image, target: Target, *, keep_location: bool = False, source: Source | None = None
+) -> list[str]:
+    """What `encode_image` drops or changes beside the samples, if a user or the file's own tools would notice."""
+    is_exact, shell = target.is_lossless or not target.is_given, None
+    if isinstance(image, Stack):
+        from imgsvd.codec.stack.encode.encoder import is_stored_exactly
 
-    notices = shells.change_notices(image.shell, is_stored_exactly(image, target))
-    keeps_place = keep_location or shells.without_location(image.shell) is image.shell
-    return notices if keeps_place else [policy.LOCATION_DROPPED, *notices]
+        is_exact, shell = is_stored_exactly(image, target), image.shell
+    notices = []
+    if not keep_location and shell and shells.without_location(shell) is not shell:
+        notices.append(policy.LOCATION_DROPPED)
+    if not keep_location and not shell and (notice := policy.location_notice(image.metadata)):
+        notices.append(notice)
+    if not is_exact and _has_statistics(shell, source):
+        notices.append("GDAL's stored statistics still describe the original samples; gdal_edit -stats renews them")
+    if shell and shells.loses_cloud_layout(shell, is_exact):
+        notices.append("it comes back as a GeoTIFF that is not cloud-optimised; gdal_translate -of COG restores that")
+    return notices
+
+
+def _has_statistics(shell: Shell | None, source: Source | None) -> bool:
+    """GDAL keeps them in a TIFF's tags, or else in a file beside the image."""
+    texts = [file.data for file in shell.files] if shell else []
+    if isinstance(source, Path):
+        with suppress(OSError):
+            texts.append(Path(f"{source}.aux.xml").read_bytes())
+    return any(b"STATISTICS_M" in text for text in texts)
 
 
 def _shell_for(stack: Stack, is_exact: bool) -> Shell | None:

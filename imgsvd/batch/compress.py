@@ -83,7 +83,10 @@ class Compress:
         if (kind or copy_would_do) and _is_no_gain(len(files[0].data), image.file_bytes, job.output):
             return replace(outcome, status="skipped", message=_why_skipped(outcome, len(files[0].data)))
 
-        notices += [*image.notices, *encoding_notices(image, targets[0], keep_location=self.keep_location)]
+        notices += [
+            *image.notices,
+            *encoding_notices(image, targets[0], keep_location=self.keep_location, source=job.source),
+        ]
         written = []
         for output, file, target in zip(outputs, files, targets, strict=True):
             if self.image_format:

@@ -86,6 +86,12 @@ def frame_index(frame: int | None, frames: int) -> int:
     return (frame or 1) - 1
 
 
+def unreadable(format: str, error: Exception) -> Error:
+    """A decoder's own failure, in one line."""
+    cause = " ".join(str(error).split())[:120] or type(error).__name__
+    return Error(f"the {format} is cut short, damaged or of a rare kind ({cause}); copy or export it again")
+
+
 @contextmanager
 def muted_decoders() -> Iterator[None]:
     """Keep the decoders' log messages off the terminal. We report what matters as an error or a notice."""

@@ -1,1 +1,1 @@
-"""Image files to pictures and back, with their colours."""
+"""Image files to pictures and back. TIFF has a folder of its own."""

@@ -38,7 +38,7 @@ _LARGE_PIXELS = 2_000_000  # from here on, the best lossless compression takes s
 
 
 def check_format(width: int, height: int, format: str) -> None:
-    """Refuse a size that "png", "jpg", "webp", "avif" or "tiff" cannot hold. Call it before the work."""
+    """Refuse a size that "png", "jpg", "webp", "avif" or "tiff" cannot hold. Call it before decoding."""
     title, longest_side = _FORMATS[format][:2]
     if max(width, height) > longest_side:
         limit = f"{title} holds at most {longest_side:,} pixels a side"
@@ -46,7 +46,7 @@ def check_format(width: int, height: int, format: str) -> None:
 
 
 def check_target(format: str, quality: float | None = None, size: int | None = None) -> None:
-    """Refuse a quality or a size that is wrong whatever the picture. Call it before the work."""
+    """Refuse a quality or a size that is wrong whatever the picture. Call it before decoding."""
     if quality is not None and size is not None:
         raise UsageError("give only one of quality and size")
     if format not in LOSSY_FORMATS and (quality, size) != (None, None):
@@ -91,7 +91,7 @@ def write_image(
     size: int | None = None,
     quick: bool = False,
 ) -> None:
-    """Write a picture, with its metadata, to a new seekable file.
+    """Write a picture, with its metadata, to a new file that is seekable and readable.
 
     JPEG, WebP and AVIF take a `quality` from 1 to 100 on their own scale, or a `size`, the most bytes that the file
     may take. With neither they lose as little as is sensible: WebP nothing, and the others keep full chroma.
@@ -125,7 +125,7 @@ def image_within(picture: Picture, format: str, size: int) -> tuple[bytes, int]:
 
 
 def _packer(picture: Picture, format: str, quality: float | None, quick: bool) -> Callable[[float | None], bytes]:
-    """A function that packs the picture with Pillow: at any quality if one is given here, and else at none."""
+    """A function from a quality to the picture's file. With no `quality` here, a WebP is lossless."""
     from PIL import Image
 
     lossless = format == "webp" and quality is None

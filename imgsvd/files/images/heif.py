@@ -33,7 +33,7 @@ class Properties:
     rest: bytes  # the file's outermost boxes that are no part of the image
 
     def find(self, name: bytes, start: bytes = b"", *, own: bool = False) -> bytes | None:
-        """What follows `start` in the first property of that name which begins so."""
+        """The first property that has this name and begins with `start`, without that beginning."""
         contents = (bytes(content) for other, content in (self.own if own else self.own + self.others) if other == name)
         return next((content[len(start) :] for content in contents if content.startswith(start)), None)
 
@@ -61,7 +61,7 @@ def read_avif(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
             raster.alter(raster.samples, "the frames of a deep animation are read at 8 bits")
     if aperture := properties.find(b"clap", own=True):
         raster.samples = _cropped(raster.samples, aperture)
-    # Pillow reports the container's turn as EXIF. One in the XMP alone must not count.
+    # Pillow reports the container's orientation as EXIF. One in the XMP alone must not count.
     exif = parse_exif(raster.metadata)
     raster.orientation = (exif and exif.orientation) or 1
     code_points = properties.find(b"colr", b"nclx")
@@ -115,7 +115,7 @@ def _described(raster: Raster, properties: Properties, code_points: tuple[int, .
 
 
 def _properties(data: bytes) -> Properties:
-    """Read them, and check every size among them: the decoders' own refusals do not name the cause."""
+    """Every stated size is checked here, because the decoders refuse a huge picture without saying why."""
     top: dict[bytes, memoryview] = {}
     rest = bytearray()
     for name, content in _boxes(memoryview(data)):
@@ -149,7 +149,7 @@ def _boxes(data: memoryview) -> Iterator[Box]:
 
 
 def _associations(table: memoryview) -> dict[int, list[int]]:
-    """For each item, the numbers from 1 of its properties."""
+    """For each item, the numbers of its properties, counted from 1."""
     item_bytes, entry_bytes = 4 if table[0] else 2, 2 if table[3] % 2 else 1
     number_range = 2 ** (8 * entry_bytes - 1)  # the top bit says whether a property is essential
     associations, start = {}, 8

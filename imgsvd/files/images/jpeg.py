@@ -33,8 +33,7 @@ _PADDING = 2**16  # the most that cameras put before an appended picture
 _PREVIEW, _MULTI_FRAME, _PRIMARY = 1, 2, 3  # classes of appended picture; a maker's own kinds have 0
 _GAIN_MAP = rb"(?i)gain-?map|urn:iso:std:iso:ts:21496"
 
-
-APP0, ADOBE, COMMENT = 0xE0, 0xEE, 0xFE
+_APP0, _ADOBE, _COMMENT = 0xE0, 0xEE, 0xFE
 _SCAN, _START, _END = 0xDA, 0xD8, 0xD9
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _PROGRESSIVE, _ARITHMETIC = (0xC2, 0xCA), (0xC9, 0xCA, 0xCB)  # kinds of frame
@@ -91,7 +90,7 @@ def read_jpeg(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     _describe(raster, stream)
     raster.drop_rest(rest, attached_bytes)
     if stream.channels == 4:
-        np.invert(raster.samples, out=raster.samples)  # Adobe stores no ink as 255
+        np.invert(raster.samples, out=raster.samples)  # in Adobe's CMYK, 255 means no ink
         convert_cmyk(raster)
     if stream.is_blurred:
         raster.notices.append("the progressive JPEG was closed before its last scans, so it lacks its finest detail")
@@ -99,7 +98,7 @@ def read_jpeg(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
 
 
 def _payloads(stream: Stream, prefix: bytes) -> list[bytes]:
-    return [data[len(prefix) :] for marker, _, data in stream.extras if data.startswith(prefix) and marker != COMMENT]
+    return [data[len(prefix) :] for marker, _, data in stream.extras if data.startswith(prefix) and marker != _COMMENT]
 
 
 def _describe(raster: Raster, stream: Stream) -> None:
@@ -118,12 +117,12 @@ def _describe(raster: Raster, stream: Stream) -> None:
         notes.resolution = exif.Resolution(across * scale, down * scale, per_inch=unit != 0)
     has_credentials = any(marker == _APP11 and b"c2pa" in data for marker, _, data in stream.extras)
     for marker, _, data in stream.extras:
-        if marker == COMMENT:
+        if marker == _COMMENT:
             notes.texts.append(("Comment", as_text(data)))
         elif marker == _APP11 and has_credentials:
             notes.dropped.append(CONTENT_CREDENTIALS)
         elif data.strip(b"\0") and not data.startswith(_READ + _ABOUT_THE_FILE):
-            notes.dropped.append(f"a maker's own segment APP{marker - APP0}")
+            notes.dropped.append(f"a maker's own segment APP{marker - _APP0}")
             raster.other_bytes += len(data)
 
 
@@ -166,7 +165,7 @@ def _is_like(first: Stream, data: bytes, offset: int) -> bool:
 
 
 def _filled(coded: bytes, filler: bytes) -> bytes:
-    """A scan with filler after each restart interval, the restarts numbered in order, and one interval more."""
+    """A scan with filler after each restart interval and at its end. The restart markers are numbered again."""
     intervals = (interval.rstrip(b"\xff") for interval in _RESTART.split(coded))
     restarts = cycle(filler + bytes([0xFF, 0xD0 + number]) for number in range(8))
     return b"".join(chain(*zip(intervals, restarts, strict=False), [_FILLER]))
@@ -186,7 +185,7 @@ def _parse(data: bytes, start: int = 0) -> Stream:
         marker, first = match[1][0], match.end() + 2
         position = match.end() + max(int.from_bytes(data[match.end() : first]), 2)
         payload = data[first:position]
-        if marker >= APP0:
+        if marker >= _APP0:
             stream.extras.append((marker, first, payload))
         if marker in _FRAMES:
             stream.kind, unseen = marker, set(payload[6::3])
@@ -204,7 +203,7 @@ def _parse(data: bytes, start: int = 0) -> Stream:
             if bits % 16 == 0:
                 awaited -= sent
             position = _add_scan(stream, data, match.start(), position)
-        elif marker <= APP0 or marker == ADOBE:  # those two say what the components mean
+        elif marker <= _APP0 or marker == _ADOBE:  # those two say what the components mean
             stream.parts.append((data[match.start() : position], b""))
     stream.has_end_marker = data.startswith(b"\xff\xd9", position)
     stream.end, stream.is_blurred = position + 2 * stream.has_end_marker, bool(awaited)

@@ -1,10 +1,10 @@
-"""Image files to upright pictures. A file's content picks its reader from a short list; its name never does."""
+"""Image files to upright pictures. A file's content decides which reader it gets."""
 
 from dataclasses import replace
 from importlib import import_module
 
 from imgsvd.errors import Error
-from imgsvd.files.raster import Admit, muted_decoders, upright_picture
+from imgsvd.files.raster import Admit, muted_decoders, unreadable, upright_picture
 from imgsvd.files.signatures import SIGNATURE_BYTES, check_not_foreign, format_of
 from imgsvd.files.source import Source, length, opened, peek
 from imgsvd.model.picture import Picture, check_size
@@ -42,7 +42,4 @@ def read_image(source: Source, frame: int | None = None, *, admit: Admit = check
         except (Error, MemoryError, ImportError):
             raise
         except Exception as error:  # several libraries' decoders, each with many ways to fail on a broken file
-            cause = " ".join(str(error).split())[:120] or type(error).__name__
-            raise Error(
-                f"the {name} is cut short, damaged or of a rare kind ({cause}); copy or export it again"
-            ) from error
+            raise unreadable(name, error) from error

@@ -1,1 +1,1 @@
-"""EXIF and XMP: how they are parsed, how other notes join them, and which parts travel with a picture."""
+"""What a file says about its pixels: EXIF, XMP, captions and colour profiles, and which parts of them are kept."""

@@ -1,4 +1,4 @@
-"""EXIF, taken apart and put together again. What is not put back leaves no bytes behind."""
+"""Parsing and writing EXIF. A tag that is dropped leaves no bytes behind."""
 
 import io
 import re
@@ -35,7 +35,7 @@ _JPEG_SEGMENT = 0xFFFF
 _FIRST_PRIVATE = 0x8000
 _OF_NO_INTEREST = {0x8773, 0xC4A5, 0xEA1C}  # a second copy of the profile, hints for Epson's printers, and padding
 
-# Descriptions that tell programs how a TIFF's frames lie: ImageJ's, tifffile's, OME's and those of some microscopes.
+# Descriptions of how a TIFF's frames are arranged: ImageJ's, tifffile's, OME's and those of some microscopes.
 LAYOUT_DESCRIPTION = (
     rb"(?s)ImageJ=|SCIFIO=|shape=|\{.*\"shape\":|.*<(\w+:)?OME[ >]|<MetaData>|state\.|frameNumbers ?=|Aperio "
 )
@@ -63,8 +63,8 @@ class Resolution(NamedTuple):
     per_inch: bool = True  # otherwise there is no unit, and only the ratio counts
 
     @property
-    def is_telling(self) -> bool:
-        """Whether it says anything. Many programs write 1 by 1, or zeros, for "unknown"."""
+    def is_known(self) -> bool:
+        """Many programs write 1 by 1, or zeros, for "unknown"."""
         if not all(1e-6 < value < 2**32 for value in (self.across, self.down)):
             return False
         return self.across != self.down or (self.per_inch and self.across != 1)
@@ -130,7 +130,7 @@ class Exif:
 
     @property
     def layout_description(self) -> bytes | None:
-        """The description, if it tells a program of a file's frames, and so would mislead it in any other file."""
+        """The description, if it is about how a file's frames are arranged, and so would be false of any other file."""
         entry = self.main.get(_DESCRIPTION)
         return entry.data if entry and re.match(LAYOUT_DESCRIPTION, entry.data) else None
 
@@ -146,11 +146,11 @@ class Exif:
 
     @property
     def resolution(self) -> Resolution | None:
-        """The resolution, if the block states one that says anything."""
+        """The resolution, if the block states a real one."""
         across, down, unit = (self._number(self.main, tag) for tag in RESOLUTION_TAGS)
         scale = 2.54 if unit == _CENTIMETRE else 1
         stated = Resolution(across * scale, down * scale, per_inch=unit != _NO_UNIT)
-        return stated if stated.is_telling else None
+        return stated if stated.is_known else None
 
     @property
     def is_only_resolution(self) -> bool:
@@ -180,7 +180,7 @@ class Exif:
                 self.photo[tag] = whole_numbers(self.order, LONG, value)
 
     def drop_stale(self) -> None:
-        """Drop what told of the old file: how it was turned and how its frames lay. An empty resolution goes too."""
+        """Drop what is true only of the old file: its orientation, its frames' layout, and a dummy resolution."""
         self.main.pop(_ORIENTATION, None)
         if self.layout_description:
             del self.main[_DESCRIPTION]

@@ -69,7 +69,8 @@ def without_gps_text(data: bytes | bytearray) -> bytes:
 
     result = bytearray(data)
     for characters in (slice(None), slice(0, None, 2), slice(1, None, 2)):  # ImageJ and Windows write UTF-16
-        result[characters] = re.sub(_GPS_FIELD, zeroed, bytes(result[characters]))
+        if b"gps" in (text := bytes(result[characters])).lower():
+            result[characters] = re.sub(_GPS_FIELD, zeroed, text)
     return bytes(result)
 
 

@@ -65,7 +65,7 @@ def with_notes(metadata: Metadata, notes: Notes) -> tuple[Metadata, list[str]]:
     notices = [f"the {name} is unreadable, and is dropped" for name, lost in unreadable.items() if lost]
     exif, dropped = found_exif or Exif(), list(notes.dropped)
     dropped += [f"EXIF tag {tag}" for tag in exif.unknown_tags]
-    if notes.resolution and notes.resolution.is_telling:
+    if notes.resolution and notes.resolution.is_known:
         _add_resolution(exif, notes.resolution)
 
     properties, unknown = iptc.as_xmp(notes.iptc)

@@ -75,9 +75,9 @@ def pixel_aspect(metadata: Metadata) -> float:
 
 
 def for_upright(metadata: Metadata, width: int, height: int, *, transposed: bool = False) -> Metadata:
-    """As it suits upright pixels in a new file: no orientation, no thumbnail, no pointer to a gain map.
+    """The metadata for upright pixels in a new file: no orientation, no thumbnail, no pointer to a gain map.
 
-    `transposed` says that rows became columns on the way.
+    `transposed` says that turning them upright swapped rows and columns.
     """
     exif, xmp = parse(metadata)
     if exif:

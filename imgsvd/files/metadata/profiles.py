@@ -1,4 +1,4 @@
-"""What a picture's colours mean: which profile travels with it, and the way from a profile to sRGB."""
+"""What a picture's colours mean: which profile is kept with it, and how a profile's colours become sRGB."""
 
 import io
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""TIFF's directories of tags, which are also the form of EXIF. Values stay bytes, so none changes in passing."""
+"""TIFF's directories of tags, which are also the form of EXIF. Values stay bytes, so that copying changes none."""
 
 import os
 import struct

@@ -1,4 +1,4 @@
-"""XMP packets: taken apart, joined, split, and put together again."""
+"""Parsing, joining, splitting and writing XMP packets, and telling which properties give a place away."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -73,7 +73,7 @@ class Name(NamedTuple):
 
     @property
     def is_stale(self) -> bool:
-        """Whether it tells of the old file: how it was turned, its thumbnail, or what was attached to it."""
+        """Whether it is true only of the old file, as its orientation, its thumbnail and its attachments are."""
         return self.is_attachment or bool(
             _STALE.fullmatch(self.local)
             or _GAIN_MAP.search(self.namespace + self.local)

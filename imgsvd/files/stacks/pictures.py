@@ -1,4 +1,4 @@
-"""A stack holds a TIFF's samples as stored, a band to a frame. As pictures, they are what `load` sees in the TIFF."""
+"""A stack's frames as the pictures that `load` sees in its TIFF. The stack holds each band as a frame, unchanged."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ def picture_frames(count: int, origin: Origin) -> list[list[int]]:
 
 
 def one_picture(stack: Stack, frames: list[int]) -> Stack:
-    """The stack of one picture, from one that holds just those `frames` but has the origin of them all."""
+    """Make the origin fit a stack that holds only one picture's `frames`, but still has the origin of the whole."""
     origin, bands, shape = stack.origin, bands_of(stack.origin), list(stack.pixels.shape[1:])
     palettes = origin.palettes[frames[0] : frames[0] + 1]
     plain = replace(origin.for_new_frames(), names=[], other_pages=0, palettes=palettes if any(palettes) else [])

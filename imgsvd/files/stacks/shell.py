@@ -38,18 +38,12 @@ def without_location(shell: Shell) -> Shell:
     return shell if files == shell.files else replace(shell, files=files)
 
 
-def change_notices(shell: Shell, is_exact: bool) -> list[str]:
-    """The ways in which its files come back changed that their own tools would notice."""
-    notices = []
-    if not is_exact and any(b"STATISTICS_M" in file.data for file in shell.files):
-        notices.append("GDAL's stored statistics still describe the original samples; gdal_edit -stats renews them")
-    if any(_is_tiff(file) and _loses_cloud_layout(file, is_exact) for file in shell.files):
-        notices.append("it comes back as a GeoTIFF that is not cloud-optimised; gdal_translate -of COG restores that")
-    return notices
+def loses_cloud_layout(shell: Shell, is_exact: bool) -> bool:
+    """Whether it has a cloud-optimised GeoTIFF whose tiles will move."""
+    return any(_loses_cloud_layout(file, is_exact) for file in shell.files if _is_tiff(file))
 
 
 def _loses_cloud_layout(shell: FileShell, is_exact: bool) -> bool:
-    """Whether it is a cloud-optimised GeoTIFF whose tiles will move."""
     pages = [*shell.layout["pages"], *shell.layout["overviews"]]
     if not (pages[0].get("tiled") and any("moved" in page or ("stale" in page and not is_exact) for page in pages)):
         return False

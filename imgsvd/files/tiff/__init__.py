@@ -1,1 +1,1 @@
-"""A TIFF's structure: the index of its pages that every reader uses, and the file's way back from its shell."""
+"""Every reader and writer of TIFF: for pictures, for stacks, and for a file that is rebuilt from its shell."""

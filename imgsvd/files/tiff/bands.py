@@ -31,7 +31,7 @@ class Bands(NamedTuple):
 
     @property
     def is_scaled(self) -> bool:
-        """Whether a picture of it has larger numbers than the stored ones, as with 12-bit counts."""
+        """Whether its samples are scaled up to make a picture, as 12-bit counts are."""
         return self.photometric != PALETTE and self.bits in range(2, 16) and self.bits != 8
 
     @property
@@ -63,7 +63,7 @@ class Bands(NamedTuple):
         if has_alpha and PREMULTIPLIED_ALPHA in self.extra:
             unpremultiply(raster)
         if colours == 3 and self.photometric == ICCLAB:
-            raster.samples[..., 1:3] ^= peak(raster.samples) // 2 + 1  # from an offset to a sign
+            raster.samples[..., 1:3] ^= peak(raster.samples) // 2 + 1  # from offset binary to two's complement
         if colours == 3 and self.photometric in (CIELAB, ICCLAB):
             convert_lab(raster)
         make_unsigned(raster)

@@ -64,7 +64,7 @@ def lasting_origin(tags: TiffPage) -> Origin:
     )
 
 
-def resolution_entry(across: float, down: float, unit: int) -> list[Any] | None:
+def _resolution_entry(across: float, down: float, unit: int) -> list[Any] | None:
     """Pixels to a unit as an origin has them, if TIFF's 32-bit fractions can hold them."""
     if not all(1e-6 < value < 2**31 for value in (across, down)):
         return None
@@ -112,7 +112,7 @@ def _resolution(tags: TiffPage) -> list[Any] | None:
         isinstance(ratio, tuple) and len(ratio) == 2 and all(ratio) for ratio in ratios
     ):
         if units := imagej_units_in_a_centimetre(tags):
-            return resolution_entry(units * tags.resolution[0], units * tags.resolution[1], RESUNIT.CENTIMETER)
+            return _resolution_entry(units * tags.resolution[0], units * tags.resolution[1], RESUNIT.CENTIMETER)
         return [*map(list, ratios), int(tags.resolutionunit)]
     with suppress(KeyError, ValueError, ZeroDivisionError):
         ome = _ome_attributes(tags)
@@ -120,7 +120,7 @@ def _resolution(tags: TiffPage) -> list[Any] | None:
             _UNITS_IN_A_CENTIMETRE[ome.get(f"{size}Unit", "µm")] / float(ome[size])
             for size in ("PhysicalSizeX", "PhysicalSizeY")
         )
-        return resolution_entry(across, down, RESUNIT.CENTIMETER)
+        return _resolution_entry(across, down, RESUNIT.CENTIMETER)
     return None
 
 

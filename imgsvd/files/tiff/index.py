@@ -17,6 +17,7 @@ from tifffile import COMPRESSION, TiffPage
 
 from imgsvd.errors import Error
 from imgsvd.files.metadata.tiff_tags import Directory, TagError, TagReader
+from imgsvd.files.raster import muted_decoders, unreadable
 from imgsvd.files.signatures import RAW
 from imgsvd.files.source import peek
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, PALETTE, RGB, UNSPECIFIED, YCBCR, Bands
@@ -178,13 +179,21 @@ class Index:
 
 @contextmanager
 def indexed(file: BinaryIO) -> Iterator[Index]:
+    """Open a TIFF. Any failure in reading it becomes an `Error`, and the file is left at its start."""
     reader = TagReader(file)
     first, second = reader.directory(reader.first)
     if _is_raw(reader, first) or peek(file, len(_CANON_RAW)) == _CANON_RAW:
         raise Error(RAW)
     is_lsm = _ZEISS in first and second > 0  # an editor that saves one page may keep the tag
-    with tifffile.TiffFile(file, name="image", is_lsm=is_lsm, **_PAGES_ALONE) as tiff:
-        yield Index(file, tiff)
+    try:
+        with muted_decoders(), tifffile.TiffFile(file, name="image", is_lsm=is_lsm, **_PAGES_ALONE) as tiff:
+            yield Index(file, tiff)
+    except (Error, MemoryError):
+        raise
+    except Exception as error:  # tifffile and its codecs raise many kinds
+        raise unreadable("TIFF", error) from error
+    finally:
+        file.seek(0)
 
 
 def needs_libtiff(tags: TiffPage) -> bool:
@@ -236,7 +245,7 @@ def _lerc_samples(tags: TiffPage) -> np.ndarray:
             _, (band, depth, top, left, _), (_, rows, columns, bands) = tags.decode(None, number)
             file.seek(start)
             part = samples[band, depth, top : top + rows, left : left + columns]
-            data = bitorder_decode(file.read(count)) if tags.fillorder == 2 else file.read(count)
+            data = bytes(bitorder_decode(file.read(count))) if tags.fillorder == 2 else file.read(count)
             segment = _lerc_segment(data, columns, bands)[: part.shape[0], : part.shape[1]]
             # libtiff gives LERC the samples in the file's byte order.
             part[:] = segment.byteswap() if tags.parent.byteorder == ">" else segment

@@ -1,7 +1,5 @@
 """Reading a TIFF: as a stack, whose frames are its main pages and their bands, or one picture of it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
@@ -13,7 +11,7 @@ from imgsvd.errors import Error
 from imgsvd.files.metadata.notes import with_notes
 from imgsvd.files.metadata.policy import for_upright
 from imgsvd.files.metadata.profiles import fitted_profile
-from imgsvd.files.raster import UNKNOWN_DATA_DROPPED, Admit, Raster, frame_index, muted_decoders, upright_picture
+from imgsvd.files.raster import UNKNOWN_DATA_DROPPED, Admit, Raster, frame_index, upright_picture
 from imgsvd.files.source import length
 from imgsvd.files.tiff import description
 from imgsvd.files.tiff.bands import PALETTE, RGB, WHITE_IS_ZERO, YCBCR
@@ -32,19 +30,19 @@ _TURN_AFTER_LIBTIFF = {5: 5, 6: 7, 7: 5, 8: 7}
 
 def is_plain_picture(file: BinaryIO) -> bool:
     """Whether it is one page of 8- or 16-bit colour, or of gray up to 8 bits, that no measuring program has marked."""
-    with _opened(file) as index:
+    with indexed(file) as index:
         return _is_plain(index)
 
 
 def is_beyond_pictures(file: BinaryIO) -> bool:
     """Whether it has a no-data value or a mask, which a picture lacks, or samples that a picture would scale."""
-    with _opened(file) as index:
+    with indexed(file) as index:
         return _is_beyond_pictures(index)
 
 
 def needs_shell(file: BinaryIO) -> bool:
     """Whether it is a measurement that would lose its values, its holes or its place on Earth as a picture."""
-    with _opened(file) as index:
+    with indexed(file) as index:
         first = index.main_pages[0]
         is_inverted = first.kind.bands.photometric == WHITE_IS_ZERO and first.kind.bands.bits != 1
         is_map = bool(description.lasting_origin(index.tags_of(first)).georeference)
@@ -69,7 +67,7 @@ def _is_beyond_pictures(index: Index) -> bool:
 
 def read(file: BinaryIO, admit: AdmitStack) -> Stack:
     """The samples as they are stored. All else in the file is the stack's shell."""
-    with _opened(file) as index:
+    with indexed(file) as index:
         if _needs_whole_file(index):
             return _with_whole_file(index, admit)
         first = index.main_pages[0]
@@ -120,19 +118,6 @@ def _with_whole_file(index: Index, admit: AdmitStack) -> Stack:
     pixels, origin = picture.pixels[None], Origin(exact_only=True, other_pages=others)
     notices = (f"its pages are of a rare kind, so only the first of the {others + 1} is a frame",) if others else ()
     return Stack(pixels, picture.metadata, origin, notices=notices, shell=Shell([shell]).of(pixels))
-
-
-@contextmanager
-def _opened(file: BinaryIO) -> Iterator[Index]:
-    try:
-        with muted_decoders(), indexed(file) as index:
-            yield index
-    except (Error, MemoryError):
-        raise
-    except Exception as error:  # tifffile and its codecs raise many kinds
-        raise Error(f"the TIFF is damaged or cut short ({error}); copy or export it again") from error
-    finally:
-        file.seek(0)
 
 
 def _read_planes(index: Index, planes: np.ndarray) -> ShellMaker:

@@ -67,7 +67,7 @@ def write_tiff(file: BinaryIO, stack: Stack) -> None:
             pixels = pixels[0] if len(pixels) == 1 else pixels
             options["photometric"] = "rgb" if is_colour else "minisblack"
         is_imagej = options.pop("imagej", False)
-        is_big = pixels.nbytes > _BIGTIFF_BYTES and not is_imagej  # ImageJ has its own way with large files
+        is_big = pixels.nbytes > _BIGTIFF_BYTES and not is_imagej  # ImageJ reads large files, but no BigTIFF
         with tifffile.TiffWriter(file, bigtiff=is_big, imagej=is_imagej, ome=False) as writer:
             if origin.names and not is_imagej and len(pixels) == len(stack.pixels) > 1:
                 _write_named_pages(writer, pixels, stack.names, options)

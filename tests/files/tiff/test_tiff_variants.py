@@ -168,6 +168,12 @@ def test_a_lossy_target_says_that_gdals_statistics_go_stale(target, count):
     assert ["statistics" in notice for notice in notices] == [True] * count
 
 
+def test_statistics_beside_the_file_go_stale_too(tmp_path):
+    (tmp_path / "a.tif.aux.xml").write_text('<PAMDataset><MDI key="STATISTICS_MEAN">9</MDI></PAMDataset>')
+    stack, target = imgsvd.load_stack(tiff(GRAY)), Target(rmse=5)
+    assert [len(encoding_notices(stack, target, source=tmp_path / name)) for name in ("a.tif", "b.tif")] == [1, 0]
+
+
 @pytest.mark.parametrize(("compression", "note", "count"), [("zlib", True, 1), ("zlib", False, 0), (None, True, 0)])
 def test_a_cloud_optimised_geotiff_says_so_if_its_tiles_move(compression, note, count):
     data = tiff(GRAY, tile=(16, 16), compression=compression, description="LAYOUT=IFDS_BEFORE_DATA" if note else None)
