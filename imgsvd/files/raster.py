@@ -74,7 +74,7 @@ class Raster:
         if re.search(_MOTION_IN_XMP, self.metadata.xmp or b"") or re.search(_MOTION_VIDEO, rest):
             self.notices.append("the motion photo's video is dropped; the still picture is kept")
         elif (unknown := len(rest.strip(b"\0\xff\r\n ")) - known_bytes) > 0:
-            self.other_bytes += unknown
+            self.other_bytes += 0 if rest.endswith(b"SEFT") else unknown  # Samsung's extras, such as a depth map
             self.notices.append(UNKNOWN_DATA_DROPPED)
 
 

@@ -72,6 +72,7 @@ def test_unknown_data_is_counted_and_told(name):
         (PLAIN["HEIC"] + box(b"mpvd", VIDEO), "video"),
         (PLAIN["HEIC"] + box(b"sefd", b"MotionPhoto_Data" + VIDEO), "video"),
         (jpeg_with(segment(0xEB, b"JP..jumbc2pa"), segment(0xEB, HEAT)), "Content Credentials"),
+        (PLAIN["JPEG"] + HEAT + b"SEFT", "follows the picture"),
         (png_with(chunk=b"caBX"), "Content Credentials"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
