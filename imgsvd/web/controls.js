@@ -15,7 +15,7 @@ const SLIDE_PIXELS = 8; // how far a finger moves sideways before that is a drag
 const SLIDER_STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10 };
 
 /**
- * Even at first and logarithmic later, since the low ranks are where things happen.
+ * Even at first and logarithmic later, since the picture changes most at low ranks.
  * @param {number} last
  * @returns {Scale}
  */
@@ -75,7 +75,7 @@ export class Slider {
    * @param {number} [options.first]
    * @param {number} options.last
    * @param {(last: number) => Scale} [options.scale]
-   * @param {(value: number) => void} options.onChange hears the reader's changes
+   * @param {(value: number) => void} options.onChange is called when the reader changes the value
    */
   constructor(element, { name = "Rank", symbol = "k", first = 0, last, scale = rankScale, onChange }) {
     this.first = first;
@@ -90,11 +90,11 @@ export class Slider {
     element.classList.add("slider");
     element.replaceChildren(html("span", {}, ...label, this.box), this.track);
 
-    const whenMeant = waitForFinger(this.track);
+    const unlessScrolling = waitForFinger(this.track);
     this.track.addEventListener("input", () => {
       const value = first + this.scale.value(this.track.valueAsNumber / SLIDER_POSITIONS);
-      this.show(this.value); // the thumb stays until the move is known to be meant
-      whenMeant(() => this.choose(value));
+      this.show(this.value); // the thumb stays until it is clear that the finger is not scrolling
+      unlessScrolling(() => this.choose(value));
     });
     this.track.addEventListener("keydown", (event) => {
       if (event.shiftKey || !(event.key in SLIDER_STEPS)) return; // Shift is left to the page
@@ -114,11 +114,11 @@ export class Slider {
   }
 
   /**
-   * Move the slider, and tell nobody.
+   * Move the slider without calling `onChange`.
    * @param {number} value
    */
   show(value) {
-    // What the reader is still typing stays as it is: "00" may be on its way from 100 to 200.
+    // What the reader is still typing stays as it is: "00" may be a step in changing 100 to 200.
     if (!this.typing || value !== this.value) this.box.value = String(value);
     this.value = value;
     const share = this.scale.share(value - this.first);

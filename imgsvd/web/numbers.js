@@ -11,15 +11,21 @@ export const formatRounded = (value) => value.toLocaleString("en", { maximumSign
 
 /**
  * A measured value, with an exponent in place of a run of zeros.
- * @param {number | bigint} value
- * @param {number} digits the most to give; by default those that 32 bits hold
+ * @param {number} value
+ * @param {number} digits the most to give
  */
-export function formatSample(value, digits = 7) {
-  if (typeof value === "bigint") return String(value);
+export function formatSample(value, digits) {
   const size = Math.abs(value);
-  if (Number.isInteger(value) && size < 1e10) return String(value);
+  if (value === 0) return "0";
   const short = Number(value.toPrecision(digits));
-  return size < 1e-3 || size >= 1e7 ? short.toExponential() : String(short);
+  const [plain, withExponent] = [String(short), short.toExponential()];
+  return size < 1e-3 || (size >= 1e7 && withExponent.length < plain.length) ? withExponent : plain;
+}
+
+/** @type {(value: number, isFloat32: boolean) => string} the shortest text that reads back as the same float */
+export function formatFloat(value, isFloat32) {
+  const readsBack = (/** @type {number} */ digits) => Math.fround(Number(value.toPrecision(digits))) === value;
+  return formatSample(value, isFloat32 ? ([1, 2, 3, 4, 5, 6, 7, 8].find(readsBack) ?? 9) : 17);
 }
 
 /** @param {number} bytes */

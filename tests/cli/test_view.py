@@ -36,6 +36,15 @@ def test_a_page_holds_the_files_own_bytes_in_natural_order_and_names_no_outer_fo
     assert "3 files" in capsys.readouterr().out
 
 
+def test_quiet_prints_only_errors(capsys):
+    assert run(["view", "a.isvd", "--quiet"]) == run(["view", "--script", "a.mjs", "--quiet"]) == 0
+    assert capsys.readouterr() == ("", "")
+    Path("cut.isvd").write_bytes(SOUND.read_bytes()[:-9])
+    assert run(["view", "a.isvd", "cut.isvd", "--quiet", "-f"]) == 1
+    output, errors = capsys.readouterr()
+    assert output == "" and errors.startswith("error: cut.isvd")
+
+
 def test_several_inputs_keep_their_folders_names_and_a_file_comes_once(capsys):
     assert run(["view", "a.isvd", "trip/day", "trip/day/1.isvd", "-o", "out/b.html", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)

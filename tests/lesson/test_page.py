@@ -5,7 +5,7 @@ import io
 import re
 from dataclasses import replace
 from functools import cache, partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -412,6 +412,57 @@ def test_back_on_the_cover_a_control_that_still_has_the_focus_does_not_give_the_
     expect(page.locator("#quiz-stage")).to_be_hidden()
 
 
+def test_on_the_cover_no_key_scrolls_to_a_control_in_the_lesson(visit, lesson_file):
+    page = visit(lesson_file)
+    controls = ["#rank-slider [type=number]", "#noise-level button >> nth=1", "#rank-slider [type=range]"]
+    for control, key in product(controls, ["ArrowLeft", "ArrowUp", "5", "Tab"]):
+        page.focus(control)
+        page.evaluate("scrollTo(0, 0)")
+        page.keyboard.press(key)
+        assert (page.evaluate("scrollY"), chosen(page)) == (0, 10)
+
+
+def test_after_reveal_and_home_enter_adds_one_layer(visit, lesson_file):
+    page = visit(lesson_file, "#quiz")
+    page.click("#quiz-reveal")
+    page.keyboard.press("Home")
+    page.keyboard.press("Enter")
+    expect(page.locator("#quiz-title")).to_have_text("Rank 2: what is it?")
+
+
+@pytest.mark.parametrize("leaves_first", [False, True])
+def test_the_browsers_back_leads_from_the_quiz_to_the_cover_and_links_still_work(visit, lesson_file, leaves_first):
+    page = visit(lesson_file)
+    for link in ("Rank", "Layers", "Quiz"):
+        page.click(f"nav >> text='{link}'")
+    expect(page.locator("#quiz-stage")).to_be_visible()
+    if leaves_first:
+        page.keyboard.press("Escape")
+        page.wait_for_url("**#cover")
+    for _ in range(2):
+        page.evaluate("new Promise(done => { onhashchange = () => setTimeout(done, 100); history.back(); })")
+        expect(page.locator("#quiz-stage")).to_be_hidden()
+        assert page.evaluate("[scrollY, location.hash]") == [0, "#cover"]
+    page.click("text=Start the lesson")
+    expect(page.locator("#rank h2")).to_be_in_viewport()
+
+
+def test_each_of_the_first_keyboard_stops_shows_its_whole_ring(visit, lesson_file):
+    page = visit(lesson_file)
+    for _ in range(14):
+        page.keyboard.press("Tab")
+        box = page.locator(":focus").bounding_box()
+        screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+        rows, columns = np.nonzero((screen == (31, 95, 196)).all(axis=2))
+        near = (abs(columns - box["x"] - box["width"] / 2) < box["width"] / 2 + 5) & (rows > box["y"] - 5)
+        assert near.sum() > 2 * (box["width"] + box["height"])
+
+
+def test_every_target_on_a_phone_fits_a_finger(phone):
+    sizes = "all => all.map(one => one.getBoundingClientRect()).map(box => Math.min(box.width, box.height))"
+    assert min(phone.locator(":is(a, button, input, summary):visible").evaluate_all(sizes)) >= 44
+
+
 def test_a_key_that_is_held_down_takes_one_step_of_the_quiz(visit, lesson_file):
     page = visit(lesson_file, "#quiz")
     for key, rank in (("Enter", 2), ("Space", 3)):
@@ -468,6 +519,23 @@ def test_where_the_svd_wins_parts_7_and_8_say_so(lesson_on):
         learnt, fixed = (999 if "exact" in text else float(text.split()[-2]) for text in captions)
         verdict = "own basis wins" if learnt > fixed + 1 else "DCT wins" if fixed > learnt + 1 else "equally"
         assert verdict in page.inner_text("#bases-verdict")
+
+
+def test_a_tartans_zeros_are_not_drawn_and_its_quiz_ends_when_it_is_finished(lesson_on):
+    page = lesson_on(tartan(48))
+    curves = [line.get_attribute("points").split() for line in page.locator("#sigma-chart polyline").all()]
+    assert [len(points) for points in curves] == [2, 2, 2]
+    assert page.locator("#sigma-chart .now").count() == 0  # the slider is at rank 10
+    assert page.is_visible("#undrawn-sigmas") and page.is_visible("#share-warning")
+    page.click("text=Guess the picture first")
+    page.click("#quiz-next")
+    expect(page.locator("#quiz-title")).to_have_text("picture")
+
+
+def test_a_small_share_gets_no_warning(lesson_on):
+    page = lesson_on(255 * np.eye(27, dtype=np.uint8))
+    assert page.text_content("#first-energy") == "3.70%"
+    assert not page.is_visible("#share-warning") and not page.is_visible("#undrawn-sigmas")
 
 
 def test_a_tall_pictures_factor_sizes_stand_apart(lesson_on):

@@ -291,12 +291,82 @@ def test_a_frame_is_shown_read_and_saved_as_decompress_writes_it(view, tmp_path,
     np.testing.assert_array_equal(imgsvd.load(saved(page)[1]).pixels, expected, strict=True)
     page.press("#picture", "Shift+ArrowUp")
     row, column, *samples = reading(page)
-    stored = [] if "orientation" in kind else [frames[1, row, column]]
-    assert samples == [*np.atleast_3d(expected)[row, column], *stored]
+    colour = [] if "orientation" in kind else np.atleast_3d(expected)[row, column]
+    assert samples == [*colour, *np.atleast_1d(frames[1, row, column])]
 
 
-def is_checkerboard(shown):
-    return set(shown.ravel()) == {0x99, 0xBB}
+def test_a_turned_tiff_reads_its_stored_row_and_column(view):
+    page = view(*[(str(n), tiff_stack(GRAYS, n)) for n in range(2, 9)], fragment="#1")
+    for orientation in range(2, 9):
+        expect(page).to_have_title(str(orientation))
+        settle(page)
+        page.hover("#picture", position={"x": 560, "y": 150})
+        row, column, sample = reading(page)
+        assert page.inner_text("#reading").startswith("stored row") and GRAYS[0, row, column] == sample
+        page.keyboard.press("PageDown")
+
+
+def test_a_float32_reads_as_numpys_shortest_text(view):
+    values = np.float32([0.1, 1 / 3, 1234.5677, 1.0000001, 16777216, 1.2345679e-12, 1e10, 123456792, -0.100000024, 0])
+    page = view(("a.isvd", encode_stack(np.concatenate([values, values, [1]], dtype=np.float32)[None, None])))
+    settle(page)
+    for value in values:  # the marker starts in the middle
+        page.press("#picture", "Shift+ArrowRight")
+        text = page.inner_text("#reading").split()[-1]
+        assert float(text) == float(np.format_float_scientific(value, unique=True))
+
+
+SLICES = np.arange(24, dtype=np.uint8).reshape(2, 3, 4, 1, 1) * np.ones((5, 6), np.uint8)
+
+
+def test_a_stack_of_several_axes_says_which_slice_is_shown(view):
+    planar = {"photometric": "minisblack", "planarconfig": "separate", "metadata": {"axes": "TZSYX"}}
+    rgba = np.moveaxis(SLICES, 2, 4) | np.uint8([0, 0, 0, 255])
+    stacks = [  # each with the picture that holds the sample 20, which is SLICES[1, 2, 0]
+        (tiff_stack(SLICES, imagej=True, metadata={"axes": "TZCYX"}), 21, "T 2, Z 3, C 1"),
+        (tiff_stack(SLICES, **planar), 21, "T 2, Z 3, S 1"),
+        (tiff_stack(rgba, photometric="rgb", metadata={"axes": "TZYXS"}), 6, "T 2, Z 3"),
+        (encode_stack(np.moveaxis(SLICES, 2, 4), axes="TZYXC"), 21, "[1, 2, :, :, 0]"),
+        (tiff_stack(SLICES.reshape(24, 5, 6)), 21, ""),
+    ]
+    page = view(*[(str(n), data) for n, (data, _, _) in enumerate(stacks)], fragment="#1")
+    for number, (_, frame, name) in enumerate(stacks):
+        expect(page).to_have_title(str(number))
+        settle(page)
+        type_in(page, "#frame-slider [type=number]", frame)
+        settle(page)
+        page.hover("#picture")
+        assert (reading(page)[2], page.text_content("#frame-name")) == (20, name)
+        page.press("#picture", "PageDown")
+
+
+def test_an_8_bit_stack_of_small_values_opens_stretched_and_can_be_saved_as_seen(view):
+    page = view(("labels.isvd", encode_stack(GRAYS % 4, lossless=True)))
+    assert (at_full_size(page)[..., 0] == GRAYS[0] % 4 * 85).all()
+    name, png = saved(page, "#save-seen")
+    assert name == "labels-frame-1-stretched.png"
+    assert (imgsvd.load(png).pixels / 257 == GRAYS[0] % 4 * 85).all()
+    assert (imgsvd.load(saved(page)[1]).pixels == GRAYS[0] % 4).all()
+    page.click("text=As stored")
+    assert (drawn(page)[..., 0] == GRAYS[0] % 4).all() and page.input_value("#white") == "255"
+
+
+@pytest.mark.parametrize("kind", ["colour", "gray", "deep colour", "deep gray"])
+def test_a_photo_in_a_tiff_looks_like_any_other_picture(view, kind):
+    pixels = imgsvd.load(ROOT / "sample_images" / "coffee.png").pixels[100:160, 200:290] // 2 + 40
+    pixels = pixels[..., 1] if "gray" in kind else pixels
+    page = view(("a.isvd", tiff_stack(pixels * np.uint16(257) if "deep" in kind else pixels)))
+    assert (at_full_size(page) == np.atleast_3d(pixels)).all()
+    assert page.is_visible("#contrast") == ("deep" in kind)
+    assert page.inner_text("#facts").startswith("90 × 60")
+    assert page.inner_text("#sliders") == page.inner_text("#frame-name") == ""
+
+
+GRAY_CHECKS, MAGENTA_CHECKS = {(0x99,) * 3, (0xBB,) * 3}, {(0xAA, 0x11, 0x99), (0xDD, 0x22, 0xBB)}
+
+
+def colours_of(shown):
+    return set(map(tuple, np.reshape(shown, (-1, 3)).tolist()))
 
 
 @pytest.mark.parametrize(
@@ -316,7 +386,7 @@ def test_any_type_is_stretched_without_its_holes_which_are_shown_and_named(view,
     frames[:, :20, 30:70] = hole
     page = view(("a.isvd", encode_stack(frames)))
     shown = at_full_size(page)
-    assert is_checkerboard(shown[:20, 30:70])
+    assert colours_of(shown[:20, 30:70]) == MAGENTA_CHECKS
     assert abs(shown[20:, :, 0] - np.linspace(0, 255, 100)).max() <= 1
     page.click("text=Fixed")
     assert abs(drawn(page) - shown).max() <= 1
@@ -344,10 +414,10 @@ def test_a_mask_turns_with_its_picture_and_shows_in_the_thumbnail(view):
     page = view(("a.isvd", data), ("b.isvd", data))
     thumbnail = page.locator(".thumbnail img").first
     expect(thumbnail).to_have_js_property("naturalHeight", 400)
-    assert {0x99, 0xBB, 30} <= set(np.asarray(Image.open(io.BytesIO(thumbnail.screenshot())).convert("L")).ravel())
+    assert {*MAGENTA_CHECKS, (30, 30, 30)} <= colours_of(Image.open(io.BytesIO(thumbnail.screenshot())).convert("RGB"))
     page.click("#gallery a")
     shown = at_full_size(page)
-    assert is_checkerboard(shown[:, 15:]) and (shown[:, :15] == 30).all()
+    assert colours_of(shown[:, 15:]) == MAGENTA_CHECKS and (shown[:, :15] == 30).all()
     page.press("#picture", "Shift+ArrowUp")
     assert page.inner_text("#reading").endswith(": masked (stored as 30, 30, 30)")
 
@@ -361,7 +431,7 @@ def test_a_pages_colours_and_alpha_are_one_frame(view, tmp_path):
     expect(page.locator("#facts")).to_contain_text("4 frames · 40 × 30 · 8-bit colour and alpha")
     type_in(page, "#frame-slider [type=number]", 3)
     shown, expected = at_full_size(page), decompressed(data, 3, tmp_path)
-    assert is_checkerboard(shown[:20]) and (shown[20:] == expected[20:, :, :3]).all()
+    assert colours_of(shown[:20]) == GRAY_CHECKS and (shown[20:] == expected[20:, :, :3]).all()
     png = imgsvd.load(saved(page)[1]).pixels
     assert not png[:20].any() and (png[20:] == expected[20:]).all()
     type_in(page, "#frame-slider [type=number]", 4)
@@ -477,6 +547,31 @@ def test_files_of_one_shape_keep_their_frame_and_contrast_and_arrows_stay_among_
     page.click("#next")
     expect(page.locator("[aria-pressed=true]")).to_have_text("Stretched")
     assert page.input_value("#frame-slider [type=number]") == "1"
+
+
+@pytest.mark.parametrize("way", ["button", "browser"])
+def test_going_back_to_the_gallery_clears_the_zoom_and_the_contrast(view, way):
+    page = view(*[(name, encode_stack(GRAYS * np.uint16(9), lossless=True)) for name in "ab"])
+    page.click("#gallery a")
+    settle(page)
+    fitted = page.inner_text("#zoom")
+    page.click("text=As stored")
+    page.click("#zoom-in")
+    page.click("#back") if way == "button" else page.go_back()
+    page.click("#gallery a >> nth=1")
+    expect(page).to_have_title("b")
+    settle(page)
+    assert (page.inner_text("#zoom"), page.inner_text("[aria-pressed=true]")) == (fitted, "Stretched")
+
+
+def test_a_double_click_zooms_and_keeps_the_followed_pixel(view):
+    page = view("rank-rgb-8")
+    settle(page)
+    page.click("#picture")
+    followed, fitted = reading(page), page.inner_text("#zoom")
+    page.dblclick("#picture", position={"x": 560, "y": 150})
+    page.mouse.move(0, 0)
+    assert page.inner_text("#zoom") != fitted and reading(page) == followed
 
 
 def test_a_thumbnail_says_that_it_is_being_decoded(view):
@@ -603,6 +698,9 @@ def test_nothing_overflows_and_the_picture_has_room(view, width, height):
     assert page.evaluate(widest) == width
     assert page.locator("#picture").bounding_box()["height"] > 0.35 * height
     expect(page.locator("#save-png")).to_be_in_viewport()
+    if width < 400:
+        boxes = [target.bounding_box() for target in page.locator("button:visible, input:visible").all()]
+        assert min(min(box["width"], box["height"]) for box in boxes) >= 44
 
 
 class QuietHandler(SimpleHTTPRequestHandler):

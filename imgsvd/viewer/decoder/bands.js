@@ -47,6 +47,32 @@ export function pictureFrames(stack) {
 }
 
 /**
+ * Where a frame lies in a stack of several axes: "T 2, Z 3, C 1" for a TIFF, and NumPy's "[1, 2, :, :]" for an array.
+ * @param {Pick<Picture, "metadata" | "channels"> & { frames: number }} stack
+ * @param {number} frame counted from 0
+ */
+export function sliceName(stack, frame) {
+  const { array, shape, axes } = Object(stack.metadata?.origin);
+  const [sides, order] = [array?.shape ?? shape, array?.order];
+  if (!Array.isArray(sides) || !(order ? Array.isArray(order) : axes?.length === sides.length)) return "";
+  // The axes that count the frames, slowest first. A page's bands, S, change fastest wherever the file has them.
+  const pages = [...sides.keys()].filter((axis) => !"YXS".includes(axes?.[axis]));
+  const bands = stack.channels === 1 ? [...sides.keys()].filter((axis) => axes?.[axis] === "S") : [];
+  const counted = order ? order.slice(0, stack.channels === 1 ? -2 : -3) : [...pages, ...bands];
+  const place = new Map();
+  let stride = stack.frames;
+  for (const axis of counted) {
+    stride /= sides[axis];
+    place.set(axis, Math.floor(frame / stride) % sides[axis]);
+  }
+  const { count, first } = pageBands(stack);
+  const named = [...place.keys()].filter((axis) => sides[axis] > 1 && (axes?.[axis] !== "S" || count > first.length));
+  if (stride !== 1 || named.length < 2) return "";
+  if (order) return `[${sides.map((_, axis) => place.get(axis) ?? ":").join(", ")}]`;
+  return named.map((axis) => `${axes[axis]} ${place.get(axis) + 1}`).join(", ");
+}
+
+/**
  * Frames as the channels of one picture. A pixel is a hole if any of its colours is.
  * @param {Pick<Picture, "pixels" | "holes">[]} frames with a hole for each sample
  * @param {number} channels of each frame

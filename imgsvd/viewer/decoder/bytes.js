@@ -101,7 +101,7 @@ export function adler32(bytes) {
   let low = 1,
     high = 0;
   for (let at = 0; at < bytes.length; low %= 65521, high %= 65521) {
-    // So few bytes at a time cannot take the sums past 31 bits.
+    // With this few bytes at a time, the sums stay within 31 bits.
     for (const end = Math.min(at + 2048, bytes.length); at < end; at++) {
       low += bytes[at];
       high += low;
@@ -136,7 +136,7 @@ export async function inflate(bytes, name, least = 1, most = MAX_INFLATED_BYTES)
   const parts = [];
   let length = 0;
   for (;;) {
-    // Only this read judges the bytes. Any other failure is the browser's, and must not be blamed on the file.
+    // Only a failure of this read means that the file is damaged. Any other failure is the browser's.
     const { value } = await reader.read().catch(() => Promise.reject(unreadable));
     if (!value) break;
     parts.push(value);

@@ -91,7 +91,7 @@ function fourierTransform(values, roots) {
 }
 
 /**
- * What undoes the other way of storing a smooth vector, which is by its differences.
+ * Running sums, which restore a vector that was stored as its differences.
  * @param {Float64Array} vector
  */
 export function runningSum(vector) {

@@ -1,4 +1,4 @@
-// What is said of a file that cannot be decoded.
+// The errors for a file that cannot be decoded.
 
 export class IsvdError extends Error {
   name = "IsvdError";

@@ -1,6 +1,6 @@
 // The sum of outer products, which is the heavy arithmetic of patches and of ranks.
 
-// A few kilobytes can ask for hours of multiplying. This limit still allows any rank of a 12-megapixel photo.
+// A file of a few kilobytes can need hours of multiplying. This limit still allows any rank of a 12-megapixel photo.
 export const MAX_PRODUCTS = 200_000_000_000;
 
 /**

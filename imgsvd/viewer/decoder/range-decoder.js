@@ -10,7 +10,7 @@ export class RangeDecoder {
   constructor(bytes) {
     this.bytes = bytes;
     this.shifts = 0;
-    // In a typed array, since as fields numbers of 32 bits would be boxed.
+    // In a typed array, since an object's fields are slow to hold numbers of 32 bits.
     this.registers = Uint32Array.of(0, 0xffffffff, (bytes[0] << 24) | (bytes[1] << 16) | (bytes[2] << 8) | bytes[3]);
   }
 

@@ -17,8 +17,8 @@ const ORIENTATION_TAG = 274;
  */
 export const isUnsigned = (picture) => picture.pixels instanceof Uint8Array || picture.pixels instanceof Uint16Array;
 
-/** @param {Unsigned} picture */
-const peakOf = ({ pixels }) => 256 ** pixels.BYTES_PER_ELEMENT - 1;
+/** @param {Picture} picture */
+export const peakOf = ({ pixels }) => 256 ** pixels.BYTES_PER_ELEMENT - 1;
 
 /**
  * What the description of a stack's frames says of how to show them.
@@ -41,21 +41,28 @@ export function pageLook({ metadata, frame = 1 }) {
  * @returns {Picture}
  */
 export function upright(picture) {
-  const { width, height } = picture;
   const { orientation } = pageLook(picture);
   if (orientation === 1) return picture;
-  const flipsRows = [3, 4, 6, 7].includes(orientation),
-    flipsColumns = [2, 3, 7, 8].includes(orientation);
-  /** @type {(row: number, column: number) => number} */
-  const mirrored = (row, column) =>
-    (flipsRows ? height - 1 - row : row) * width + (flipsColumns ? width - 1 - column : column);
-  if (orientation < 5) return rearranged(picture, width, height, mirrored);
-  return rearranged(picture, height, width, (row, column) => mirrored(column, row));
+  const [width, height] = orientation < 5 ? [picture.width, picture.height] : [picture.height, picture.width];
+  return rearranged(picture, width, height, (row, column) => {
+    const stored = storedPlace(orientation, width, height, row, column);
+    return stored.row * picture.width + stored.column;
+  });
 }
 
 /**
- * The grays or colours that a picture's samples stand for. Those that a PNG cannot hold have no white until they are
- * stretched, so they stay as they are.
+ * Where the file stores a pixel of an upright picture of this width and height.
+ * @type {(orientation: number, width: number, height: number, y: number, x: number) => { row: number, column: number }}
+ */
+export function storedPlace(orientation, width, height, y, x) {
+  const down = orientation % 4 === 0 || orientation % 4 === 3 ? height - 1 - y : y; // for 3, 4, 7 and 8
+  const across = orientation % 4 > 1 ? width - 1 - x : x; // for 2, 3, 6 and 7
+  return orientation < 5 ? { row: down, column: across } : { row: across, column: down };
+}
+
+/**
+ * The grays or colours that a picture's samples stand for. Types that a PNG cannot hold have no fixed white,
+ * so they stay as they are.
  * @param {Picture} stored
  * @returns {Picture}
  */
@@ -101,7 +108,7 @@ function lookedUp(picture, top, bilevel) {
   const pixels = arrayLike(palette.pixels, picture.width * picture.height * channels);
   const alphaScale = peakOf(palette) / top;
   for (let from = 0, to = 0; to < pixels.length; from += picture.channels) {
-    // Loss can carry a sample past the palette's end.
+    // A lossy file can move a sample past the palette's end.
     const entry = Math.min(picture.pixels[from] >> (bilevel ? 7 : 0), palette.width - 1);
     for (let colour = 0; colour < palette.channels; colour++)
       pixels[to++] = palette.pixels[entry * palette.channels + colour];

@@ -8,7 +8,7 @@
  * @typedef {object} Runner does jobs, on this thread or in workers
  * @property {number} lanes how many jobs to keep going at once
  * @property {<In, Out>(job: (input: In) => Out, input: In, moved?: object[]) => Promise<Awaited<Out>>} run
- *   `moved` lists the parts of the input that the caller gives up.
+ *   `moved` lists the parts of the input that are transferred, and so lost to the caller.
  */
 
 export const TILE_SIDE = 512;

@@ -1,12 +1,12 @@
-// The buttons and boxes that set a deep picture's black and white.
+// The buttons and boxes that set a picture's black and white.
 
 /** @import { Picture } from "../decoder/png.js" */
 /** @import { Levels } from "./contrast.js" */
 import { choices } from "../../web/controls.js";
 import { byId } from "../../web/dom.js";
 import { clamp, formatSample } from "../../web/numbers.js";
-import { isUnsigned } from "../decoder/shown.js";
-import { automaticLevels, startsStretched } from "./contrast.js";
+import { isUnsigned, peakOf } from "../decoder/shown.js";
+import { automaticLevels } from "./contrast.js";
 
 const AS_STORED = "As stored",
   STRETCHED = "Stretched",
@@ -25,16 +25,16 @@ export class ContrastControls {
 
   /**
    * @param {Picture} picture the first of a file to be shown
-   * @param {boolean} isStack
+   * @param {{ isStretched: boolean, hasControls: boolean }} initial
    * @param {boolean} isLikeLast whether the file has the last one's shape, and so keeps what the reader chose for it
    */
-  start(picture, isStack, isLikeLast) {
-    const isDeep = !(picture.pixels instanceof Uint8Array);
-    byId("contrast").hidden = !isDeep;
+  start(picture, { isStretched, hasControls }, isLikeLast) {
+    byId("contrast").hidden = !hasControls;
+    byId("save-seen").hidden = !isUnsigned(picture); // other types are always saved as they are seen
     byId("contrast").classList.toggle("wide", !isUnsigned(picture));
     const modes = isUnsigned(picture) ? [AS_STORED, STRETCHED, FIXED] : [STRETCHED, FIXED];
-    this.chosen &&= isLikeLast && isDeep;
-    if (!this.chosen) this.mode = startsStretched(picture, isStack) ? STRETCHED : AS_STORED;
+    this.chosen &&= isLikeLast && hasControls;
+    if (!this.chosen) this.mode = isStretched ? STRETCHED : AS_STORED;
     /** @param {number} index */
     const onChoose = (index) => {
       this.mode = modes[index];
@@ -57,9 +57,10 @@ export class ContrastControls {
 
   /**
    * Put the levels in the boxes, unless they came from there.
+   * @param {Picture} picture
    * @param {Levels} [levels]
    */
-  show({ black, white } = { black: 0, white: 65535 }) {
+  show(picture, { black, white } = { black: 0, white: peakOf(picture) }) {
     if (this.mode === FIXED) return;
     // Levels that are close together, far from 0, need more digits to stay apart.
     const digits = clamp(Math.ceil(Math.log10(Math.abs(black / (white - black)))) + 3, 7, 17);

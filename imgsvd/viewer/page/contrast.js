@@ -1,8 +1,9 @@
-// Stretching deep samples over the range that a screen shows, and leaving out the holes.
+// Stretching samples over the range that a screen shows, and leaving out the holes.
 
+/** @import { IsvdFile } from "../decoder/index.js" */
 /** @import { Picture } from "../decoder/png.js" */
 import { arrayLike } from "../decoder/bands.js";
-import { isUnsigned, pageLook } from "../decoder/shown.js";
+import { isUnsigned, pageLook, peakOf } from "../decoder/shown.js";
 
 /** @typedef {{ black: number, white: number }} Levels the samples that are shown as black and as white */
 
@@ -33,7 +34,7 @@ function usualRange({ width, height, channels, pixels, holes }) {
   const count = Math.min(width * height, LEVEL_SAMPLES);
   const picked = [];
   for (let n = 0; n < count; n++) {
-    // Steps of the golden ratio fall in with no row or pattern.
+    // Steps of the golden ratio do not line up with any row or pattern.
     const pixel = count < LEVEL_SAMPLES ? n : Math.floor(((n * 0.6180339887) % 1) * width * height);
     if (!isVisible(pixel)) continue;
     for (let channel = 0; channel < colours; channel++) picked.push(Number(pixels[pixel * channels + channel]));
@@ -54,14 +55,23 @@ function usualRange({ width, height, channels, pixels, holes }) {
 }
 
 /**
- * Whether a picture first shows stretched: a deep stack does, and so does deep gray that would be nearly black.
- * @param {Picture} picture
- * @param {boolean} isStack
+ * Whether a picture has contrast controls, and whether it opens stretched. A plain TIFF is stored as a stack, but
+ * counts as an ordinary picture.
+ * @param {Picture & { pictures?: number }} picture
+ * @param {IsvdFile} file
  */
-export function startsStretched(picture, isStack) {
-  if (!isUnsigned(picture)) return true;
-  if (picture.pixels instanceof Uint8Array || pageLook(picture).hasPalette) return false;
-  return isStack || (picture.channels < 3 && !picture.metadata?.icc && automaticLevels(picture).white < 65535 / 4);
+export function initialContrast(picture, file) {
+  const { origin, icc } = picture.metadata ?? {};
+  const isPlainTiff = origin?.page && !origin.georeference && picture.pictures === 1 && !picture.holes;
+  const isMeasurement = file.stack && !isPlainTiff;
+  const isDeep = !(picture.pixels instanceof Uint8Array);
+  const isFaint = () => {
+    const { black, white } = automaticLevels(picture);
+    return (isDeep ? white - black : file.stack ? white : Infinity) < peakOf(picture) / 4;
+  };
+  const needsStretch = (isDeep && isMeasurement) || (picture.channels < 3 && !icc && isFaint());
+  const isStretched = !isUnsigned(picture) || (needsStretch && !pageLook(picture).hasPalette);
+  return { isStretched, hasControls: Boolean(isDeep || isMeasurement || isStretched) };
 }
 
 /**
@@ -74,7 +84,7 @@ export function startsStretched(picture, isStack) {
 function stretched(picture, { black, white }) {
   const { channels, pixels } = picture;
   const colours = channels < 3 ? 1 : 3;
-  const alphaGain = isUnsigned(picture) ? 1 : 65535;
+  const alphaGain = isUnsigned(picture) ? 65535 / peakOf(picture) : 65535;
   const halfRange = white / 2 - black / 2; // the whole may be too large for a float64
   const out = new Uint16Array(pixels.length);
   for (let channel = 0; channel < channels; channel++) {
@@ -99,7 +109,7 @@ export function onScreen(original, levels) {
   const colours = channels < 3 ? 1 : 3;
   if (!holes && (channels === colours || isUnsigned(original))) return picture;
   const out = arrayLike(pixels, width * height * (colours + 1));
-  const opaque = 256 ** pixels.BYTES_PER_ELEMENT - 1;
+  const opaque = peakOf(picture);
   for (let pixel = 0, from = 0, to = 0; to < out.length; pixel++, from += channels, to += colours + 1) {
     const alpha = channels > colours ? pixels[from + colours] : opaque;
     if (holes?.[pixel] || !alpha) continue;

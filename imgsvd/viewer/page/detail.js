@@ -8,11 +8,12 @@
 /** @import { WorkerPool } from "./workers.js" */
 import { evenScale, Slider } from "../../web/controls.js";
 import { byId, html, nameElement, setText } from "../../web/dom.js";
-import { formatBytes, formatCount, formatSample } from "../../web/numbers.js";
-import { pictureFrames } from "../decoder/bands.js";
+import { formatBytes, formatCount, formatFloat } from "../../web/numbers.js";
+import { pictureFrames, sliceName } from "../decoder/bands.js";
 import { IsvdFile } from "../decoder/index.js";
-import { inTrueColours, isUnsigned, pageLook, trueSize } from "../decoder/shown.js";
+import { inTrueColours, isUnsigned, pageLook, storedPlace, trueSize } from "../decoder/shown.js";
 import { MASKED } from "../decoder/stack/holes.js";
+import { initialContrast } from "./contrast.js";
 import { ContrastControls } from "./contrast-controls.js";
 import { sentence } from "./entries.js";
 import { bitmapOf, makePng } from "./present.js";
@@ -57,7 +58,8 @@ export class Detail {
       onPoint: (pixel) => this.showReading(pixel),
       onSwipe,
     });
-    this.saveOnClick(byId("save-png"), (opened) => this.savePng(opened));
+    this.saveOnClick(byId("save-png"), (opened) => this.savePng(opened, false));
+    this.saveOnClick(byId("save-seen"), (opened) => this.savePng(opened, true));
     this.saveOnClick(byId("save-isvd"), saveIsvd);
   }
 
@@ -71,6 +73,12 @@ export class Detail {
     for (const id of ["sliders", "facts", "reading", "frame-name"]) byId(id).replaceChildren();
     byId("contrast").hidden = true;
     byId("save-png").ariaDisabled = byId("save-isvd").ariaDisabled = "true";
+  }
+
+  /** Close the file, and let the next one start with its own frame, zoom and contrast. */
+  closeAndReset() {
+    this.close();
+    this.last.shape = this.stage.shape = "";
   }
 
   /** @param {Entry} entry */
@@ -150,14 +158,14 @@ export class Detail {
     const frame = await decodeFrame(opened, opened.choice, opened.runner);
     signal.throwIfAborted();
     const { picture } = frame;
-    if (!opened.shown) this.contrast.start(picture, opened.file.header.frames > 0, opened.isLikeLast);
+    if (!opened.shown) this.contrast.start(picture, initialContrast(picture, opened.file), opened.isLikeLast);
     const levels = this.contrast.setting()(picture);
-    this.contrast.show(levels);
+    this.contrast.show(picture, levels);
     const bitmap = await bitmapOf({ picture, levels }, opened.runner);
     signal.throwIfAborted();
     opened.shown = frame;
-    showFrameName(picture);
-    this.stage.show(bitmap, trueSize(picture));
+    showFrameName(opened.facts, picture);
+    this.stage.show({ bitmap, size: trueSize(picture), hasHoles: Boolean(picture.holes) });
     byId("save-png").ariaDisabled = "false";
   }
 
@@ -166,14 +174,19 @@ export class Detail {
     if (!pixel || !this.opened?.shown) return setText("reading", "");
     const { stored, picture } = this.opened.shown;
     const at = pixel.y * stored.width + pixel.x;
-    const digits = stored.type === "float64" ? 17 : 7;
+    const isFloat32 = stored.pixels instanceof Float32Array;
+    /** @param {number | bigint} sample */
+    const format = (sample) =>
+      stored.type?.startsWith("float") ? formatFloat(Number(sample), isFloat32) : String(sample);
     const [samples, colour] = [stored, picture].map(({ channels, pixels }) =>
-      [...pixels.subarray(at * channels, (at + 1) * channels)].map((sample) => formatSample(sample, digits)).join(", "),
+      [...pixels.subarray(at * channels, (at + 1) * channels)].map(format).join(", "),
     );
     const hole = stored.holes?.[at];
     const meaning = hole ? (hole === MASKED ? "masked" : "no data") : colour;
     const code = meaning === samples ? "" : ` (stored as ${samples})`;
-    setText("reading", `row ${pixel.y}, column ${pixel.x}: ${meaning}${code}`);
+    const { orientation } = pageLook(stored);
+    const { row, column } = storedPlace(orientation, stored.width, stored.height, pixel.y, pixel.x);
+    setText("reading", `${orientation === 1 ? "" : "stored "}row ${row}, column ${column}: ${meaning}${code}`);
   }
 
   /**
@@ -196,17 +209,19 @@ export class Detail {
   /**
    * Save what the controls ask for now, which may not be on the screen yet.
    * @param {Opened} opened
+   * @param {boolean} asSeen whether to stretch samples that a PNG could hold as they are
    */
-  async savePng(opened) {
+  async savePng(opened, asSeen) {
     const { entry, facts, choice } = opened;
     const levelsOf = this.contrast.setting();
     // The reader may turn to another picture meanwhile, which must not cancel this.
     const runner = this.pool.runner(new AbortController().signal);
     const { picture } = await decodeFrame(opened, choice, runner);
-    const png = await runner.run(makePng, { picture, levels: isUnsigned(picture) ? undefined : levelsOf(picture) });
+    const levels = asSeen || !isUnsigned(picture) ? levelsOf(picture) : undefined;
+    const png = await runner.run(makePng, { picture, levels });
     const frame = facts.pictures > 1 ? `-frame-${choice.frame}` : "";
     const rank = choice.rank && choice.rank < facts.rank ? `-rank-${choice.rank}` : "";
-    download(png, `${stem(entry)}${frame}${rank}.png`);
+    download(png, `${stem(entry)}${frame}${rank}${asSeen && levels ? "-stretched" : ""}.png`);
   }
 }
 
@@ -247,11 +262,12 @@ function showFacts({ entry, facts }) {
   setText("facts", parts.filter(Boolean).join(" · "));
 }
 
-/** @param {Picture} picture */
-function showFrameName({ metadata, frame = 1 }) {
-  const names = metadata?.origin?.names;
-  const name = Array.isArray(names) && names[frame - 1];
-  byId("frame-name").replaceChildren(...(typeof name === "string" ? [nameElement(name)] : []));
+/** @type {(facts: Facts, picture: Picture) => void} */
+function showFrameName(facts, { frame = 1 }) {
+  const names = facts.metadata.origin?.names;
+  const parts = [Array.isArray(names) && names[frame - 1], sliceName(facts, frame - 1)];
+  const name = parts.filter((part) => part && typeof part === "string").join(" · ");
+  byId("frame-name").replaceChildren(...(name ? [nameElement(name)] : []));
 }
 
 /** @param {Entry} entry */

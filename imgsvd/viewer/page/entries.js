@@ -1,4 +1,4 @@
-// The files on the page: those that it carries, and those that the reader brings.
+// The files on the page: those that it holds, and those that the reader adds.
 
 /** @import { Bytes } from "../decoder/bytes.js" */
 import { asSentence, byId, embeddedBytes } from "../../web/dom.js";
@@ -12,7 +12,7 @@ import { IsvdError } from "../decoder/errors.js";
 const MAX_FILE_BYTES = 2_000_000_000;
 
 /** @returns {Entry[]} */
-export function carriedEntries() {
+export function embeddedEntries() {
   /** @type {{ name: string, size: number }[]} */
   const listed = JSON.parse(byId("files").textContent);
   return listed.map((entry, index) => ({ ...entry, read: async () => embeddedBytes(`file-${index}`) }));

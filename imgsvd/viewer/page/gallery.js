@@ -6,7 +6,7 @@ import { html, nameElement } from "../../web/dom.js";
 import { formatBytes } from "../../web/numbers.js";
 import { IsvdFile } from "../decoder/index.js";
 import { inTrueColours, trueSize } from "../decoder/shown.js";
-import { automaticLevels, startsStretched } from "./contrast.js";
+import { automaticLevels, initialContrast } from "./contrast.js";
 import { sentence } from "./entries.js";
 import { bitmapOf, makeThumbnail } from "./present.js";
 
@@ -16,7 +16,7 @@ export class Gallery {
   /**
    * @param {HTMLElement} element
    * @param {WorkerPool} pool
-   * @param {(entry: Entry) => void} onFailure hears of each file that cannot be shown
+   * @param {(entry: Entry) => void} onFailure is called for each file that cannot be shown
    */
   constructor(element, pool, onFailure) {
     this.onFailure = onFailure;
@@ -81,9 +81,10 @@ export class Gallery {
       const file = new IsvdFile(await entry.read());
       const facts = await file.describe();
       const picture = inTrueColours(await file.picture({}, runner));
-      const levels = startsStretched(picture, file.header.frames > 0) ? automaticLevels(picture) : undefined;
+      const levels = initialContrast(picture, file).isStretched ? automaticLevels(picture) : undefined;
       const bitmap = await bitmapOf({ picture, levels }, runner);
-      const thumbnail = await runner.run(makeThumbnail, { bitmap, size: trueSize(picture) }, [bitmap]);
+      const shown = { bitmap, size: trueSize(picture), hasHoles: Boolean(picture.holes) };
+      const thumbnail = await runner.run(makeThumbnail, shown, [bitmap]);
       box.append(html("img", { src: URL.createObjectURL(thumbnail), alt: "", draggable: false }));
       if (facts.pictures > 1) box.parentElement?.lastElementChild?.prepend(`${facts.pictures} frames · `);
     } catch (error) {

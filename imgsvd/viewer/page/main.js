@@ -8,7 +8,7 @@ import { startThemeSwitch } from "../../web/theme.js";
 import { DECODING_JOBS } from "../decoder/index.js";
 import { loadNetwork } from "../decoder/patch/network.js";
 import { Detail } from "./detail.js";
-import { acceptFiles, carriedEntries } from "./entries.js";
+import { acceptFiles, embeddedEntries } from "./entries.js";
 import { Gallery } from "./gallery.js";
 import { makeImage, makePng, makeThumbnail } from "./present.js";
 import { serveJobs, WorkerPool } from "./workers.js";
@@ -39,7 +39,7 @@ function startViewer() {
     showTitle(entries, failed, current);
     if (current === before) return;
     if (current < 0) {
-      detail.close();
+      detail.closeAndReset();
       gallery.focus(before);
     } else {
       detail.open(entries[current]);
@@ -66,7 +66,7 @@ function startViewer() {
     }
   }
 
-  add(carriedEntries());
+  add(embeddedEntries());
   acceptFiles((added) => {
     add(added);
     location.hash = added.length === 1 ? String(entries.length) : "";
@@ -91,7 +91,7 @@ function showSections(entries, current) {
 /** @type {(entries: Entry[], failed: Set<Entry>, current: number) => void} */
 function showTitle(entries, failed, current) {
   if (entries.length === 0) return;
-  // They are counted as files, since whether one is a picture is known only once it has been in sight.
+  // The title counts files and not pictures, since a file is not decoded until it is in sight.
   const bytes = entries.reduce((total, { size }) => total + size, 0);
   const failures = failed.size ? `; ${formatCount(failed.size)} cannot be shown` : "";
   const name = entries[current]?.name;

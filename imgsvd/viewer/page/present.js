@@ -3,7 +3,7 @@
 /** @import { Picture } from "../decoder/png.js" */
 /** @import { Runner } from "../decoder/tiles.js" */
 /** @import { Levels } from "./contrast.js" */
-/** @import { Point } from "./stage.js" */
+/** @import { Shown } from "./stage.js" */
 import { encodePng } from "../decoder/png.js";
 import { onScreen } from "./contrast.js";
 import { checkerboard } from "./stage.js";
@@ -50,13 +50,13 @@ function imageData({ width, height, channels, pixels }) {
 
 /**
  * A small picture as a file, which the browser keeps decoded only while it needs to.
- * @param {{ bitmap: ImageBitmap, size: Point }} input the picture, and its true width and height
+ * @param {Shown} shown
  */
-export async function makeThumbnail({ bitmap, size }) {
+export async function makeThumbnail({ bitmap, size, hasHoles }) {
   const [width, height] = [size.x, size.y].map((side) => Math.ceil((side * THUMBNAIL_SIDE) / Math.max(size.x, size.y)));
   const canvas = new OffscreenCanvas(width, height);
   const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  context.fillStyle = context.createPattern(checkerboard(), "repeat") ?? "white";
+  context.fillStyle = context.createPattern(checkerboard(hasHoles), "repeat") ?? "white";
   context.fillRect(0, 0, width, height);
   context.imageSmoothingEnabled = height < 4 * bitmap.height;
   context.imageSmoothingQuality = "high";

@@ -3,6 +3,7 @@
 import { clamp } from "../../web/numbers.js";
 
 /** @typedef {{ x: number, y: number }} Point */
+/** @typedef {{ bitmap: ImageBitmap, size: Point, hasHoles: boolean }} Shown with its width and height at 100% */
 
 const MAX_ZOOM = 64;
 const CRISP_ZOOM = 2; // from here on, pixels show as squares
@@ -16,7 +17,7 @@ export class Stage {
    * @param {HTMLElement} marker a frame to put round the marked pixel
    * @param {object} listeners
    * @param {(zoom: number) => void} listeners.onZoom
-   * @param {(pixel: Point | null) => void} listeners.onPoint hears which pixel is under the pointer, or else marked
+   * @param {(pixel: Point | null) => void} listeners.onPoint gets the pixel under the pointer, or the marked one
    * @param {(step: number) => void} listeners.onSwipe
    */
   constructor(canvas, marker, listeners) {
@@ -25,7 +26,7 @@ export class Stage {
     this.listeners = listeners;
     const colorSpace = matchMedia("(color-gamut: p3)").matches ? "display-p3" : "srgb";
     this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { colorSpace }));
-    this.checks = this.context.createPattern(checkerboard(), "repeat") ?? "white";
+    this.checks = checkerboard(false);
     /** @type {ImageBitmap | null} */
     this.bitmap = null;
     this.size = { x: 1, y: 1 }; // the picture's at 100%
@@ -43,10 +44,10 @@ export class Stage {
 
   /**
    * A picture of the same size as the last keeps its zoom, place and marker, so that the two can be compared.
-   * @param {ImageBitmap} bitmap
-   * @param {Point} size its width and height at 100%
+   * @param {Shown} shown
    */
-  show(bitmap, size) {
+  show({ bitmap, size, hasHoles }) {
+    this.checks = checkerboard(hasHoles);
     const shape = [bitmap.width, bitmap.height, size.x, size.y].join();
     if (shape !== this.shape) Object.assign(this, { shape, size, fitted: true, marked: null });
     this.bitmap?.close();
@@ -111,7 +112,7 @@ export class Stage {
     const [left, top, across, down] = [this.corner.x, this.corner.y, Math.max(width, 1), Math.max(height, 1)].map(
       (length) => Math.round(length * devicePixelRatio),
     );
-    context.fillStyle = this.checks;
+    context.fillStyle = context.createPattern(this.checks, "repeat") ?? "white";
     context.fillRect(left, top, across, down);
     context.imageSmoothingEnabled = this.zoom < CRISP_ZOOM && this.zoom !== 1;
     context.imageSmoothingQuality = "high";
@@ -200,6 +201,7 @@ export class Stage {
     const pressed = new Map();
     /** @type {Point | null} where a single pointer went down */
     let start = null;
+    let markedBeforeClicks = [this.marked, this.marked]; // the last two
     /** @param {MouseEvent} event */
     const pointOf = (event) => ({ x: event.offsetX, y: event.offsetY });
 
@@ -230,13 +232,17 @@ export class Stage {
       const [across, down] = [event.offsetX - start.x, event.offsetY - start.y];
       if (Math.hypot(across, down) < CLICK_SLACK) {
         const pixel = this.pixelAt(start);
+        markedBeforeClicks = [markedBeforeClicks[1], this.marked];
         this.mark(pixel?.x === this.marked?.x && pixel?.y === this.marked?.y ? null : pixel);
       } else if (event.pointerType === "touch" && this.fitted && Math.abs(across) > SWIPE_LENGTH) {
         listeners.onSwipe(-Math.sign(across));
       }
     });
     canvas.addEventListener("pointercancel", (event) => pressed.delete(event.pointerId));
-    canvas.addEventListener("dblclick", (event) => this.toggleZoom(pointOf(event)));
+    canvas.addEventListener("dblclick", (event) => {
+      this.marked = markedBeforeClicks[0];
+      this.toggleZoom(pointOf(event));
+    });
     canvas.addEventListener(
       "wheel",
       (event) => {
@@ -250,13 +256,16 @@ export class Stage {
   }
 }
 
-/** What shows through a transparent picture. */
-export function checkerboard() {
+/**
+ * What shows through a transparent picture. Behind holes it is magenta, since a small gray hole would look like data.
+ * @param {boolean} hasHoles
+ */
+export function checkerboard(hasHoles) {
   const canvas = new OffscreenCanvas(16, 16);
   const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  context.fillStyle = "#bbb";
+  context.fillStyle = hasHoles ? "#d2b" : "#bbb";
   context.fillRect(0, 0, 16, 16);
-  context.fillStyle = "#999";
+  context.fillStyle = hasHoles ? "#a19" : "#999";
   context.fillRect(0, 0, 8, 8);
   context.fillRect(8, 8, 8, 8);
   return canvas;

@@ -64,7 +64,7 @@ export function serveJobs(jobs) {
       const result = await jobs[name](/** @type {never} */ (input));
       self.postMessage({ result }, { transfer: transferables(result) });
     } catch (error) {
-      self.postMessage({ error, refusal: error instanceof IsvdError }); // the error's class does not travel with it
+      self.postMessage({ error, refusal: error instanceof IsvdError }); // an error loses its class in a message
     }
   };
 }

@@ -6,7 +6,7 @@ import { onDrag, svg } from "./elements.js";
 import { rankAxis } from "./scales.js";
 
 export class RankChart {
-  /** `onPick(rank)` hears presses and drags on the chart. */
+  /** `onPick(rank)` is called for presses and drags on the chart. */
   constructor(element, { last, label, onPick }) {
     Object.assign(this, { last, label, x: rankAxis(last), series: [], rank: 0, points: [] });
     this.plot = svg("g");
@@ -39,18 +39,22 @@ export class RankChart {
       svg("rect", { class: "kept", x: left, y: top, width: x - left, height: bottom - top }),
       svg("line", { class: "cursor", x1: x, x2: x, y1: top, y2: bottom }),
       ...points
-        .filter(({ value }) => Number.isFinite(value))
+        .filter(({ value }) => Number.isFinite(value) && this.reaches(value))
         .map(({ value, style }) => svg("circle", { class: `now ${style}`, cx: x, cy: this.#down(value), r })),
     );
+  }
+
+  /** A value below the scale, such as zero on a log scale, is not drawn: on the edge it would be misread. */
+  reaches(value) {
+    return this.y.share(value) > -1e-9;
   }
 
   #across(rank) {
     return this.left + this.x.share(rank) * (this.right - this.left);
   }
 
-  /** A value off the scale, such as zero on a log scale, rests on its edge. */
   #down(value) {
-    return this.bottom - clamp(this.y.share(value), 0, 1) * (this.bottom - this.top);
+    return this.bottom - Math.min(this.y.share(value), 1) * (this.bottom - this.top);
   }
 
   #draw() {
@@ -82,7 +86,8 @@ export class RankChart {
   }
 
   #marks({ points, style, dots }) {
-    const places = points.map(([rank, value]) => [this.#across(rank), this.#down(value)]);
+    const drawn = points.filter(([, value]) => this.reaches(value));
+    const places = drawn.map(([rank, value]) => [this.#across(rank), this.#down(value)]);
     if (dots || places.length === 1) {
       return places.map(([cx, cy]) => svg("circle", { class: style, cx, cy, r: this.em / 4.5 }));
     }

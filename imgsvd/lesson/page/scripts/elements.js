@@ -21,15 +21,15 @@ export function pointerShare(event, element) {
   return [clamp((event.clientX - box.left) / box.width, 0, 1), clamp((event.clientY - box.top) / box.height, 0, 1)];
 }
 
-/** Call `handle(event)` on a press and on each move until the release. A right click is no press. */
+/** Call `handle(event)` on a press and on each move until the release. A right click is ignored. */
 export function onDrag(element, handle) {
-  const whenMeant = waitForFinger(element);
+  const unlessScrolling = waitForFinger(element);
   element.addEventListener("pointerdown", (event) => {
     if (event.button !== 0 || event.ctrlKey) return;
     element.setPointerCapture(event.pointerId);
-    whenMeant(() => handle(event));
+    unlessScrolling(() => handle(event));
   });
   element.addEventListener("pointermove", (event) => {
-    if (element.hasPointerCapture(event.pointerId)) whenMeant(() => handle(event));
+    if (element.hasPointerCapture(event.pointerId)) unlessScrolling(() => handle(event));
   });
 }

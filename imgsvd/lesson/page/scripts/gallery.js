@@ -11,6 +11,8 @@ import { paintPlanes } from "./paint.js";
 import { logScale } from "./scales.js";
 import { smallSvd } from "./svd.js";
 
+const ABOUT_ZERO = 1e-4; // of σ₁: the chart draws smaller values here, and labels them "≈ 0"
+
 export function startGallery({ specimens, turned }) {
   const canvas = byId("specimen");
   const last = Math.max(...specimens.map(({ gray }) => Math.min(gray.width, gray.height)));
@@ -34,9 +36,9 @@ export function startGallery({ specimens, turned }) {
     factors = smallSvd(values, width, height);
     paintPlanes(canvas, width, height, [values]);
     setText("specimen-rank", factors.s.length);
-    const shares = numbered(factors.s.map((sigma) => sigma / factors.s[0]), 1);
-    const zeros = range(Math.min(width, height) - shares.length, shares.length + 1).map((i) => [i, 0]);
-    chart.show({ ...logScale(1e-4, 1), format: (tick) => (tick < 5e-4 ? "≈ 0" : formatRounded(tick)) }, [
+    const shares = numbered(factors.s.map((sigma) => Math.max(sigma / factors.s[0], ABOUT_ZERO)), 1);
+    const zeros = range(Math.min(width, height) - shares.length, shares.length + 1).map((i) => [i, ABOUT_ZERO]);
+    chart.show({ ...logScale(ABOUT_ZERO, 1), format: (tick) => (tick < 2 * ABOUT_ZERO ? "≈ 0" : formatRounded(tick)) }, [
       { points: zeros, style: "faint", dots: true, name: "zero" },
       { points: shares, style: "s", dots: true, name: "above zero" },
     ]);

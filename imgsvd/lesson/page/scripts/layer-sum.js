@@ -2,7 +2,7 @@
 
 import { range } from "./arithmetic.js";
 
-// A saved sum at every 48th rank bounds a jump to 24 layers, and keeps rounding errors from building up.
+// A saved sum at every 48th rank limits a jump to 24 layers, and keeps rounding errors from building up.
 const CHECKPOINT_SPACING = 48;
 
 export class LayerSum {
@@ -37,12 +37,12 @@ export class LayerSum {
     return this.values;
   }
 
-  /** Save the checkpoints, letting the browser breathe between them, and give the whole matrix. */
+  /** Save the checkpoints, pausing between them so that the page stays responsive, and give the whole matrix. */
   async complete() {
     for (let rank = 0; rank < this.fullRank; ) {
       rank = Math.min(rank + CHECKPOINT_SPACING, this.fullRank);
       this.checkpoints.set(rank, this.at(rank).slice());
-      // A hidden tab runs one timer a second, and has nobody to keep responsive.
+      // A hidden tab runs only one timer a second, and needs no pause.
       if (!document.hidden) await new Promise((resume) => setTimeout(resume));
     }
     return this.checkpoints.get(this.fullRank);
@@ -50,7 +50,7 @@ export class LayerSum {
 
   /**
    * Shift every sum so that the whole one is exactly `matrix`. The page's vectors are rounded, and their sum is off by
-   * a twentieth of a level. After this, what a rank lacks is the layers left out, and none of that rounding.
+   * a twentieth of a level. After this, the error at a rank is only that of the layers left out.
    */
   anchor(matrix) {
     const offsets = this.checkpoints.get(this.fullRank).map((value, i) => matrix[i] - value);

@@ -22,7 +22,7 @@ export function linearScale(low, high, unit) {
   };
 }
 
-/** Whole powers of ten, from `high` down to `low` or by five powers, whichever is less. */
+/** Whole powers of ten, from `high` down to `low` but no more than five of them. */
 export function logScale(low, high) {
   const top = Math.ceil(Math.log10(high || 1));
   const bottom = clamp(Math.floor(Math.log10(low)), top - 5, top - 1);

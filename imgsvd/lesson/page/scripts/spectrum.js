@@ -13,15 +13,16 @@ export function startSpectrum(lesson, model) {
   const slider = new Slider(byId("spectrum-slider"), { last, onChange: onPick });
   const percent = (shares) => numbered(shares.map((share) => 100 * share), 0);
   setText("first-energy", formatShare(energy[1]));
-  byId("share-warning").hidden = energy[1] === 1;
+  byId("share-warning").hidden = energy[1] < 0.5 || energy[1] === 1;
 
   const spectra = lesson.channels.map(({ s }, c) => ({ s, style: model.channelNames[c].toLowerCase() }));
   const sigmas = spectra.flatMap(({ s }) => s);
   const sigmaChart = new RankChart(byId("sigma-chart"), { last, label: "layer i", onPick });
   sigmaChart.show(
-    logScale(Math.min(...sigmas), Math.max(...sigmas)),
+    logScale(Math.min(...sigmas.filter((sigma) => sigma > 0)), Math.max(...sigmas)),
     spectra.map(({ s, style }) => ({ points: numbered(s, 1), style, name: style })),
   );
+  byId("undrawn-sigmas").hidden = sigmas.every((sigma) => sigmaChart.reaches(sigma));
 
   const shareChart = new RankChart(byId("share-chart"), { last, label: "rank k", onPick });
   shareChart.show(linearScale(0, 100, "%"), [
@@ -49,7 +50,7 @@ export function startSpectrum(lesson, model) {
   });
 }
 
-/** ‖A − Aₖ‖ / ‖A‖ from the pixels, without a look at the singular values. */
+/** ‖A − Aₖ‖ / ‖A‖ from the pixels, without using the singular values. */
 function measuredError({ originals, planes, energy }) {
   const squares = planes.map((plane, channel) => {
     const original = originals[channel];

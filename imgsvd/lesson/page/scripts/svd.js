@@ -2,7 +2,7 @@
 
 import { dot, range } from "./arithmetic.js";
 
-/** Turn pairs of rows until all are perpendicular: they are then the rows of ΣVᵀ. Gives {u, s, v} up to the rank. */
+/** Rotate pairs of rows until all are perpendicular: they are then the rows of ΣVᵀ. Gives {u, s, v} up to the rank. */
 export function smallSvd(values, width, height) {
   const original = range(height).map((y) => Float64Array.from(values.subarray(y * width, (y + 1) * width)));
   const rows = original.map((row) => row.slice());

@@ -1,4 +1,4 @@
-// The patch layout: every tile is rebuilt, and then finished once its neighbours have lent it their edges.
+// The patch layout: every tile is rebuilt, and then finished once its neighbours' edges are known.
 
 /** @import { Bytes } from "../bytes.js" */
 /** @import { Header, Samples, Sections } from "../container.js" */

@@ -30,7 +30,7 @@ function clearSizes(patch, p) {
 }
 
 /**
- * Let levels that were read before stand as plane p of the current patch.
+ * Use levels that were read before as plane p of the current patch.
  * @type {(patch: Patch, p: number, levels: Float64Array) => void}
  */
 export function assumeLevels(patch, p, levels) {

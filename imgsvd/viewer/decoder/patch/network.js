@@ -1,4 +1,4 @@
-// The small network that gives the chance of every decision in a tile's stream, and learns as it goes.
+// The small network that gives the probability of every decision in a tile's stream, and learns as it goes.
 
 /** @import { RangeDecoder } from "../range-decoder.js" */
 import { unpackTable } from "../tables.js";
@@ -68,7 +68,7 @@ export function features(
 const rowAt = (first, slot, feature) => first + slot * SLOT + (feature & 31) * PAIRS;
 
 /**
- * Clips to 0..2047. The mask does for negative values what a branch would often guess wrong.
+ * Clips to 0..2047. A mask handles negative values, since a branch would often be mispredicted.
  * @param {number} value
  */
 const rectified = (value) => Math.min(value & ~(value >> 31), 2047);

@@ -1,4 +1,4 @@
-// The filter that takes some of the quantization's error back out.
+// The filter that removes part of the quantisation error.
 
 /** @import { TileWindow } from "./window.js" */
 import { COARSENESS_FACTORS } from "./synthesis.js";

@@ -1,4 +1,4 @@
-// A tile's stream: all that it says of each patch. The names are those of docs/format.md.
+// Reading each patch from a tile's stream. The names are those of docs/format.md.
 
 /** @import { Bytes } from "../bytes.js" */
 /** @import { Tile } from "../tiles.js" */
