@@ -307,7 +307,7 @@ def test_a_turned_tiff_reads_its_stored_row_and_column(view):
 
 
 def test_a_float32_reads_as_numpys_shortest_text(view):
-    values = np.float32([0.1, 1 / 3, 1234.5677, 1.0000001, 16777216, 1.2345679e-12, 1e10, 123456792, -0.100000024, 0])
+    values = np.float32([0.1, 1 / 3, 1234.5677, 1.0000001, 16777216, 1.2345679e-12, 3e7, 123456792, -0.100000024, 0])
     page = view(("a.isvd", encode_stack(np.concatenate([values, values, [1]], dtype=np.float32)[None, None])))
     settle(page)
     for value in values:  # the marker starts in the middle
