@@ -58,6 +58,17 @@ def test_a_stack_of_version_2_gives_its_samples(javascript, file):
     np.testing.assert_array_equal(javascript.decode(file.read_bytes()), expected, strict=True)
 
 
+@pytest.mark.parametrize(("kind", "gain"), [("uint16", 1), ("int32", 10**4), ("int64", 10**9), ("float32", 1e-3)])
+def test_lossy_samples_are_as_close_to_pythons_as_the_manual_says(javascript, kind, gain):
+    noise = 200 * gain
+    scene = np.linspace(1, 2, 8)[:, None, None] * np.add.outer(np.arange(64), np.arange(64)) * 200 + 2000
+    frames = np.random.default_rng(0).normal(scene * gain, noise).astype(kind)
+    rounding = max(1e-6 * np.ptp(frames), kind != "float32")
+    for target, bound in (({"psnr": 50}, rounding), ({"noise": 1}, noise / 4)):
+        data = imgsvd.encode_stack(frames, **target)
+        assert abs(javascript.decode(data)[..., 0] - imgsvd.decode_stack(data).astype(float)).max() <= bound
+
+
 @pytest.mark.parametrize("name", ["palette", "palette-repeats"])
 def test_a_palette_picture_gives_its_colours(javascript, name):
     np.testing.assert_array_equal(javascript.decode(FILES[name])[0], imgsvd.decode(FILES[name]), strict=True)
