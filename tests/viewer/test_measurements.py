@@ -64,7 +64,7 @@ def test_lossy_samples_are_as_close_to_pythons_as_the_manual_says(javascript, ki
     scene = np.linspace(1, 2, 8)[:, None, None] * np.add.outer(np.arange(64), np.arange(64)) * 200 + 2000
     frames = np.random.default_rng(0).normal(scene * gain, noise).astype(kind)
     rounding = max(1e-6 * np.ptp(frames), kind != "float32")
-    for target, bound in (({"psnr": 50}, rounding), ({"noise": 1}, noise / 4)):
+    for target, bound in (({"psnr": 50}, rounding), ({"noise": 1}, noise / 10)):
         data = imgsvd.encode_stack(frames, **target)
         assert abs(javascript.decode(data)[..., 0] - imgsvd.decode_stack(data).astype(float)).max() <= bound
 

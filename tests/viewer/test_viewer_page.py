@@ -312,7 +312,7 @@ def test_a_float32_reads_as_numpys_shortest_text(view):
     settle(page)
     for value in values:  # the marker starts in the middle
         page.press("#picture", "Shift+ArrowRight")
-        text = page.inner_text("#reading").split()[-1]
+        text = page.inner_text("#reading").split()[-1].rstrip(")")  # an outlier reads as a hole, "(stored as …)"
         assert float(text) == float(np.format_float_scientific(value, unique=True))
 
 
