@@ -18,7 +18,7 @@ from imgsvd.api.encode import encode_image
 from imgsvd.api.library import decode_stack
 from imgsvd.api.prepare import checked_stack, with_no_data
 from imgsvd.codec.container import read_file
-from imgsvd.codec.exact.layout import stated_bound
+from imgsvd.codec.exact.settings import stated_bound
 from imgsvd.codec.stack.encode.coded import float_spacing, nearest_on_grid, on_grid
 from imgsvd.codec.target import Target
 from imgsvd.model.holes import as_samples

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from imgsvd.codec.chunks import join_chunks, read_prefixed
-from imgsvd.codec.container import read_file, read_origin, write_file
+from imgsvd.codec.container import read_file, write_file
 from imgsvd.codec.entropy.adaptive import write_integers
 from imgsvd.codec.entropy.range_coder import _POSITION
 from imgsvd.codec.exact import streams
@@ -141,7 +141,7 @@ def chunks_of(payload):
 def damage_inside(name, payload, chance):
     """Change what a sound section holds in its zlib streams or its nested files."""
     if name == "origin":
-        return change_json(read_origin({name: payload}), chance)
+        return change_json(json.loads(zlib.decompress(payload)), chance)
     if name == "scaling":
         numbers = np.frombuffer(zlib.decompress(payload), "<f8").copy()
         numbers[chance.randrange(len(numbers))] = chance.choice(SCALING_NUMBERS)

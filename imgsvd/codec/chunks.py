@@ -82,7 +82,7 @@ def inflate(payload: memoryview, most: int, name: str, least: int = 1) -> bytes:
 def chunks_after(
     start: bytes, make: Callable[[Any], bytes], items: Iterable[Any], parallel_map: "ParallelMap"
 ) -> bytes:
-    """`start`, then a chunk for each item. Each joins the others as soon as it can, so none is in memory twice."""
+    """`start`, then a chunk for each item. Each is appended as soon as its turn comes, to avoid a copy."""
     joined, waiting, lock, done = io.BytesIO(), {}, threading.Lock(), 0
     joined.write(start)
 

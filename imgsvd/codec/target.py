@@ -14,7 +14,7 @@ DEFAULT_QUALITY = 75
 
 # The promise of a rank file, against the exact rank-k result.
 MOST_ADDED_ERROR = 0.0228  # as a share of that result's own squared error: 0.098 dB
-LEAST_LIKENESS = 42  # dB. At a low rank, 0.1 dB of a large error would be a visible plaid
+LEAST_LIKENESS = 42  # dB. At a low rank, 0.1 dB of a large error would show as stripes
 # For whole numbers the promise ends at this error, which is 50 dB for 8 bits. Nearer to exact, it would take ever finer
 # steps to keep a few samples from rounding the other way, and the file would outgrow that of the full rank.
 LEAST_PROMISED_MSE = 0.65
@@ -22,15 +22,14 @@ LEAST_PROMISED_MSE = 0.65
 _TARGETS = ("quality", "size", "psnr", "rank", "max_error", "lossless", "rmse", "noise")
 _SHORT_OPTIONS = {"quality": "-q", "rank": "-k"}
 
-
-_PATIENCE = 10  # trials with the goal between two of them, after which any step that keeps the promise will do
-_AIM = 0.45  # how far into the window, from its promised end
-_NARROWEST = 1e-4  # octaves
+_PATIENCE = 10  # trials once the goal is bracketed; after that, any step that keeps the promise will do
+_AIM = 0.45  # where to aim in the window: 0 is its promised end, and 1 the other
+_NARROWEST = 1e-4  # octaves: the search stops at a bracket this narrow
 
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
-    """At most one of the first eight. With none, the samples decide. `imgsvd.encode_stack` says what each means.
+    """Give at most one of the first eight; with none, the content decides. See `imgsvd.encode_stack`.
 
     Example:
         >>> Target(max_error=0).is_lossless, Target(psnr=40).has_bound
@@ -150,7 +149,7 @@ def find_step(
     bounds: tuple[float, float],
     hint: tuple[float, float] = (1, math.nan),
 ) -> float:
-    """The step whose measure keeps the promise most narrowly. If none keeps it, the bound that comes nearest.
+    """The step that keeps the promise with the least to spare. If none keeps it, the bound that comes nearest.
 
     `hint` is another step than `start` and its estimated measure, from which the first trial learns the slope.
     """
@@ -172,7 +171,7 @@ def find_step(
         if math.isfinite(value - last_value) and octave != last_octave:
             slope = min((value - last_value) / (octave - last_octave), slope / 3)
         last_octave, last_value = octave, value
-        # A flat stretch says little of how far to go, so strides lengthen only by degrees.
+        # A flat stretch says little of how far to go, so the longest move grows only gradually.
         octave += min(max((goal.aim - value) / slope, -longest), longest)
         longest *= 1.5
         # Halving the bracket now and then bounds the trials on a curve that misleads the secant.

@@ -73,7 +73,7 @@ def _code_list(coder: Coder, model: np.ndarray, values: np.ndarray) -> None:
 
 
 def write_integers(values: np.ndarray) -> bytes:
-    """A list of integers in which neighbours have like sizes."""
+    """A list of integers in which neighbours have similar sizes."""
     flat = values.astype(np.int64).ravel()
     return write_stream(lambda coder: _code_list(coder, new_model(), flat), 4 * flat.size)
 

@@ -101,7 +101,7 @@ def code_raw(coder: Coder, count: int, value: int) -> int:
     registers, result = coder[0], 0
     low, width = registers[_LOW], registers[_HIGH] - registers[_LOW]
     for place in range(count - 1, -1, -1):
-        # This is `code_bit` with a mask in place of its branch, which the processor would guess wrongly half the time.
+        # This is `code_bit` with a mask in place of its branch, which the processor would mispredict half the time.
         half = width >> 1
         is_zero = (half - (registers[_WINDOW] - low)) >> 63 if registers[_READING] else ((value >> place) & 1) - 1
         low, width, result = low + ((half + 1) & is_zero), (width + is_zero) >> 1, 2 * result + 1 + is_zero

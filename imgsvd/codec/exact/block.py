@@ -66,7 +66,7 @@ def plane_distance(block: Block, channel: int, planes: int) -> int:
 
 @inner
 def copy_pixels(block: Block, source: int, target: int, count: int) -> None:
-    """Copy one pixel after another, so that a target just after its source repeats it."""
+    """Copy pixels one at a time and in order, so that a copy to the next place repeats one pixel."""
     source, target = source * block.channels, target * block.channels
     for index in range(count * block.channels):
         block.samples[np.uint64(target + index)] = at(block.samples, source + index)

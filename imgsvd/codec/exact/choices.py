@@ -11,18 +11,18 @@ from imgsvd.codec.exact.settings import Method, Settings
 from imgsvd.codec.exact.streams import write_block
 from imgsvd.codec.exact.survey import flat_share, frames_repeat, repeats_pay, sample_cells
 
-# Each block learns from nothing, so larger ones make smaller files, and smaller ones share out better.
+# Each block restarts the model, so large blocks make smaller files. Small blocks run better in parallel.
 _BLOCK_SAMPLES = 6_500_000  # bounds the memory
 _BLOCK_WORK = 2**21  # samples that are not flat
 _WORK_TO_SHARE = 2**18  # less than this is not worth a second block
-_GROUP_FRAMES, _GROUP_SAMPLES = 64, 2**19  # a group has up to this many frames, or more while it is this small
-_PLANAR_SAMPLES = 2**19
-_HALVED_FRAMES = 32
+_GROUP_FRAMES, _GROUP_SAMPLES = 64, 2**19  # a group has up to 64 frames, or more if they are small
+_PLANAR_SAMPLES = 2**19  # the smallest stack that gets the planar method
+_HALVED_FRAMES = 32  # the shortest stack that is cut into two groups
 
 _SURELY_DRAWN = 0.8  # the share of flat pixels above which repeats need no trial
 _TRIAL_SIDE, _TRIAL_CELLS, _TRIAL_FRAMES = 48, 16, 4
 _REPEATS_MARGIN = 0.95  # repeats gain more on the whole than on a subset
-_PLANAR_MARGIN = 1.02  # the bytes that the planar method may take for its speed, as a multiple of the pixel method's
+_PLANAR_MARGIN = 1.018  # times the pixel method's bytes, which the planar method may take for its speed
 
 
 def choose_settings(frames: np.ndarray, max_error: float) -> Settings:

@@ -9,7 +9,7 @@ import numpy as np
 from imgsvd.codec.chunks import chunks_after, split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.codec.exact.choices import choose_settings
-from imgsvd.codec.exact.settings import Settings, read_bound, read_method, read_settings, write_settings
+from imgsvd.codec.exact.settings import Settings, read_settings, write_settings
 from imgsvd.codec.exact.streams import read_block, write_block
 from imgsvd.errors import DamagedFileError
 from imgsvd.parallel import MOST_THREADS, ParallelMap
@@ -36,8 +36,8 @@ def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap)
         >>> frames = np.arange(24, dtype=np.uint8).reshape(2, 3, 4, 1)
         >>> payload = write_exact(frames, 0, in_turn)
         >>> header = Header("exact", "svd", channels=1, depth=8, width=4, height=3, rank=0, frames=2)
-        >>> read_exact(payload, header, in_turn, frame=1)[0, 0, :, 0].tolist(), stated_bound(payload)
-        ([12, 13, 14, 15], 0.0)
+        >>> read_exact(payload, header, in_turn, frame=1)[0, 0, :, 0].tolist()
+        [12, 13, 14, 15]
     """
     settings = choose_settings(frames, max_error)
     regions = _regions(frames.shape, settings)
@@ -66,21 +66,11 @@ def read_exact(
 def exact_pieces(
     payload: bytes | memoryview, header: Header, parallel_map: ParallelMap
 ) -> Iterator[tuple[Region, np.ndarray]]:
-    """Each block's place among the frames and its n×h×w×C samples, so that the whole need never be in memory."""
+    """Each block's place among the frames and its n×h×w×C samples, a few blocks at a time to save memory."""
     settings, streams = _read_streams(payload, header)
     for first in range(0, len(streams), MOST_THREADS):
         batch = streams[first : first + MOST_THREADS]
         yield from parallel_map(lambda job: (job[0], _read_region(job[1], job[0], header, settings)), batch)
-
-
-def stated_bound(payload: bytes | memoryview) -> float:
-    """The largest error that the writer allowed; 0 for a lossless file."""
-    return read_bound(payload)
-
-
-def needed_version(payload: bytes | memoryview) -> int:
-    """The lowest version of the format that holds a payload from `write_exact`."""
-    return read_method(payload).version
 
 
 def _regions(shape: tuple[int, ...], settings: Settings) -> list[Region]:

@@ -10,7 +10,7 @@ from imgsvd.codec.exact.block import MOST_LEVELS
 from imgsvd.errors import Error
 
 _CHUNK = 2**16  # samples counted at once
-_LEAST_SAVING = 0.1  # bits a sample, to make up for bending the scale that predictions are made on
+_LEAST_SAVING = 0.1  # bits a sample that a list must save, since uneven levels make predictions worse
 _LEVEL_BITS = 2  # about what a listed value costs, beyond the bits of its gap
 _FLOAT_TOLERANCE = 7
 
@@ -84,10 +84,10 @@ def _table(values: np.ndarray, counts: np.ndarray, dtype: np.dtype, bound: int) 
 
 
 def _grid(lowest: float, highest: float, bound: float, most_tolerance: int) -> Grid:
-    # Rounding to float32 adds at most half a gap between floats. It also at most doubles the error of a float32 sample.
+    # Rounding to float32 adds at most half a gap between floats. It also at most doubles a float32 sample's error.
     half_gap = math.ulp(max(-lowest, highest) + bound) * 2**28
     reach = min(max(bound - max(half_gap, 2**-150), bound / 2) * (1 - 2**-16), highest - lowest or 1.0)
-    # With several levels to a step, steps are taken from the prediction and not from a fixed grid, which costs less.
+    # With a tolerance, steps are counted from the prediction and not on a fixed grid, which takes fewer bytes.
     for tolerance in most_tolerance, 0:
         spacing = reach / (tolerance + 0.5)
         if highest - lowest < spacing * (MOST_LEVELS - 1):
@@ -110,7 +110,7 @@ def _histogram(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _merged(values: np.ndarray, counts: np.ndarray, bound: int) -> np.ndarray:
-    """Fewer values, one within `bound` of each of these, so that what was equal stays equal.
+    """Fewer values, such that each of the given ones is within `bound` of one of them.
 
     The commonest, which is a drawing's background, is kept, and so is any that has no other near it.
     """

@@ -1,4 +1,4 @@
-"""A sample's miss: how many steps it lies from its prediction, coded under what its neighbours say to expect."""
+"""A sample's miss: how many steps it lies from its prediction, coded under contexts from its neighbours."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from imgsvd.codec.entropy.range_coder import Coder, code_raw
 from imgsvd.codec.exact.block import Block, at, plane_distance
 from imgsvd.codec.jit.kernels import inner
 
-LARGEST_MISS = 2**24  # that is remembered
+LARGEST_MISS = 2**24  # larger ones are remembered as this
 _UNARY = 14  # larger numbers escape to an Elias gamma code
 _LONGEST = 28  # bits in an escaped number
 TABLE, DECISIONS = 256, 16  # contexts in a table, and weights for each
@@ -56,7 +56,7 @@ def code_sample(
     """Code the sample at `place`, and give its level as a reader finds it.
 
     `prediction` is in sixteenths of a level. `expected`, the miss to expect, and `activity`, the size of the nearest
-    taps, are in sixteenths of a step. `refused` is the level that a repeat proposed in vain, or −1.
+    taps, are in sixteenths of a step. `refused` is the level that a repeat wrongly proposed, or −1.
     """
     samples, across, down = block.samples, block.channels, block.row_pixels * block.channels
     top, tolerance = at(block.tops, channel), at(block.tolerances, channel)
@@ -82,7 +82,7 @@ def code_sample(
         earlier = _octaves(at(block.misses, place - model.distances[channel, 1]) >> (shift + 1))
     busyness = 8 * _half_octaves(activity >> shift) + earlier
 
-    if channel:  # where each neighbour points, if this channel changes as the one before did
+    if channel:  # what each neighbour predicts, if this channel changes as the one before did
         here = at(samples, place - 1)
         others = 5 * five_ways(side * (left + here - at(samples, place - 1 - across)), unit)
         others += five_ways(side * (above + here - at(samples, place - 1 - down)), unit)

@@ -14,31 +14,30 @@ from imgsvd.codec.entropy.logistic import Regression, code_logistic, new_regress
 from imgsvd.codec.entropy.range_coder import Coder, has_run_out, is_reading
 from imgsvd.codec.exact.block import MARGIN, RUN, Block, at, copy_pixels
 from imgsvd.codec.exact.misses import DECISIONS, TABLE, code_steps, size_context
-from imgsvd.codec.exact.prediction import TERMS, WEIGHT_BITS, sweep, tap_places
+from imgsvd.codec.exact.prediction import TERMS, WEIGHT_BITS, refitter, tap_places
 from imgsvd.codec.jit.kernels import inner, kernel, subroutine, vector_twin, widen
 
 _TABLES = 5  # four for the samples, and one for quiet runs
 _LONGEST_STREAK = 7
 _LEARNING_PERIOD = 4  # a fit learns from one run in so many
 
-# The miss to expect is a weighted mean of those around, in 32nds. Each is (rows down, columns right, weight).
+# The expected miss is a weighted mean of those around, in 32nds. Each is (rows down, columns right, weight).
 _LEFT_WEIGHT, _FAR_LEFT_WEIGHT = 4, 1
 _MISSES_ABOVE = [(-1, 0, 4), (-1, -1, 3), (-1, 1, 3), (-1, -2, 1), (-1, 2, 1), (-2, -1, 1), (-2, 0, 1), (-2, 1, 1)]
 _MISSES_IN_EARLIER_PLANE = [(0, 0, 2), (0, -1, 1), (0, 1, 1), (-1, 0, 1), (1, 0, 1)]
 
-
-_FROM_ABOVE, _FROM_FAR_LEFT = 1, 4  # the two taps that wait for the sample on the left
+_FROM_ABOVE, _FROM_FAR_LEFT = 1, 4  # the two taps that need the sample on the left
 _BATCH_RUNS = 4  # between two refits
-_SWEEPS = 4
+_refit = refitter(_BATCH_RUNS * RUN, fade_shift=2, sweeps=4)
 _UNIT_GAIN = 1 << 24
 
 
 class Predictor(NamedTuple):
-    # A plane's first row has nothing above it. So it has its own taps, which are 0 here, and its own fit.
+    # A plane's first row has nothing above it. So it has its own taps, with 0 for those that reach up, and its own fit.
     taps: np.ndarray  # for first rows and for others, by term, the distances to a tap's two samples
-    early_taps: np.ndarray  # the same, without those that wait
+    early_taps: np.ndarray  # the same, without the two that need the sample on the left
     term_counts: np.ndarray  # by plane
-    early_sums: np.ndarray  # for each sample of the run in hand, the weighted sum of its early taps
+    early_sums: np.ndarray  # for each sample of the current run, the weighted sum of its early taps
     noise: np.ndarray  # for each of them; the greater, the less it counts in the fit
     # The rest have a row for each fit: two for each channel.
     weights: np.ndarray
@@ -51,16 +50,16 @@ def code_planes(coder: Coder, block: Block) -> None:
     """Write a block's samples or read them."""
     regression = new_regression(len(block.tops) * _TABLES * TABLE * DECISIONS, is_quick=True)
     around, streaks = np.zeros(RUN, np.int32), np.zeros(block.width // RUN + 2, np.int64)
-    _code_planes(coder, block, new_predictor(block), regression, around, streaks)
+    _code_planes(coder, block, _new_predictor(block), regression, around, streaks)
 
 
 @kernel
 def _code_planes(
     coder: Coder, block: Block, predictor: Predictor, regression: Regression, around: np.ndarray, streaks: np.ndarray
 ) -> None:
-    """A run is *quiet* if every sample is as predicted. `streaks` counts such rows, for each run from 1.
+    """A run is *quiet* if every sample is as predicted. `streaks` counts the quiet rows above each run, from index 1.
 
-    After two, a single bit says whether the run is quiet again, and then its samples are not coded.
+    After two such rows, a single bit says whether the run is quiet again, and if so its samples are not coded.
     """
     channels, down = len(block.tops), block.row_pixels
     for plane in range(block.frames):
@@ -71,10 +70,11 @@ def _code_planes(
             if has_run_out(coder):
                 return
             start, fit = plane * block.frame_pixels + (y + MARGIN) * down + MARGIN, 2 * channel + min(y, 1)
+            early_taps = predictor.early_taps[fit % 2]
             block.samples[start - 2] = block.samples[start - 1] = block.samples[start - down]
             for x in range(0, block.width, RUN):
                 place, length = start + x, min(RUN, block.width - x)
-                start_run(predictor, block, fit, count, place)
+                _weigh_taps(predictor.early_sums, block.samples, place, early_taps, predictor.weights[fit], count)
                 run, is_skipped = x // RUN + 1, 0
                 if y and streaks[run] > 1:
                     context = (channel * _TABLES + 4) * TABLE * DECISIONS + 2 * streaks[run] + min(streaks[run - 1], 1)
@@ -88,7 +88,7 @@ def _code_planes(
                 is_quiet = _code_run(coder, block, predictor, regression, around, fit, place, length, before)
                 streaks[run] = min(streaks[run] + 1, _LONGEST_STREAK) * is_quiet
                 if y == 0 or (x // RUN + y) % _LEARNING_PERIOD == 0:
-                    learn(predictor, block.samples, fit, count, place, length)
+                    _learn(predictor, block.samples, fit, count, place, length)
             copy_pixels(block, start + block.width - 1, start + block.width, 2)
             if y == block.height - 1:
                 copy_pixels(block, start, start + down, block.width)
@@ -106,7 +106,7 @@ def _is_quiet(block: Block, predictor: Predictor, fit: int, first: int, length: 
     for index in range(length):
         place = first + index
         left, far_left, above = at(samples, place - 1), at(samples, place - 2), at(samples, place - block.row_pixels)
-        if (predict(predictor, fit, index, left, far_left, above, top) + 8) >> 4 != at(samples, place):
+        if (_predict(predictor, fit, index, left, far_left, above, top) + 8) >> 4 != at(samples, place):
             return 0
     return 1
 
@@ -118,7 +118,7 @@ def _fill_run(block: Block, predictor: Predictor, fit: int, first: int, length: 
     left, far_left = at(samples, first - 1), at(samples, first - 2)
     for index in range(length):
         place = first + index
-        prediction = predict(predictor, fit, index, left, far_left, at(samples, place - block.row_pixels), top)
+        prediction = _predict(predictor, fit, index, left, far_left, at(samples, place - block.row_pixels), top)
         left, far_left = (prediction + 8) >> 4, left
         samples[np.uint64(place)], block.misses[np.uint64(place)] = left, abs(16 * left - prediction)
 
@@ -145,7 +145,7 @@ def _code_run(
     for index in range(length):
         place = first + index
         above = at(samples, place - down)
-        prediction = predict(predictor, fit, index, left, far_left, above, top)
+        prediction = _predict(predictor, fit, index, left, far_left, above, top)
         expected = (at(around, index) + _LEFT_WEIGHT * left_miss + _FAR_LEFT_WEIGHT * far_left_miss) >> 5
         centre = (prediction + 8) >> 4
         lean = prediction - 16 * centre
@@ -154,7 +154,7 @@ def _code_run(
         coarseness = min(shift, 3)
 
         neighbours = 12 + side * (5 * _units(left - centre, shift) + _units(above - centre, shift))
-        # Where each neighbour points, if this plane changes as the one before does.
+        # What each neighbour predicts, if this plane changes as the one before does.
         there = place - before
         from_left = left + at(samples, there) - at(samples, there - 1)
         from_above = above + at(samples, there) - at(samples, there - down)
@@ -198,7 +198,7 @@ def _weigh_misses(sums: np.ndarray, misses: np.ndarray, place: int, down: int, b
     sums[:] = sum(misses[start : start + RUN] * weight for start, weight in _miss_places(place, down, before, earlier))
 
 
-def new_predictor(block: Block) -> Predictor:
+def _new_predictor(block: Block) -> Predictor:
     channels = len(block.tops)
     places, planes_back, term_counts = tap_places(channels)
     distances = places @ [block.row_pixels, 1] - planes_back[:, None] * block.frame_pixels
@@ -217,13 +217,7 @@ def new_predictor(block: Block) -> Predictor:
 
 
 @inner
-def start_run(predictor: Predictor, block: Block, fit: int, count: int, place: int) -> None:
-    taps, weights = predictor.early_taps[fit % 2], predictor.weights[fit]
-    _weigh_taps(predictor.early_sums, block.samples, place, taps, weights, count)
-
-
-@inner
-def predict(predictor: Predictor, fit: int, index: int, left: int, far_left: int, above: int, top: int) -> int:
+def _predict(predictor: Predictor, fit: int, index: int, left: int, far_left: int, above: int, top: int) -> int:
     """The run's sample number `index`, in sixteenths of a level."""
     weights = predictor.weights[fit]
     total = at(predictor.early_sums, index) + (1 << (WEIGHT_BITS - 5))
@@ -232,21 +226,15 @@ def predict(predictor: Predictor, fit: int, index: int, left: int, far_left: int
 
 
 @subroutine
-def learn(predictor: Predictor, samples: np.ndarray, fit: int, count: int, place: int, length: int) -> None:
+def _learn(predictor: Predictor, samples: np.ndarray, fit: int, count: int, place: int, length: int) -> None:
     """Add the run just coded to its fit's batch, and refit if that is full."""
-    batch, moments, slot = predictor.batches[fit], predictor.moments[fit], predictor.learnt[fit] % _BATCH_RUNS
+    batch, slot = predictor.batches[fit], predictor.learnt[fit] % _BATCH_RUNS
     for index in range(length, RUN):
         predictor.noise[index] = _UNIT_GAIN + 1  # what lies past the row's end counts for nothing
     _scale_terms(batch, slot * RUN, samples, place, predictor.taps[fit % 2], count, predictor.noise)
     predictor.learnt[fit] += 1
-    if slot < _BATCH_RUNS - 1:
-        return
-    for row in range(1, count):
-        for column in range(row + 1):
-            moment = widen(moments[row, column])
-            moments[row, column] = moments[column, row] = moment - (moment >> 2) + _dot(batch, row, column)
-    for _ in range(_SWEEPS):
-        sweep(predictor.weights[fit], moments, count)
+    if slot == _BATCH_RUNS - 1:
+        _refit(predictor.weights[fit], predictor.moments[fit], batch, count)
 
 
 def _terms(samples: np.ndarray, place: int, taps: np.ndarray) -> np.ndarray:
@@ -290,13 +278,3 @@ def _scale_terms(
     terms = _terms(samples, place, taps[:count])
     gain = _UNIT_GAIN // np.maximum(noise, np.abs(terms).max(axis=0))
     batch[:count, start : start + RUN] = (terms * gain + (1 << 13)) >> 14
-
-
-def _dot_twin(batch: Any, first: Any, second: Any) -> Any:
-    lanes = _BATCH_RUNS * RUN
-    return (batch.load(first, 0, lanes=lanes).astype(32) * batch.load(second, 0, lanes=lanes).astype(32)).sum()
-
-
-@vector_twin(_dot_twin, returns_integer=True)
-def _dot(batch: np.ndarray, first: int, second: int) -> int:
-    return int(batch[first].astype(np.int64) @ batch[second])

@@ -3,6 +3,7 @@
 The weights are a least-squares fit to the samples coded so far. A reader makes the same fit, so none are stored.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ _TAPS_BY_PLANES_BACK = [
     [_ACROSS, _DOWN],
     *[[_ACROSS], [_DOWN]] * 3,
 ]
-_TAPS_OF_FRAME_BEFORE = [((0, 1), _HERE), ((1, 0), _HERE)]  # it is whole, so they can look ahead
+_TAPS_OF_FRAME_BEFORE = [((0, 1), _HERE), ((1, 0), _HERE)]  # that frame is complete, so they can look ahead
 
 TERMS = 32  # term 0 is what is to be predicted, and the taps follow
 WEIGHT_BITS = 14
@@ -30,13 +31,13 @@ _LARGEST_WEIGHT = 2**16 - 1
 _BATCH = 32  # samples between two refits
 _EAGER_SAMPLES = 512  # a fit learns from each of its first samples, and then from every other one
 _RIDGE = 64
-_STRIP, _MOST_STRIPS = 128, 32  # each strip of columns has its own fit, which so follows what lies above
+_STRIP, _MOST_STRIPS = 128, 32  # each strip of columns has its own fit, which adapts to what lies above
 
 
 class Predictor(NamedTuple):
     taps: np.ndarray  # by channel and term, the distances to a tap's two samples
     term_counts: np.ndarray  # by plane, as the first planes have fewer before them
-    terms: np.ndarray  # those of the sample in hand
+    terms: np.ndarray  # those of the current sample
     # The rest have a row for each fit.
     weights: np.ndarray
     batches: np.ndarray  # the scaled terms of the latest samples
@@ -87,7 +88,7 @@ def predict(predictor: Predictor, block: Block, fit: int, count: int, channel: i
 
 @inner
 def learn(predictor: Predictor, fit: int, count: int, change: int, noise: int, is_due: bool) -> None:
-    """Learn that the taps in hand led to `change` from the left neighbour. The greater `noise`, the less it counts."""
+    """Learn that the current taps led to `change` from the left neighbour. The greater `noise`, the less it counts."""
     learnt, terms = at(predictor.learnt, fit), predictor.terms
     if not is_due and learnt >= _EAGER_SAMPLES:
         return
@@ -106,18 +107,34 @@ def learn(predictor: Predictor, fit: int, count: int, change: int, noise: int, i
         _refit(predictor.weights[fit], predictor.moments[fit], batch, count)
 
 
-@inner
-def _refit(weights: np.ndarray, moments: np.ndarray, batch: np.ndarray, count: int) -> None:
-    """Add a batch to the normal equations, and move the weights."""
-    for row in range(1, count):
-        for column in range(row + 1):
-            moment = widen(moments[row, column])
-            moments[row, column] = moments[column, row] = moment - (moment >> 4) + _dot(batch, row, column)
-    sweep(weights, moments, count)
+def refitter(batch_size: int, fade_shift: int, sweeps: int) -> Callable[..., None]:
+    """A function that adds a batch of this size to the normal equations, after fading them, and updates the weights."""
+
+    def dot_twin(batch: Any, first: Any, second: Any) -> Any:
+        one, other = (batch.load(row, 0, lanes=batch_size).astype(32) for row in (first, second))
+        return (one * other).sum()
+
+    @vector_twin(dot_twin, returns_integer=True)
+    def dot(batch: np.ndarray, first: int, second: int) -> int:
+        return int(batch[first].astype(np.int64) @ batch[second])
+
+    @inner
+    def refit(weights: np.ndarray, moments: np.ndarray, batch: np.ndarray, count: int) -> None:
+        for row in range(1, count):
+            for column in range(row + 1):
+                moment = widen(moments[row, column])
+                moments[row, column] = moments[column, row] = moment - (moment >> fade_shift) + dot(batch, row, column)
+        for _ in range(sweeps):
+            _sweep(weights, moments, count)
+
+    return refit
+
+
+_refit = refitter(_BATCH, fade_shift=4, sweeps=1)
 
 
 @inner
-def sweep(weights: np.ndarray, moments: np.ndarray, count: int) -> None:
+def _sweep(weights: np.ndarray, moments: np.ndarray, count: int) -> None:
     """Move the weights toward the solution of the normal equations, by one Gauss–Seidel sweep."""
     weighted = _weigh(moments, 1, weights)
     for row in range(1, count):
@@ -127,15 +144,6 @@ def sweep(weights: np.ndarray, moments: np.ndarray, count: int) -> None:
         shortfall, diagonal = (widen(moments[row, 0]) << WEIGHT_BITS) - weighted, widen(moments[row, row]) + _RIDGE
         weight = min(max(old + (shortfall + diagonal // 2) // diagonal, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
         weights[row], weighted = weight, ahead + widen(moments[following, row]) * (weight - old)
-
-
-def _dot_twin(batch: Any, first: Any, second: Any) -> Any:
-    return (batch.load(first, 0, lanes=_BATCH).astype(32) * batch.load(second, 0, lanes=_BATCH).astype(32)).sum()
-
-
-@vector_twin(_dot_twin, returns_integer=True)
-def _dot(batch: np.ndarray, first: int, second: int) -> int:
-    return int(batch[first].astype(np.int64) @ batch[second])
 
 
 def _weigh_twin(moments: Any, row: Any, weights: Any) -> Any:

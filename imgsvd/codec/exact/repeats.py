@@ -1,4 +1,4 @@
-"""Repeats, of which drawings are made: a span like the one above, a pixel like an earlier one, a colour seen before.
+"""Repeats, which suit drawings: a span like the one above, a pixel like an earlier one, a colour seen before.
 
 A pixel's *key* is a hash of its channels, which makes pixels quick to compare.
 """
@@ -43,7 +43,7 @@ class Repeats(NamedTuple):
     colours: np.ndarray  # by the hash of a pixel's first channels: 1 more than the level that followed, and a streak
     still: np.ndarray  # by span, from 1: for how many rows it has been like the one above
     following: np.ndarray  # the distance back to a stretch that is being repeated, and for how many pixels it has been
-    # The rest are about the pixel in hand, by source.
+    # The rest are about the current pixel, by source.
     hashes: np.ndarray
     proposals: np.ndarray  # a pixel, or 0 for none
     proposed_keys: np.ndarray  # −1 for none
@@ -106,7 +106,7 @@ def remember_span(repeats: Repeats, block: Block, span: int, pixel: int, count: 
 def code_repeat(coder: Coder, repeats: Repeats, block: Block, pixel: int) -> tuple[bool, int]:
     """Ask whether a pixel is like each one proposed for it, and copy the one that is.
 
-    Give whether one was, and the first that was asked about, or 0.
+    Return whether one was, and the first pixel that was proposed, or 0.
     """
     memories = _propose(repeats, block, pixel)
     keys, streaks, above = repeats.keys, repeats.streaks, pixel - block.row_pixels

@@ -48,7 +48,8 @@ def write_settings(settings: Settings) -> bytes:
     return _BOUND.pack(settings.bound) + join_chunks(chunks)
 
 
-def read_bound(payload: bytes | memoryview) -> float:
+def stated_bound(payload: bytes | memoryview) -> float:
+    """The largest error that the writer allowed; 0 for a lossless file."""
     if len(payload) < _BOUND.size:
         raise DamagedFileError("it is cut short")
     (bound,) = _BOUND.unpack_from(payload)
@@ -56,14 +57,15 @@ def read_bound(payload: bytes | memoryview) -> float:
     return bound
 
 
-def read_method(payload: bytes | memoryview) -> Method:
+def needed_version(payload: bytes | memoryview) -> int:
+    """The lowest version of the format that holds a payload from `write_exact`."""
     chunk, _ = read_prefixed(memoryview(payload), _BOUND.size)
-    return Method(read_integers(chunk, 1, whole=False)[0])
+    return Method(read_integers(chunk, 1, whole=False)[0]).version
 
 
 def read_settings(payload: memoryview, header: Header) -> tuple[Settings, memoryview]:
     """The settings, and the rest of the payload."""
-    bound = read_bound(payload)
+    bound = stated_bound(payload)
     chunk, position = read_prefixed(payload, _BOUND.size)
     method, frames, height, width, *limits = read_integers(chunk, 4 + 2 * header.channels).tolist()
     _require(method in list(Method) and Method(method).version <= max(header.version, 2), "choice of repeats or planes")
@@ -71,10 +73,7 @@ def read_settings(payload: memoryview, header: Header) -> tuple[Settings, memory
     _require(fits and padded_samples((frames, height, width, header.channels)) <= MOST_SAMPLES, "block size")
     levels, most_levels = [], MOST_PLANAR_LEVELS if method == Method.PLANES else MOST_LEVELS
     for top, tolerance in zip(limits[::2], limits[1::2], strict=True):
-        _require(
-            0 <= top < min(2**header.depth, most_levels),
-            "number of levels",
-        )
+        _require(0 <= top < min(2**header.depth, most_levels), "number of levels")
         _require(0 <= tolerance <= (min(top, 65535) if method == Method.PIXELS else 0), "tolerance")
         chunk, position = read_prefixed(payload, position)
         levels.append(_read_levels(chunk, header.dtype, top, tolerance))
@@ -84,7 +83,7 @@ def read_settings(payload: memoryview, header: Header) -> tuple[Settings, memory
 def _write_levels(levels: Levels) -> bytes:
     if isinstance(levels, Grid):
         return _GRID.pack(levels.origin, levels.spacing)
-    # Evenly spaced values cost next to nothing as changes of the gap.
+    # Each gap is stored as its change from the one before, so evenly spaced values cost next to nothing.
     first, gaps = levels.values[:1], np.diff(levels.values.astype(np.int64))
     return write_integers(np.r_[first, np.diff(gaps, prepend=1)])
 

@@ -50,10 +50,13 @@ def read_block(
 
 
 def _traverse(coder: Coder, block: Block, method: Method) -> None:
+    """Write a block's samples or read them. Either way, the block ends up with the decoded levels."""
     if method is Method.PLANES:
         code_planes(coder, block)
     else:
-        code_block(coder, block, method is Method.REPEATS)
+        has_repeats = method is Method.REPEATS
+        models = new_predictor(block), new_miss_model(block, has_repeats), new_repeats(block)
+        _code_block(coder, block, *models, has_repeats)
 
 
 def _bands(shape: tuple[int, ...]) -> list[slice]:
@@ -75,12 +78,6 @@ def _levels(block: Block) -> np.ndarray:
     if block.channels == len(block.tops):
         return interior(block)
     return np.moveaxis(interior(block).reshape(-1, len(block.tops), block.height, block.width), 1, 3)
-
-
-def code_block(coder: Coder, block: Block, has_repeats: bool) -> None:
-    """Write a block's samples or read them. Either way, it is left holding what a reader finds."""
-    models = new_predictor(block), new_miss_model(block, has_repeats), new_repeats(block)
-    _code_block(coder, block, *models, has_repeats)
 
 
 @kernel

@@ -145,7 +145,7 @@ def _colocated(seen: np.ndarray, at: int) -> int:
 
 @inner
 def recall_levels(own: np.ndarray, seen: np.ndarray, levels: np.ndarray) -> None:
-    """Leave the magnitudes, the last diagonal and the activity that coding these levels left."""
+    """Set the magnitudes, the last diagonal and the activity as coding these levels would."""
     start, total = SCAN_START[own[CONTEXT_SHAPE]], 0
     for index in range(len(levels)):
         size = min(abs(widen(levels[index])), _LARGEST)

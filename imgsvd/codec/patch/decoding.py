@@ -21,7 +21,7 @@ from imgsvd.model.picture import Piece, peak
 from imgsvd.parallel import MOST_THREADS, ParallelMap
 
 # Lapping and the restoration filter reach across a tile's borders. So its last rows and columns are finished with the
-# tiles below it and to its right, and all that it need leave for those is two narrow strips.
+# tiles below it and to its right, and it leaves two narrow strips for them.
 _LAG = 2 * CELL
 _STRIP = _LAG + MARGIN
 _BATCH_TILES = 2 * MOST_THREADS
@@ -91,7 +91,7 @@ class Renderer:
         planes = planes[:, *window.within(room)]
         for lines, inside in zip((planes.swapaxes(0, 1), planes.T), known.within(window), strict=True):
             lines[: inside.start], lines[inside.stop :] = lines[inside.start], lines[inside.stop - 1]  # past the edge
-        # Only nonsense behind a valid checksum overflows, and any picture will do for that.
+        # Only a damaged file with a valid checksum can overflow, and then any pixels will do.
         with np.errstate(all="ignore"):
             pixels = to_pixels(restore(planes, per_step, self.weights), self.settings.colours, self.dtype)
         return pixels[: self.size[0] - part.top, : self.size[1] - part.left]

@@ -20,7 +20,6 @@ MOST_ACTIVE = 2047
 WEIGHT_SHIFT = 10
 LEARNING_SHIFT = 12
 
-
 # Each kind of symbol has its own weights. The last two kinds have a second set, for the planes after the first.
 SHAPE, COARSENESS_CHANGE, CODED, CHROMA_FROM_LUMA_WEIGHT, MEAN_RESIDUAL = range(5)
 MAGNITUDE, MORE = 5, 7

@@ -4,8 +4,8 @@ It adds twelve weighted terms to each sample. A term adds up the differences bet
 neighbours in one plane. Each difference fades out as the same difference in a guide plane grows, so that the filter
 can smooth along an edge without crossing it.
 
-The weights follow the strength and the direction of the gradient. They follow them smoothly, through gates and not
-classes, so that rounding on another machine cannot tip a sample into another filter.
+The weights follow the strength and the direction of the gradient. They are blended by smooth *gates*, and not picked
+by class, so that rounding on another machine cannot tip a sample into another filter.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,20 +16,19 @@ import numpy as np
 
 from imgsvd.codec.entropy.adaptive import read_integers, write_integers
 from imgsvd.codec.jit.kernels import kernel, vector_twin
-from imgsvd.codec.patch.geometry import CELL, COARSENESS, LEFT, TALL, TOP, WIDE
+from imgsvd.codec.patch.geometry import CELL, COARSENESS
 from imgsvd.codec.patch.settings import COARSENESS_FACTOR
+from imgsvd.codec.patch.syntax import claim_cells
 from imgsvd.codec.tiles import Tile
 from imgsvd.errors import DamagedFileError
 
 MARGIN = 4
-MOST_CHANGE = 2  # in steps: a filter that was fitted on a sample cannot do much harm where the picture is unlike it
+MOST_CHANGE = 2  # in steps: a filter that was fitted on a subset cannot do much harm where the picture is unlike it
 SQUARE = 4  # the side of the squares that share weights
 FIRST, OWN = range(2)  # planes
 LANES = 2 * CELL  # samples that are filtered at once
 
-
 _PAIRS = [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (3, 3), (3, -3)]
-
 
 GATES = 9
 MOST_PRECISION = 24
@@ -42,14 +41,14 @@ _FAINTEST = np.float32(0.05)  # a gradient's square, in steps, under which it ha
 class Term(NamedTuple):
     down: int
     across: int
-    source: int
-    guide: int
+    plane: int  # whose differences are added up
+    guide: int  # the plane whose differences fade them
     fade: float  # for each quantiser step of difference
 
 
 FIRST_TERMS = [Term(*pair, FIRST, FIRST, fade) for fade in (0, 0.375) for pair in _PAIRS[:6]]
 COLOUR_TERMS = [
-    *(Term(*pair, source, source, 0) for source in (OWN, FIRST) for pair in _PAIRS[:2]),
+    *(Term(*pair, plane, plane, 0) for plane in (OWN, FIRST) for pair in _PAIRS[:2]),
     *(Term(*pair, OWN, OWN, 0.375) for pair in _PAIRS[4:6]),
     *(Term(*pair, OWN, FIRST, 0.5) for pair in _PAIRS[2:]),
 ]
@@ -62,10 +61,10 @@ def enlarged(values: np.ndarray, factor: int) -> np.ndarray:
 
 def each_term(table: list[Term], sample: Callable[[int, int, int], Any], per_step: Any) -> Iterator[Any]:
     """Each term, on whatever `sample(plane, down, across)` gives: arrays, or vectors in a kernel."""
-    for down, across, source, guide, fade in table:
+    for down, across, plane, guide, fade in table:
         parts = []
         for offset in ((down, across), (-down, -across)):
-            part = sample(source, *offset) - sample(source, 0, 0)
+            part = sample(plane, *offset) - sample(plane, 0, 0)
             if fade:
                 part = part * (abs(sample(guide, *offset) - sample(guide, 0, 0)) * (per_step * -fade) + 1).clip(0)
             parts.append(part)
@@ -113,7 +112,7 @@ _add_first_terms, _add_colour_terms = _summer(FIRST_TERMS), _summer(COLOUR_TERMS
 
 
 @kernel
-def add_terms(out: np.ndarray, planes: np.ndarray, plane: int, per_step: np.ndarray, weights: np.ndarray) -> None:
+def _add_terms(out: np.ndarray, planes: np.ndarray, plane: int, per_step: np.ndarray, weights: np.ndarray) -> None:
     """Set `out` to a plane, less its margin, plus its terms. Its width is a multiple of `LANES`.
 
     `weights` is square rows × terms × square columns.
@@ -134,7 +133,7 @@ def restore(planes: np.ndarray, per_step: np.ndarray, weights: np.ndarray) -> np
     restored = np.empty((len(planes), *(CELL * cells for cells in per_step.shape)), np.float32)
     openings = gates(planes[0], per_step)
     for plane, out in enumerate(restored):
-        add_terms(out, planes, plane, per_step, weights[plane] @ openings)
+        _add_terms(out, planes, plane, per_step, weights[plane] @ openings)
     return restored
 
 
@@ -148,10 +147,7 @@ def inverse_steps(patches: np.ndarray, tile: Tile, step: float) -> np.ndarray:
 @kernel
 def _paint(cells: np.ndarray, patches: np.ndarray, values: np.ndarray) -> None:
     for number in range(len(patches)):
-        y, x = patches[number, TOP] // CELL, patches[number, LEFT] // CELL
-        for row in range(y, y + (1 << patches[number, TALL])):
-            for column in range(x, x + (1 << patches[number, WIDE])):
-                cells[row, column] = values[number]
+        claim_cells(cells, patches[number], values[number])
 
 
 def gates(first: np.ndarray, per_step: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What holds for a whole picture in the patch layout, and the quantiser steps that follow from it."""
+"""The settings of a whole picture in the patch layout, and the quantiser steps that follow from them."""
 
 import struct
 from dataclasses import dataclass

@@ -55,7 +55,7 @@ def write_tile(code: TileCode, tile: Tile, settings: Settings) -> bytes:
 
 
 def patch_bits(code: TileCode, tile: Tile, settings: Settings) -> np.ndarray:
-    """What each patch takes of the stream that `write_tile` gives."""
+    """How many bits each patch takes in the stream that `write_tile` gives."""
     ends = np.empty((len(code.patches), 2), np.int64)
     write_stream(lambda coder: _traverse(coder, code, tile, settings, ends), 4 * code.levels.size + code.patches.size)
     return np.diff(8 * ends[:, 0] - np.log2(ends[:, 1] / 2**32), prepend=0)
@@ -90,7 +90,7 @@ def _code_tile(
     ends: np.ndarray,
     adaptive: bool,
 ) -> int:
-    """Code the patch that starts at each cell not yet covered, note what is spent at its end, and count them."""
+    """Code the patch that starts at each cell not yet covered, note the coder's position after each, and count them."""
     number = used = 0
     for cell in range(owners.size):
         y, x = divmod(cell, owners.shape[1])
@@ -140,11 +140,12 @@ def code_plane(
 
 
 @inner
-def claim_cells(cells: np.ndarray, patch: np.ndarray, number: int) -> None:
+def claim_cells(cells: np.ndarray, patch: np.ndarray, value: float) -> None:
+    """Set each cell that the patch covers."""
     y, x = patch[TOP] // CELL, patch[LEFT] // CELL
     for row in range(y, y + (1 << patch[TALL])):
         for column in range(x, x + (1 << patch[WIDE])):
-            cells[row, column] = number
+            cells[row, column] = value
 
 
 @inner

@@ -27,7 +27,7 @@ from imgsvd.codec.tiles import TILE, Tile
 
 CHROMA_FROM_LUMA_UNIT = 1 / 16
 _BOTTOM, _RIGHT, _RIGHT_END = range(3)  # the last is the column of cells that a row has reached
-_TILT_AT_EDGE = 1.45  # how far the first component lifts a patch's edge, against its weight in the mean
+_TILT_AT_EDGE = 1.45  # how far the first cosine lifts a patch's edge, relative to what the mean's coefficient does
 
 
 def synthesise(code: TileCode, tile: Tile, settings: Settings, bases: np.ndarray, room: int = 0) -> np.ndarray:

@@ -15,15 +15,14 @@ from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.model.picture import Picture, as_picture, peak, split_alpha
 from imgsvd.parallel import ParallelMap, thread_pool
 
-# A photo's exact file seldom takes less than the first share of its rough estimate, and mostly more than the second.
+# A photo's exact file as a share of its rough estimate: it is seldom under the first, and mostly over the second.
 _BEST_SHARE, _USUAL_SHARE = 0.5, 0.8
 _LEAST_GAIN = 3.75  # a photo's exact file is over 4 times its lossy one, and that of a map of classes under 3.5 times
-
 
 _GENTLE = 24  # a change between neighbours of up to this many 8-bit levels is shading, and a larger one is an edge
 _GRAINY = 0.25  # the share of a cell's pixels that must have grain
 _PHOTO_AREA = 0.1  # the share of the picture that a photo must cover, unless it is most of what is not blank
-_NOISY = 0.9  # or that must be uneven by any amount
+_NOISY = 0.9  # a cell also has grain if this share of its pixels is uneven, by any amount
 _FEW_LEVELS = 64  # photon counts and class maps have no more, and a photo that dim loses nothing by being exact
 
 
@@ -40,7 +39,7 @@ def encode_picture(picture: Picture, target: Target, decomposition: Any = None, 
         if target.is_lossless:
             return _encode_exact(picture, 0, parallel_map)
         if target.has_bound:
-            return _encode_exact(_blank_hidden(picture), target.max_error or 0, parallel_map)
+            return _encode_exact(_blank_transparent(picture), target.max_error or 0, parallel_map)
         if (psnr := target.least_psnr(peak(picture.pixels))) is not None:
             return _encode_to_psnr(picture, psnr, parallel_map)
         if target.size:
@@ -52,9 +51,9 @@ def encode_picture(picture: Picture, target: Target, decomposition: Any = None, 
 
 
 def _encode_by_default(picture: Picture, parallel_map: ParallelMap) -> bytes:
-    """A photo at the default quality, unless that saves so little that it may be no photo. All else is exact."""
+    """A photo at the default quality, unless that saves too little for a real photo. All else is exact."""
     if kind_of(picture) != "photo":
-        return _encode_exact(_blank_hidden(picture), 0, parallel_map)
+        return _encode_exact(_blank_transparent(picture), 0, parallel_map)
     lossy = _encode_patches(as_picture(picture), parallel_map)
     if picture.was_lossy:
         return lossy
@@ -62,11 +61,11 @@ def _encode_by_default(picture: Picture, parallel_map: ParallelMap) -> bytes:
 
 
 def _exact_within(picture: Picture, size: float, share: float, parallel_map: ParallelMap) -> bytes | None:
-    """The exact file, if it takes at most `size` bytes. It is made only if this share of a rough estimate does."""
-    picture = _blank_hidden(picture)
+    """The exact file, if it takes at most `size` bytes. It is tried only if `share` of a rough estimate fits."""
+    picture = _blank_transparent(picture)
     cells = sample_cells(np.atleast_3d(picture.pixels)[None])
     busy = cells[(cells != cells[:, :1, :1]).any(axis=(1, 2, 3))]
-    # No subset shows how much a drawing repeats, and it is quick to code.
+    # A subset cannot show how much a drawing repeats. Drawings are quick to code, so they are always tried.
     bits = 0 if not len(busy) or repeats_pay(busy) else rough_bits(busy) * len(busy) / len(cells)
     if share * bits * picture.pixels.size / 8 > size:
         return None
@@ -111,20 +110,20 @@ def _encode_patches(
 def _encode_to_psnr(picture: Picture, psnr: float, parallel_map: ParallelMap) -> bytes:
     """The smaller of a patch file and an exact one. Each is made only if it has a chance."""
     pixels = (filled := as_picture(picture)).pixels
-    if psnr < psnr_from_mse(1 / pixels.size, peak(pixels)):  # or else one sample off by one is too much
+    if psnr < psnr_from_mse(1 / pixels.size, peak(pixels)):  # above this, even one sample off by one is too much
         with suppress(TargetError):
             lossy = _encode_patches(filled, parallel_map, psnr=psnr)
             return _exact_within(picture, len(lossy) - 1, _BEST_SHARE, parallel_map) or lossy
-    return _encode_exact(_blank_hidden(picture), 0, parallel_map)
+    return _encode_exact(_blank_transparent(picture), 0, parallel_map)
 
 
-def _blank_hidden(picture: Picture) -> Picture:
+def _blank_transparent(picture: Picture) -> Picture:
     """Black under alpha 0, which in the exact layout costs less than the smooth fill that suits patches."""
     alpha = split_alpha(picture.pixels)[1]
     if alpha is None or alpha.all():
         return picture
     if (palette := picture.valid_palette) and np.ptp(palette.indices[alpha == 0]) == 0:
-        return picture  # one transparent entry hides nothing
+        return picture  # all transparent pixels have one palette entry, which is as cheap
     return replace(picture, pixels=picture.pixels * (alpha > 0)[..., None])
 
 

@@ -35,7 +35,7 @@ _VARIANT = struct.Struct("<I")  # after either of the last two: the block's side
 _LEAST_MARGIN, _MOST_MARGIN = 0.07, 0.3  # the share of the allowed loss that is not aimed for
 _REFINEMENTS = 3
 _ROUNDING_NOISE = 1 / 6  # the mean squared difference that rounding two pictures adds
-_INVISIBLE_NOISE = 0.07  # in levels: seldom changes a rounded pixel
+_INVISIBLE_NOISE = 0.07  # in levels: this much seldom changes a rounded pixel
 _SOLVER_NOISE = 0.001  # in levels: more than float32 factors are off by
 
 
@@ -123,7 +123,7 @@ def _payload(levels: Levels) -> bytes:
 
 
 def _coarsest_payload(pixels: np.ndarray, factors: Sequence[Factors], rank: int, scheme: Scheme) -> bytes:
-    """The payload at the step that should spend the allowed loss, or a finer one if that spends more."""
+    """The payload at the step that should just use up the allowed loss, or at a finer one if it loses more."""
     exact = join_alpha(rebuild(factors, rank, pixels.dtype, scheme), split_alpha(pixels)[1])
     exact_mse = mse(pixels, exact)
     is_near = exact_mse < LEAST_PROMISED_MSE
@@ -141,7 +141,7 @@ def _coarsest_payload(pixels: np.ndarray, factors: Sequence[Factors], rank: int,
             _transformed(rounded, partial(np.diff, prepend=0), scheme) if deltas else rounded, step, deltas, scheme
         )
 
-    # Rounding to whole levels adds a random part to the loss. Allowing for it lets the first step stand, as a rule,
+    # Rounding to whole levels adds a random part to the loss. With a margin for it the first step usually passes,
     # so that the size rises smoothly with the rank.
     scatter = 2 * math.sqrt(min(math.sqrt(most_added), 1) / (MOST_ADDED_ERROR * most_added * scheme.samples))
     margin = min(max(3.5 * scatter, _LEAST_MARGIN), _MOST_MARGIN)
@@ -158,7 +158,7 @@ def _coarsest_payload(pixels: np.ndarray, factors: Sequence[Factors], rank: int,
         spent = max((error - exact_mse) / most_added, distance / most_distance)
         if not error or (spent <= 1 and not is_whole):
             break
-        # What is only bad luck in rounding needs another try more than a finer step.
+        # If the excess is only chance in the rounding, a nearly equal step will probably do.
         shrink = 0.7 if is_whole else min(_stretch(1 - margin / 2, spent - 3 * scatter), 0.99)
         levels = quantised(levels.step * shrink, levels.deltas)
     return payload if levels is first else _payload(levels)
@@ -181,8 +181,8 @@ def _transformed(
     for side, axis, whole in zip(sides, (-3, -2), (scheme.height, scheme.width), strict=True):
         results.append(transform(side))
         if length := whole % side.shape[-1]:
-            source, edge = (np.moveaxis(each, axis, 0)[-1] for each in (side, results[-1]))
-            edge[..., :length], edge[..., length:] = transform(source[..., :length]), 0
+            vectors, edge = (np.moveaxis(each, axis, 0)[-1] for each in (side, results[-1]))
+            edge[..., :length], edge[..., length:] = transform(vectors[..., :length]), 0
     return results
 
 
@@ -252,7 +252,7 @@ def _code_sides(
 
 @inner
 def _fill_hints(hints: np.ndarray, side: np.ndarray, component: int, channel: int) -> int:
-    """The same place in like vectors is the best hint of a value's size. Give how many hints there are."""
+    """The same place in like vectors is the best hint of a value's size. Return the number of hints."""
     earlier = min(component, 2)
     count = earlier + min(channel, 1)
     size = side.shape[2] if count else 0

@@ -12,7 +12,8 @@ import numpy as np
 
 from imgsvd.codec.chunks import chunks_after, inflate, join_chunks, join_in_place, read_prefixed, split_chunks
 from imgsvd.codec.container import CODED_TYPES, Header, file_parts, stack_header
-from imgsvd.codec.exact.layout import needed_version, read_exact, write_exact
+from imgsvd.codec.exact.layout import read_exact, write_exact
+from imgsvd.codec.exact.settings import needed_version
 from imgsvd.codec.jit.kernels import kernel, widen
 from imgsvd.errors import DamagedFileError
 from imgsvd.model.strips import Slab, slabs

@@ -7,7 +7,8 @@ import imgsvd
 from imgsvd.codec.container import Header
 from imgsvd.codec.exact import choices, layout
 from imgsvd.codec.exact.block import MOST_SAMPLES, padded_samples
-from imgsvd.codec.exact.layout import exact_pieces, read_exact, stated_bound, write_exact
+from imgsvd.codec.exact.layout import exact_pieces, read_exact, write_exact
+from imgsvd.codec.exact.settings import stated_bound
 from imgsvd.parallel import in_turn
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)

@@ -1,8 +1,9 @@
-"""The planar method, which large exact stacks get."""
+"""The planar method, which large stacks get."""
 
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,10 @@ from hypothesis import strategies as st
 import imgsvd
 from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import Header
-from imgsvd.codec.exact import layout
-from imgsvd.codec.exact.layout import needed_version, read_exact, write_exact
+from imgsvd.codec.exact import choices, layout
+from imgsvd.codec.exact.layout import read_exact, write_exact
 from imgsvd.codec.exact.levels import Table
-from imgsvd.codec.exact.settings import Method, Settings, write_settings
+from imgsvd.codec.exact.settings import Method, Settings, needed_version, write_settings
 from imgsvd.codec.exact.streams import write_block
 from imgsvd.errors import DamagedFileError
 from imgsvd.parallel import in_turn
@@ -74,7 +75,7 @@ def test_any_samples_come_back_whole_and_one_frame_at_a_time(kind, shape, dtype,
     np.testing.assert_array_equal(read_exact(payload, header_of(frames), in_turn, frame)[0], frames[frame])
 
 
-def test_only_large_exact_stacks_need_version_3():
+def test_only_large_stacks_need_version_3():
     frames = drifting("camera.png", 8, 256)
     payload = write_exact(frames, 0, in_turn)
     assert needed_version(payload) == 3
@@ -82,6 +83,36 @@ def test_only_large_exact_stacks_need_version_3():
     small, picture, masks = frames[:4], frames.reshape(1, -1, 256, 1), frames // 64
     for others, bound in (small, 0), (picture, 0), (masks, 0), (frames, 1):
         assert needed_version(write_exact(others, bound, in_turn)) == 2
+
+
+def noisy(deviation, dtype, channels=1):
+    """Gentle waves with Gaussian noise, just large enough for a bounded stack's trial of the planar method."""
+    y, x = np.mgrid[:256, :256]
+    waves = 1000 + 500 * np.sin(x / 50) * np.cos(y / 70)
+    noise = np.random.default_rng(0).normal(0, deviation, (32 // channels, 256, 256, channels))
+    return (waves[..., None] + noise).astype(dtype)
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [("uint16", 1), ("int16", 2), ("float32", 1)])
+def test_a_stack_with_noise_beyond_its_bound_gets_it_for_nearly_the_same_bytes(monkeypatch, dtype, channels):
+    frames = noisy(30, dtype, channels)
+    frames[..., 1:] //= 200
+    payload = write_exact(frames, 8, in_turn)
+    assert needed_version(payload) == 3
+    header = replace(header_of(frames), sample_format=dtype.rstrip("0123456789"))
+    errors = np.abs(read_exact(payload, header, in_turn).astype(float) - frames).max(axis=(0, 1, 2))
+    assert 7.9 < errors[0] <= 8
+    assert not errors[1:].any()  # alpha
+    monkeypatch.setattr(choices, "_PLANAR_MARGIN", 0)
+    assert len(payload) < 1.015 * len(write_exact(frames, 8, in_turn))
+
+
+def test_a_stack_with_noise_within_its_bound_keeps_the_pixel_method(monkeypatch):
+    frames = noisy(4, "uint16")
+    payload = write_exact(frames, 8, in_turn)
+    assert needed_version(payload) == 2
+    monkeypatch.setattr(choices, "_PLANAR_MARGIN", np.inf)
+    assert len(payload) < 0.8 * len(write_exact(frames, 8, in_turn))
 
 
 @pytest.mark.parametrize("name", ["camera.png", "chelsea.png"])

@@ -6,7 +6,7 @@ import numpy as np
 
 from imgsvd.codec.jit.kernels import inner, kernel, subroutine, widen
 from imgsvd.codec.patch.bases import DCT_BASES, multiply
-from imgsvd.codec.patch.encode.trellis import WORTH_CODING, index_prices, new_workspace, quantise
+from imgsvd.codec.patch.encode.trellis import WORTH_CODING, index_prices, quantise
 from imgsvd.codec.patch.geometry import (
     BLOCK,
     CELL,
@@ -32,6 +32,7 @@ from imgsvd.codec.patch.synthesis import CHROMA_FROM_LUMA_UNIT, add_levels, new_
 
 # What chroma from luma must save, in squared steps, to pay for its bits: for being there, and for each unit.
 _WEIGHT_PRICE, _WEIGHT_UNIT_PRICE = 0.8, 0.2
+_PSNR_BIT_PRICE, _PSNR_DISCOUNTS = 0.32, (0, 0.5)  # what suits the trellis's model of the bits best
 # For the eye a bit is cheaper, which keeps faint texture. It is cheapest where the step is finest, as on skin and sky.
 _EYE_BIT_PRICE, _EYE_PRICE_POWER, _EYE_DISCOUNTS = 0.16, 0.35, (1.2, 0.4)
 
@@ -45,17 +46,17 @@ def analyse(planes: np.ndarray, patches: np.ndarray, settings: Settings) -> Tile
     """Quantise planes that are lapped across the borders of blocks. They are overwritten."""
     lap_patches(planes, settings.lapping, patches)
     patches, levels = patches.copy(), np.empty(planes.size, np.int32)
-    used = _analyse(planes, patches, levels, new_edges(len(planes)), new_quantiser(settings, DCT_BASES), new_scratch())
+    used = _analyse(planes, patches, levels, new_edges(len(planes)), new_quantiser(settings), new_scratch())
     return TileCode(patches, levels[:used])
 
 
-def new_quantiser(settings: Settings, bases: np.ndarray) -> Quantiser:
-    prices, both_ways = _prices(settings.adaptive), np.stack([bases, bases.swapaxes(2, 3)])
+def new_quantiser(settings: Settings) -> Quantiser:
+    prices, both_ways = _prices(settings.adaptive), np.stack([DCT_BASES, DCT_BASES.swapaxes(2, 3)])
     return settings.step_table, settings.steps, settings.mean_step, prices, _feedback(settings), both_ways
 
 
 def new_scratch() -> Scratch:
-    _, sizes, trail = new_workspace()
+    sizes, trail = np.zeros((BLOCK + 4, BLOCK + 4), np.float32), np.empty(BLOCK * BLOCK, np.int64)
     return np.zeros((3, BLOCK, BLOCK), np.float32), np.empty(BLOCK * BLOCK, np.float32), sizes, trail
 
 
@@ -65,7 +66,7 @@ def _prices(for_the_eye: bool) -> np.ndarray:
     if for_the_eye:
         factors = (COARSENESS_FACTOR**_EYE_PRICE_POWER).astype(np.float32)
         return np.multiply.outer(factors, index_prices(_EYE_BIT_PRICE, _EYE_DISCOUNTS))
-    return np.repeat(new_workspace()[0][None], len(COARSENESS_FACTOR), axis=0)
+    return np.repeat(index_prices(_PSNR_BIT_PRICE, _PSNR_DISCOUNTS)[None], len(COARSENESS_FACTOR), axis=0)
 
 
 def _feedback(settings: Settings) -> np.ndarray:
@@ -80,7 +81,7 @@ def _feedback(settings: Settings) -> np.ndarray:
 
 @subroutine
 def _feed_forward(plane: np.ndarray, patch: np.ndarray, feedback: np.ndarray, sign: float) -> None:
-    """Add to the samples below and to the right of a patch, or take from them, the feedback of those inside it."""
+    """Add the feedback of a patch's samples, times `sign`, to the samples below it and to its right."""
     top, left = patch[TOP], patch[LEFT]
     bottom, right = top + (CELL << patch[TALL]), left + (CELL << patch[WIDE])
     if bottom < plane.shape[0]:
@@ -101,7 +102,7 @@ def _feed_across(lines: np.ndarray, feedback: np.ndarray, sign: np.float32) -> N
 
 @inner
 def subtract_luma(values: np.ndarray, first: np.ndarray, first_steps: np.ndarray, steps: np.ndarray) -> int:
-    """Take from a plane's values the multiple of the first plane's that pays best, and give it in sixteenths."""
+    """Take from a plane's values the multiple of the first plane's that saves most, and return it in sixteenths."""
     match = energy = 0.0
     for index in range(len(first)):
         guide = CHROMA_FROM_LUMA_UNIT * first[index] * (first_steps[index] / steps[index])
@@ -191,7 +192,7 @@ def analyse_patch(
         last_row, last_column = max(last_row, reach[0]), max(last_column, reach[1])
     mean = int(np.rint((block[0, 0] - predict_mean(edges, patch, decoded)) / (factor * mean_step)))
 
-    # The patch's error, which is its rebuilt samples less its own, goes on to the patches still to come.
+    # The patch's error, the rebuilt samples less the original ones, is passed on to the patches still to come.
     _feed_forward(samples, patch, feedback, -1.0)
     rebuild_patch(samples, patch, blocks, (last_row, last_column), factor * mean_step * mean, edges, both_ways[0])
     _feed_forward(samples, patch, feedback, 1.0)

@@ -28,43 +28,42 @@ from imgsvd.parallel import ParallelMap
 
 # The filter that leaves the least error also wipes away texture, so for the eye the first plane gets a share of it.
 _EYE_RESTORATION = 0.8
-_AMPLE_PIXELS = 200_000  # half of a larger sample gives nearly as good a restoration filter as the whole
-
+_AMPLE_PIXELS = 200_000  # half of a larger subset gives nearly as good a restoration filter as the whole
 
 Sections = dict[str, bytes]
 
 # Steps for 8 bits. From 25 to 90 they are fitted on the tuning photos to match JPEG's SSIMULACRA2 at the same quality.
 QUALITY_STEPS = {1: 60, 10: 22, 25: 10.3, 50: 5.85, 75: 3.8, 85: 2.83, 90: 2.2, 95: 1.4, 100: 0.45}
-_COARSEST_ESTIMATE = 300  # beyond this step, a sample's size is mostly the overhead of its small tiles
+_COARSEST_ESTIMATE = 300  # beyond this step, a subset's size is mostly the overhead of its small tiles
 
 
 class Estimator:
-    """A picture cut into patches for one step, with nothing learnt from it yet. Enough for a quick estimate."""
+    """A picture cut into patches for one step, with no restoration filter. That is enough for a quick estimate."""
 
     def __init__(self, picture: PicturePlanes, step: float, parallel_map: ParallelMap) -> None:
         self._picture, self._settings, self._parallel_map = picture, picture.settings(step), parallel_map
         self._patches: dict[Tile, np.ndarray] = {}
-        # The sample is visited again and again, and a small picture is all sample. So what is known of it is kept.
-        self._sample_planes: dict[Tile, np.ndarray] = {}
-        self._sample_codes: dict[Tile, tuple[Settings, TileCode]] = {}
+        # The subset is visited many times, so its planes and codes are kept. A small picture's subset is all of it.
+        self._subset_planes: dict[Tile, np.ndarray] = {}
+        self._subset_codes: dict[Tile, tuple[Settings, TileCode]] = {}
 
     def estimate_bytes(self) -> float:
-        return sum(map(len, self._streams(self._picture.sample, self._settings))) / self._picture.share
+        return sum(map(len, self._streams(self._picture.subset, self._settings))) / self._picture.share
 
     def estimate_mse(self) -> float:
         def squared_error(tile: Tile) -> float:
             decoded = synthesise(self._code(tile, self._settings), tile, self._settings, DCT_BASES)
-            decoded -= self._sample_planes[tile]
+            decoded -= self._subset_planes[tile]
             lap_blocks(decoded, self._settings.unlapping, 0, 0, undo=True)
             return float(np.einsum("pyx,pyx", decoded, decoded))
 
-        samples = self._settings.planes * sum(tile.height * tile.width for tile in self._picture.sample)
-        return sum(self._parallel_map(squared_error, self._picture.sample)) / samples
+        samples = self._settings.planes * sum(tile.height * tile.width for tile in self._picture.subset)
+        return sum(self._parallel_map(squared_error, self._picture.subset)) / samples
 
     def _lapped(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         """The tile's planes, lapped across blocks, and its patches."""
-        if tile in self._sample_planes:
-            return self._sample_planes[tile].copy(), self._patches[tile].astype(np.int64)
+        if tile in self._subset_planes:
+            return self._subset_planes[tile].copy(), self._patches[tile].astype(np.int64)
         window = tile.grown(REACH, *self._picture.size)
         planes = self._picture.planes(window)
         first = planes[0][tile.within(window)]
@@ -73,8 +72,8 @@ class Estimator:
         planes = planes[:, *tile.within(window)].copy()
         if coarseness is not None:
             self._patches[tile] = self._choose_patches(planes, tile, coarseness).astype(np.int16)
-        if tile in self._picture.sample:
-            self._sample_planes[tile] = planes.copy()
+        if tile in self._picture.subset:
+            self._subset_planes[tile] = planes.copy()
         return planes, self._patches[tile].astype(np.int64)
 
     def _choose_patches(self, planes: np.ndarray, tile: Tile, coarseness: np.ndarray) -> np.ndarray:
@@ -84,11 +83,11 @@ class Estimator:
         return analyse(*self._lapped(tile), settings)
 
     def _code(self, tile: Tile, settings: Settings) -> TileCode:
-        if tile in self._sample_codes and self._sample_codes[tile][0] is settings:
-            return self._sample_codes[tile][1]
+        if tile in self._subset_codes and self._subset_codes[tile][0] is settings:
+            return self._subset_codes[tile][1]
         code = self._analyse(tile, settings)
-        if tile in self._picture.sample:
-            self._sample_codes[tile] = settings, code
+        if tile in self._picture.subset:
+            self._subset_codes[tile] = settings, code
         return code
 
     def _streams(self, tiles: list[Tile], settings: Settings) -> list[bytes]:
@@ -98,10 +97,10 @@ class Estimator:
 class Encoding(Estimator):
     """An estimator with the picture's restoration filter.
 
-    The filter serves nearby steps too, so a search for a size or a PSNR makes one plan and tries several steps on it.
+    The filter serves nearby steps too, so a search for a size or a PSNR makes one and tries several steps on it.
 
-    A plan is *thorough* for a small photo of which only the squared error counts. It then tries the shapes with the
-    real coder, and codes again with the filter in view. That saves about 2% of the bytes in three times the time,
+    An encoding is *thorough* for a small photo of which only the squared error counts. It then tries the shapes with
+    the real coder, and codes again, allowing for the filter. That saves about 2% of the bytes in three times the time,
     which a large photo could not spare. Drawings, which are not lapped, lose by it.
     """
 
@@ -111,12 +110,12 @@ class Encoding(Estimator):
         self._is_thorough = picture.share == 1 and self._settings.lapped and not self._settings.adaptive
         self._restoration = np.zeros(0)  # none yet
         for _ in range(2 if self._is_thorough else 1):
-            equations = np.sum(parallel_map(self._moments, picture.sample), axis=0) / picture.share
+            equations = np.sum(parallel_map(self._moments, picture.subset), axis=0) / picture.share
             if self._settings.adaptive:
                 equations[0, :, -1] *= _EYE_RESTORATION
             self._restoration = fit_levels(equations)
             if self._is_thorough:
-                self._sample_codes.clear()  # they were made without this filter in view
+                self._subset_codes.clear()  # they were made without allowing for this filter
 
     def sections(self, step: float) -> dict[str, bytes]:
         settings = self._settings_at(step)
@@ -165,8 +164,8 @@ class Encoding(Estimator):
         decoded = decoded[:, rows.start : rows.stop + 2 * MARGIN, columns.start : columns.stop + 2 * MARGIN]
         cells = tuple(slice(span.start // CELL, span.stop // CELL) for span in (rows, columns))
         per_step = inverse_steps(code.patches, tile, self._settings.step)[cells]
-        sampled = self._picture.share * self._picture.size[0] * self._picture.size[1]
-        every = 2 if sampled > _AMPLE_PIXELS and not self._is_thorough else 1
+        subset_pixels = self._picture.share * self._picture.size[0] * self._picture.size[1]
+        every = 2 if subset_pixels > _AMPLE_PIXELS and not self._is_thorough else 1
         return moments(decoded, self._picture.planes(inside), per_step, every=every)
 
 
@@ -191,7 +190,7 @@ def meet_quality(pixels: np.ndarray, quality: float, parallel_map: ParallelMap) 
 def meet_size(pixels: np.ndarray, size: int, length: Callable[[Sections], int], parallel_map: ParallelMap) -> Sections:
     """`length` gives the size of the whole file that has these sections."""
     picture = PicturePlanes(pixels, for_the_eye=True)
-    # With 16 bits there is more to keep than quality 100 does, which follows the range in use.
+    # Quality 100 follows the range in use, so for 16 bits a finer step can keep more.
     bounds = min(step_for_quality(picture, 100), QUALITY_STEPS[100]), COARSEST_STEP
     # Alpha and metadata do not shrink with the step, so the search is on what is left.
     fixed = length({})

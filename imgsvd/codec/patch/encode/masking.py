@@ -1,4 +1,4 @@
-"""How coarse a step each cell can bear before the eye notices. Fitted to SSIMULACRA2 and Butteraugli together."""
+"""How coarse each cell's step may be before the eye notices. Fitted to SSIMULACRA2 and Butteraugli together."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def bearable_coarseness(first: np.ndarray, unit: float, middle: float) -> np.nda
         + _CONTRAST_POWER * contrast
         - _OCTAVES_FINER_AT_BLACK_AND_WHITE * np.minimum((mean / 128) ** 2, 1)
     )
-    # Outliers, such as a 16-bit picture's hot pixels, hide nothing: whoever looks at the rest has clipped them away.
+    # Outliers, such as a 16-bit picture's hot pixels, mask nothing, since a viewer clips them to show the rest.
     if max(first.max() - middle, middle - first.min()) > _FARTHEST * unit:
         outliers = np.abs(first - middle) > _FARTHEST * unit
         octaves[outliers.reshape(len(mean), CELL, -1, CELL).any(axis=(1, 3))] = 0

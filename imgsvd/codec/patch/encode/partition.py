@@ -33,15 +33,13 @@ from imgsvd.codec.patch.synthesis import synthesise
 from imgsvd.codec.tiles import Tile
 
 _NUMBERS = len(SIDES)
-_CAUTION = 0.19  # how far a patch's coarseness leans to its most delicate cells
-_WHOLE, _STACKED, _ABREAST = range(3)  # the ways to cover a rectangle: one patch, or two halves
-
+_CAUTION = 0.19  # how much more the cells that need a fine step count in a patch's coarseness
+_WHOLE, _STACKED, _ABREAST = range(3)  # the ways to partition a rectangle: one patch, or two halves
 
 # Shapes more than twice as long as they are wide gained nothing.
 _TRIED_SHAPES = [(tall, wide) for tall, wide in np.ndindex(len(SIDES), len(SIDES)) if abs(tall - wide) <= 1]
 _BIT_PRICE = 0.29  # in squared steps; on the tuning photos, this is best a little under the quantiser's own
 _SHAPE_BITS = 4  # a patch's shape is nearly free among patches of that shape, but not among mixed ones
-
 
 # A coefficient of c steps has the energy weight × c², and costs about log2(1 + energy). But the range coder guesses a
 # size from its neighbours', so a share of the cost follows the energy of a square of four instead.
@@ -49,7 +47,7 @@ _SHARED = 0.4
 _SQUARE_WEIGHT = np.float32(0.63)
 
 _STRONG = 1.5  # the energy of a coefficient that is likely to be coded
-_LEAP = 5  # in steps: a speck, such as a star, has no strong coefficient in a whole block, but it leaps by this much
+_LEAP = 5  # in steps: a speck, such as a star, has no strong coefficient in a whole block, but it jumps by this much
 
 _DOUBLINGS = np.abs(np.subtract(*np.indices((_NUMBERS, _NUMBERS))))
 # Squares go first, from the largest, and the other shapes reuse their first pass.
@@ -64,7 +62,7 @@ _COLUMNS = np.array([side - CELL + np.arange(BLOCK) % side for side in SIDES])
 def choose_patches(planes: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
     """The table of patches for one H×W plane, or one table that suits all of K×H×W planes.
 
-    The planes are lapped across blocks. `coarseness` is what each cell could bear.
+    The planes are lapped across blocks. `coarseness` is how coarse each cell may be.
     """
     height, width = planes.shape[-2:]
     planes = planes.reshape(-1, height, width)
@@ -72,10 +70,10 @@ def choose_patches(planes: np.ndarray, coarseness: np.ndarray, settings: Setting
     if padding.any():
         planes, coarseness = np.pad(planes, [(0, 0), *padding], "edge"), np.pad(coarseness, padding // CELL, "edge")
     pooled = _pool(coarseness)
-    return cheapest_partition(shape_costs(planes, pooled, settings), pooled, height, width)
+    return _cheapest_partition(_shape_costs(planes, pooled, settings), pooled, height, width)
 
 
-def cheapest_partition(costs: np.ndarray, coarseness: np.ndarray, height: int, width: int) -> np.ndarray:
+def _cheapest_partition(costs: np.ndarray, coarseness: np.ndarray, height: int, width: int) -> np.ndarray:
     """The table of patches that costs least. Both arrays are TALL × WIDE × row × column, and `costs` is overwritten."""
     ways = np.empty(costs.shape, np.uint8)
     patches = np.zeros((height * width // CELL**2, COLUMNS), np.int64)
@@ -83,7 +81,7 @@ def cheapest_partition(costs: np.ndarray, coarseness: np.ndarray, height: int, w
 
 
 def _pool(coarseness: np.ndarray) -> np.ndarray:
-    """TALL × WIDE × row × column: each possible patch's coarseness, a mean in which delicate cells count most."""
+    """TALL × WIDE × row × column: each possible patch's coarseness, a mean in which the finest cells count most."""
     rows, columns = coarseness.shape
     means = np.ones((_NUMBERS, _NUMBERS, rows, columns), np.float32)
     means[0, 0] = np.exp2(-_CAUTION * coarseness)
@@ -99,7 +97,7 @@ def _partition(
     patches: np.ndarray, costs: np.ndarray, coarseness: np.ndarray, ways: np.ndarray, rows: int, columns: int
 ) -> int:
     """Fill in the patches that cover so many rows and columns of cells most cheaply, and give their number."""
-    # From the smallest rectangles up, each cost becomes that of the best way to cover the rectangle.
+    # From the smallest rectangles up, each cost becomes that of the best way to partition the rectangle.
     for tall in range(_NUMBERS):
         for wide in range(_NUMBERS):
             for y in range(costs.shape[2] >> tall):
@@ -117,7 +115,7 @@ def _partition(
                     costs[tall, wide, y, x] = least
                     ways[tall, wide, y, x] = _WHOLE if least == whole else _STACKED if least == stacked else _ABREAST
 
-    # The cell at a patch's top left corner notes it.
+    # Each patch is listed at the cell of its top left corner.
     count = 0
     for y in range(rows):
         for x in range(columns):
@@ -149,10 +147,10 @@ def try_patches(planes: np.ndarray, tile: Tile, settings: Settings) -> np.ndarra
     for shape in _TRIED_SHAPES:
         preference = np.ones(table, np.float32)
         preference[shape] = 0
-        patches = cheapest_partition(preference, coarseness, tile.height, tile.width)
+        patches = _cheapest_partition(preference, coarseness, tile.height, tile.width)
         top, left, tall, wide = patches[:, [TOP, LEFT, TALL, WIDE]].T
         costs[tall, wide, top // CELL >> tall, left // CELL >> wide] = _trial_costs(planes, patches, tile, settings)
-    return cheapest_partition(costs + _SHAPE_BITS, coarseness, tile.height, tile.width)
+    return _cheapest_partition(costs + _SHAPE_BITS, coarseness, tile.height, tile.width)
 
 
 def _trial_costs(planes: np.ndarray, patches: np.ndarray, tile: Tile, settings: Settings) -> np.ndarray:
@@ -183,7 +181,7 @@ _FOR_THE_EYE = _Model(0.5, 2.4, (9, 9, np.inf, np.inf), 50)
 _FOR_PSNR = _Model(0.65, 0.9, (7, 7, 15, np.inf), 15)
 
 
-def shape_costs(planes: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
+def _shape_costs(planes: np.ndarray, coarseness: np.ndarray, settings: Settings) -> np.ndarray:
     """TALL × WIDE × row × column, like `coarseness`: each patch's cost over all the planes, which are whole blocks."""
     weight, octaves, patch_bits, fewest_strong = _FOR_THE_EYE if settings.adaptive else _FOR_PSNR
     weights = weight * (np.exp2(octaves * RADII) * (RADII > 0)).astype(np.float32) / settings.step_table[0] ** 2

@@ -1,4 +1,4 @@
-"""The restoration filter's weights, by least squares, rounded to what is worth its bits."""
+"""The restoration filter's weights: fitted by least squares, then rounded to balance their bits against the error."""
 
 from collections.abc import Callable
 from functools import partial
@@ -136,7 +136,7 @@ def fit_levels(equations: np.ndarray) -> np.ndarray:
 
 def _fit_plane(gram: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Round one weight at a time, and let the ones still to come make up for it; at several precisions at once."""
-    # The trace's share covers float32's rounding, which could otherwise leave the matrix indefinite.
+    # The small multiple of the trace covers float32's rounding, which could otherwise leave the matrix indefinite.
     upper = np.linalg.cholesky(gram + np.eye(_UNKNOWNS) * (_RIDGE + 1e-3 * np.diag(gram) + 1e-7 * np.trace(gram))).T
     wanted = np.tile(np.linalg.solve(upper.T, target), (len(_PRECISIONS), 1))
     unfiltered = wanted[0] @ wanted[0]

@@ -5,38 +5,26 @@ of the indices so far decide whose turn it is. So the encoder can search for the
 nearly as close as a quantiser with both sets would, for the bits of one.
 """
 
-from functools import cache
-
 import numpy as np
 
 from imgsvd.codec.jit.kernels import inner, subroutine, widen
 from imgsvd.codec.patch.coefficients import NEXT_STATE, STATES
-from imgsvd.codec.patch.geometry import BLOCK, COLUMN, DIAGONAL, ROW, SCAN
+from imgsvd.codec.patch.geometry import COLUMN, DIAGONAL, ROW, SCAN
 
 # The two ways into each state, each as 2 × the state before + the parity.
 _WAYS_IN = np.array([np.flatnonzero(state == NEXT_STATE) for state in range(STATES)])
 
 BIT_PRICE = 0.35  # in squared steps
-_TRELLIS_BIT_PRICE = 0.32  # what suits the model below best
 _CONTEXTS = 64
 _RATED = 4  # indices with a price of their own; each further one adds as much as the last did
-WORTH_CODING = 1.1  # in steps: smaller values after the last such one never repay their bits
-_NOISE = np.float32(0.6)  # in steps: what is under this says nothing of the neighbours' sizes
-
-# The indices' prices, the sizes around each coefficient, and for each coefficient which way won into each state.
-Workspace = tuple[np.ndarray, np.ndarray, np.ndarray]
+WORTH_CODING = 1.1  # in steps: after the last value this large, the smaller ones are not worth their bits
+_NOISE = np.float32(0.6)  # in steps: values under this say nothing about the neighbours' sizes
 
 
-def new_workspace() -> Workspace:
-    prices = index_prices(_TRELLIS_BIT_PRICE, (0, 0.5))
-    return prices, np.zeros((BLOCK + 4, BLOCK + 4), np.float32), np.empty(BLOCK * BLOCK, np.int64)
-
-
-@cache
 def index_prices(bit_price: float, discounts: tuple[float, float]) -> np.ndarray:
     """What an index costs, in squared steps, by its neighbours' sizes and its quantiser: a Laplace model.
 
-    `discounts` are the bits, for each quantiser, that an index other than zero is let off among small neighbours.
+    `discounts` are, for each quantiser, the bits taken off the price of a nonzero index among small neighbours.
     """
     contexts = np.arange(_CONTEXTS)[:, None, None]
     scale = 0.26 + 1.85 * (contexts / 16) ** 2
@@ -79,10 +67,11 @@ def _enter(state: int, paths: tuple[float, ...], branches: tuple[float, ...], wi
 
 
 @subroutine
-def quantise(values: np.ndarray, start: int, levels: np.ndarray, workspace: Workspace) -> int:
+def quantise(values: np.ndarray, start: int, levels: np.ndarray, workspace: tuple[np.ndarray, ...]) -> int:
     """Write the multiples of the step that stand for `values`, up to the end of a diagonal, and give their count.
 
-    `values` are in steps, in the order of the scan that begins at `start`.
+    `values` are in steps, in the order of the scan that begins at `start`. `workspace` is the indices' prices, room
+    for the sizes around each coefficient, and room to note which way won into each state.
     """
     prices, sizes, trail = workspace
     length = len(values)

@@ -9,7 +9,7 @@ from imgsvd.codec.patch.geometry import BLOCK, CELL
 from imgsvd.codec.patch.lapping import lap_patches
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.patch.synthesis import new_edges
-from imgsvd.codec.stack.layout import COSINE_BASES, batches
+from imgsvd.codec.stack.layout import batches
 from imgsvd.codec.stack.matrix import centred_rows, strips
 from imgsvd.codec.stack.syntax import COUNT, MEAN, WEIGHT, Components, new_components
 from imgsvd.codec.tiles import Tile, all_tiles
@@ -37,7 +37,7 @@ def analyse(planes: np.ndarray, patches: np.ndarray, guides: np.ndarray, tile: T
     for batch in batches(planes):
         lap_patches(batch, settings.lapping, patches)
     code = new_components(patches, len(planes), tile)
-    _analyse(planes, *code, guides, new_edges(len(planes)), new_quantiser(settings, COSINE_BASES), new_scratch())
+    _analyse(planes, *code, guides, new_edges(len(planes)), new_quantiser(settings), new_scratch())
     return code
 
 
