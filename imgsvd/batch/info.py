@@ -52,7 +52,7 @@ def _layout_facts(data: bytes, has_location: bool) -> dict[str, Any]:
         scheme = read_scheme(data)
         return facts | {"block": scheme.block, "chroma_rank": scheme.chroma_rank}
     if header.layout == "exact":
-        from imgsvd.codec.exact.layout import stated_bound
+        from imgsvd.codec.exact.settings import stated_bound
 
         return facts | {"max_error": stated_bound(sections["samples"])}
     from imgsvd.codec.stack.decoder import describe_components
