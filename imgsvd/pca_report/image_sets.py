@@ -262,7 +262,7 @@ def _resolution(stack: Stack) -> Metadata:
     """A TIFF's resolution is in the stack's origin, as two fractions and a unit. Only their ratio is kept."""
     match stack.origin.resolution:
         case [[int(across), int(per_across)], [int(down), int(per_down)], _] if per_across and per_down:
-            if (stated := Resolution(across / per_across, down / per_down, per_inch=False)).is_telling:
+            if (stated := Resolution(across / per_across, down / per_down, per_inch=False)).is_known:
                 exif = Exif()
                 exif.set_resolution(stated)
                 return Metadata(exif=exif.to_bytes())
