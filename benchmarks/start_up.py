@@ -2,7 +2,7 @@
 
 python benchmarks/start_up.py PHOTO [--rounds 15]
 
-It also times the commands without the `gc.freeze` of imgsvd/cli/process.py, and a first run with no cache.
+It also times the commands without the `gc.freeze` of imgsvd/cli/__init__.py, and a first run with no cache.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The .isvd file of a stack, seen as pictures. They are counted and shown as `load` does those of its source."""
+"""The .isvd file of a stack, seen as pictures. They are the same pictures that `load` finds in the original file."""
 
 import io
 from dataclasses import replace
@@ -10,6 +10,7 @@ from imgsvd.files.images.reading import read_image
 from imgsvd.files.raster import frame_index
 from imgsvd.files.stacks.pictures import one_picture, picture_frames, picture_of, to_picture
 from imgsvd.files.stacks.shell import write_from_shell
+from imgsvd.files.stacks.writing import PICTURE_TYPES
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack
 from imgsvd.parallel import Progress
@@ -25,7 +26,7 @@ class StackFile:
         self.header, sections = read_file(data)
         self.origin = read_origin(sections)
         self.has_shell = "shell" in sections
-        self.is_shown = self.header.dtype in (np.uint8, np.uint16, bool)  # whether ordinary images can hold its samples
+        self.fits_pictures = self.header.dtype in PICTURE_TYPES
         self.pictures = picture_frames(self.header.frames, self.origin)
         # Pages that are unlike the frames lie in the shell, and count as pictures too.
         self.has_other_pages = self.has_shell and bool(self.origin.other_pages)
@@ -56,7 +57,7 @@ class StackFile:
         return replace(read_image(file.getvalue(), number), file_bytes=len(self._data), notices=())
 
     def pixels(self, number: int) -> np.ndarray:
-        """Those of a picture among the frames: as it is shown or, if its type is no picture's, as they are stored."""
+        """One picture's pixels, or its samples as they are stored if no picture can hold their type."""
         return self._pixels(self.frames(number))
 
     def blank(self, number: int) -> np.ndarray:
@@ -68,4 +69,4 @@ class StackFile:
         return np.broadcast_to(shown.dtype.type(), (*size, *shown.shape[2:]))
 
     def _pixels(self, stack: Stack) -> np.ndarray:
-        return to_picture(stack).pixels if self.is_shown else stack.pixels[0]
+        return to_picture(stack).pixels if self.fits_pictures else stack.pixels[0]

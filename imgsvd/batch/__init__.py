@@ -1,1 +1,1 @@
-"""Files in bulk: `plan` names the outputs, `schedule` shares the cores, and a task does one file."""
+"""Many files at once: `plan` names the outputs, `schedule` shares the cores, and a task does one file."""

@@ -180,7 +180,7 @@ class Compress:
             return []
         kinds = " and ".join(dict.fromkeys(file.suffix.lower() for file in job.sidecars))
         if not (self._keeps_all and job.goes_elsewhere):
-            return [f"the {kinds} beside it, which GDAL reads with it, is not in the .isvd file; keep that too"]
+            return [f"the .isvd file does not hold the {kinds} beside it, which GDAL reads with it; keep that too"]
         if isinstance(image, Picture) and not job.name.lower().endswith(".png"):
             return [f"it will come back as a PNG of another name, so GDAL will not find its {kinds}; keep it too"]
         return []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ _WHOLE_STACK_FORMATS = ("tiff", "npy", "envi")
 _FAR_LARGER, _NOTICEABLE_BYTES = 4, 100_000
 _TO_SEND = (
     "the image keeps full quality, so it is far larger than its .isvd file; "
-    "for a small file to send, give --format jpg and --size, at best to imgsvd compress with the original"
+    "for a small file to send, give --format jpg and --size, ideally to imgsvd compress with the original"
 )
 
 
@@ -59,7 +59,7 @@ class Decompress:
     size: int | None = None
     resize: int | None = None
 
-    def plan(self, inputs: Sequence[str], output: str | None, **options: bool) -> Batch:
+    def plan(self, inputs: Sequence[str], output: str | None, **options: Any) -> Batch:
         """`options` are those of `plan_batch`."""
         return plan_batch(
             inputs,
@@ -136,7 +136,7 @@ class Decompress:
         format = self._format_for(file, job)
         is_whole, is_own = format in _WHOLE_STACK_FORMATS, format == file.origin.source_format
         is_one = self.frame is not None or (len(file.pictures) == 1 and not file.has_other_pages)
-        is_other_page = self.frame is not None and file.has_other_pages and file.is_shown
+        is_other_page = self.frame is not None and file.has_other_pages and file.fits_pictures
         if is_other_page or (is_one and not is_whole and not is_own):
             output = _file_for(job, batch, format)
             picture = as_picture(file.picture(self.frame, self.rank, lease.threads))
@@ -165,9 +165,8 @@ class Decompress:
                 [] if is_own else format_notices(to_picture(Stack(stack.pixels[:1, :1, :1], stack.metadata)), format)
             )
         elif stack.shell:
-            is_cube = format == "envi" and isinstance(place, Path)
-            places = own or (output_paths(place, stack.shell) if is_cube else [place])
-            contents = dict(zip(places, source_writers(stack), strict=True))
+            places = output_paths(place, stack.shell) if format == "envi" and isinstance(place, Path) else [place]
+            contents = dict(zip(own or places, source_writers(stack), strict=True))
         else:
             contents = {place: partial(write_stack, stack=stack, format=format)}
             notices = notices or (_npy_notices(stack) if format == "npy" else [])
@@ -183,7 +182,7 @@ class Decompress:
             frame_index(self.frame, len(file.pictures))
         if self.format:
             format = self.format
-        elif self.frame and file.is_shown:
+        elif self.frame and file.fits_pictures:
             format = "png"
         elif (own == "envi" and not is_whole_cube) or (own == "folder" and (self.frame or not is_file)):
             format = "tiff"
@@ -191,7 +190,7 @@ class Decompress:
             format = own
         if format == "envi" and not (is_whole_cube and is_file):
             raise Error("only a whole cube that came from ENVI goes back to its two files; give -o a .tiff or a .npy")
-        if format not in (*_WHOLE_STACK_FORMATS, "folder") and not file.is_shown:
+        if format not in (*_WHOLE_STACK_FORMATS, "folder") and not file.fits_pictures:
             raise Error(f"{format} cannot hold {file.header.dtype.name} samples; use tiff or npy")
         return format
 

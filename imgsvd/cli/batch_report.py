@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,7 +61,7 @@ def run_and_report(
     table = _Table(batch, columns, piped)
     total = Counter(dict.fromkeys((*_STATUS_WORDS, "missing", "input_bytes", "output_bytes"), 0))
     total.update(passed_over=others, missing=writes and sum(not _has_copy(job) for job in batch.passed_over))
-    notices: dict[tuple[Callable[[str], None], str], list[str]] = defaultdict(list)  # the files that each is about
+    notices: dict[tuple[bool, str], list[str]] = defaultdict(list)  # the files that each is about
     records: list[dict[str, Any]] = []
     label = f"{verb}ing {Path(batch.jobs[0].name).name if count == 1 else f'{count} files'}"
     with terminal.progress(label, count if count > 1 else None) as update:
@@ -81,9 +81,8 @@ def run_and_report(
                 elif outcome.status in ("skipped", "failed"):
                     total["missing"] += writes and not (outcome.files or _has_copy(job))
                     (terminal.error if outcome.status == "failed" else terminal.notice)(outcome.message)
-                for tell, texts in ((terminal.notice, outcome.notices), (terminal.advice, outcome.advice)):
-                    for text in texts:
-                        notices[tell, text].append(outcome.name)
+                for text in (*outcome.notices, *outcome.advice):
+                    notices[text in outcome.notices, text].append(outcome.name)
                 if as_json:
                     records += _records(outcome)
                 elif outcome.outputs:
@@ -94,9 +93,10 @@ def run_and_report(
     elif writes:
         table.finish(total)
     else:
-        terminal.say(f"Tested {terminal.counted(count, 'file')}: {total['done']:,} sound, {total['failed']:,} failed.")
+        terminal.say(f"Tested {terminal.counted(count, '.isvd file')}: {total['failed'] or 'none'} failed.")
     if not (as_json and piped):  # there, standard error holds the JSON document, which has the notices in it
-        for (tell, text), names in notices.items():
+        for (is_loss, text), names in notices.items():
+            tell = terminal.notice if is_loss else terminal.advice
             shown, more = ", ".join(names[:_NAMES_IN_A_NOTICE]), len(names[_NAMES_IN_A_NOTICE:])
             tell(f"{shown} and {more} more: {text}" if more else f"{shown}: {text}")
     raise typer.Exit(terminal.FAILED if total["failed"] else terminal.SKIPPED if total["skipped"] else 0)

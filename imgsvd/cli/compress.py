@@ -9,7 +9,7 @@ import typer
 
 from imgsvd.cli import options
 from imgsvd.cli.batch_report import limit_blas_threads, run_and_report
-from imgsvd.cli.options import parse_size
+from imgsvd.cli.options import output_option, parse_size
 from imgsvd.cli.ranks import parse_ranks
 from imgsvd.codec.target import Target
 from imgsvd.errors import UsageError
@@ -36,7 +36,7 @@ def compress(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Images, stacks, folders, or - for a pipe.")],
     output: options.BatchOutput = None,
     format: Annotated[
-        str | None, typer.Option("--format", metavar="NAME", help="Write a png, jpg, webp, avif or tiff instead.")
+        str | None, output_option("--format", metavar="NAME", help="Write a png, jpg, webp, avif or tiff instead.")
     ] = None,
     quality: Annotated[
         int | None, _target("--quality", "-q", min=1, max=100, metavar="N", help="Quality to the eye, much as in JPEG.")
@@ -86,10 +86,8 @@ def compress(
 ) -> None:
     """Compress images and stacks to .isvd files.
 
-    Give at most one target: -q, --size, --psnr, --lossless, --max-error, --rmse, --noise or -k. With none, a photo is
-    stored at quality 75, and a drawing or a measurement exactly. If that makes it no smaller, it is skipped.
-
-    With --format, or with -o small.jpg, the output is an ordinary image that any program opens.
+    With no target, a photo is stored at quality 75, and a drawing or a measurement exactly. If that makes it no
+    smaller, it is skipped. With --format, or with -o small.jpg, the output is an ordinary image that any program opens.
     """
     wanted_ranks = parse_ranks(*ranks or ())
     target = Target(
@@ -107,7 +105,7 @@ def compress(
     if strip and keep_location:
         raise UsageError("--strip drops the location that --keep-location keeps; give only one")
     inputs = options.expand_wildcards(inputs)
-    # A whole image's SVD is the only work that is better spread by NumPy than by files and tiles.
+    # Only the SVD of one whole image runs faster on NumPy's threads than on ours.
     limit_blas_threads(jobs if ranks and len(inputs) == 1 and not recursive else 1)
 
     from imgsvd.batch.compress import Compress

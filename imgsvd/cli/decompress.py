@@ -6,16 +6,17 @@ import typer
 
 from imgsvd.cli import options
 from imgsvd.cli.batch_report import limit_blas_threads, run_and_report
+from imgsvd.cli.options import output_option
 from imgsvd.errors import UsageError
 
 EXAMPLES = """
 imgsvd decompress photo.isvd                  photo.decoded.png
 imgsvd decompress photo.isvd -o a.avif -q 60  the name picks the format
 imgsvd decompress photo.isvd --resize 1600    at most 1600 pixels long
-imgsvd decompress cube.isvd                   a stack, in the form that it had
+imgsvd decompress cube.isvd                   a stack, in its own format
 imgsvd decompress cube.isvd --frame 7 -k 3    one frame, from 3 components
 imgsvd decompress -r small -o back            a whole tree, mirrored
-imgsvd decompress -r small --test             check every file, and write nothing
+imgsvd decompress -r small --test             check them, and write nothing
 imgsvd decompress - < photo.isvd > copy.png   in a pipe
 """
 
@@ -27,24 +28,22 @@ def decompress(
     output: options.BatchOutput = None,
     format: Annotated[
         str | None,
-        typer.Option("--format", metavar="NAME", help="png, jpg, webp, avif, tiff or npy.  [default: by -o]"),
+        output_option("--format", metavar="NAME", help="png, jpg, webp, avif, tiff or npy.  [default: by -o]"),
     ] = None,
     quality: Annotated[
         int | None,
-        typer.Option("--quality", "-q", min=1, max=100, metavar="N", help="The quality of a JPEG, WebP or AVIF."),
+        output_option("--quality", "-q", min=1, max=100, metavar="N", help="The quality of a JPEG, WebP or AVIF."),
     ] = None,
     size: Annotated[
         str | None,
-        typer.Option("--size", metavar="BYTES", help="The most that a JPEG, WebP or AVIF may take, such as 200kB."),
+        output_option("--size", metavar="BYTES", help="The most that a JPEG, WebP or AVIF may take, such as 200kB."),
     ] = None,
     rank: Annotated[
         int | None,
-        typer.Option(
-            "--rank", "-k", min=1, metavar="N", help="Use only the first N components of a rank file or stack."
-        ),
+        output_option("--rank", "-k", min=1, metavar="N", help="Use only the first N components of the SVD."),
     ] = None,
     frame: Annotated[
-        int | None, typer.Option("--frame", min=1, metavar="N", help="Decode one frame of a stack, counted from 1.")
+        int | None, output_option("--frame", min=1, metavar="N", help="Decode one frame of a stack, counted from 1.")
     ] = None,
     resize: options.Resize = None,
     test: Annotated[bool, typer.Option("--test", help="Decode and check each file, and write nothing.")] = False,

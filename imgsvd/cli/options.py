@@ -27,11 +27,10 @@ Resize = Annotated[
 Axes = Annotated[
     str | None, typer.Option("--axes", metavar="YXC", help="A .npy file's axes. Y and X are its rows and columns.")
 ]
+output_option = partial(typer.Option, rich_help_panel="The output")
 BatchOutput = Annotated[
     str | None,
-    typer.Option(
-        "--output", "-o", metavar="PATH", help="A file, - for a pipe, or a folder.  [default: beside each input]"
-    ),
+    output_option("--output", "-o", metavar="PATH", help="A file, a folder or - for a pipe; else beside each input."),
 ]
 _many = partial(typer.Option, rich_help_panel="Many files")
 Recursive = Annotated[

@@ -1,4 +1,4 @@
-"""Opening an input, so that whatever goes wrong with it is one line that names it."""
+"""Opening an input, so that any failure is a one-line error that names it."""
 
 import io
 import os

@@ -145,7 +145,7 @@ def test_the_test_finds_a_cut_file_and_a_wrong_hash_and_writes_nothing(cli, tmp_
     monkeypatch.setattr("platformdirs.user_cache_path", lambda _: cache)
     before = files()
     result = cli("decompress -r small --test")
-    assert (result.status, result.text.strip()) == (0, "Tested 5 files: 5 sound, 0 failed.")
+    assert (result.status, result.text.strip()) == (0, "Tested 5 .isvd files: none failed.")
     assert cli("decompress - --test", stdin=Path("small/a.isvd").read_bytes()).status == 0
     Path("small/a.isvd").write_bytes(Path("small/a.isvd").read_bytes()[:-9])
     for name in ("b", "scan"):  # these pass every checksum

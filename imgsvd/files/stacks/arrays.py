@@ -40,7 +40,7 @@ def read_array(
     *,
     is_fortran: bool = False,
 ) -> Stack:
-    """The array that lies at `start`, with the rest of the file as its shell."""
+    """The array that begins at the byte `start`, with the rest of the file as its shell."""
     check_sample_type(dtype)
     order, frames_shape = frames_of(shape, axes)
     check_stack_shape(frames_shape, admit)

@@ -121,12 +121,12 @@ def _fits(header: Path, data: Path) -> bool:
 
 
 def _fields(header: Path) -> dict[str, str]:
-    """A value ends with its line, or else it is in braces. In a name, an underscore counts as a space."""
+    """A value ends with its line, unless a brace is open. In a name, an underscore counts as a space."""
     with opened(header) as file:
         if length(file) > _LONGEST_HEADER:
             raise Error(f"the ENVI header is over the limit of {_LONGEST_HEADER // 10**6} MB")
         text = file.read().decode("utf-8-sig", "replace").replace("\r", "\n")
-    found = re.findall(r"(?m)^([^=;\n]+)=[ \t]*(?:\{([^}]*)\}|(.*))", text)
+    found = re.findall(r"(?m)^([^=;\n]+)=[ \t]*(?:\{([^}]*)\}|([^{\n]*)(?:\{[^}]*\})?)", text)
     return {
         " ".join(name.lower().replace("_", " ").split()): (braced or plain).strip() for name, braced, plain in found
     }

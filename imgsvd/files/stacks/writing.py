@@ -21,6 +21,8 @@ from imgsvd.model.stack import Stack
 
 Writer = Callable[[BinaryIO], None]
 
+PICTURE_TYPES = (np.uint8, np.uint16, bool)  # the samples that ordinary images can hold
+
 # A frame's name is untrusted input, and must not lead out of the folder.
 _UNSAFE = r"[\x00-\x1f\x7f\ud800-\udc7f\udd00-\udfff/\\]|^\."
 _UNSAFE_ON_WINDOWS = r'[:*?"<>|]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))'
@@ -40,15 +42,10 @@ def write_stack(file: BinaryIO, stack: Stack, format: str) -> None:
     np.save(file, array, allow_pickle=False)
 
 
-def is_shown(stack: Stack) -> bool:
-    """Whether its frames can be ordinary images and keep their values."""
-    return stack.pixels.dtype in (np.uint8, np.uint16, bool)
-
-
 def frame_format(stack: Stack) -> str:
     """The format that suits the frames as files of their own: TIFF if they need it or were in it, and else PNG."""
     were_tiffs = all(name.lower().endswith((".tif", ".tiff")) for name in stack.names)
-    return "tiff" if were_tiffs or stack.shell or not is_shown(stack) else "png"
+    return "tiff" if were_tiffs or stack.shell or stack.pixels.dtype not in PICTURE_TYPES else "png"
 
 
 def source_writers(stack: Stack) -> list[Writer]:
@@ -63,7 +60,7 @@ def source_writers(stack: Stack) -> list[Writer]:
 
 def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Writer]:
     """For each picture, a safe file name and the function that writes it. `options` are those of `write_image`."""
-    if not is_shown(stack) and format != "tiff":
+    if stack.pixels.dtype not in PICTURE_TYPES and format != "tiff":
         raise Error(f"{format} cannot hold {stack.pixels.dtype.name} samples; use tiff or npy")
     pictures = picture_frames(len(stack.pixels), stack.origin)
     if stack.shell and len(stack.shell.files) != len(pictures):
@@ -75,7 +72,7 @@ def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Writer
         part = replace(stack, pixels=stack.pixels[frames], mask=mask, shell=None)
         if stack.shell:
             write_from_shell(file, stack.shell.files[number], part)
-        elif is_shown(stack):
+        elif stack.pixels.dtype in PICTURE_TYPES:
             write_image(file, as_picture(to_picture(one_picture(part, frames))), format, **options)
         else:
             write_stack(file, one_picture(part, frames), format)

@@ -18,6 +18,7 @@ SIDES = "ENVI\nsamples = 5\nlines = 4\nbands = 3\n"
         ("a.hdr", "a.bil", "data type = 12", CUBE.transpose(1, 0, 2)),
         ("a.hdr", "a.bil", "data type = 12\ninterleave = BIP ; by pixel", CUBE.transpose(1, 2, 0)),
         ("a.001.HDR", "a.001", "", CUBE.astype(np.uint8)),
+        ("a.hdr", "a.img", "data type = 12\nnote = see {\nbyte order = 1\n}", CUBE),
         ("a.hdr", "a", "data type = 12.0\nmajor frame offsets = {0, 0}", CUBE),
     ],
 )
