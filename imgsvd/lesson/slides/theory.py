@@ -98,7 +98,7 @@ def _equation(figure: Figure, svd: Factors, rank: int, mark: str, up: float) -> 
     sigma.set(xlim=(0, rank), ylim=(rank, 0))
     for axes in (u, sigma, vt):
         frame(axes, None)
-    figure.text(3.45 / SLIDE[0], up / SLIDE[1], "=", ha="center", va="center", fontsize=28)
+    figure.text(3.3 / SLIDE[0], up / SLIDE[1], "=", ha="center", va="center", fontsize=28)
 
 
 def layers(lesson: Lesson) -> Slide:
