@@ -124,9 +124,12 @@ def test_a_band_without_any_value_is_refused(capsys):
     assert capsys.readouterr().err.startswith("error: empty.npy: all of its values are missing")
 
 
-def test_the_page_is_no_more_open_than_the_picture():
+@pytest.mark.parametrize("name", ["cat.jpg", "."])
+def test_the_page_is_no_more_open_than_the_picture(name):
+    Path().chmod(0o755)
     Path("cat.jpg").chmod(0o600)
-    assert run(["explain", "cat.jpg"]) == 0
+    assert run(["explain", name]) == 0
+    assert facts("lesson.html")["name"] == Path(name).resolve().name
     assert Path("lesson.html").stat().st_mode == Path("cat.jpg").stat().st_mode
 
 

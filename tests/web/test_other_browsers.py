@@ -88,7 +88,7 @@ def test_a_file_with_a_profile_looks_as_its_png_does_and_can_be_saved(other_brow
 def test_a_stack_of_any_type_is_shown_with_its_holes(shown, name):
     stack = imgsvd.load_stack(golden(f"measurement/{name}"))
     drawn, holes = shown(golden(f"measurement/{name}")), stack.holes[0]
-    assert set(drawn[holes].ravel()) <= {0x99, 0xBB}
+    assert set(drawn[holes].ravel()) <= {0xDD, 0x22, 0xBB, 0xAA, 0x11, 0x99}  # the two magentas
     valid = stack.pixels[0][~holes]
     levels = (drawn if holes.ndim == 3 else drawn[..., 0])[~holes]
     assert np.corrcoef((valid - valid.min()).astype(float), levels)[0, 1] > 0.999
