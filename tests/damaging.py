@@ -148,7 +148,9 @@ def damage_inside(name, payload, chance):
         return zlib.compress(numbers.tobytes()) if chance.random() < 0.8 else scramble_inflated(payload, chance)
     chunks = chunks_of(payload)
     number = chance.choice([0, chance.randrange(len(chunks))])
-    if name == "holes":
+    if name == "noise" and not number:
+        chunks[0] = damage_inside("scaling", chunks[0], chance)  # a list of float64s too
+    elif name in ("holes", "noise"):
         chunks[number] = damage(chunks[number], chance)
     elif name == "palette" and number:
         chunks[number] = scramble(chunks[number], chance)
@@ -165,7 +167,7 @@ def damage_inside(name, payload, chance):
 def damage(data, chance):
     header, views = read_file(data)
     sections = {name: bytes(view) for name, view in views.items()}
-    packed = [name for name in ("values", "scaling", "holes", "shell", "palette", "origin") if name in views]
+    packed = [name for name in ("values", "scaling", "holes", "noise", "shell", "palette", "origin") if name in views]
     if packed and chance.random() < 0.7:
         for name in chance.choices(packed, k=chance.choice([1, 1, 2])):
             sections[name] = damage_inside(name, views[name], chance)

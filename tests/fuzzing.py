@@ -51,7 +51,7 @@ def decode(data, chance):
     else:
         pixels = decode_picture(data, threads=1).pixels
     assert (np.atleast_3d(pixels).shape, pixels.dtype) == (header.shape[1:], header.dtype)
-    assert "values" in sections or "holes" in sections or np.isfinite(pixels).all()
+    assert sections.keys() & {"values", "holes", "noise"} or np.isfinite(pixels).all()
 
 
 def load(data, chance):

@@ -132,7 +132,8 @@ def encode_stack(
         max_error: The most that any sample may change.
         lossless: Change no sample.
         rmse: The largest root-mean-square error, in the samples' units.
-        noise: Give each frame an RMS error of about this many times its own noise, and at most 1.25 times that.
+        noise: Remove up to this many times the noise, and keep what stands out of it. Each frame's RMS error is at
+            most 1.25 times that, and means stay unbiased. What has too little noise to remove is stored exactly.
         no_data: A value that marks a hole.
         axes: A letter for each of the array's axes. Y and X are the rows and columns, and the others count frames.
             By default the last two are the rows and columns, unless there are four or more and the last is 3: colour.
@@ -217,7 +218,8 @@ def estimate_noise(stack: Stack | ArrayLike, *, no_data: float | None = None, ax
         axes: As for `encode_stack`.
 
     Returns:
-        A standard deviation for each frame, in the samples' units; N×3 for colour. Constant and repeated frames get 0.
+        The root mean square of the noise over each frame, in the samples' units; N×3 for colour. Constant and
+        repeated frames get 0.
 
     Example:
         >>> scene, noise = np.random.default_rng(0).normal(size=(2, 4, 128, 128))

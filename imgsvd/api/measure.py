@@ -14,6 +14,7 @@ from imgsvd.model.picture import Picture, peak, split_alpha
 from imgsvd.model.stack import Stack
 
 _HIDDEN_COLOUR = "the colour under fully transparent pixels is replaced; --lossless keeps it"
+_DIM = 1 / 4  # of the type's range: the most that the bulk of a dim stack's samples reach
 
 
 class Measures(NamedTuple):
@@ -31,6 +32,9 @@ class Measures(NamedTuple):
     frame_rmse: list[float] | None = None
     frame_max_error: list[float] | None = None
     comes_back: str | None = None  # "same bytes", "same values" or "same tags", if the file has a shell
+    mean_error: float | None = None  # the decoded samples less the originals: above 0 if they became brighter
+    kept_share: float | None = None  # of the valid samples, those that compressing to the noise stored as they are
+    is_dim: bool = False  # whether the samples fill so little of their type's range that the PSNR flatters
 
 
 def measure(image: Image, data: bytes, *, threads: int | None = None) -> Measures:
@@ -74,7 +78,7 @@ def _of_stack(stack: Stack, data: bytes, threads: int | None) -> Measures:
     from imgsvd.codec.stack.shell import read_index
 
     header, sections = read_file(data)
-    sums, largest = measure_frames(stack.pixels, data, threads=threads)
+    sums, signed_sums, largest, kept = measure_frames(stack, data, threads=threads)
     groups = describe_components(data)
     comes_back = read_index(sections["shell"])["comes_back"] if "shell" in sections else None
     has_new_overviews = comes_back == "same tags" and stack.shell and stack.shell.files[0].layout.get("overviews")
@@ -89,10 +93,12 @@ def _of_stack(stack: Stack, data: bytes, threads: int | None) -> Measures:
         frame_rmse=sums.tolist(),
         frame_max_error=largest.tolist(),
         comes_back=comes_back,
+        mean_error=0.0,
     )
     if not largest.any():
         return measures
-    counts, _, deviations = stack.statistics
+    counts, means, deviations = stack.statistics
+    brightest = float((np.abs(means) + 3 * deviations)[counts > 0].max(initial=0))
     spreads, counts = (counts * deviations**2).sum(axis=1), counts.sum(axis=1)
     by_frame, mse = np.sqrt(sums / counts.clip(1)), float(sums.sum() / counts.sum())
     # A constant frame has no spread to lose, so it is the worst only if no other has an error.
@@ -102,9 +108,12 @@ def _of_stack(stack: Stack, data: bytes, threads: int | None) -> Measures:
         psnr=psnr_from_mse(mse, stack.peak),
         rmse=math.sqrt(mse),
         notices=_loss_notices(math.sqrt(mse), math.sqrt(spreads.sum() / counts.sum())),
-        worst_frame=stack.names[worst],
+        worst_frame=stack.names[worst].strip() or str(worst + 1),  # ImageJ may leave a label empty
         worst_frame_rmse=float(by_frame[worst]),
         frame_rmse=by_frame.tolist(),
+        mean_error=float(signed_sums.sum() / counts.sum()),
+        kept_share=None if kept is None else float(kept.sum() / counts.sum()),
+        is_dim=stack.pixels.dtype in (np.uint8, np.uint16) and brightest < _DIM * stack.peak,
     )
 
 

@@ -1,6 +1,7 @@
 """The .isvd container: a header, then sections, each under its own checksum."""
 
 import json
+import math
 import re
 import struct
 import zlib
@@ -15,7 +16,7 @@ from imgsvd.codec.chunks import inflate, length_prefix, read_prefixed
 from imgsvd.errors import DamagedFileError, Error, NewerFileError
 from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Metadata, check_size
-from imgsvd.model.stack import check_stack_size
+from imgsvd.model.stack import MAX_FRAMES
 
 MAGIC = b"ISVD"
 MAX_METADATA_BYTES = 16_000_000  # for each of the profile, EXIF, XMP and a stack's origin
@@ -34,8 +35,8 @@ HEADER_FIELDS: tuple[tuple[str, str, dict[int, Any] | None], ...] = (
     ("frames", "I", None),
     ("sample_format", "B", {0: "uint", 1: "int", 2: "float", 3: "bool"}),
 )
-NEWEST_VERSION = 3
-_FIELDS_BY_VERSION = {1: HEADER_FIELDS[:-2], 2: HEADER_FIELDS, 3: HEADER_FIELDS}
+_FIELDS_BY_VERSION = {1: HEADER_FIELDS[:-2], 2: HEADER_FIELDS, 3: HEADER_FIELDS, 4: HEADER_FIELDS}
+_MOST_SAMPLES = {2: 2_000_000_000, 3: 2_000_000_000, 4: 8_000_000_000}  # in a stack, by version
 _VERSION_BY_LAYOUT = {"patch": 1, "rank": 1, "exact": 2, "stack": 2}
 
 # A reader must know every upper-case tag in a file, and skips the lower-case ones that it does not know.
@@ -52,6 +53,7 @@ SECTION_TAGS = {
     "values": b"V",
     "scaling": b"T",
     "holes": b"H",
+    "noise": b"N",
     "shell": b"z",
     "palette": b"p",
     "icc": b"i",
@@ -70,7 +72,7 @@ _LAYOUT_SECTIONS = {
 }
 _DEFLATED = ("icc", "exif", "xmp")
 _METADATA_SECTIONS = {*_DEFLATED, "srgb", "gamma", "origin", "shell", "palette"}
-_VERSION_3_SECTIONS = {"values", "scaling", "holes", "shell"}
+_VERSION_BY_SECTION = {"values": 3, "scaling": 3, "holes": 3, "shell": 3, "noise": 4}
 
 # Each ends with the number of sections.
 _HEADERS = {
@@ -123,10 +125,10 @@ class Description:
 
 
 def stack_header(frames: np.ndarray, sections: Collection[str]) -> Header:
-    """For N×H×W×C frames, in the lowest version that has sections of these names."""
+    """For N×H×W×C frames, in the lowest version that has room for them and has sections of these names."""
     count, height, width, channels = frames.shape
     layout, kind = "exact" if "samples" in sections else "stack", SAMPLE_FORMATS[frames.dtype.kind]
-    version = 2 if _VERSION_3_SECTIONS.isdisjoint(sections) else 3
+    version = max([2 if frames.size <= _MOST_SAMPLES[2] else 4, *(_VERSION_BY_SECTION.get(n, 2) for n in sections)])
     return Header(layout, "svd", channels, 8 * frames.itemsize, width, height, 0, count, kind, version)
 
 
@@ -247,15 +249,16 @@ def read_origin(sections: dict[str, memoryview]) -> Origin:
 
 
 def _check_header(header: Header) -> None:
-    if header.version not in (_VERSION_BY_LAYOUT[header.layout], NEWEST_VERSION):
+    if header.version not in (_VERSION_BY_LAYOUT[header.layout], 3, 4):
         raise DamagedFileError(f"version {header.version} has no {header.layout} layout")
+    check_size(header.width, header.height)
     if header.frames:
-        check_stack_size(header.frames, header.width, header.height, header.channels)
+        if math.prod(header.shape) > (most := _MOST_SAMPLES[header.version]) or header.frames > MAX_FRAMES:
+            raise Error(f"the stack is over the limit of {MAX_FRAMES:,} frames or {most:,} samples")
         name = f"{header.sample_format}{header.depth}"
         is_type = name in CODED_TYPES if header.version < 3 else not re.fullmatch("float8|bool[^8].*", name)
         is_known = is_type and not header.has_alpha and header.layout in ("exact", "stack")
     else:
-        check_size(header.width, header.height)
         is_known = header.sample_format == "uint" and header.depth <= 16 and header.layout != "stack"
     if not is_known:
         raise DamagedFileError("the header's fields do not go together")
@@ -273,12 +276,14 @@ def _picture_sections(header: Header) -> set[str]:
 
 
 def _stack_sections(header: Header, present: Collection[str]) -> set[str]:
-    """Those that version 3 adds to a stack, as far as the header and the others allow them or call for them."""
+    """Those that versions 3 and 4 add to a stack, where the header and the other sections allow or need them."""
     if header.version < 3 or not header.frames:
         return set()
     if header.layout == "exact" and "values" in present:
         return {"values", "holes"}.intersection(present)
     needed = set() if header.dtype.name in CODED_TYPES else {"scaling"}
+    if header.version >= 4 and header.layout == "stack" and "noise" in present:
+        needed = {"scaling", "noise"}
     return needed | {"scaling", "holes"}.intersection(present)
 
 

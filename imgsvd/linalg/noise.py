@@ -3,12 +3,14 @@
 1. The diagonal Haar detail of a 2×2 block, (a − b − c + d) / 2, has the noise of one sample and little of the signal.
 2. What signal it has, such as fine texture, shows in other frames too. A regression on their details takes it out.
 3. The noise is the size of what is left, measured so that edges and bright spots do not count.
+4. A camera's noise grows with the light, so its variance is fitted as a straight line in the blocks' brightness.
 
 So texture that no other frame shows is taken for noise, and noise that frames share is taken for signal.
 Inside this module NaN marks what is unknown, and a matrix of details has a row for each frame.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +23,24 @@ _PREDICTORS = 32
 _GROUP = 64, 256  # how many frames are estimated together, if they are small and if they are large
 _OUTLIER = 8  # times the usual detail, both of its frame and of its block
 _COMPONENTS = 8  # how many kinds of texture the frames are taken to share, at most
-_NORMAL_MEDIAN = 0.6745  # the median of |x|, for x from the standard normal distribution
+NORMAL_MEDIAN = 0.6745  # the median of |x|, for x from the standard normal distribution
 _NORMAL_CLIPPED = 0.9733  # the mean of x² where |x| < 3
 _ROUNDING = 1e-12  # of a variance: less than this is the arithmetic's own error
+_FITTING_ROUNDS = 5
+_CLEARLY_BETTER = 8, 0.01  # the log-likelihood that a further curve must gain: in all, and for each block
+
+
+class NoiseCurves(NamedTuple):
+    """For each frame and colour, N×C. At a value x, the variance is floor² × (1 + growth × max(x − knee, 0))."""
+
+    rms: np.ndarray  # of the noise over the whole frame; 0 where it is unknown
+    floor: np.ndarray
+    knee: np.ndarray
+    growth: np.ndarray
 
 
 def frame_noise(frames: np.ndarray, holes: np.ndarray | None = None) -> np.ndarray:
-    """The standard deviation of the noise in each channel of each frame, as N×C floats in the samples' units.
+    """The root mean square of the noise in each channel of each frame, as N×C floats in the samples' units.
 
     `frames` is N×H×W×C, of any real type. Samples that are not finite, or where `holes` is true, count for nothing.
     Each channel is estimated alone, since a camera's colours share their noise.
@@ -39,26 +52,31 @@ def frame_noise(frames: np.ndarray, holes: np.ndarray | None = None) -> np.ndarr
     >>> frame_noise(50 * scene[0] + 3 * noise).round().ravel().tolist()
     [3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0]
     """
+    return noise_curves(frames, holes).rms
+
+
+def noise_curves(frames: np.ndarray, holes: np.ndarray | None = None) -> NoiseCurves:
+    """What `frame_noise` gives, and how the noise depends on the brightness."""
     count, height, width, channels = frames.shape
     if count < 2:
         raise _refusal("a single frame has no other to compare with")
     if (height // 2) * (width // 2) < 2 * _FEWEST_BLOCKS:
         raise _refusal(f"frames of {width}×{height} are too small")
-    noise, fingerprints = np.empty((count, channels)), np.empty((count, channels), np.int64)
+    curves, fingerprints = np.empty((4, count, channels)), np.empty((count, channels), np.int64)
     # Groups of neighbours bound the memory, and keep the work in proportion to the samples.
     groups = math.ceil(count / np.clip(height * width // 64, *_GROUP))
     for group in range(groups):
         for channel in range(channels):
             planes = np.s_[count * group // groups : count * (group + 1) // groups, ..., channel]
-            details = _details(frames[planes], None if holes is None else holes[planes])
+            details, levels = _details(frames[planes], None if holes is None else holes[planes])
             fingerprints[planes] = [hash(row.tobytes()) for row in details + 0.0]
-            noise[planes] = _group_noise(details, fingerprints[planes].tolist())
+            curves[:, *planes] = _group_curves(details, levels, fingerprints[planes].tolist())
     for channel in range(channels):
         _, kinds, copies = np.unique(fingerprints[:, channel], return_inverse=True, return_counts=True)
-        noise[copies[kinds] > 1, channel] = 0
-    if np.isnan(noise).any() and not (noise > 0).any():
+        curves[0, copies[kinds] > 1, channel] = 0
+    if np.isnan(curves[0]).any() and not (curves[0] > 0).any():
         raise _refusal("no two frames vary in enough of the same places")
-    return np.nan_to_num(noise)
+    return NoiseCurves(*np.where(curves[0] > 0, curves, 0))
 
 
 def _refusal(reason: str) -> Error:
@@ -81,13 +99,14 @@ def _sample_blocks(planes: np.ndarray, holes: np.ndarray | None) -> tuple[np.nda
     return corners(int(_BLOCKS / max(whole, 1 / 8)))
 
 
-def _details(planes: np.ndarray, holes: np.ndarray | None) -> np.ndarray:
-    """The diagonal details of a sample of blocks. Those of a drawing, such as a mask, are given as 0."""
+def _details(planes: np.ndarray, holes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The diagonal details of some blocks, and the blocks' means. The details of a drawing, such as a mask, are 0."""
     rows, columns = _sample_blocks(planes, holes)
     with np.errstate(invalid="ignore", over="ignore"):
         a, b, c, d = (planes[:, row, column].astype(np.float64) for row, column in zip(rows, columns, strict=True))
         details = np.ascontiguousarray((a - b - c + d) / 2)
-        details[np.isinf(details)] = np.nan
+        levels = np.ascontiguousarray((a + b + c + d) / 4)
+        details[np.isinf(details) | np.isinf(levels)] = np.nan
         if holes is not None:
             details[holes[:, rows, columns].any(axis=1)] = np.nan
 
@@ -98,25 +117,25 @@ def _details(planes: np.ndarray, holes: np.ndarray | None) -> np.ndarray:
         twisted = ((a == d) & (b == c) & (a != b)).sum(axis=1)
         varying = (np.abs(details) > 0).sum(axis=1)
     details[(flat.sum(axis=1) > varying) & (outline > varying / 4 + 4 * twisted)] *= 0
-    return details
+    return details, np.where(np.isnan(details), np.nan, levels)
 
 
-def _group_noise(details: np.ndarray, fingerprints: list[int]) -> np.ndarray:
-    """The noise of each frame. Constant frames take no part, and a repeated one takes part once."""
-    noise = np.zeros(len(details))
+def _group_curves(details: np.ndarray, levels: np.ndarray, fingerprints: list[int]) -> np.ndarray:
+    """The fields of `NoiseCurves`, 4×N. Constant frames take no part, and a repeated one takes part once."""
+    curves = np.zeros((4, len(details)))
     distinct = np.array(list({fingerprint: index for index, fingerprint in enumerate(fingerprints)}.values()))
     varying = distinct[(np.abs(details[distinct]) > 0).any(axis=1)]
     if len(varying):
-        noise[varying] = _distinct_noise(details[varying])
-    return noise
+        curves[:, varying] = _distinct_curves(details[varying], levels[varying])
+    return curves
 
 
-def _distinct_noise(details: np.ndarray) -> np.ndarray:
-    """The noise of each frame, or NaN for one that no other can be compared with."""
+def _distinct_curves(details: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The same, with a noise of NaN for a frame that no other can be compared with."""
     sizes = np.abs(details)
     # Where samples are coarse, most details may be 0. The least of the others is then half a level.
     steps = np.where(sizes > 0, sizes, np.inf).min(axis=1)
-    scales = np.maximum(_quantiles(sizes, 1 / 2) / _NORMAL_MEDIAN, steps)
+    scales = np.maximum(_quantiles(sizes, 1 / 2) / NORMAL_MEDIAN, steps)
     with np.errstate(over="ignore"):
         details = details / scales[:, None]
     # An edge shows in many frames, and the regression should learn it. A cosmic ray shows in one, and would bend it.
@@ -136,15 +155,83 @@ def _distinct_noise(details: np.ndarray) -> np.ndarray:
         parts.append(np.where(spoilt | ~weights.any(axis=1, keepdims=True), np.nan, test - weights @ known))
         squared_weights += weights**2 / 2
     residuals = np.hstack(parts)
-    variances = _robust_variances(residuals, steps / scales)
+    compared = (~np.isnan(residuals)).sum(axis=1).clip(1)
+
+    # Flat blocks at a frame's lowest or highest value are padding, saturated or without a photon: they have no noise.
+    ends = np.fmin.reduce(levels, axis=1)[:, None], np.fmax.reduce(levels, axis=1)[:, None]
+    is_blank = (details == 0) & ((levels == ends[0]) | (levels == ends[1]))
+    is_blank, levels = (np.hstack([each[:, 1::2], each[:, 0::2]]) for each in (is_blank, levels))
+    residuals[is_blank] = np.nan
+    noisy_share = (~np.isnan(residuals)).sum(axis=1) / compared
+    variances, floors, knees, growths = _fitted_variances(residuals, levels, steps / scales, scales)
+    variances *= noisy_share
 
     # A prediction brings in the noise of the frames that make it: of two like frames, each is left with both noises.
     # That is taken out as far as it comes of having few frames or few blocks. Any more counts as the frame's own, as
     # in the minimum noise fraction transform, for which noise is whatever the other frames cannot predict.
     borrowed = squared_weights @ np.nan_to_num(variances) / variances.clip(_ROUNDING)
-    fitting = np.count_nonzero(squared_weights, axis=1) / (~np.isnan(residuals)).sum(axis=1).clip(1)
+    fitting = np.count_nonzero(squared_weights, axis=1) / compared
     explained = _COMPONENTS / max(len(details) - 1, 1) + 6 * fitting
-    return scales * np.sqrt(variances / (1 + np.minimum(borrowed, explained)))
+    deviations = scales * np.sqrt(np.array([variances, floors]) / (1 + np.minimum(borrowed, explained)))
+    return np.vstack([deviations, knees, growths])
+
+
+def _fitted_variances(residuals: np.ndarray, levels: np.ndarray, steps: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """For each row: its mean variance, the variance at its knee, the knee, and the growth.
+
+    The noise is taken as even unless a curve fits clearly better. Likewise frames share the shape of one curve unless
+    their own fit clearly better, since each further shape adds components to the SVD.
+    """
+    even = _robust_variances(residuals, steps)
+    is_used = ~np.isnan(residuals) & (even > 0)[:, None]
+    fit = np.array([even, even, 0 * even, 0 * even])
+    if not len(rows := np.flatnonzero(is_used.any(axis=1))):
+        return fit
+    is_used, even, scales = is_used[rows], even[rows, None], scales[rows, None]
+    squares, levels = np.where(is_used, residuals[rows], 0) ** 2, np.where(is_used, levels[rows], np.nan)
+    knees, counts, least_limits = (
+        _quantiles(levels, 0.002)[:, None],
+        is_used.sum(axis=1),
+        (4.5 * steps[rows, None]) ** 2,
+    )
+
+    def likelihoods(variances: np.ndarray) -> np.ndarray:
+        return np.asarray(-((np.log(variances) + np.minimum(squares / variances, 9)) * is_used).sum(axis=1) / 2)
+
+    def line(knees: np.ndarray, *, is_shared: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The fit by reweighted least squares, and each row's log-likelihood."""
+        above = np.fmin(np.fmax(levels - knees, 0) / scales, 1 / _ROUNDING).astype(np.float32)
+        floors, growths, own_squares = even, 0 * even, squares.astype(np.float32)
+        for _ in range(_FITTING_ROUNDS):
+            weights = 1 / (1 + (growths * scales).astype(np.float32) * above)
+            is_inlier = is_used & ((own_squares * weights <= 9 * floors) | (own_squares <= least_limits))
+            weights *= is_inlier
+            inliers, ratios, terms = _sums(is_inlier).clip(1), own_squares * weights, above * weights
+            floors, centres = (_sums(ratios) / inliers).clip(_ROUNDING), _sums(terms) / inliers
+            terms -= centres.astype(np.float32) * is_inlier
+            moments = np.array([_sums(terms * ratios) / floors * scales, _sums(terms * terms) * scales**2])
+            along, across = moments.sum(axis=1, keepdims=True) if is_shared else moments
+            slopes, centres = along / across.clip(1e-300), centres * scales
+            # At most what puts the knee at a quarter of a photon, below which the square root would turn too steep.
+            new = (growths + slopes / (1 - slopes * centres).clip(0.1)).clip(0, 2 / scales / np.sqrt(floors))
+            new = np.full_like(new, np.median(new)) if is_shared else new
+            floors, growths = floors / (1 + (new - growths) * centres).clip(0.1) / _NORMAL_CLIPPED, new
+        variances = floors * (1 + growths * scales * above)
+        means = _sums(variances * is_used) / counts[:, None]
+        return np.hstack([means, floors, knees, growths]).T, likelihoods(variances)
+
+    best = likelihoods(even)
+    shared, shared_likelihoods = line(np.full_like(knees, knees.min()), is_shared=True)
+    if (shared_likelihoods - best).sum() > _CLEARLY_BETTER[0] + _CLEARLY_BETTER[1] * counts.sum():
+        fit[:, rows], best = shared, shared_likelihoods
+    own, own_likelihoods = line(knees, is_shared=False)
+    is_better = own_likelihoods - best > _CLEARLY_BETTER[0] + _CLEARLY_BETTER[1] * counts
+    fit[:, rows[is_better]] = own[:, is_better]
+    return fit
+
+
+def _sums(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(rows.sum(axis=1, keepdims=True), np.float64)
 
 
 def _regression_weights(details: np.ndarray) -> np.ndarray:
@@ -219,7 +306,7 @@ def _robust_variances(residuals: np.ndarray, steps: np.ndarray) -> np.ndarray:
     The median alone would jump from level to level in coarse samples, and be 0 where photons are few.
     """
     sizes = np.abs(residuals)
-    limits = np.maximum(3 * _quantiles(sizes, 1 / 2) / _NORMAL_MEDIAN, 4.5 * steps)
+    limits = np.maximum(3 * _quantiles(sizes, 1 / 2) / NORMAL_MEDIAN, 4.5 * steps)
     kept = sizes <= limits[:, None]
     counts = kept.sum(axis=1)
     variances = np.square(np.where(kept, sizes, 0)).sum(axis=1) / counts.clip(1) / _NORMAL_CLIPPED

@@ -56,7 +56,7 @@ def test_bytes_after_the_end_are_an_error():
 
 def test_a_later_version_asks_for_a_newer_release():
     with pytest.raises(imgsvd.Error, match="newer imgsvd"):
-        imgsvd.decode(b"ISVD\4" + golden("patch-rgb-8")[5:])
+        imgsvd.decode(b"ISVD\5" + golden("patch-rgb-8")[5:])
 
 
 def test_a_header_past_the_pixel_limit_is_refused():

@@ -7,7 +7,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from imgsvd.errors import Error
-from imgsvd.linalg.noise import frame_noise
+from imgsvd.linalg.noise import frame_noise, noise_curves
 
 
 @pytest.fixture
@@ -73,6 +73,25 @@ def test_noise_of_about_one_level_includes_the_rounding(random, noise):
     slope = np.add.outer(0.37 * np.arange(128), 0.23 * np.arange(128))
     frames = np.rint(20 + slope + noise * random.normal(size=(8, 128, 128))).astype(np.uint8)
     assert gray_noise(frames) == pytest.approx(np.sqrt(noise**2 + 1 / 12), rel=0.06)
+
+
+@pytest.mark.parametrize("gains", [np.full(12, 2.0), np.geomspace(0.5, 30, 12)])
+def test_the_curve_is_that_of_the_camera_and_the_figure_is_its_root_mean_square(random, gains):
+    photons, gains = np.tile(np.geomspace(5, 3000, 128), (12, 128, 1)), gains[:, None, None]
+    frames = random.normal(100 + gains * random.poisson(photons), 3)
+    curves = noise_curves(frames[..., None])
+    assert curves.rms[:, 0] == pytest.approx(np.sqrt((gains**2 * photons + 9).mean(axis=(1, 2))), rel=0.08)
+    floor, knee, growth = (each[..., None] for each in curves[1:])
+    fitted = floor * np.sqrt(1 + growth * (100 + gains * photons - knee).clip(0))
+    assert fitted[:, 0] == pytest.approx(np.sqrt(gains**2 * photons + 9)[:, 0], rel=0.2)
+
+
+def test_even_noise_gets_no_curve_even_beside_padding(random):
+    frames = textured(random, 8) + 500
+    frames[:, :96] = 0
+    curves = noise_curves(frames[..., None])
+    assert not curves.growth.any()
+    assert (curves.floor, curves.rms) == (pytest.approx(1, rel=0.12), pytest.approx(0.5, rel=0.12))
 
 
 def test_the_outlines_of_masks_are_not_noise(random):

@@ -44,7 +44,7 @@ def test_every_truncation_and_every_changed_byte_is_an_error(javascript, name):
 REFUSED = {
     "not an .isvd": lambda: b"\x89PNG\r\n\x1a\n",
     "follow its end": lambda: golden("patch-rgb-8") + b"\0",
-    r"version \(4\) needs a newer": lambda: b"ISVD\4" + golden("patch-rgb-8")[5:],
+    r"version \(5\) needs a newer": lambda: b"ISVD\5" + golden("patch-rgb-8")[5:],
     "section 90 needs a newer": lambda: with_section(golden("patch-rgb-8"), b"Z"),
     "300 megapixels": lambda: rewritten("patch-rgb-8", width=20_000, height=15_001),
     "cut short": lambda: rewritten("patch-rgb-8", width=20_000, height=15_000),

@@ -1,6 +1,5 @@
 """.isvd bytes to a stack's samples."""
 
-import threading
 from collections.abc import Callable
 from numbers import Integral
 from typing import NamedTuple
@@ -9,18 +8,18 @@ import numpy as np
 
 from imgsvd.codec.container import Header, read_file, read_metadata, read_origin
 from imgsvd.codec.exact.layout import exact_pieces, read_exact
-from imgsvd.codec.stack.errors import frame_errors
+from imgsvd.codec.stack.errors import differences, sums_of_squares
 from imgsvd.codec.stack.exact import read_samples, read_values
 from imgsvd.codec.stack.holes import MASKED, read_holes
-from imgsvd.codec.stack.layout import CodedTile, read_layout, read_pieces
+from imgsvd.codec.stack.layout import CodedTile, Place, read_layout, read_pieces
+from imgsvd.codec.stack.noise import KEPT, read_noise
 from imgsvd.codec.stack.progress import Meter
 from imgsvd.codec.stack.scaling import read_scaling
 from imgsvd.codec.stack.shell import read_shell
 from imgsvd.errors import Error, UsageError
 from imgsvd.model.stack import Stack, with_channels
+from imgsvd.model.strips import slabs
 from imgsvd.parallel import ParallelMap, Progress, thread_pool
-
-Place = tuple[slice, ...]  # frames, rows and columns
 
 
 class GroupBytes(NamedTuple):
@@ -29,6 +28,15 @@ class GroupBytes(NamedTuple):
     first_frame: int  # from 0
     frames: int
     component_bytes: list[int]
+
+
+class FrameErrors(NamedTuple):
+    """For each frame, in the samples' units. An error is the decoded sample less the original."""
+
+    squares: np.ndarray  # their sum
+    sums: np.ndarray
+    largest: np.ndarray
+    kept: np.ndarray | None  # how many valid samples are stored as they are, if the file is compressed to the noise
 
 
 def decode_frames(
@@ -66,30 +74,34 @@ def decode_frames(
     return Stack(frames, metadata, origin, file_bytes=len(data), mask=mask, shell=shell and shell.of(frames))
 
 
-def measure_frames(original: np.ndarray, data: bytes, *, threads: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Each frame's sum of squared errors and its largest error, against the pixels that the file was made from.
-
-    The file is decoded piece by piece, so without a second stack in memory.
-    """
+def measure_frames(stack: Stack, data: bytes, *, threads: int | None = None) -> FrameErrors:
+    """Compare a file with the stack that it was made from, piece by piece, so without a second stack in memory."""
     header, sections = _read_stack_file(data)
-    frames = with_channels(original)
+    frames = with_channels(stack.pixels)
     if frames.shape != header.shape:
-        raise Error(f"the file does not hold a stack of the shape {original.shape}")
-    found: list[tuple[tuple[int, ...], slice, np.ndarray, np.ndarray]] = []
-    lock = threading.Lock()
+        raise Error(f"the file does not hold a stack of the shape {stack.pixels.shape}")
+    found: dict[tuple[int, ...], np.ndarray] = {}
 
     def compare(place: Place, piece: np.ndarray) -> None:
-        errors = frame_errors(frames[place], piece)
-        with lock:
-            found.append((tuple(cut.start for cut in place), place[0], *errors))
+        is_kept = reader.is_kept(place)
+        if is_kept is not None and stack.holes is not None:
+            is_kept &= ~with_channels(stack.holes)[place]
+        for slab in slabs(piece.shape):
+            errors = differences(frames[place][slab], piece[slab])
+            kept = np.zeros(len(errors)) if is_kept is None else np.count_nonzero(is_kept[slab], axis=(1, 2, 3))
+            start = place[0].start + slab[0].start, place[1].start + slab[1].start, place[2].start
+            figures = sums_of_squares(errors), errors.sum(axis=1, dtype=np.float64), kept, np.abs(errors).max(axis=1)
+            found[start] = np.array(figures)
 
     with thread_pool(threads) as parallel_map:
-        _Reader(header, sections, parallel_map).visit(compare, None, None, parallel_map)
-    sums, largest = np.zeros((2, len(frames)))
-    for _, own, own_sums, own_largest in sorted(found, key=lambda each: each[0]):  # so that threads change no digit
-        sums[own] += own_sums
-        largest[own] = np.maximum(largest[own], own_largest)
-    return sums, largest
+        reader = _Reader(header, sections, parallel_map)
+        reader.visit(compare, None, None, parallel_map)
+    totals, largest = np.zeros((3, len(frames))), np.zeros(len(frames))
+    for start, figures in sorted(found.items()):  # in a fixed order, so that threads change no digit
+        own = slice(start[0], start[0] + figures.shape[1])
+        totals[:, own] += figures[:3]
+        largest[own] = np.maximum(largest[own], figures[3])
+    return FrameErrors(totals[0], totals[1], largest, totals[2] if "noise" in sections else None)
 
 
 def describe_components(data: bytes) -> list[GroupBytes]:
@@ -130,6 +142,15 @@ class _Reader:
         self._holes = (
             read_holes(sections["holes"], header, bool(self._scaling), parallel_map) if "holes" in sections else None
         )
+        self._noise = None
+        if self._scaling and "noise" in sections:
+            self._noise = read_noise(sections["noise"], header, self._scaling, parallel_map)
+
+    def is_kept(self, place: Place) -> np.ndarray | None:
+        """In a file that is compressed to the noise, the samples of its kept blocks and of its noiseless frames."""
+        if not self._noise:
+            return None
+        return (self._noise.levels_at(place) == KEPT) | (self._noise.scaling.scales[place[0], None, None] == 0)
 
     def mask(self, frame: int | None) -> np.ndarray | None:
         if self._holes is None or not (mask := self._holes.labels == MASKED).any():
@@ -157,9 +178,14 @@ class _Reader:
         """Call `use`, from any thread, with each piece of the stack, or with those that hold one frame."""
         header, sections, scaling = self._header, self._sections, self._scaling
         coded_header = self._coded_header
+        held = max(group.components for group in self._layout[0].groups) if self._layout else 0
+        if rank is not None and rank > held:
+            raise Error(f"this file holds ranks up to {held}, not {rank}")
 
         def restore(place: Place, piece: np.ndarray) -> None:
-            if scaling:
+            if self._noise:
+                piece = self._noise.restored(place, piece, is_full_rank=rank in (None, held))
+            elif scaling:
                 piece = scaling.restored(place[0], piece, header.dtype)
             if self._holes:
                 self._holes.put_back(place, piece)
@@ -187,8 +213,6 @@ class _Reader:
     ) -> None:
         assert self._layout
         mixing, tiles = self._layout
-        if rank is not None and rank > (held := max(group.components for group in mixing.groups)):
-            raise Error(f"this file holds ranks up to {held}, not {rank}")
         if frame is not None:
             tiles = [coded for coded in tiles if coded.group.frames.start <= frame < coded.group.frames.stop]
 

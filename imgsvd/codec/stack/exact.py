@@ -6,12 +6,13 @@ are nearly random, and are stored as they are. Where the values are few, each ha
 
 import zlib
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from imgsvd.codec.chunks import chunks_after, inflate, join_chunks, join_in_place, read_prefixed, split_chunks
-from imgsvd.codec.container import CODED_TYPES, Header, file_parts, stack_header
+from imgsvd.codec.container import CODED_TYPES, Header, file_parts, read_file, stack_header
 from imgsvd.codec.exact.layout import read_exact, write_exact
 from imgsvd.codec.exact.settings import needed_version
 from imgsvd.codec.jit.kernels import kernel, widen
@@ -44,6 +45,23 @@ def stack_file(frames: np.ndarray, sections: Sections, least_version: int = 2) -
     parts = file_parts(replace(header, version=version), sections)
     sections.clear()
     return join_in_place(parts)
+
+
+def write_layer(layer: np.ndarray, parallel_map: ParallelMap) -> bytes:
+    """N×H×W×C samples as an exact file of their own, to lie inside a section of another."""
+    return stack_file(layer, lossless_sections(layer, parallel_map))
+
+
+def read_layer(
+    data: memoryview, dtype: np.dtype, fits: Callable[[tuple[int, ...]], bool], parallel_map: ParallelMap
+) -> np.ndarray:
+    """The samples of such a file, if they have this type and a shape that `fits`."""
+    header, sections = read_file(bytes(data))
+    if not (
+        fits(header.shape) and header.frames and header.dtype == dtype and sections.keys() <= {"samples", "values"}
+    ):
+        raise DamagedFileError("its holes or its kept blocks do not fit its frames")
+    return read_samples(header, sections, parallel_map)
 
 
 def read_samples(

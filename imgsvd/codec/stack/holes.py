@@ -1,6 +1,6 @@
 """The `holes` section: the samples that are kept exactly, however coarsely the rest are coded.
 
-It holds two small exact files of its own: a label for each sample, and the values of those that are kept.
+It holds two small exact files of its own: a label for each sample, and the values of the holes.
 """
 
 from dataclasses import dataclass
@@ -8,12 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgsvd.codec.chunks import join_chunks, split_chunks
-from imgsvd.codec.container import Header, read_file
-from imgsvd.codec.stack.exact import lossless_sections, read_samples, stack_file
-from imgsvd.errors import DamagedFileError
+from imgsvd.codec.container import Header
+from imgsvd.codec.stack.exact import read_layer, write_layer
 from imgsvd.parallel import ParallelMap
 
-KEPT, MASKED = 1, 2  # a sample that is coded has the label 0
+MASKED = 2  # the label of a sample that the input masks. Any other hole has 1, and a sample that is coded has 0
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Holes:
     """Both have the shape of the frames, N×H×W×C, or 1 along an axis on which they do not change."""
 
     labels: np.ndarray
-    values: np.ndarray | None  # None in an exact file, which needs only to know its mask
+    values: np.ndarray | None = None  # None in an exact file, which needs only to know its mask
 
     def put_back(self, place: tuple[slice, ...], piece: np.ndarray) -> None:
         if self.values is not None:
@@ -29,38 +28,34 @@ class Holes:
 
 
 def write_holes(
-    frames: np.ndarray, kept: np.ndarray | None, mask: np.ndarray | None, parallel_map: ParallelMap
+    frames: np.ndarray, holes: np.ndarray | None, mask: np.ndarray | None, parallel_map: ParallelMap
 ) -> bytes:
-    """`kept` includes the `mask`. Without it, only the mask is stored."""
+    """`holes` includes the `mask`. Without it, only the mask is stored."""
     layers = []
-    if kept is None:
+    if holes is None:
         assert mask is not None
         layers.append(MASKED * _collapsed(mask).view(np.uint8))
     else:
-        labels = _collapsed(kept).view(np.uint8)
-        layers += labels if mask is None else labels + _collapsed(mask), _kept_values(frames, kept)
-    return join_chunks(stack_file(layer, lossless_sections(layer, parallel_map)) for layer in layers)
+        labels = _collapsed(holes).view(np.uint8)
+        layers += labels if mask is None else labels + _collapsed(mask), _hole_values(frames, holes)
+    return join_chunks(write_layer(layer, parallel_map) for layer in layers)
 
 
 def read_holes(payload: memoryview, header: Header, has_values: bool, parallel_map: ParallelMap) -> Holes:
-    def layer(data: memoryview, dtype: np.dtype) -> np.ndarray:
-        own, sections = read_file(bytes(data))
-        fits = all(side in (1, whole) for side, whole in zip(own.shape, header.shape, strict=True))
-        if not (fits and own.frames and own.dtype == dtype and sections.keys() <= {"samples", "values"}):
-            raise DamagedFileError("its holes do not fit its frames")
-        return read_samples(own, sections, parallel_map)
+    def fits(shape: tuple[int, ...]) -> bool:
+        return all(side in (1, whole) for side, whole in zip(shape, header.shape, strict=True))
 
-    labels, *values = split_chunks(payload, 1 + has_values)
-    return Holes(layer(labels, np.dtype(np.uint8)), layer(values[0], header.dtype) if values else None)
+    files = zip(split_chunks(payload, 1 + has_values), (np.dtype(np.uint8), header.dtype), strict=False)
+    return Holes(*(read_layer(data, dtype, fits, parallel_map) for data, dtype in files))
 
 
-def _kept_values(frames: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """Mostly they are all one value. If not, the first stands wherever none is kept, as flat ground is cheap."""
+def _hole_values(frames: np.ndarray, holes: np.ndarray) -> np.ndarray:
+    """Mostly they are all one value. If not, the first also fills the rest, since a constant costs few bytes."""
     bits = frames.view(f"u{frames.itemsize}")
-    first = bits[np.unravel_index(kept.argmax(), kept.shape)]
-    if all((frame[own] == first).all() for frame, own in zip(bits, kept, strict=True)):
+    first = bits[np.unravel_index(holes.argmax(), holes.shape)]
+    if all((frame[own] == first).all() for frame, own in zip(bits, holes, strict=True)):
         return np.full((1, 1, 1, 1), first).view(frames.dtype)
-    return np.where(kept, bits, first).view(frames.dtype)
+    return np.where(holes, bits, first).view(frames.dtype)
 
 
 def _collapsed(layer: np.ndarray) -> np.ndarray:

@@ -21,8 +21,8 @@ from imgsvd.codec.stack.syntax import COUNT, MEAN, WEIGHT, Components, read_comp
 from imgsvd.codec.tiles import Tile
 from imgsvd.errors import DamagedFileError
 
-# A place in a stack (frames, rows and columns), and the frames × rows × columns × channels samples there.
-StackPiece = tuple[tuple[slice, ...], np.ndarray]
+Place = tuple[slice, ...]  # some frames, rows and columns of a stack
+StackPiece = tuple[Place, np.ndarray]  # with the n×h×w×C samples there
 
 COSINE_BASES = basis_table([])
 _BATCH_FRAMES = 32  # frames are mixed in fixed batches, so that one frame alone is rounded as it is among the rest

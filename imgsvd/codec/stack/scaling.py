@@ -32,7 +32,11 @@ class Scaling:
         with np.errstate(over="ignore"):
             values = coded * self.scales[rows, None, None]
             values += self.offsets[rows, None, None]
-        values.clip(self.lowest, self.highest, out=values)
+        return self.rounded(values, dtype)
+
+    def rounded(self, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """The nearest valid samples to these float64 values, which are overwritten."""
+        np.fmin(np.fmax(values, self.lowest, out=values), self.highest, out=values)
         samples = (values if dtype.kind == "f" else np.rint(values, out=values)).astype(dtype)
         for no_data, substitute in (self.swaps if dtype.kind == "f" else np.rint(self.swaps)).astype(dtype):
             samples[samples == no_data] = substitute

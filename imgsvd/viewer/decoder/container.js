@@ -14,6 +14,7 @@ import { SAMPLE_TYPES } from "./stack/types.js";
 
 const MAX_PIXELS = 300_000_000;
 const MAX_STACK_SAMPLES = 2_000_000_000;
+const MAX_STACK_SAMPLES_IN_VERSION_4 = 8_000_000_000;
 const MAX_FRAMES = 100_000;
 
 /**
@@ -39,7 +40,7 @@ export function readContainer(bytes) {
     const tag = String.fromCharCode(reader.unsigned());
     const payload = reader.chunk();
     checkSince(reader, start, "a section");
-    if (!/[a-zFSBRPAXMCVTH]/.test(tag)) throw needsNewer(`section ${tag.charCodeAt(0)}`);
+    if (!/[a-zFSBRPAXMCVTHN]/.test(tag)) throw needsNewer(`section ${tag.charCodeAt(0)}`);
     if (tag in sections) throw damaged("a section is repeated");
     if (/[A-Zisgexozp]/.test(tag)) sections[tag] = payload;
   }
@@ -50,6 +51,7 @@ export function readContainer(bytes) {
   if (header.layout !== "exact" && header.channels > header.colours) expected.push("A");
   if (header.version >= 3 && header.frames) {
     if (header.layout === "exact" && sections.V) expected.push("V");
+    else if (header.layout === "stack" && header.version >= 4 && sections.N) expected.push("T", "N");
     else if (sections.T || !SAMPLE_ARRAYS[header.type]) expected.push("T");
     if (sections.H) expected.push("H");
   }
@@ -63,7 +65,7 @@ function readHeader(reader) {
   if (String.fromCharCode(...reader.bytes.subarray(0, 4)) !== "ISVD") throw new IsvdError("this is not an .isvd file");
   reader.take(4);
   const version = reader.unsigned();
-  if (version < 1 || version > 3) throw needsNewer(`format version (${version})`);
+  if (version < 1 || version > 4) throw needsNewer(`format version (${version})`);
   const [layoutCode, basisCode, channels, depth] = reader.take(4);
   const [width, height, rank] = [4, 4, 2].map((size) => reader.unsigned(size));
   const [frames, formatCode] = version > 1 ? [reader.unsigned(4), reader.unsigned()] : [0, 0];
@@ -76,7 +78,7 @@ function readHeader(reader) {
   if (!layout || !basis || !SAMPLE_TYPES[type] || channels < 1 || channels > 4) throw needsNewer("header");
   const colours = channels < 3 ? 1 : 3;
   const fits = [
-    version === 3 || version === (layoutCode < 2 ? 1 : 2),
+    version >= 3 || version === (layoutCode < 2 ? 1 : 2),
     width > 0 && height > 0,
     type in SAMPLE_ARRAYS || (version >= 3 && frames > 0),
     layout === "rank" ? rank > 0 && rank <= Math.min(width, height) : rank === 0,
@@ -84,8 +86,9 @@ function readHeader(reader) {
   ];
   if (fits.includes(false)) throw damaged("the header's fields do not go together");
   if (width * height > MAX_PIXELS) throw new IsvdError(`${width}×${height} is over the limit of 300 megapixels`);
-  if (frames > MAX_FRAMES || frames * width * height * channels > MAX_STACK_SAMPLES) {
-    throw new IsvdError("the stack is over the limit of 100,000 frames or 2,000,000,000 samples");
+  const most = version < 4 ? MAX_STACK_SAMPLES : MAX_STACK_SAMPLES_IN_VERSION_4;
+  if (frames > MAX_FRAMES || frames * width * height * channels > most) {
+    throw new IsvdError(`the stack is over the limit of 100,000 frames or ${most.toLocaleString("en")} samples`);
   }
   return { version, layout, basis, channels, colours, depth, type, width, height, rank, frames, sections };
 }

@@ -18,9 +18,10 @@ from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.container import read_file, read_header
 from imgsvd.codec.stack.exact import read_values
 from imgsvd.codec.stack.holes import read_holes
+from imgsvd.codec.stack.noise import KEPT, ZERO, read_noise
 from imgsvd.codec.stack.scaling import read_scaling
 from imgsvd.codec.stack.shell import read_index
-from imgsvd.parallel import thread_pool
+from imgsvd.parallel import in_turn, thread_pool
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "measurement"
 EXPECTED = dict(np.load(GOLDEN / "samples.npz"))
@@ -132,6 +133,16 @@ def test_they_have_every_type_and_use_every_part_of_values_and_scaling():
     assert {each.coded_type.name for each in scalings} == {"uint8", "uint16", "int16", "float32"}
     assert {len(each.swaps) for each in scalings} == {0, 1, 2}
     assert {each.scales.shape[1] for each in scalings if len(each.scales) > 1} == {1, 3}
+
+
+def test_they_use_every_part_of_noise():
+    found = [
+        read_noise(payload, header, read_scaling(own["scaling"], header), in_turn)
+        for header, payload, own in having("noise")
+    ]
+    assert {(each.growths.any(), (each.levels == KEPT).any()) for each in found} >= {(True, True), (False, True)}
+    assert {(each.kept.dtype.kind, each.levels.shape[3]) for each in found} == {("u", 1), ("i", 1), ("f", 3)}
+    assert all(each.levels[each.levels != KEPT].min() < ZERO < each.levels.max() for each in found)
 
 
 def test_they_use_every_part_of_holes_shell_and_palette():

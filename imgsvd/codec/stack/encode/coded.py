@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
 from imgsvd.codec.container import CODED_TYPES
-from imgsvd.codec.stack.layout import StackPiece
+from imgsvd.codec.stack.errors import squared_errors
+from imgsvd.codec.stack.layout import Place, StackPiece
 from imgsvd.codec.stack.scaling import MOST_SWAPS, Scaling, value_limits
 from imgsvd.errors import Error
+from imgsvd.linalg.noise import NoiseCurves
 from imgsvd.model.stack import Stack, with_channels
 from imgsvd.model.strips import slabs
 
@@ -23,64 +26,71 @@ class Coded:
     stack: Stack
     frames: np.ndarray  # N×H×W×C
     scaling: Scaling | None  # None if they are the stack's own
-    kept: np.ndarray | None  # the samples that the holes section gives back
-    units: np.ndarray  # of the errors that count: 1×1 or N×C. Where one is 0, the plane has no error
+    holes: np.ndarray | None  # the samples that the holes section gives back
+
+    @property
+    def unit(self) -> float:
+        """What 1 stands for, where all the frames are on one scale."""
+        return float(self.scaling.scales[0, 0]) if self.scaling else 1.0
 
     def squared_errors(self, pieces: Iterable[StackPiece]) -> np.ndarray:
-        """For each frame, those of the valid samples that a decoder will really give, in `units`."""
-        assert self.scaling
+        """For each frame, those of the samples that a decoder will really give, in that unit."""
         original = with_channels(self.stack.pixels)
-        sums = np.zeros((len(original), original.shape[3]))
-        units = np.broadcast_to(np.where(self.units > 0, self.units, 1), sums.shape)
-        for place, piece in pieces:
-            restored = self.scaling.restored(place[0], piece, original.dtype)
-            wanted = original[place] if self.kept is None else np.where(self.kept[place], restored, original[place])
-            errors = np.subtract(wanted, restored, dtype=np.float64)
-            errors /= units[place[0], None, None]
-            sums[place[0]] += np.einsum("fyxc,fyxc->fc", errors, errors)
-        return sums.sum(axis=1)
+
+        def restored(place: Place, piece: np.ndarray) -> StackPiece:
+            assert self.scaling
+            samples = self.scaling.restored(place[0], piece, original.dtype)
+            return place, samples if self.holes is None else np.where(self.holes[place], original[place], samples)
+
+        return squared_errors(original, starmap(restored, pieces)) / self.unit**2
 
     def valid_counts(self) -> np.ndarray:
-        """How many samples of each frame can have an error."""
-        shape = len(self.frames), self.frames.shape[3]
-        kept = 0 if self.kept is None else np.array([np.count_nonzero(own, axis=(0, 1)) for own in self.kept])
-        return ((self.frames[0, ..., 0].size - kept) * np.broadcast_to(self.units > 0, shape)).sum(axis=1)
+        """How many samples of each frame and colour are not holes."""
+        count, height, width, channels = self.frames.shape
+        holes = 0 if self.holes is None else np.array([np.count_nonzero(own, axis=(0, 1)) for own in self.holes])
+        return np.full((count, channels), height * width) - holes
 
 
 def coded_frames(stack: Stack, *, may_overshoot: bool = False) -> Coded:
     """With `may_overshoot`, as a rank-k stack does, the samples are not held to the range of the valid ones."""
-    dtype, kept = stack.pixels.dtype, _kept(stack)
+    dtype, holes = stack.pixels.dtype, _holes(stack)
     filled = with_channels(stack.filled) if may_overshoot else _to_code(stack)
     lowest, highest = stack.survey.lowest, stack.survey.highest
     limits = value_limits(dtype) if may_overshoot else (lowest, highest)
     swaps = _swaps(stack, *limits)
     if dtype.name in CODED_TYPES:
-        is_plain = kept is None and not len(swaps)
-        return Coded(stack, filled, None if is_plain else Scaling(dtype, *limits, swaps, 0 * _ONE, _ONE), kept, _ONE)
+        is_plain = holes is None and not len(swaps)
+        return Coded(stack, filled, None if is_plain else Scaling(dtype, *limits, swaps, 0 * _ONE, _ONE), holes)
     if dtype.kind != "f" and highest - lowest < 2**16 and not may_overshoot:
         scaling = Scaling(np.dtype(np.uint16), *limits, swaps, lowest * _ONE, _ONE)
     else:
         scale = math.ldexp(0.5, math.frexp(highest / 2 - lowest / 2)[1])
         scaling = Scaling(np.dtype(np.float32), *limits, swaps, (lowest / 2 + highest / 2) * _ONE, scale * _ONE)
-    return Coded(stack, _scaled(filled, scaling), scaling, kept, scaling.scales)
+    return Coded(stack, _scaled(filled, scaling.coded_type, scaling.offsets, scaling.scales), scaling, holes)
 
 
-def whitened_frames(stack: Stack, units: np.ndarray) -> Coded:
-    """Each frame and colour in a unit of its own, N×C, which is small beside its noise. With 0 it is kept exactly."""
-    filled, kept, is_noisy = _to_code(stack), _kept(stack), units > 0
+def whitened_frames(stack: Stack, curves: NoiseCurves, unit: float, removed: float) -> Coded:
+    """Each frame and colour on a scale on which 1 is this share of the noise at any brightness.
+
+    That scale is a square root: the generalised Anscombe transform. `removed` is the share of the noise's variance
+    that the coding will remove. A frame without noise is kept exactly.
+    """
+    filled, holes, is_noisy = _to_code(stack), _holes(stack), (curves.rms > 0) & ~stack.exact_frames[:, None]
     lowest, highest = filled.min(axis=(1, 2)).astype(np.float64), filled.max(axis=(1, 2)).astype(np.float64)
-    octaves = np.log2(np.where(is_noisy, units, 1))
+    octaves = np.log2(np.where(is_noisy, unit * curves.floor, 1))
     scales = is_noisy * 2 ** (np.rint(_SCALES_AN_OCTAVE * octaves) / _SCALES_AN_OCTAVE)
     spacings = _OFFSET_SPACING * 2 ** np.rint(octaves)
-    offsets = np.where(is_noisy, np.rint((lowest / 2 + highest / 2) / spacings) * spacings, lowest)
+    middles = np.rint((lowest / 2 + highest / 2) / spacings) * spacings
+    offsets = np.where(is_noisy, np.where(curves.growth > 0, curves.knee, middles), lowest)
     if (varies := ~is_noisy & (lowest < highest)).any():
-        kept = np.broadcast_to(varies[:, None, None], filled.shape) | (False if kept is None else kept)
-    limits = stack.survey.lowest, stack.survey.highest
-    fits_16_bits = (np.maximum(highest - offsets, offsets - lowest) < 32767 * scales)[is_noisy].all()
-    scaling = Scaling(
-        np.dtype(np.int16 if fits_16_bits else np.float32), *limits, _swaps(stack, *limits), offsets, scales
-    )
-    return Coded(stack, _scaled(filled, scaling), scaling, kept, units)
+        holes = np.broadcast_to(varies[:, None, None], filled.shape) | (False if holes is None else holes)
+    # The mean of a root is below the root of the mean, by a quarter of a photon if all the noise goes.
+    starts = offsets - removed * curves.growth * curves.floor**2 / 4
+    limits, ends = (stack.survey.lowest, stack.survey.highest), np.stack([lowest, highest], axis=1)[:, None]
+    fits_16_bits = np.abs(_scaled(ends, np.dtype(np.float64), starts, scales, curves.growth)).max() < 32767
+    coded_type = np.dtype(np.int16 if fits_16_bits else np.float32)
+    scaling = Scaling(coded_type, *limits, _swaps(stack, *limits), offsets, scales)
+    return Coded(stack, _scaled(filled, coded_type, starts, scales, curves.growth), scaling, holes)
 
 
 def _to_code(stack: Stack) -> np.ndarray:
@@ -91,13 +101,13 @@ def _to_code(stack: Stack) -> np.ndarray:
     return np.where(stack.exact_frames[:, None, None, None], filled.dtype.type(stack.survey.lowest), filled)
 
 
-def _kept(stack: Stack) -> np.ndarray | None:
+def _holes(stack: Stack) -> np.ndarray | None:
     """The holes, and the frames that say which pixels are holes, as an alpha band does."""
-    kept = None if stack.holes is None else with_channels(stack.holes)
+    holes = None if stack.holes is None else with_channels(stack.holes)
     if stack.exact_frames.any():
-        kept = np.zeros(with_channels(stack.pixels).shape, bool) if kept is None else kept.copy()
-        kept[stack.exact_frames] = True
-    return kept
+        holes = np.zeros(with_channels(stack.pixels).shape, bool) if holes is None else holes.copy()
+        holes[stack.exact_frames] = True
+    return holes
 
 
 def _swaps(stack: Stack, lowest: float, highest: float) -> np.ndarray:
@@ -114,14 +124,21 @@ def _swaps(stack: Stack, lowest: float, highest: float) -> np.ndarray:
     return np.array(swaps, np.float64).reshape(-1, 2)
 
 
-def _scaled(frames: np.ndarray, scaling: Scaling) -> np.ndarray:
-    coded = np.empty(frames.shape, scaling.coded_type)
-    planes = len(frames), frames.shape[3]
-    offsets = np.broadcast_to(scaling.offsets, planes)[:, None, None]
-    scales = np.broadcast_to(np.where(scaling.scales > 0, scaling.scales, np.inf), planes)[:, None, None]
+def _scaled(
+    frames: np.ndarray, dtype: np.dtype, offsets: np.ndarray, scales: np.ndarray, growths: np.ndarray = 0 * _ONE
+) -> np.ndarray:
+    """The inverse of `Scaling.restored` or, with `growths`, of `Noise.curve`."""
+    coded = np.empty(frames.shape, dtype)
+    offsets, scales, growths = (
+        np.broadcast_to(each, (len(frames), frames.shape[3]))[:, None, None]
+        for each in (offsets, np.where(scales > 0, scales, np.inf), growths)
+    )
     for slab in slabs(frames.shape):
-        values = (frames[slab] - offsets[slab[0]]) / scales[slab[0]]
-        coded[slab] = values if coded.dtype.kind == "f" else np.rint(values, out=values)
+        values = frames[slab] - offsets[slab[0]]
+        if growths[slab[0]].any():
+            values /= (1 + np.sqrt(1 + growths[slab[0]] * values.clip(0))) / 2
+        values /= scales[slab[0]]
+        coded[slab] = values if dtype.kind == "f" else np.rint(values, out=values)
     return coded
 
 

@@ -7,14 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsvd.codec.container import NEWEST_VERSION, metadata_sections, origin_sections, stack_header
+from imgsvd.codec.container import metadata_sections, origin_sections, stack_header
 from imgsvd.codec.exact.layout import write_exact
 from imgsvd.codec.exact.survey import repeats_pay, rough_bits, sample_cells
-from imgsvd.codec.stack.encode.coded import Coded, coded_frames, on_grid, whitened_frames
+from imgsvd.codec.stack.encode.coded import Coded, coded_frames, on_grid
+from imgsvd.codec.stack.encode.noise import meet_noise
 from imgsvd.codec.stack.encode.targets import (
-    ERROR_IN_UNITS,
     Planner,
-    meet_noise,
     meet_psnr,
     meet_quality,
     meet_rank,
@@ -29,14 +28,14 @@ from imgsvd.codec.stack.scaling import write_scaling
 from imgsvd.codec.stack.shell import write_shell
 from imgsvd.codec.target import Target, check_fits, option
 from imgsvd.errors import Error
-from imgsvd.linalg.noise import frame_noise
+from imgsvd.linalg.noise import noise_curves
 from imgsvd.linalg.svd import rank_that_fits
 from imgsvd.model.stack import Stack, with_channels
 from imgsvd.parallel import ParallelMap, Progress, thread_pool
 
 # For whole numbers, in levels: under the first RMSE the exact layout may be the smaller, and under the second it is.
 _NEARLY_EXACT, _ALL_BUT_EXACT = 0.4, 0.1
-_NEARLY_EXACT_STEP = 1.0
+_NOISE_BITS = 1.25  # an exact file takes more than this for each sample whose noise is worth removing
 _BEST_SHARE_WITH_REPEATS = 0.05  # of a plain predictor's bits: the least that an exact file is expected to take
 
 
@@ -146,7 +145,7 @@ class _Writer:
         planner = self._planner(self._coded)
         if sections := meet_quality(planner, quality):
             return self._file(sections | self._restoring)
-        return self.within(unit_for_quality(planner, quality) * self._unit)
+        return self.within(unit_for_quality(planner, quality) * self._coded.unit)
 
     def at_psnr(self, psnr: float) -> bytes:
         # A bound on every sample's error is a bound on their RMSE too, so the exact layout can meet any PSNR.
@@ -155,7 +154,7 @@ class _Writer:
         if self._is_float or rmse > _ALL_BUT_EXACT:
             valid = int(self._coded.valid_counts().sum())
             if valid and (
-                sections := meet_psnr(self._planner(self._coded), psnr, self._stack.peak / self._unit, valid)
+                sections := meet_psnr(self._planner(self._coded), psnr, self._stack.peak / self._coded.unit, valid)
             ):
                 files.append(self._file(sections | self._restoring))
         if not files or (not self._is_float and self._exact_may_fit(len(files[0]), rmse < _NEARLY_EXACT)):
@@ -164,25 +163,24 @@ class _Writer:
 
     def at_noise(self, share: float) -> bytes:
         holes = self._stack.holes
-        noise = frame_noise(self._frames, None if holes is None else with_channels(holes))
-        coded, files = whitened_frames(self._stack, share * noise / ERROR_IN_UNITS), []
-        if (counts := coded.valid_counts()).any() and (sections := meet_noise(self._planner(coded), share, counts)):
-            files.append(self._file(sections | self._sections_of(coded)))
-        if not files or (not self._is_float and share * np.median(noise) < _NEARLY_EXACT):
-            files.append(self.exact())
-        return min(files, key=len)
+        try:
+            curves = noise_curves(self._frames, None if holes is None else with_channels(holes))
+        except Error:  # the noise cannot be told from the signal
+            return self.exact()
+        parallel_map = self._meter.watching(self._parallel_map, 0.3)
+        if not (found := meet_noise(self._stack, curves, share, self._planner, parallel_map)):
+            return self.exact()
+        file = self._file(found.sections | self._sections_of(found.coded))
+        return file if 8 * len(file) < _NOISE_BITS * found.changed else min(self.exact(), file, key=len)
 
     def at_size(self, size: int) -> bytes:
-        if self._stack.survey.has_few_values and len(exact := self.exact()) <= size:
+        if self._transform == "best" and len(exact := self.exact()) <= size:
             return exact
         # The two sections' lengths take a byte for every seven bits.
         fixed = len(self._file({"mixing": b"", "components": b""} | self._restoring))
         fixed += 2 * ((size.bit_length() - 1) // 7)
         planner = self._planner(self._coded)
-        sections, step = meet_size(planner, size - fixed)
-        is_nearly_exact = step < 4 * planner.finest_unit if self._is_float else step * self._unit < _NEARLY_EXACT_STEP
-        if self._exact_may_fit(size, is_nearly_exact) and len(exact := self.exact()) <= size:
-            return exact
+        sections = meet_size(planner, size - fixed)
         check_fits(size, len(file := self._file(sections | self._restoring)), fixed)
         return file
 
@@ -194,16 +192,11 @@ class _Writer:
     def _restoring(self) -> Sections:
         return self._sections_of(self._coded)
 
-    @property
-    def _unit(self) -> float:
-        """What 1 in the coded frames stands for."""
-        return float(self._coded.units[0, 0])
-
     def _sections_of(self, coded: Coded) -> Sections:
         """Those that turn the coded frames back into the stack's."""
         sections = {"scaling": write_scaling(coded.scaling)} if coded.scaling else {}
-        if coded.kept is not None:
-            sections["holes"] = write_holes(self._frames, coded.kept, self._mask, self._parallel_map)
+        if coded.holes is not None:
+            sections["holes"] = write_holes(self._frames, coded.holes, self._mask, self._parallel_map)
         return sections
 
     def _coded_bound(self, max_error: float) -> float:
@@ -218,9 +211,9 @@ class _Writer:
         if not self._is_float:
             return max(math.floor(max_error) - margin, 0)
         if dtype != scaling.coded_type:  # the samples are rounded on the way there, and on the way back
-            margin += float(np.finfo(np.float32).eps) * self._unit + float(np.finfo(dtype).eps) * largest
+            margin += float(np.finfo(np.float32).eps) * self._coded.unit + float(np.finfo(dtype).eps) * largest
             margin += float(np.finfo(dtype).smallest_subnormal)
-        return (max_error - margin) / self._unit if margin < max_error / 2 else 0
+        return (max_error - margin) / self._coded.unit if margin < max_error / 2 else 0
 
     def _exact_may_fit(self, size: int, is_nearly_exact: bool) -> bool:
         """Whether an exact file has a chance of being this small, as one of label masks has at any error."""
@@ -237,4 +230,4 @@ class _Writer:
     def _file(self, sections: Sections) -> bytes:
         has_own_form = bool(self._stack.origin.array)  # an older reader would give another shape
         sections |= self._described
-        return stack_file(self._frames, sections, NEWEST_VERSION if has_own_form else 2)
+        return stack_file(self._frames, sections, 3 if has_own_form else 2)

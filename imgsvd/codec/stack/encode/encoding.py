@@ -82,6 +82,17 @@ class Encoding:
             error = max(error - saved * (mixing.unit * step) ** 2, error / 2)
         return Outcome(error, by_frame, mixing, writers, self._parallel_map)
 
+    def run_in_place(self) -> Outcome:
+        """Write the stack at its own step, and replace its frames by what they decode to. That ends this encoding."""
+
+        def overwrite(pieces: Iterable[StackPiece]) -> np.ndarray:
+            for place, piece in pieces:
+                self._frames[place] = piece
+            return np.zeros(len(self._frames))
+
+        self._errors = overwrite
+        return self.run(1, measure=True, write=True)
+
     def _code(
         self, job: Job, mixing: Mixing, measure: bool, write: bool, learnt_tiles: int
     ) -> tuple[np.ndarray | float, Writer, Evidence | None]:

@@ -1,4 +1,4 @@
-"""What a quality, a size, a PSNR, a share of the noise and a rank each ask of the stack encoder."""
+"""What a quality, a size, a PSNR and a rank each ask of the stack encoder, and the search for a step that meets it."""
 
 import math
 from collections.abc import Callable
@@ -42,14 +42,12 @@ _STEPS = 1 / 4, 4  # how far it is ever stretched
 _ROUNDING_ERROR = 1 / 12
 _REFINED_ERROR = 0.92  # what a finished encoding usually leaves of the error that is estimated for the plain SVD
 _LEAST_ADDED_ERROR = 0.019  # the other end of the search for `MOST_ADDED_ERROR`
-_MOST_OVERALL, _WORST_FRAME = 1.01, 1.24  # times the error that is asked for: the promise for a frame is 1.25
-ERROR_IN_UNITS = 16  # so fine that rounding to whole units adds next to nothing
-_NOISE_WINDOW = 0.3  # dB
-_JUST_ABOVE_NOISE, _COARSEST_IN_NOISE = 1.1, 3.0
 _WORST_ERROR, _WORST_VECTOR_ERROR = 0.8, 0.5  # of a coefficient and of an entry, in squared steps
 
 
 class Planner:
+    """Knows a stack's range and roughly what any step would give, and makes an `Encoding` for a step."""
+
     def __init__(
         self, frames: np.ndarray, transform: str, parallel_map: ParallelMap, meter: Meter, errors: Errors | None = None
     ) -> None:
@@ -71,6 +69,14 @@ class Planner:
 
     def estimate_mse(self, unit: float) -> float:
         return float(model.errors(self._variances * (self.span / unit) ** 2).mean()) * unit**2
+
+    def step_for(self, rmse: float, coarsest: float) -> float:
+        """The step, up to the coarsest, that is estimated to leave this error."""
+
+        def margin(unit: float) -> float:
+            return psnr_from_mse(_REFINED_ERROR * self.estimate_mse(unit) + 1e-4 * unit**2, rmse)
+
+        return find_step(margin, psnr_goal(0), coarsest, (rmse, coarsest))
 
     def estimate_bytes(self, unit: float) -> float:
         return model.bits(self._variances[None] * (self.span / unit) ** 2) * self.frames.size / len(self._variances) / 8
@@ -176,38 +182,14 @@ def meet_psnr(planner: Planner, psnr: float, peak: float, count: int) -> Section
     return search.find(start, _bounds(planner))
 
 
-def meet_noise(planner: Planner, share: float, counts: np.ndarray) -> Sections | None:
-    """For frames in which `share` of the noise is `ERROR_IN_UNITS`: about that RMS error, and in no frame much more.
-
-    `counts` is how many samples of each frame are valid.
-    """
-    valid = counts > 0
-
-    def margin(outcome: Outcome) -> float:
-        worst = float((outcome.by_frame[valid] / counts[valid]).max())
-        return min(
-            psnr_from_mse(outcome.squared_error / counts.sum(), _MOST_OVERALL * ERROR_IN_UNITS),
-            psnr_from_mse(worst, _WORST_FRAME * ERROR_IN_UNITS),
-        )
-
-    def estimated(unit: float) -> float:
-        return psnr_from_mse(_REFINED_ERROR * planner.estimate_mse(unit) + 1e-4 * unit**2, ERROR_IN_UNITS)
-
-    # Just above the noise, the error hardly grows with the step, and a coarser one would only lose faint detail.
-    finest, coarsest = _bounds(planner)
-    bounds = finest, coarsest if share > _JUST_ABOVE_NOISE else max(_COARSEST_IN_NOISE * ERROR_IN_UNITS, finest)
-    goal, start = _aimed(estimated, Goal(0, _NOISE_WINDOW, slope=-3), planner)
-    return _Search(planner.encoding, margin, goal).find(min(start, bounds[1]), bounds)
-
-
-def meet_size(planner: Planner, room: int) -> tuple[Sections, float]:
-    """Sections of at most `room` bytes, or else the smallest, and their step in the samples' units."""
+def meet_size(planner: Planner, room: int) -> Sections:
+    """Sections of at most `room` bytes, or else the smallest."""
     goal, start = _aimed(
         lambda unit: math.log2(planner.estimate_bytes(unit) + max(room, 0) / 50 + 1), size_goal(room), planner
     )
     search = _Search(planner.encoding, lambda outcome: math.log2(sum(map(len, outcome.sections().values()))), goal)
     sections = search.find(start, _bounds(planner))
-    return sections or planner.encoding(_bounds(planner)[1]).run(1, write=True).sections(), search.unit
+    return sections or planner.encoding(_bounds(planner)[1]).run(1, write=True).sections()
 
 
 def meet_rank(planner: Planner, vectors: np.ndarray, offset: float = 0) -> Sections:

@@ -7,6 +7,8 @@ import { decodeExactLayout } from "../exact/layout.js";
 import { Memo } from "../memo.js";
 import { putBack, readHoleFiles, repeatToFill } from "./holes.js";
 import { decodeStackLayout } from "./layout.js";
+import { mostComponents } from "./mixing.js";
+import { readNoise } from "./noise.js";
 import { readScaling } from "./scaling.js";
 import { copySamples, newSamples } from "./types.js";
 import { readBins } from "./values.js";
@@ -56,16 +58,23 @@ export class Frames {
   async restored(frame, rank, runner) {
     const { header, sections, memo } = this;
     if (!sections.V && !sections.T) return this.coded(header, frame, rank, runner);
-    const { codedType, restore } = await memo.get("types", 0, async () =>
-      sections.V ? readBins(sections.V, header) : readScaling(sections.T, header),
-    );
+    const { codedType, restore } = await memo.get("types", 0, async () => {
+      if (sections.V) return readBins(sections.V, header);
+      const scaling = await readScaling(sections.T, header);
+      if (!sections.N) return scaling;
+      const restore = await readNoise(sections.N, header, scaling, (file) =>
+        new Frames(file).restored(undefined, 0, runner),
+      );
+      return { codedType: scaling.codedType, restore };
+    });
+    const isFullRank = header.layout === "stack" && rank === mostComponents(header, sections.M);
     const depth = Number(codedType.replace(/\D/g, ""));
     const coded = await this.coded({ ...header, type: codedType, depth }, frame, rank, runner);
-    if (frame !== undefined) return restore(coded, frame);
+    if (frame !== undefined) return restore(coded, frame, isFullRank);
     const samples = newSamples(header.type, coded.length);
     const size = coded.length / header.frames;
     for (let f = 0; f < header.frames; f++) {
-      copySamples(await restore(coded.subarray(f * size, (f + 1) * size), f), samples, f * size);
+      copySamples(await restore(coded.subarray(f * size, (f + 1) * size), f, isFullRank), samples, f * size);
     }
     return samples;
   }

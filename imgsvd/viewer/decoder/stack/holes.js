@@ -20,16 +20,21 @@ export const MASKED = 2;
  */
 export function readHoleFiles(payload, header, isScaled) {
   const sides = /** @type {const} */ (["frames", "height", "width", "channels"]);
-  return splitChunks(payload, isScaled ? 2 : 1).map((bytes, index) => {
-    const file = readContainer(bytes);
-    const fits = [
-      sides.every((side) => [1, header[side]].includes(file.header[side])),
-      file.header.type === (index ? header.type : "uint8"),
-      Object.keys(file.sections).every((tag) => "XV".includes(tag)),
-    ];
-    if (fits.includes(false)) throw damaged("its holes do not fit its frames");
-    return file;
-  });
+  const fits = (/** @type {Header} */ own) => sides.every((side) => [1, header[side]].includes(own[side]));
+  return splitChunks(payload, isScaled ? 2 : 1).map((bytes, n) => readLayer(bytes, n ? header.type : "uint8", fits));
+}
+
+/**
+ * An exact file that lies inside a section of another.
+ * @param {Bytes} bytes
+ * @param {string} type
+ * @param {(header: Header) => boolean} fits whether its shape is right
+ */
+export function readLayer(bytes, type, fits) {
+  const file = readContainer(bytes);
+  const isPlain = Object.keys(file.sections).every((tag) => "XV".includes(tag));
+  if (isPlain && file.header.frames && file.header.type === type && fits(file.header)) return file;
+  throw damaged("its holes or its kept blocks do not fit its frames");
 }
 
 /**

@@ -34,8 +34,18 @@ export async function readScaling(payload, { type, frames, channels }) {
   const swaps = stated.map(round);
   const isBig = isBigInteger(type);
 
+  /** The nearest valid sample. @param {number} value */
+  function nearest(value) {
+    let sample = round(value >= lowest ? Math.min(value, highest) : lowest);
+    for (let swap = 0; swap < swaps.length; swap += 2) if (sample === swaps[swap]) sample = swaps[swap + 1];
+    return isBig ? BigInt(sample) : sample;
+  }
+
   return {
     codedType,
+    offsets,
+    scales,
+    nearest,
 
     /**
      * @param {Samples} coded one frame's
@@ -46,9 +56,7 @@ export async function readScaling(payload, { type, frames, channels }) {
       for (let channel = 0; channel < channels; channel++) {
         const plane = planes > 1 ? frame * channels + channel : 0;
         for (let at = channel; at < coded.length; at += channels) {
-          let sample = round(Math.min(Math.max(coded[at] * scales[plane] + offsets[plane], lowest), highest));
-          for (let swap = 0; swap < swaps.length; swap += 2) if (sample === swaps[swap]) sample = swaps[swap + 1];
-          samples[at] = isBig ? BigInt(sample) : sample;
+          samples[at] = nearest(coded[at] * scales[plane] + offsets[plane]);
         }
       }
       return samples;
