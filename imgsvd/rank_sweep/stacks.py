@@ -10,6 +10,7 @@ import numpy as np
 
 from imgsvd.api.encode import encode_image
 from imgsvd.api.prepare import prepared
+from imgsvd.codec.stack.rank import check_entries
 from imgsvd.codec.target import Target
 from imgsvd.errors import Error
 from imgsvd.figures.screen import fitted, for_screen, stretched, valid_levels, with_holes
@@ -17,11 +18,11 @@ from imgsvd.files.stacks.writing import write_stack
 from imgsvd.linalg.noise import frame_noise
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import Spectrum
+from imgsvd.linalg.stack import component_images, projected, stack_spectrum
 from imgsvd.model.metrics import Errors, errors, ssim
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack, with_channels
 from imgsvd.rank_sweep.folder import STACK_SUFFIXES, Outputs
-from imgsvd.rank_sweep.projection import component_images, decompose_with_spectrum, projected
 from imgsvd.rank_sweep.report.findings import NoiseFloor, OriginalFile
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.result import Sweep
@@ -86,7 +87,8 @@ class StackSweep(Sweep):
         return replace(self.original, pixels=copy, notices=())
 
     def decompose(self, rank: int) -> Spectrum:
-        self._vectors, spectrum = decompose_with_spectrum(self._samples, rank)
+        check_entries(self.scheme.height, rank)
+        self._vectors, spectrum = stack_spectrum(self._samples, rank)
         self._tails = spectrum.tails
         return spectrum
 

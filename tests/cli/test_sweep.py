@@ -2,12 +2,14 @@
 
 import csv
 import errno
+import gc
 import io
 import json
 import os
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +45,16 @@ def sweep(tmp_path, monkeypatch, capsys):
         out, err = capsys.readouterr()
         return status, out, [message for message in err.splitlines() if "compiling" not in message]
 
-    return call
+    thresholds = gc.get_threshold()
+    yield call
+    gc.set_threshold(*thresholds)
+
+
+@pytest.fixture
+def no_earlier_garbage():
+    """A sweep of several images collects garbage, and pytest would blame it for files that earlier tests left open."""
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
 
 
 def names(folder=FOLDER):
@@ -148,6 +159,7 @@ def test_quiet_tells_only_of_a_loss(sweep):
     assert (status, out, "16 bits are scaled" in notice) == (0, "", True)
 
 
+@pytest.mark.usefixtures("no_earlier_garbage")
 @pytest.mark.parametrize(("line", "folder"), [("-", "stdin-ranks"), ("- photo.png", "ranks/stdin")])
 def test_a_dash_reads_a_pipe(sweep, monkeypatch, line, folder):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("photo.png").read_bytes())))
@@ -245,6 +257,13 @@ def test_phone_photo_comes_out_upright_with_its_profile_and_without_exif_or_xmp(
     assert imgsvd.sweep(imgsvd.load("photo.jpg"), 1, gray=True).picture(1).metadata.icc is None
 
 
+@pytest.mark.parametrize("mode", ["L", "RGBA"])
+def test_one_pixel_gets_every_figure(sweep, mode):
+    Image.fromarray(PHOTO[:1, :1]).convert(mode).save("photo.png")
+    assert sweep("photo.png --error 1% --norm 2 --psnr 30 --residuals --animate --quiet") == (0, "", [])
+    assert [(row["rank"], row["psnr"]) for row in report()] == [("1", "inf")]
+
+
 def test_16_bits_and_alpha_survive(sweep):
     pixels = np.random.default_rng(0).integers(1, 65536, (12, 16, 4), np.uint16)
     Path("photo.png").write_bytes(image_bytes(imgsvd.Picture(pixels), "png"))
@@ -280,6 +299,7 @@ def test_figures_come_in_each_format_asked_for(sweep):
         assert ("<svg" in drawing, "photo.png" in drawing) == (True, False)
 
 
+@pytest.mark.usefixtures("no_earlier_garbage")
 def test_several_images_get_a_folder_each_and_one_overview(sweep):
     Image.fromarray(PHOTO[:, :20, 0]).save("PHOTO.bmp")
     status, out, _ = sweep("photo.png PHOTO.bmp -k 1,5 --energy 50% --energy 99.9% --json")

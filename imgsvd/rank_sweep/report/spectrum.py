@@ -17,6 +17,7 @@ _CHANNEL_COLOURS = {"red": RED, "green": GREEN, "Y": INK, "Cr": RED}  # and othe
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DIGIT_WIDTH = 0.115  # inches
 _LOWER, _UPPER = 1.01, 1.07  # the levels of the ranks' labels, above a panel whose height is 1
+_FEW_RANKS = 6  # with more, labels on two levels are hard to read
 
 
 @styled()
@@ -125,7 +126,7 @@ def _plot(axes: Axes, curve: np.ndarray, sweep: Findings, style: dict[str, Any])
 
 
 def _mark_ranks(axes: Axes, ranks: Sequence[int]) -> None:
-    """A line at each rank and its number above, for as many as have room on two levels."""
+    """A line at each rank and its number above, for as many as have room. A few ranks may use two levels."""
     low, high = np.log(axes.get_xlim())
     digit = _DIGIT_WIDTH * DPI / axes.bbox.width
     free_from = dict.fromkeys((_LOWER, _UPPER), -math.inf)
@@ -133,7 +134,7 @@ def _mark_ranks(axes: Axes, ranks: Sequence[int]) -> None:
     for rank in ranks:
         label = str(rank) if tops else f"k = {rank}"
         place, half = (math.log(rank) - low) / (high - low), len(label) * digit / 2
-        level = _LOWER if place - half >= free_from[_LOWER] else _UPPER
+        level = _LOWER if place - half >= free_from[_LOWER] or len(ranks) > _FEW_RANKS else _UPPER
         # A line that goes on to the upper level must pass the lower labels.
         if place - half >= free_from[level] and place >= free_from[_LOWER] - digit / 3:
             axes.text(place, level, label, transform=axes.transAxes, ha="center", va="bottom", size=SMALL_SIZE)

@@ -159,7 +159,8 @@ def _latex(sweeps: Sequence[Findings]) -> str:
     for sweep in sweeps:
         name, heading, heading_lines = _latex_text(_name(sweep)), [r"\hline"], 0
         if len(sweeps) > 1:  # each image is named in a line of its own, which keeps the table narrow
-            heading.append(rf"\multicolumn{{{len(columns)}}}{{@{{}}p{{\linewidth}}@{{}}}}{{\textbf{{{name}}}}} \\")
+            box = rf"\rlap{{\parbox[t]{{\linewidth}}{{\textbf{{{name}}}\strut}}}}"  # it must not widen any column
+            heading.append(rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{{box}}} \\")
             heading_lines = 1 + len(name) // _LETTERS_A_LINE
         for number, line in enumerate(_lines(sweep, columns)):
             if starts_page := room <= (0 if number else heading_lines):
