@@ -364,6 +364,11 @@ def test_outputs_are_no_more_open_than_the_input(sweep):
     assert {path.stat().st_mode & 0o077 for path in FOLDER.iterdir()} == {0}
 
 
+def test_matplotlib_is_not_loaded_before_the_svd_starts():
+    script = "import sys, imgsvd.rank_sweep.experiment, imgsvd.rank_sweep.stacks; print('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
 def test_default_run_loads_only_the_coder_of_rank_files(sweep):
     script = "import sys; from imgsvd.cli import run; run(['sweep', 'photo.png', '-k', '1']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
