@@ -16,7 +16,7 @@ import numpy as np
 
 from imgsvd.errors import Error
 
-_BLOCKS = 4096  # sampled in each frame, which gives the noise to about 2%
+_BLOCKS = 4096  # drawn from each frame, which gives the noise to about 2%
 _FEWEST_BLOCKS = 8  # for a regression, and for each predictor in it
 _AMPLE_BLOCKS = 64  # a further predictor is left out if its holes would leave fewer than this
 _PREDICTORS = 32

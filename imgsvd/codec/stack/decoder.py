@@ -8,7 +8,7 @@ import numpy as np
 
 from imgsvd.codec.container import Header, read_file, read_metadata, read_origin
 from imgsvd.codec.exact.layout import exact_pieces, read_exact
-from imgsvd.codec.stack.errors import differences, sums_of_squares
+from imgsvd.codec.stack.errors import differences
 from imgsvd.codec.stack.exact import read_samples, read_values
 from imgsvd.codec.stack.holes import MASKED, read_holes
 from imgsvd.codec.stack.layout import CodedTile, Place, read_layout, read_pieces
@@ -87,10 +87,10 @@ def measure_frames(stack: Stack, data: bytes, *, threads: int | None = None) -> 
         if is_kept is not None and stack.holes is not None:
             is_kept &= ~with_channels(stack.holes)[place]
         for slab in slabs(piece.shape):
-            errors = differences(frames[place][slab], piece[slab])
+            errors = differences(frames[place][slab], piece[slab]).astype(np.float64)
             kept = np.zeros(len(errors)) if is_kept is None else np.count_nonzero(is_kept[slab], axis=(1, 2, 3))
             start = place[0].start + slab[0].start, place[1].start + slab[1].start, place[2].start
-            figures = sums_of_squares(errors), errors.sum(axis=1, dtype=np.float64), kept, np.abs(errors).max(axis=1)
+            figures = np.einsum("fi,fi->f", errors, errors), errors.sum(axis=1), kept, np.abs(errors).max(axis=1)
             found[start] = np.array(figures)
 
     with thread_pool(threads) as parallel_map:

@@ -23,13 +23,7 @@ def differences(original: np.ndarray, copy: np.ndarray) -> np.ndarray:
     return errors.reshape(len(errors), -1)
 
 
-def sums_of_squares(errors: np.ndarray) -> np.ndarray:
-    return np.asarray(np.einsum("fi,fi->f", errors, errors, dtype=np.float64))
-
-
-def squared_errors(original: np.ndarray, pieces: Iterable[StackPiece]) -> np.ndarray:
-    """Their sum in each frame of N×H×W×C samples, for a copy that comes in pieces."""
-    sums = np.zeros(len(original))
-    for place, piece in pieces:
-        sums[place[0]] += sums_of_squares(differences(original[place], piece))
-    return sums
+def squared_error(original: np.ndarray, pieces: Iterable[StackPiece]) -> float:
+    """Its sum over N×H×W×C samples, for a copy that comes in pieces."""
+    errors = (differences(original[place], piece) for place, piece in pieces)
+    return sum(float(np.einsum("fi,fi", own, own, dtype=np.float64)) for own in errors)

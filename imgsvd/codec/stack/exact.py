@@ -38,7 +38,7 @@ def lossless_sections(frames: np.ndarray, parallel_map: ParallelMap) -> Sections
 def stack_file(frames: np.ndarray, sections: Sections, least_version: int = 2) -> bytes:
     """A whole file of these frames' shape and type, in the lowest version that holds its sections.
 
-    It empties `sections`, so that their memory can become the file's.
+    It empties `sections`, to avoid a copy of the largest.
     """
     header = stack_header(frames, sections)
     version = max(header.version, least_version, needed_version(sections["samples"]) if "samples" in sections else 0)

@@ -138,7 +138,7 @@ class Mixer:
                 yield (frames, *area), np.moveaxis(samples[..., :width], 1, 3)
 
     def _mix(self, rows: slice, components: np.ndarray) -> np.ndarray:
-        # Only nonsense behind a valid checksum overflows, and any samples will do for that.
+        # Only a damaged file with valid checksums overflows, and its samples do not matter.
         with np.errstate(all="ignore"):
             samples = np.dot(self.vectors[rows, : len(components)], components)
             samples = samples.astype(working_type(self._dtype), copy=False)

@@ -9,7 +9,7 @@ from imgsvd.linalg.svd import sign_rule
 from imgsvd.model.stack import with_channels
 
 _LARGEST_GRAM = 1024  # rows; beyond this, its eigenvectors take longer than an iteration for the first few
-_DROWNED = 1e-6  # of the first energy. Behind a large offset, the rest are found again without the first component
+_IMPRECISE = 1e-6  # of the first energy. Smaller ones, as under a large offset, are found again without the first
 _SPARE_VECTORS, _MOST_ROUNDS, _SETTLED = 10, 30, 1e-3
 
 
@@ -43,7 +43,7 @@ def decompose_stack(pixels: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarr
     check_entries(rows, rank)
     if rows <= _LARGEST_GRAM:
         energies, vectors = strongest_first(gram_matrix(frames))
-        if rows > 1 and energies[1] < _DROWNED * energies[0]:
+        if rows > 1 and energies[1] < _IMPRECISE * energies[0]:
             parts = (vectors[:, 1:].T @ rows_of(frames[:, *strip.area], np.float64) for strip in strips(frames))
             energies[1:], turn = strongest_first(np.asarray(sum(part @ part.T for part in parts)))
             vectors[:, 1:] = vectors[:, 1:] @ turn

@@ -31,7 +31,7 @@ def write_shell(shell: Shell, header: Header) -> bytes:
 
 
 def read_shell(payload: memoryview, header: Header) -> Shell:
-    """Every size is checked before anything is unpacked, since anyone may have made the file."""
+    """Every size is checked before anything is unpacked, since the file is untrusted input."""
     index, packed = read_index(payload), split_chunks(payload, 2)[1]
     try:
         runs = [entry["runs"] for entry in index["files"]]

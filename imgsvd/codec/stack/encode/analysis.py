@@ -14,8 +14,8 @@ from imgsvd.codec.stack.matrix import centred_rows, strips
 from imgsvd.codec.stack.syntax import COUNT, MEAN, WEIGHT, Components, new_components
 from imgsvd.codec.tiles import Tile, all_tiles
 
-_LEADERS = 6
-_LEAST_SAY = 0.1  # against the busiest. A quieter plane would only add its overhead, and so favour large patches
+_BUSIEST = 6  # the partition of each block is chosen on this many of its components
+_LEAST_DETAIL = 0.1  # of the busiest plane's. A quieter plane would only add its overhead, and so favour large patches
 _FAINT = 0.02  # what a cell counts for if it is too smooth for its differences to take bits
 
 
@@ -68,9 +68,9 @@ def choose_partition(planes: np.ndarray, settings: Settings) -> np.ndarray:
     count, height, width = planes.shape
     if count > 1:
         detail = np.concatenate([_detail(batch) for batch in batches(planes)])
-        busiest = np.argsort(-detail, axis=0, kind="stable")[:_LEADERS]
+        busiest = np.argsort(-detail, axis=0, kind="stable")[:_BUSIEST]
         totals = np.take_along_axis(detail, busiest, axis=0).sum(axis=(1, 2))
-        busiest = busiest[: max(np.count_nonzero(totals > _LEAST_SAY * totals[0]), 1)]
+        busiest = busiest[: max(np.count_nonzero(totals > _LEAST_DETAIL * totals[0]), 1)]
         leaders = np.empty((len(busiest), height, width), np.float32)
         for block in all_tiles(height, width, BLOCK):
             leaders[:, *block.area] = planes[busiest[:, block.top // BLOCK, block.left // BLOCK], *block.area]

@@ -21,9 +21,9 @@ _COLUMNS_A_VECTOR = 24  # with fewer, the turns would only fit the subset's nois
 _WORK_A_SAMPLE = 400  # multiplications in one of a round's three matrix products, summed over the rounds
 _DAMPING = 2  # keeps each Newton step under half a radian
 _MOMENTUM = 0.55
-_GROUP_BITS = 80  # for a group's sizes and means, and for its network's fresh start
-_UNSEEN_ENERGY = 30  # squared steps a row: what a new component must hold to repay its vector
-_COARSENESS = 1.25  # than the rule below gives, which measures a little better
+_GROUP_BITS = 80  # for a group's sizes and means, and for restarting its entropy model
+_UNSEEN_ENERGY = 30  # squared steps a row: the least for which a new component saves more than its vector costs
+_COARSENESS = 1.25  # times the spacing that the rule below gives, which makes files a little smaller
 _ROUNDING = 0.4  # under a half, since a smaller level takes fewer bits
 _LEAST_STAKE = 4  # for each row: keeps the vectors near enough to orthonormal
 _LARGEST_LEVEL = 2.0**40
@@ -48,7 +48,7 @@ def singular_vectors(subset: Subset) -> np.ndarray:
 
 
 def weighted_down(matrices: np.ndarray, strong: float) -> np.ndarray:
-    """Columns scaled so that one with more energy than `strong` for each row has no more say in an SVD."""
+    """Columns scaled so that none counts in an SVD for more than an energy of `strong` in each row."""
     energies = np.einsum("...ij,...ij->...j", matrices, matrices)[..., None, :]
     return np.asarray(matrices / np.sqrt(energies + strong * matrices.shape[-2]))
 
@@ -76,7 +76,7 @@ def assess(subset: Subset, vectors: np.ndarray, keep: float = 1.0) -> Basis:
 
 
 def refine(basis: Basis) -> Basis:
-    """Turn every pair of vectors at once, each by a Newton step on the cost as if the others stood still."""
+    """Turn every pair of vectors at once, each by a Newton step on the cost with the others held fixed."""
     subset = basis.subset
     affordable = _WORK_A_SAMPLE * subset.frames.size / subset.columns  # rounds, times the square of the count
     count = min(len(basis.stakes), subset.columns // _COLUMNS_A_VECTOR, int(np.sqrt(affordable / _FEWEST_ROUNDS)))

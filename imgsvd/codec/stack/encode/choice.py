@@ -39,7 +39,7 @@ FOR_GROUPING = Windows(128, 4)  # whether mixing pays depends on what moves wher
 
 
 def for_lapping(components: int) -> Windows:
-    """Whether lapping pays is much the same all over the frames, and many components say more than a few."""
+    """Lapping helps about equally all over the frames, so small windows do, and fewer if there are many components."""
     return Windows(64, min(max(_LAPPED_PLANES // components, 1), 4))
 
 
@@ -89,7 +89,7 @@ def _spread(items: Sequence[Item], count: int) -> list[Item]:
 
 
 class Chooser:
-    """Goes through a stack's spans in order. The first one settles `lapped` for the whole file."""
+    """Goes through a stack's spans in order. The first one decides `lapped` for the whole file."""
 
     def __init__(self, frames: np.ndarray, blank: Mixing, transform: str, parallel_map: ParallelMap) -> None:
         """`blank` has the file's scale, and no groups yet."""

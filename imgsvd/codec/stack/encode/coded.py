@@ -8,7 +8,7 @@ from itertools import starmap
 import numpy as np
 
 from imgsvd.codec.container import CODED_TYPES
-from imgsvd.codec.stack.errors import squared_errors
+from imgsvd.codec.stack.errors import squared_error
 from imgsvd.codec.stack.layout import Place, StackPiece
 from imgsvd.codec.stack.scaling import MOST_SWAPS, Scaling, value_limits
 from imgsvd.errors import Error
@@ -33,8 +33,8 @@ class Coded:
         """What 1 stands for, where all the frames are on one scale."""
         return float(self.scaling.scales[0, 0]) if self.scaling else 1.0
 
-    def squared_errors(self, pieces: Iterable[StackPiece]) -> np.ndarray:
-        """For each frame, those of the samples that a decoder will really give, in that unit."""
+    def squared_error(self, pieces: Iterable[StackPiece]) -> float:
+        """That of the samples which a decoder will really give, in that unit."""
         original = with_channels(self.stack.pixels)
 
         def restored(place: Place, piece: np.ndarray) -> StackPiece:
@@ -42,7 +42,7 @@ class Coded:
             samples = self.scaling.restored(place[0], piece, original.dtype)
             return place, samples if self.holes is None else np.where(self.holes[place], original[place], samples)
 
-        return squared_errors(original, starmap(restored, pieces)) / self.unit**2
+        return squared_error(original, starmap(restored, pieces)) / self.unit**2
 
     def valid_counts(self) -> np.ndarray:
         """How many samples of each frame and colour are not holes."""
@@ -94,7 +94,7 @@ def whitened_frames(stack: Stack, curves: NoiseCurves, unit: float, removed: flo
 
 
 def _to_code(stack: Stack) -> np.ndarray:
-    """Frames that are kept exactly are blank here, so that they are not paid for twice."""
+    """Frames that are kept exactly are blank here, so that they are not stored twice."""
     filled = with_channels(stack.filled)
     if not stack.exact_frames.any():
         return filled

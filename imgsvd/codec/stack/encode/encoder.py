@@ -34,7 +34,7 @@ from imgsvd.model.stack import Stack, with_channels
 from imgsvd.parallel import ParallelMap, Progress, thread_pool
 
 # For whole numbers, in levels: under the first RMSE the exact layout may be the smaller, and under the second it is.
-_NEARLY_EXACT, _ALL_BUT_EXACT = 0.4, 0.1
+_NEARLY_EXACT, _AS_GOOD_AS_EXACT = 0.4, 0.1
 _NOISE_BITS = 1.25  # an exact file takes more than this for each sample whose noise is worth removing
 _BEST_SHARE_WITH_REPEATS = 0.05  # of a plain predictor's bits: the least that an exact file is expected to take
 
@@ -80,7 +80,7 @@ def encode_frames(
 
 
 def is_stored_exactly(stack: Stack, target: Target) -> bool:
-    """Whether that is asked for, or the only safe way: between two classes, or two marks, no value is nearly right."""
+    """Whether that is asked for, or is the only safe way, as for class labels, where a near value is a wrong one."""
     if target.is_lossless or not target.is_given:
         return True
     if target.rank:
@@ -92,7 +92,7 @@ def is_stored_exactly(stack: Stack, target: Target) -> bool:
 
 
 def _is_beyond_float64(stack: Stack) -> bool:
-    """Whether that cannot tell its whole numbers apart, or cannot hold the squares of its floats."""
+    """Whether float64 cannot tell the stack's whole numbers apart, or cannot hold the squares of its floats."""
     largest = max(abs(stack.survey.lowest), abs(stack.survey.highest))
     return bool(largest > 2**53 if stack.pixels.dtype.kind != "f" else largest and not 1e-130 < largest < 1e130)
 
@@ -132,7 +132,9 @@ class _Writer:
         if bound := self._coded_bound(max_error):
             with suppress(Error):  # the bound is too fine for the exact layout's levels
                 parallel_map = self._meter.watching(self._parallel_map, 0.99)
-                return self._file({"samples": write_exact(self._coded.frames, bound, parallel_map)} | self._restoring)
+                return self._file(
+                    {"samples": write_exact(self._coded.frames, bound, parallel_map)} | self._added_sections
+                )
         return self.exact(on_grid(self._stack, max_error))
 
     def at_rank(self, vectors: np.ndarray) -> bytes:
@@ -144,19 +146,19 @@ class _Writer:
     def at_quality(self, quality: float) -> bytes:
         planner = self._planner(self._coded)
         if sections := meet_quality(planner, quality):
-            return self._file(sections | self._restoring)
+            return self._file(sections | self._added_sections)
         return self.within(unit_for_quality(planner, quality) * self._coded.unit)
 
     def at_psnr(self, psnr: float) -> bytes:
         # A bound on every sample's error is a bound on their RMSE too, so the exact layout can meet any PSNR.
         rmse = max(self._stack.peak * 10 ** (-psnr / 20), 1e-300)
         files = []
-        if self._is_float or rmse > _ALL_BUT_EXACT:
+        if self._is_float or rmse > _AS_GOOD_AS_EXACT:
             valid = int(self._coded.valid_counts().sum())
             if valid and (
                 sections := meet_psnr(self._planner(self._coded), psnr, self._stack.peak / self._coded.unit, valid)
             ):
-                files.append(self._file(sections | self._restoring))
+                files.append(self._file(sections | self._added_sections))
         if not files or (not self._is_float and self._exact_may_fit(len(files[0]), rmse < _NEARLY_EXACT)):
             files.append(self.within(rmse))
         return min(files, key=len)
@@ -177,11 +179,11 @@ class _Writer:
         if self._transform == "best" and len(exact := self.exact()) <= size:
             return exact
         # The two sections' lengths take a byte for every seven bits.
-        fixed = len(self._file({"mixing": b"", "components": b""} | self._restoring))
+        fixed = len(self._file({"mixing": b"", "components": b""} | self._added_sections))
         fixed += 2 * ((size.bit_length() - 1) // 7)
         planner = self._planner(self._coded)
         sections = meet_size(planner, size - fixed)
-        check_fits(size, len(file := self._file(sections | self._restoring)), fixed)
+        check_fits(size, len(file := self._file(sections | self._added_sections)), fixed)
         return file
 
     @cached_property
@@ -189,7 +191,7 @@ class _Writer:
         return coded_frames(self._stack)
 
     @cached_property
-    def _restoring(self) -> Sections:
+    def _added_sections(self) -> Sections:
         return self._sections_of(self._coded)
 
     def _sections_of(self, coded: Coded) -> Sections:
@@ -224,7 +226,7 @@ class _Writer:
         return repeats_pay(cells) and size > _BEST_SHARE_WITH_REPEATS * rough_bits(cells) * frames.size / 8
 
     def _planner(self, coded: Coded) -> Planner:
-        errors = coded.squared_errors if coded.scaling else None
+        errors = coded.squared_error if coded.scaling else None
         return Planner(coded.frames, self._transform, self._parallel_map, self._meter, errors)
 
     def _file(self, sections: Sections) -> bytes:

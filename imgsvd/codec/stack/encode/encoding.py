@@ -12,7 +12,7 @@ from imgsvd.codec.patch.lapping import lap_blocks
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.stack.encode.analysis import analyse, choose_partition, project
 from imgsvd.codec.stack.encode.filters import LEARNT_TILES, Evidence, Learner, with_filters
-from imgsvd.codec.stack.errors import squared_errors
+from imgsvd.codec.stack.errors import squared_error
 from imgsvd.codec.stack.exact import Sections
 from imgsvd.codec.stack.layout import Mixer, StackPiece, batches, restore_components, synthesise
 from imgsvd.codec.stack.mixing import Mixing, write_mixing
@@ -20,19 +20,18 @@ from imgsvd.codec.stack.syntax import Components, write_components
 from imgsvd.codec.tiles import Tile
 from imgsvd.parallel import ParallelMap
 
-Errors = Callable[[Iterable[StackPiece]], np.ndarray]  # gives the sum of the squared errors in each frame
+Errors = Callable[[Iterable[StackPiece]], float]  # gives the sum of their squared errors
 Job = tuple[int, Tile]  # a group's number, and one of its tiles
 Writer = Callable[[], bytes]  # gives a tile's streams
 
-_KEPT_SAMPLES = 2**23  # the levels of this many samples may wait until it is known that they are wanted
+_KEPT_SAMPLES = 2**23  # up to this many levels stay in memory, and are written only if the step is chosen
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a run gives, of which only the parts that were asked for are true."""
+    """What a run gives. Its errors are valid only if it measured, and its sections only if it wrote."""
 
     squared_error: float
-    by_frame: np.ndarray  # the same for each frame, without what newly learnt filters will save
     mixing: Mixing
     tiles: Sequence[Writer]
     parallel_map: ParallelMap
@@ -48,7 +47,7 @@ class Encoding:
     def __init__(
         self, frames: np.ndarray, mixing: Mixing, parallel_map: ParallelMap, errors: Errors | None = None
     ) -> None:
-        self._errors = errors or partial(squared_errors, frames)
+        self._errors = errors or partial(squared_error, frames)
         self._frames, self._mixing, self._parallel_map = frames, mixing, parallel_map
         self._mixers = [Mixer(mixing, group, frames.shape, frames.dtype) for group in mixing.groups]
         self._projectors = [_projector(mixer.vectors) for mixer in self._mixers]
@@ -72,30 +71,27 @@ class Encoding:
             ),
             strict=True,
         )
-        by_frame = np.zeros(len(self._frames))
-        for job, own in zip(jobs, errors, strict=True):
-            by_frame[mixing.groups[job[0]].frames] += own
-        error = float(by_frame.sum())
+        error = float(sum(errors))
         if learn:
             pixels = self._frames.shape[1] * self._frames.shape[2]
             self._mixing, saved = with_filters(self._mixing, list(filter(None, evidence)), pixels)
             error = max(error - saved * (mixing.unit * step) ** 2, error / 2)
-        return Outcome(error, by_frame, mixing, writers, self._parallel_map)
+        return Outcome(error, mixing, writers, self._parallel_map)
 
     def run_in_place(self) -> Outcome:
         """Write the stack at its own step, and replace its frames by what they decode to. That ends this encoding."""
 
-        def overwrite(pieces: Iterable[StackPiece]) -> np.ndarray:
+        def overwrite(pieces: Iterable[StackPiece]) -> float:
             for place, piece in pieces:
                 self._frames[place] = piece
-            return np.zeros(len(self._frames))
+            return 0
 
         self._errors = overwrite
         return self.run(1, measure=True, write=True)
 
     def _code(
         self, job: Job, mixing: Mixing, measure: bool, write: bool, learnt_tiles: int
-    ) -> tuple[np.ndarray | float, Writer, Evidence | None]:
+    ) -> tuple[float, Writer, Evidence | None]:
         number, tile = job
         group, mixer, settings = mixing.groups[number], self._mixers[number], mixing.settings
         planes = project(self._frames[group.frames], tile, mixer.means, mixing.unit, self._projectors[number])
@@ -118,7 +114,7 @@ class Encoding:
             return 0, writer, evidence
         restore_components(decoded, group.filters * code.in_use(), mixing)
         pieces = mixer.pieces(decoded[: len(np.trim_zeros(code.in_use(), "b"))], tile)
-        return self._errors(pieces)[group.frames].copy(), writer, evidence
+        return self._errors(pieces), writer, evidence
 
 
 def _write(code: Components, guides: np.ndarray, tile: Tile, settings: Settings) -> bytes:

@@ -17,7 +17,7 @@ _TIER_STARTS = (0, 1, 2, 5, 16)
 _TIER_SAMPLES, _SPARSEST = 150_000, 3  # a filter is learnt from at least so many, and a third of its tier in a tile
 _LOWEST_BAND, _STRIDE = 32, 7  # rows; and cells from one band's top to the next's
 _RIDGE = 100  # squared steps: holds to zero the weights that a sample says little about
-_LEAST_GAIN = 0.006  # of the error: less does not repay the decoder's time
+_LEAST_GAIN = 0.006  # of the error: a smaller gain is not worth the decoder's time
 
 
 class Evidence(NamedTuple):
@@ -61,7 +61,7 @@ class Learner:
 
 
 def with_filters(mixing: Mixing, evidence: Sequence[Evidence], pixels: int) -> tuple[Mixing, float]:
-    """The mixing with the filters that pay, and the squared steps of error that they save in frames of `pixels`."""
+    """The mixing with the useful filters, and the squared steps of error that they save in frames of `pixels`."""
     equations, samples, errors = (np.sum(column, axis=0) for column in zip(*evidence, strict=True))
     members = np.bincount(np.concatenate([_tiers(group.components) for group in mixing.groups]))
     filters, numbers, saved = [], np.zeros(len(_TIER_STARTS), np.int64), 0.0
@@ -70,9 +70,9 @@ def with_filters(mixing: Mixing, evidence: Sequence[Evidence], pixels: int) -> t
         ridge = _RIDGE * np.eye(*EQUATIONS) if scale > 1 else 0
         levels = fit_levels((equations[tier] + ridge)[None] * scale)
         weights, gram, target = weights_of(levels).ravel(), equations[tier][:, :-1], equations[tier][:, -1]
-        # A fit flatters the samples that it was made on, by about their error for each weight.
-        flattery = len(weights) * errors[tier] / samples[tier] if scale > 1 else 0
-        gain = 2 * weights @ target - weights @ gram @ weights - flattery
+        # A fit looks better on its own samples than it is, by about their mean squared error for each weight.
+        overfit = len(weights) * errors[tier] / samples[tier] if scale > 1 else 0
+        gain = 2 * weights @ target - weights @ gram @ weights - overfit
         if gain > _LEAST_GAIN * errors[tier]:
             filters.append(levels)
             numbers[tier], saved = len(filters), saved + float(gain * scale)

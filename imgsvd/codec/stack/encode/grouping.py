@@ -1,4 +1,4 @@
-"""Which frames to mix: all that are in hand, a few at a time, or none."""
+"""Which frames to mix: all of a span, a few at a time, or none."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _MOST_ROWS = 512
 _FEWEST_PIXELS = 128 * 128  # in the frames of a shortened group together
 _SMALL_FRAME = 64 * 64  # up to this, frames share a group even if they are not mixed, to spread its overhead
 _SHORTENING = 3
-_PROMISING = 0.3  # a component that saves this share of its vector's cost may yet repay it once it is refined
+_PROMISING = 0.3  # a component that saves this share of its vector's cost may be worth keeping once it is refined
 # How far the model may overrate mixing, as a share of the coded cost. It knows nothing of patch shapes, which suit a
 # frame alone better than a mixture.
 _DOUBT = 0.25
@@ -45,15 +45,15 @@ def groupings(subset: Subset, transform: str, trusted: bool = True) -> list[Grou
 
 
 def _best_mixed(subset: Subset) -> Grouping:
-    """Shorten the groups for as long as that pays. Refining does most for the longest, so it stays in the race."""
+    """Shorten the groups while that lowers the cost. Refining helps long groups most, so the longest is refined too."""
     length = len(subset.frames)
     longest = best = _plain_svds(subset, length)
     while (length := -(-length // _SHORTENING)) > 1 and length * subset.pixels >= _FEWEST_PIXELS:
         if grouping_cost(shorter := _plain_svds(subset, length)) > grouping_cost(best):
             break
         best = shorter
-    rivals = [longest] if best is longest else [longest, best]
-    return min(([refine(basis) for basis in rival] for rival in rivals), key=grouping_cost)
+    candidates = [longest] if best is longest else [longest, best]
+    return min(([refine(basis) for basis in candidate] for candidate in candidates), key=grouping_cost)
 
 
 def _plain_svds(subset: Subset, length: int) -> Grouping:

@@ -27,6 +27,7 @@ from imgsvd.parallel import ParallelMap
 # A file is made for one of these shares of the noise, and is the smallest among those up to the share that is asked
 # for. So a larger share never gives a larger file.
 _SHARES = 8, 4, 3, 2, 1.5, 1, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01
+_TRUST = 0.5, 0.9  # the least share of its estimate that it takes to code more signal, and to code some noise
 _UNITS = 16  # coded units in the error that is allowed: so many that rounding to them adds next to nothing
 _STEP = 2.3  # times that error. It drops the noise, and leaves about as much error in what it codes
 _MEAN_STEP = 2  # standard errors. Up to this, the noise dithers the rounding, which therefore has no bias
@@ -63,21 +64,20 @@ def meet_noise(
         step, finer_step = (_step(planner, own, _UNITS * own / share) for own in (share, finer))
         if step < planner.finest_unit:
             break
-        more = planner.estimate_bytes(finer_step) - planner.estimate_bytes(step)
-        encoding = planner.encoding(step)
-        encoding.run(1, learn=True)
-        sections = encoding.run_in_place().sections()
+        more = _TRUST[finer < 1] * (planner.estimate_bytes(finer_step) - planner.estimate_bytes(step))
+        sections = planner.encoding(step).run_in_place().sections()  # restoration filters would save no bytes here
+        del planner
         coded_bytes = sum(map(len, sections.values()))
         noise, quiet_share = _Checker(coded, curves, share).noise(parallel_map)
         sections |= {"scaling": write_scaling(noise.scaling), "noise": write_noise(noise, parallel_map)}
         changed = int(coded.valid_counts()[curves.rms > 0].sum()) - noise.kept.size
         if (size := len(join_chunks(sections.values()))) < least:
             best, least = Candidate(sections, replace(coded, frames=coded.frames[:0].copy()), changed), size
-        # Stop once no finer share can win, even if its further components take only half of what is estimated.
+        # Stop once no finer share can win, since it needs more components, its own means, and these quiet blocks.
         quiet_bytes = quiet_share * len(split_chunks(memoryview(sections["noise"]), 3)[2])
-        if coded_bytes + more / 2 + _FEWEST_MEAN_BITS * changed / SIDE**2 / 8 + quiet_bytes >= least:
+        if coded_bytes + more + _FEWEST_MEAN_BITS * changed / SIDE**2 / 8 + quiet_bytes >= least:
             break
-        del coded, planner, encoding, noise
+        del coded, noise  # before the next share takes as much memory again
     return best
 
 

@@ -33,12 +33,12 @@ from imgsvd.parallel import ParallelMap, in_turn
 
 _SAMPLED_SPANS, _SAMPLED_FRAMES, _SAMPLED_PLACES, _SAMPLED_VARIANCES = 3, 16, 5000, 30_000
 FLOAT_PRECISION = 2.0**-22  # what float32 can resolve of a component, with a few bits to spare
-# Steps for 8-bit gray, at which the tuning photos come out with the PSNR that a picture has at the same quality.
+# Steps for 8-bit gray. They were fitted so that a photo gets the same PSNR as a picture does at the same quality.
 _QUALITY_STEPS = {1: 120, 10: 52, 25: 27, 50: 16.5, 75: 11, 85: 8.3, 90: 6.5, 95: 2.6, 100: 0.55}
 _FINEST_FOR_INTEGERS = 0.2  # finer than this, the exact layout is smaller
 _COARSEST = 2**12  # times the span of the values
 _REACH = 0.55  # octaves: how far from its own step an encoding is still good
-_STEPS = 1 / 4, 4  # how far it is ever stretched
+_STEPS = 1 / 4, 4  # the range of steps that is ever tried on one encoding
 _ROUNDING_ERROR = 1 / 12
 _REFINED_ERROR = 0.92  # what a finished encoding usually leaves of the error that is estimated for the plain SVD
 _LEAST_ADDED_ERROR = 0.019  # the other end of the search for `MOST_ADDED_ERROR`
@@ -63,7 +63,7 @@ class Planner:
 
     @property
     def finest_unit(self) -> float:
-        """The finest step that float32 can honour, in a component of the longest group and in the means."""
+        """The finest step that float32 can resolve, in a component of the longest group and in the means."""
         rows = (self._spans[0].stop + 1) * self.frames.shape[3]
         return FLOAT_PRECISION * max(self.span * math.sqrt(rows), abs(self.lowest) / 4, abs(self.highest) / 4)
 
@@ -102,7 +102,7 @@ class Planner:
         return self._encoding(replace(blank, groups=[group], lapped=lapped, lowest=limits[0], highest=limits[1]))
 
     def level(self) -> float:
-        """What one level of 8 bits stands for: in a middling frame, a 255th of the range in use, outliers aside."""
+        """What one level of 8 bits stands for: a 255th of the median frame's range, without its outliers."""
         if self.frames.dtype == np.uint8:
             return 1.0
         ranges = [own for own in map(_range_in_use, self._squares()) if own]
@@ -129,7 +129,7 @@ class Planner:
 
     @cached_property
     def _variances(self) -> np.ndarray:
-        """Some of the variances in the samples' plain SVD, with the span of the stack's values as their unit."""
+        """Some of the variances in the subsets' plain SVD, with the span of the stack's values as their unit."""
         found = [
             model.local_mean(np.square(own.projected(singular_vectors(own)))).ravel() for own in self._subsets.values()
         ]
@@ -225,7 +225,7 @@ def meet_rank(planner: Planner, vectors: np.ndarray, offset: float = 0) -> Secti
     allowed = max(MOST_ADDED_ERROR * exact, (finest**2 if is_float else 0.5))
 
     def closeness(outcome: Outcome) -> float:
-        # Where the exact stack is all but the original, adding nothing is just what is wanted.
+        # If the exact rank-k stack nearly equals the original, an added error of 0 meets the goal too.
         return -math.log2(max(outcome.squared_error - exact, allowed * (0.01 if allowed > 1 or is_float else 0.9)))
 
     start = math.sqrt(max(allowed / frames.size, 0 if is_float else 0.004) * rows / rank / CODED_ERROR)
@@ -272,7 +272,6 @@ class _Search:
     ) -> None:
         self._make_encoding, self._value, self._goal = make_encoding, value, goal
         self._is_size = goal.slack < 0
-        self.unit = math.nan  # of the last encoding
 
     def find(self, start: float, bounds: tuple[float, float]) -> Sections | None:
         """None if no step within the bounds keeps the promise."""
@@ -284,17 +283,15 @@ class _Search:
 
         goal = self._goal
         window = math.copysign(2 * _REACH * goal.slope, goal.slack)
-        self.unit = find_step(
-            lambda unit: surveyed(unit)[1], Goal(goal.aim - window / 2, window, goal.slope), start, bounds
-        )
+        unit = find_step(lambda own: surveyed(own)[1], Goal(goal.aim - window / 2, window, goal.slope), start, bounds)
         while True:
-            if sections := self._find_on(*surveyed(self.unit), bounds):
+            if sections := self._find_on(*surveyed(unit), (bounds[0] / unit, bounds[1] / unit)):
                 return sections
-            # What an encoding has left out, or spent on vectors, no step can change.
-            safer = min(2 * self.unit, bounds[1]) if self._is_size else max(self.unit / 2, bounds[0])
-            if math.isclose(safer, self.unit):
+            # No step restores dropped components or shrinks the vectors, so a new encoding is needed.
+            safer = min(2 * unit, bounds[1]) if self._is_size else max(unit / 2, bounds[0])
+            if math.isclose(safer, unit):
                 return None
-            self.unit = safer
+            unit = safer
 
     def _find_on(self, encoding: Encoding, surveyed: float, bounds: tuple[float, float]) -> Sections | None:
         goal = self._goal
@@ -307,7 +304,7 @@ class _Search:
             return value
 
         start = 2 ** min(max((goal.aim - surveyed) / goal.slope, -1), 1)
-        steps = max(_STEPS[0], bounds[0] / self.unit), min(_STEPS[1], bounds[1] / self.unit)
+        steps = max(_STEPS[0], bounds[0]), min(_STEPS[1], bounds[1])
         # The survey only estimated what the filters save, so it says little of the slope to a step close by.
         hint = 1, surveyed if abs(math.log2(start)) > 0.08 else math.nan
         found = kept.get(find_step(measured, goal, start, steps, hint))
