@@ -22,7 +22,6 @@ from damaging import damage
 
 import imgsvd
 from imgsvd.batch.decompress import Decompress
-from imgsvd.batch.plan import make_plan
 from imgsvd.batch.schedule import Cores, Lease
 from imgsvd.codec.container import read_file, read_header
 from imgsvd.codec.picture.decoder import decode_picture
@@ -68,8 +67,9 @@ def decompress(data, chance):
     with tempfile.TemporaryDirectory() as name:
         source, output = Path(name, "in.isvd"), Path(name, "out", "put")
         source.write_bytes(data)
-        plan = make_plan([str(source)], f"{output}/", suffix=".png", wanted=lambda _: True)
-        Decompress(**chance.choice(DECOMPRESS_OPTIONS))(plan.jobs[0], plan, Lease(Cores(1, 1), lambda *_: None))
+        task = Decompress(**chance.choice(DECOMPRESS_OPTIONS))
+        batch = task.plan([str(source)], f"{output}/")
+        task(batch.jobs[0], batch, Lease(Cores(1, 1), lambda *_: None))
         written = [file for file in Path(name).rglob("*") if file.is_file() and file != source]
         assert written and all(file.is_relative_to(output) for file in written)
         assert sum(file.stat().st_size for file in written) <= most_bytes(data)
