@@ -2,6 +2,7 @@
 
 libjpeg fills what is missing with gray and carries on, and its bindings hide its warnings. So a picture is decoded
 twice, the second time with filler after its coded data. The two differ only if the decoder ran out of real data.
+Arithmetic coding leaves out its final zeros, of which a regular pattern has very many, so there that proves no cut.
 """
 
 import io
@@ -56,15 +57,16 @@ class Stream:
     has_end_marker: bool = False
     is_blurred: bool = False  # whether a progressive picture was closed before its last scans
 
-    def decode(self) -> np.ndarray:
-        """H×W×(1|3|4), at the stream's own depth."""
+    def decode(self) -> tuple[np.ndarray, bool]:
+        """H×W×(1|3|4) samples at the stream's own depth, and whether the decoder ran out of data."""
         with ThreadPoolExecutor(1) as pool:
             filled = pool.submit(self._pixels, filled=True)
             pixels = self._pixels(filled=False)
         # Row by row, because comparing them whole would take a third picture's memory.
-        if any(row.tobytes() != other.tobytes() for row, other in zip(pixels, filled.result(), strict=True)):
+        ran_out = any(row.tobytes() != other.tobytes() for row, other in zip(pixels, filled.result(), strict=True))
+        if ran_out and self.kind not in _ARITHMETIC:
             raise ValueError("some of its pixels are missing")
-        return np.atleast_3d(pixels)
+        return np.atleast_3d(pixels), ran_out
 
     def _pixels(self, filled: bool) -> np.ndarray:
         filler, first = _FILLER, 0
@@ -86,7 +88,10 @@ def read_jpeg(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     if offset := pictures[frame_index(frame, len(pictures))]:
         stream = _parse(data, offset)
     admit(stream.width, stream.height)
-    raster = Raster(widened(stream.decode(), 2**stream.depth - 1), frames=len(pictures), notices=notices)
+    samples, ran_out = stream.decode()
+    if ran_out:
+        notices.append("the arithmetic-coded JPEG may be cut short; look at the end of the picture")
+    raster = Raster(widened(samples, 2**stream.depth - 1), frames=len(pictures), notices=notices)
     _describe(raster, stream)
     raster.drop_rest(rest, attached_bytes)
     if stream.channels == 4:
