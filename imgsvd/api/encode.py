@@ -8,6 +8,7 @@ from typing import Any
 
 from imgsvd.api.prepare import Image
 from imgsvd.codec.target import Target
+from imgsvd.errors import Error
 from imgsvd.files.metadata import policy
 from imgsvd.files.source import Source
 from imgsvd.files.stacks import shell as shells
@@ -66,6 +67,9 @@ def encoding_notices(
 
         is_exact, shell = is_stored_exactly(image, target), image.shell
     notices = []
+    if shell and not is_exact and shells.holds_samples(shell):
+        notices.append("its samples are packed in a rare way, so they come back as plain frames, without descriptions")
+        shell = None
     if not keep_location and shell and shells.without_location(shell) is not shell:
         notices.append(policy.LOCATION_DROPPED)
     if not keep_location and not shell and (notice := policy.location_notice(image.metadata)):
@@ -93,4 +97,10 @@ def _shell_for(stack: Stack, is_exact: bool) -> Shell | None:
     *form, checksum = fingerprint(stack.pixels)
     if tuple(form) != shell.samples[:-1]:
         return None
-    return shell if is_exact and checksum == shell.samples[-1] else shells.for_changed_samples(shell)
+    if is_exact and checksum == shell.samples[-1]:
+        return shell
+    if not shells.holds_samples(shell):
+        return shells.for_changed_samples(shell)
+    if stack.origin.other_pages:
+        raise Error("its pages are of a rare kind, and only an exact file keeps them all; choose one with --frame")
+    return None

@@ -1,5 +1,6 @@
 """A stack's frames as the pictures that `load` sees in its TIFF. The stack holds each band as a frame, unchanged."""
 
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -64,9 +65,7 @@ def to_picture(stack: Stack) -> Picture:
         elif origin.page.get("bilevel") and bands.photometric != PALETTE:
             pass  # these are stored as they are shown
         elif bands.photometric == YCBCR and bands.samples == 3 and pixels.dtype == np.uint8:
-            from PIL import Image
-
-            raster.samples = np.asarray(Image.frombytes("YCbCr", pixels.shape[:0:-1], raster.samples).convert("RGB"))
+            raster.samples = _from_ycbcr(raster.samples)
         else:
             raster.samples = raster.samples // 128 if origin.page.get("bilevel") else raster.samples
             bands.interpret(raster, 0)
@@ -82,6 +81,15 @@ def to_picture(stack: Stack) -> Picture:
     altered, notices = stack.altered or raster.altered, (*stack.notices, *raster.notices)
     metadata = fitted_profile(raster.metadata, split_alpha(upright)[0].shape[2])
     return Picture(upright, metadata, 1, stack.file_bytes, notices, altered, raster.rounding, palette)
+
+
+def _from_ycbcr(samples: np.ndarray) -> np.ndarray:
+    """By libtiff, which converts the TIFF's own pages. Other libraries round differently."""
+    from imagecodecs import tiff_decode
+    from tifffile import imwrite
+
+    imwrite(page := io.BytesIO(), samples, photometric="ycbcr", subsampling=(1, 1))
+    return tiff_decode(page.getvalue(), asrgb=True)[..., :3]
 
 
 def bands_of(origin: Origin) -> Bands:

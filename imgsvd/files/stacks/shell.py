@@ -20,6 +20,14 @@ def write_from_shell(file: BinaryIO, shell: FileShell, stack: Stack) -> None:
         raise DamagedFileError("it does not give back the bytes of the file that was compressed")
 
 
+def holds_samples(shell: Shell) -> bool:
+    """Whether the samples cannot be packed again, so that their old bytes are in the shell and no others fit."""
+    if not _is_tiff(shell.files[0]):
+        return not any(file.cuts for file in shell.files)
+    with untrusted_origin():
+        return any(not page.keys() & {"start", "segment"} for file in shell.files for page in file.layout["pages"])
+
+
 def for_changed_samples(shell: Shell) -> Shell:
     """Without the hashes, and without whatever was made from the samples as they were."""
     if not _is_tiff(shell.files[0]):

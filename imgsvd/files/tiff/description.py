@@ -7,6 +7,7 @@ from fractions import Fraction
 from math import prod
 from typing import Any, BinaryIO
 
+import numpy as np
 from tifffile import RESUNIT, TiffPage
 
 from imgsvd.files.metadata.exif import LAYOUT_DESCRIPTION, Exif, Resolution
@@ -38,6 +39,13 @@ def is_marked(tags: TiffPage) -> bool:
     return any(code in tags.tags for code in codes) or any(
         re.match(LAYOUT_DESCRIPTION, text.encode()) for text in (tags.description, tags.description1)
     )
+
+
+def has_usual_ycbcr(tags: TiffPage) -> bool:
+    """Whether its weights of red, green and blue, and its levels of black and white, are TIFF's defaults."""
+    usual = {"YCbCrCoefficients": (0.299, 0.587, 0.114), "ReferenceBlackWhite": (0, 255, 128, 255, 128, 255)}
+    stated = {name: tags.tags[name].value for name in usual if name in tags.tags}
+    return all(np.allclose(np.divide(pairs[::2], pairs[1::2]), usual[name]) for name, pairs in stated.items())
 
 
 def claimed_slices(tags: TiffPage) -> int:

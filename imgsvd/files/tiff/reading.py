@@ -105,6 +105,7 @@ def _needs_whole_file(index: Index) -> bool:
     page = index.main_pages[0]
     tags = index.tags_of(page)
     is_plain_ycbcr = tags.photometric == YCBCR and not tags.is_subsampled and tags.compression in LOSSLESS
+    is_plain_ycbcr &= description.has_usual_ycbcr(tags)
     if is_plain_ycbcr and len(index.full_pages) + page.pictures > 2:
         return False  # several such pages are frames, with their samples as they are stored
     return needs_libtiff(tags) or not isinstance(page.kind.bands.bits, int)

@@ -123,6 +123,38 @@ def subsampled(pages):
     return with_tags(saved(image, "TIFF", save_all=True, append_images=[image] * (pages - 1)), YCbCrSubSampling=(2, 2))
 
 
+def ycbcr_pages(**options):
+    noise = np.random.default_rng(0).integers(0, 256, (3, 16, 24, 3), np.uint8)
+    return tiff(noise, photometric="ycbcr", subsampling=(1, 1), **options)
+
+
+@pytest.mark.parametrize("levels", [(0, 255, 128, 255, 128, 255), (16, 235, 128, 240, 128, 240)], ids=["full", "video"])
+def test_ycbcr_pages_have_libtiffs_colours_in_their_isvd_file_too(levels):
+    data = with_tags(ycbcr_pages(), ReferenceBlackWhite=[part for level in levels for part in (level, 1)])
+    stored = imgsvd.encode_stack(imgsvd.load_stack(data))
+    for page in range(3):
+        expected = imagecodecs.tiff_decode(data, page, asrgb=True)[..., :3]
+        assert_same(imgsvd.load(data, page + 1).pixels, expected)
+        assert_same(imgsvd.load(stored, page + 1).pixels, expected)
+
+
+def test_a_rank_file_of_samples_that_cannot_be_packed_again_gives_that_rank():
+    frames = np.random.default_rng(0).random((6, 40, 50), np.float32)
+    strips = (imagecodecs.deflate_encode(imagecodecs.float24_encode(frame)) for frame in frames)
+    data = tiff(strips, shape=frames.shape, dtype="f4", compression="zlib", photometric="minisblack", metadata=None)
+    stack = imgsvd.load_stack(data := with_tags(data, BitsPerSample=24))
+    stored = imgsvd.encode_stack(stack, rank=2)
+    assert len(stored) < len(data) / 3
+    assert imgsvd.load_stack(stored).shell is None
+    assert "plain frames" in encoding_notices(stack, Target(rank=2))[0]
+    assert restored(data) == data
+
+
+def test_rare_pages_are_not_lost_to_a_rank():
+    with pytest.raises(imgsvd.Error, match="--frame"):
+        imgsvd.encode_stack(imgsvd.load_stack(subsampled(2)), rank=1)
+
+
 def unlike_pages():
     first, *others = map(Image.fromarray, (SMOOTH[:8, :8], SMOOTH, SMOOTH[::-1]))
     return saved(first, "TIFF", save_all=True, append_images=others)
