@@ -15,7 +15,9 @@ from imgsvd.batch.delivery import Outcome, deliver, digest
 from imgsvd.batch.plan import Batch, Job, Output
 from imgsvd.batch.schedule import Lease, Task
 from imgsvd.errors import Error
-from imgsvd.files.atomic import OutputExistsError
+from imgsvd.files.atomic import OutputExistsError, content_bytes
+from imgsvd.files.metadata.location import sidecar_without_location
+from imgsvd.files.metadata.policy import LOCATION_DROPPED
 from imgsvd.files.source import about
 
 _COPIED = ("copied unchanged, so any location or other metadata is still there",)
@@ -64,12 +66,25 @@ def _copied(job: Job, batch: Batch, outcome: Outcome) -> Outcome:
     sources: dict[Output, Path] = {job.copy_of(file): file for file in job.input_files}
     batch.check(*sources)
     dates = {copy: file.stat().st_mtime_ns for copy, file in sources.items() if file.is_file()}
-    status, lengths, files = deliver(job, batch, {copy: partial(_copy, file) for copy, file in sources.items()}, dates)
+    cleaned = _without_location(Path(job.name)) if batch.drops_location and job.goes_elsewhere else None
+    contents = {copy: cleaned or partial(_copy, file) for copy, file in sources.items()}
+    status, lengths, files = deliver(job, batch, contents, dates)
+    outcome = replace(outcome, notices=(LOCATION_DROPPED,)) if cleaned else replace(outcome, advice=_COPIED)
+    outcome = replace(outcome, copy=job.copy, files=files)
     if outcome.status == "failed":
-        return replace(outcome, copy=job.copy, advice=_COPIED, files=files)
+        return outcome
     if status == "exists":
         return Outcome(job.name, "exists", files=files)
-    return replace(outcome, status="copied", input_bytes=sum(lengths), copy=job.copy, advice=_COPIED, files=files)
+    return replace(outcome, status="copied", input_bytes=sum(lengths))
+
+
+def _without_location(file: Path) -> bytes | None:
+    """What to copy in place of a sidecar that says where a photo was taken."""
+    if file.name.lower().endswith(".aux.xml"):
+        text = content_bytes(partial(_copy, file))
+        if (cleaned := sidecar_without_location(text)) != text:
+            return cleaned
+    return None
 
 
 def _copy(source: Path, file: BinaryIO) -> None:

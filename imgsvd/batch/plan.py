@@ -52,6 +52,7 @@ class Batch:
     recursive: bool
     jobs: list[Job] = field(default_factory=list)
     copy_rest: bool = False
+    drops_location: bool = False  # from the sidecars that are copied
     destination: Path | None = None  # the file or folder that -o names
     passed_over: list[Job] = field(default_factory=list)  # files of other kinds, which are not copied
     inputs: set[Hashable] = field(default_factory=set)
@@ -101,6 +102,7 @@ def plan_batch(
     copy_sidecars: bool = False,
     recursive: bool = False,
     copy_rest: bool = False,
+    drops_location: bool = False,
     force: bool = False,
 ) -> Batch:
     """Each output is its input's stem and `suffix`: beside it, or under the folder `output`, which mirrors a tree.
@@ -122,7 +124,7 @@ def plan_batch(
     if copy_rest and (not output or one_file or PIPE in inputs):
         raise UsageError("--copy-rest copies into a folder of outputs; name one with -o, as in -o small/")
     destination = Path(output) if output and output != PIPE else None
-    batch = Batch(force, recursive, copy_rest=copy_rest, destination=destination)
+    batch = Batch(force, recursive, copy_rest=copy_rest, drops_location=drops_location, destination=destination)
 
     def job_for(name: str, found: _Input) -> Job:
         path, relative = found.path, found.relative

@@ -129,7 +129,15 @@ def compress(
         strip=strip,
         keep_location=keep_location,
     )
-    batch = task.plan(inputs, output, stack=stack, recursive=recursive, copy_rest=copy_rest, force=force)
+    batch = task.plan(
+        inputs,
+        output,
+        stack=stack,
+        recursive=recursive,
+        copy_rest=copy_rest,
+        drops_location=not keep_location,
+        force=force,
+    )
     columns = ("share", "rank", "PSNR", "max error") if ranks else ("share", "PSNR", "max error")
     run_and_report(batch, task, jobs, "compress", as_json, columns)
 

@@ -32,7 +32,7 @@ _MOTION_IN_XMP, _MOTION_VIDEO = rb"(MotionPhoto|MicroVideo)(=[\"']|>)1", rb"(?s)
 _WHITE = 65535
 _SLACK = 0.4 / _WHITE  # under half a level, since filters leave values such as 1.0000001
 _FEWEST_LEVELS, _FEWEST_CENTRAL_LEVELS = 255, 16  # the least range of all the floats, and of their central 98%
-_AS_A_STACK = "read it as a stack (imgsvd.load_stack, or sweep --stack), or rescale it"
+_AS_A_STACK = "keep it as a stack, in an .isvd, TIFF or .npy file, or rescale it"
 _FORMATS_FOR_PHOTOS = ("JPEG", "MPO", "AVIF", "HEIC", "HEIF")  # with Pillow's names too
 
 # For each EXIF orientation, the view of the upright picture in which its pixels lie as stored.
@@ -49,6 +49,10 @@ _AS_STORED: dict[int, Callable[[np.ndarray], np.ndarray]] = {
 
 class SampleError(Error):
     """Floating-point or signed samples that a picture of 16 bits cannot hold. They can be read as a stack."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.add_note("imgsvd.load_stack reads a file's samples as they are")  # shown in Python, not in a terminal
 
 
 @dataclass

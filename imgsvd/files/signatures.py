@@ -50,4 +50,4 @@ def check_not_foreign(file: BinaryIO) -> None:
                 f"{name} files are not read; load the array with {library}, and save it as .npy with numpy.save"
             )
     if start.startswith(b"ENVI"):
-        raise Error("this is an ENVI header; give its path to compress or load_stack, with its data beside it")
+        raise Error("this is an ENVI header; give it by its path, with its data file beside it")

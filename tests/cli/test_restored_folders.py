@@ -83,6 +83,37 @@ def test_a_sidecar_that_stays_behind_is_named(cli, options):
     assert not Path("small/a.tfw").exists()
 
 
+@pytest.mark.parametrize("options", ["", "--copy-rest", "--copy-rest --strip", "--keep-location"])
+def test_a_sidecar_loses_a_cameras_location_as_its_image_does(cli, options):
+    tiff("in/a.tif")
+    Path("in/a.tif.aux.xml").write_text(
+        '<PAMDataset><GeoTransform>1000, 1</GeoTransform><MDI key="EXIF_GPSLatitude">(48) (51) (29.88)</MDI>'
+        '<x:xmpmeta><rdf:Description photoshop:City="Paris" /></x:xmpmeta></PAMDataset>'
+    )
+    said = "".join(cli(f"compress -r in -o small --quiet {options}").messages)
+    copy, is_kept = Path("small/a.tif.aux.xml").read_text(), options == "--keep-location"
+    assert ["29.88" in copy, "Paris" in copy, "photo was taken is dropped" not in said] == [is_kept] * 3
+    assert "<GeoTransform>1000, 1<" in copy
+
+
+@pytest.mark.parametrize("second_east", [1000.0, 7000.0])
+def test_a_folder_has_the_place_that_all_its_files_share(tmp_path, second_east):
+    for number, east in enumerate((1000.0, second_east)):
+        tifffile.imwrite(tmp_path / f"{number}.tif", FRAMES[number], extratags=[(33922, 12, 6, (0, 0, 0, east, 9, 0))])
+    origin = imgsvd.load_stack(imgsvd.encode_stack(imgsvd.load_stack(tmp_path))).origin
+    assert origin.georeference == ([[33922, 12, [0, 0, 0, 1000, 9, 0]]] if second_east == 1000 else [])
+
+
+def test_the_terminal_names_no_python_function(cli):
+    tiff("floats.tif", FRAMES[0] / 7), envi("a.hdr", "a.img")
+    Path("a.img").unlink()
+    Path("a.hdr").rename("header.tif")
+    for line, cause in (("floats.tif -o a.png", "from 0 to 1"), ("header.tif", "ENVI header")):
+        (message,) = cli(f"compress {line}").messages
+        assert cause in message
+        assert "load_stack" not in message
+
+
 def test_only_a_whole_measurement_in_another_folder_loses_the_word_decoded(cli):
     tiff("a.TIF"), save("depth.PNG", FRAMES[0], compress_level=0), save("map.png"), save("aerial.jpg")
     Path("map.pgw").write_text(WORLD), Path("aerial.jgw").write_text(WORLD)

@@ -74,6 +74,12 @@ def without_gps_text(data: bytes | bytearray) -> bytes:
     return bytes(result)
 
 
+def sidecar_without_location(text: bytes) -> bytes:
+    """The text of an .aux.xml file, into which GDAL copies a photo's EXIF and XMP."""
+    packet = rb"(?s)<x:xmpmeta.*?</x:xmpmeta>"
+    return without_gps_text(re.sub(packet, lambda found: _xmp_without_places(found[0]) or found[0], text))
+
+
 def _coordinates(shell: FileShell) -> Iterator[bytes]:
     """The values of every GPS directory, even one that nothing points to, or one inside an embedded JPEG."""
     for form, entry in _COORDINATE_ENTRIES.items():

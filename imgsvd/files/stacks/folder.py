@@ -106,6 +106,8 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
         return replace(stack, origin=Origin(palettes=palettes if any(palettes) else []))
     no_data = list(dict.fromkeys(chain(*(frame.origin.no_data for frame in frames))))
     origin = Origin(no_data=no_data, **{name: getattr(first.origin, name) for name in _SHARED})
+    if all(frame.origin.georeference == first.origin.georeference for frame in frames):
+        origin = replace(origin, georeference=first.origin.georeference)
     shell = Shell([file for frame in frames if frame.shell for file in frame.shell.files]).of(pixels)
     return replace(stack, origin=origin, shell=shell, mask=_masks(frames))
 
