@@ -49,12 +49,13 @@ def encode_image(
         from imgsvd.codec.picture.encoder import encode_picture
 
         return encode_picture(replace(image, metadata=metadata), target, decomposition, threads)
-    from imgsvd.codec.stack.encode.encoder import encode_frames, is_stored_exactly
+    from imgsvd.codec.stack.encode.encoder import encode_frames
 
     stack = without_hidden_colour(image) if target.quality else image
-    shell = _shell_for(stack, is_stored_exactly(stack, target))
+    shell = _shell_for(stack)
     shell = shells.without_location(shell) if shell and not keep_location else shell
-    return encode_frames(stack.with_parts(shell, metadata), target, decomposition, threads, progress)
+    stack = stack.with_parts(shell, metadata)
+    return encode_frames(stack, target, decomposition, threads, progress, lossy_shell=shells.for_changed_samples)
 
 
 def encoding_notices(
@@ -90,14 +91,14 @@ def _has_statistics(shell: Shell | None, source: Source | None) -> bool:
     return any(b"STATISTICS_M" in text for text in texts)
 
 
-def _shell_for(stack: Stack, is_exact: bool) -> Shell | None:
-    """As much of the shell as is still true of the samples that will be decoded."""
+def _shell_for(stack: Stack) -> Shell | None:
+    """As much of the shell as is still true of the samples, which a program may have changed."""
     if not (shell := stack.shell):
         return None
     *form, checksum = fingerprint(stack.pixels)
     if tuple(form) != shell.samples[:-1]:
         return None
-    if is_exact and checksum == shell.samples[-1]:
+    if checksum == shell.samples[-1]:
         return shell
     if not shells.holds_samples(shell):
         return shells.for_changed_samples(shell)

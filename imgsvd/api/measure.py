@@ -108,7 +108,7 @@ def _of_stack(stack: Stack, data: bytes, threads: int | None) -> Measures:
         psnr=psnr_from_mse(mse, stack.peak),
         rmse=math.sqrt(mse),
         notices=_loss_notices(math.sqrt(mse), math.sqrt(spreads.sum() / counts.sum())),
-        worst_frame=stack.names[worst].strip() or str(worst + 1),  # ImageJ may leave a label empty
+        worst_frame=stack.names[worst],
         worst_frame_rmse=float(by_frame[worst]),
         frame_rmse=by_frame.tolist(),
         mean_error=float(signed_sums.sum() / counts.sum()),

@@ -37,14 +37,16 @@ def open_image(
     axes: str | None = None,
     no_data: float | None = None,
     with_shell: bool = False,
+    mapped: bool = False,
     admit: AdmitImage = check_stack_size,
 ) -> Image:
     """Read any input as what it is, or one of its pictures, counted from 1.
 
-    `with_shell` opens a plain TIFF as a stack too, so that it can come back as itself. `admit` is called before any
+    `with_shell` opens a plain TIFF as a stack too, so that it can come back as itself. With `mapped`, the frames of
+    a large uncompressed file stay in that file, where only the exact coder can use them. `admit` is called before any
     sample is read.
     """
-    return with_no_data(_open(source, frame, axes, with_shell, admit)[0], no_data)
+    return with_no_data(_open(source, frame, axes, with_shell, admit, mapped and not frame)[0], no_data)
 
 
 def open_picture(
@@ -116,18 +118,22 @@ def load_stack(source: Source, *, axes: str | None = None, admit: AdmitStack = c
         >>> imgsvd.load_stack("sample_images/indian-pines.tif").pixels.shape
         (40, 145, 145)
     """
+    return _read_stack(source, axes, admit, mapped=False)
+
+
+def _read_stack(source: Source, axes: str | None, admit: AdmitStack, mapped: bool) -> Stack:
     if isinstance(source, str | os.PathLike) and _is_several_files(source):
         with about(os.fspath(source)):
             cube = None if is_folder(source) else cube_files(Path(source))
-            return read_envi(*cube, admit) if cube else read_folder(Path(source), admit)
+            return read_envi(*cube, admit, mapped) if cube else read_folder(Path(source), admit)
     with opened(source) as file:
         format = _format(file)
         if format == "npy":
-            return replace(read_npy(file, axes, admit), file_bytes=length(file))
+            return replace(read_npy(file, axes, admit, mapped), file_bytes=length(file))
         if format == "TIFF":
             from imgsvd.files.tiff.reading import read
 
-            return replace(read(file, admit), file_bytes=length(file))
+            return replace(read(file, admit, mapped), file_bytes=length(file))
         if format == "isvd stack":
             header = read_header(peek(file, HEADER_BYTES))
             admit(header.frames, header.width, header.height, header.channels)
@@ -137,7 +143,7 @@ def load_stack(source: Source, *, axes: str | None = None, admit: AdmitStack = c
 
 
 def _open(
-    source: Source, frame: int | None, axes: str | None, with_shell: bool, admit: AdmitImage
+    source: Source, frame: int | None, axes: str | None, with_shell: bool, admit: AdmitImage, mapped: bool = False
 ) -> tuple[Image, int]:
     """The input or its chosen picture, and how many pictures it holds."""
 
@@ -146,7 +152,7 @@ def _open(
         admit(frames, width, height, channels)
 
     def as_stack(source: Source) -> tuple[Image, int]:
-        stack = load_stack(source, axes=axes, admit=checked)
+        stack = _read_stack(source, axes, checked, mapped)
         if frame and not axes and is_colour_array(stack):
             frame_index(frame, 1)
             return stack, 1
@@ -163,14 +169,14 @@ def _open(
             return _open(paths[frame_index(frame, len(paths))], 1, axes, False, admit)[0], len(paths)
     if _is_several_files(source):
         return as_stack(source)
-    is_mapped = isinstance(source, str | os.PathLike) and has_sidecar(Path(source))
+    with_sidecar = isinstance(source, str | os.PathLike) and has_sidecar(Path(source))
     with opened(source) as file:
         format = _format(file)
         if format == "isvd stack" and frame and not (stored := StackFile(file.read())).has_other_pages:
             checked(1, stored.header.width, stored.header.height, stored.header.channels)
             return _chosen(stored.frames(frame), len(stored.pictures)), len(stored.pictures)
         file.seek(0)
-        if _is_stack(file, format, frame, with_shell or is_mapped):
+        if _is_stack(file, format, frame, with_shell or with_sidecar):
             return as_stack(file)
         try:
             picture = load(file, frame, admit=lambda width, height: checked(1, width, height, 1))
@@ -183,7 +189,7 @@ def _open(
     count = picture.frames
     if frame and count > 1:
         picture = replace(picture, frames=1, file_bytes=None)
-    return replace(picture, is_measurement=True) if is_mapped else picture, count
+    return replace(picture, is_measurement=True) if with_sidecar else picture, count
 
 
 def _format(file: BinaryIO) -> str | None:

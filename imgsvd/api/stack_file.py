@@ -2,16 +2,21 @@
 
 import io
 from dataclasses import replace
+from functools import cached_property, partial
+from typing import BinaryIO
 
 import numpy as np
 
 from imgsvd.codec.container import read_file, read_origin
+from imgsvd.errors import untrusted_origin
 from imgsvd.files.images.reading import read_image
 from imgsvd.files.raster import frame_index
 from imgsvd.files.stacks.pictures import one_picture, picture_frames, picture_of, to_picture
-from imgsvd.files.stacks.shell import write_from_shell
-from imgsvd.files.stacks.writing import PICTURE_TYPES
+from imgsvd.files.stacks.shell import check_hash, write_from_shell, write_only_shell
+from imgsvd.files.stacks.writing import PICTURE_TYPES, Writer, source_writers
+from imgsvd.model.mapped import can_map, mapped_frames
 from imgsvd.model.picture import Picture
+from imgsvd.model.shell import Shell
 from imgsvd.model.stack import Stack
 from imgsvd.parallel import Progress
 
@@ -23,20 +28,49 @@ class StackFile:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self.header, sections = read_file(data)
-        self.origin = read_origin(sections)
-        self.has_shell = "shell" in sections
+        self.header, self._sections = read_file(data)
+        self.origin = read_origin(self._sections)
+        self.has_shell = "shell" in self._sections
         self.fits_pictures = self.header.dtype in PICTURE_TYPES
         self.pictures = picture_frames(self.header.frames, self.origin)
         # Pages that are unlike the frames lie in the shell, and count as pictures too.
         self.has_other_pages = self.has_shell and bool(self.origin.other_pages)
+
+    @cached_property
+    def shell(self) -> Shell:
+        from imgsvd.codec.stack.shell import read_shell
+
+        return read_shell(self._sections["shell"], self.header)
 
     def whole(
         self, rank: int | None = None, threads: int | None = None, progress: Progress | None = None, *, with_shell: bool
     ) -> Stack:
         from imgsvd.codec.stack.decoder import decode_frames
 
-        return decode_frames(self._data, rank, threads=threads, progress=progress, with_shell=with_shell)
+        shell = self.shell if with_shell and self.has_shell else None
+        stack = decode_frames(self._data, rank, threads=threads, progress=progress)
+        return replace(stack, shell=shell and shell.of(stack.pixels))
+
+    def source_writers(self, rank: int | None, threads: int | None, progress: Progress | None) -> list[Writer]:
+        """For each file in the shell, the function that writes it. Large frames are decoded straight into theirs."""
+        from imgsvd.codec.stack.decoder import decode_frames
+
+        header, (*others, last) = self.header, self.shell.files
+        shape = header.shape[: 3 + (header.channels > 1)]
+        with untrusted_origin():
+            is_one_file = self.origin.format != "folder" and len(others) == (self.origin.format == "envi")
+            is_direct = is_one_file and not last.layout.get("overviews") and can_map(last.layout, shape, header.dtype)
+        if not is_direct:
+            return source_writers(self.whole(rank, threads, progress, with_shell=True))
+
+        def write(file: BinaryIO) -> None:
+            write_only_shell(file, last)
+            with untrusted_origin():
+                frames = mapped_frames(file, last.layout, shape, header.dtype)
+                decode_frames(self._data, rank, threads=threads, progress=progress, out=frames)
+            check_hash(file, last)
+
+        return [*(partial(write_only_shell, shell=shell) for shell in others), write]
 
     def frames(self, number: int | None, rank: int | None = None, threads: int | None = None) -> Stack:
         """The samples of one picture, counted from 1, as they are stored."""

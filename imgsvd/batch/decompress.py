@@ -23,7 +23,7 @@ from imgsvd.files.raster import frame_index
 from imgsvd.files.source import opened, peek
 from imgsvd.files.stacks.envi import output_paths
 from imgsvd.files.stacks.pictures import to_picture
-from imgsvd.files.stacks.writing import frame_format, frame_writers, source_writers, write_stack
+from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
 from imgsvd.files.tree import is_safe_suffix
 from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Picture, as_picture
@@ -45,7 +45,6 @@ class _Result(NamedTuple):
     frames: int | None = None
     quality: int | None = None
     is_export: bool = False  # whether it is an image for looking at
-    dates: dict[Output, int] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +72,10 @@ class Decompress:
     def __call__(self, job: Job, batch: Batch, lease: Lease) -> Outcome:
         header, data = self._read(job, lease)
         result = (self._stack if header.frames else self._picture)(data, job, batch, lease)
-        status, lengths, files = deliver(job, batch, result.contents, result.dates)
+        batch.check(*result.contents)
+        dates = read_origin(read_file(data)[1]).dates if header.frames and len(result.contents) > 1 else []
+        own_dates = dict(zip(result.contents, dates, strict=True)) if len(dates) == len(result.contents) else None
+        status, lengths, files = deliver(job, batch, result.contents, own_dates)
         if status == "exists":
             return Outcome(job.name, status, files=files)
         path = result.place if isinstance(result.place, Path) else None
@@ -96,9 +98,11 @@ class Decompress:
         header, data = self._read(job, lease)
         if not header.frames:
             _decoded_picture(data, None, lease)
-        elif (stack := StackFile(data).whole(None, lease.threads, lease.progress, with_shell=True)).shell:
-            for write in source_writers(stack):
+        elif (file := StackFile(data)).has_shell:
+            for write in file.source_writers(None, lease.threads, lease.progress):
                 write(io.BytesIO())
+        else:
+            file.whole(None, lease.threads, lease.progress, with_shell=False)
         size = header.width, header.height
         return Outcome(job.name, "done", input_bytes=len(data), size=size, frames=header.frames or None)
 
@@ -148,6 +152,11 @@ class Decompress:
         else:
             place = _folder_for(job, batch, own, len(file.pictures))
         with_shell = is_own and file.has_shell and not (self.frame or self.resize)
+        if with_shell and is_whole:
+            places = output_paths(place, file.shell) if format == "envi" and isinstance(place, Path) else [place]
+            writers = file.source_writers(self.rank, lease.threads, lease.progress)
+            size, frames = (file.header.width, file.header.height), file.header.frames
+            return _Result(place, dict(zip(own or places, writers, strict=True)), size, [], frames)
         if self.frame:
             stack = file.frames(self.frame, self.rank, lease.threads)
         else:
@@ -157,22 +166,17 @@ class Decompress:
         notices = [] if with_shell or self.frame or not file.has_shell else [_without_shell(file)]
         contents: dict[Output, Content]
         if isinstance(place, Path) and not is_whole:
-            writers = frame_writers(
+            by_name = frame_writers(
                 stack, frame_format(stack) if is_own else format, quality=self.quality, size=self.size
             )
-            contents = {place / name: writer for name, writer in writers.items()}
+            contents = {place / name: writer for name, writer in by_name.items()}
             notices += (
                 [] if is_own else format_notices(to_picture(Stack(stack.pixels[:1, :1, :1], stack.metadata)), format)
             )
-        elif stack.shell:
-            places = output_paths(place, stack.shell) if format == "envi" and isinstance(place, Path) else [place]
-            contents = dict(zip(own or places, source_writers(stack), strict=True))
         else:
             contents = {place: partial(write_stack, stack=stack, format=format)}
             notices = notices or (_npy_notices(stack) if format == "npy" else [])
-        batch.check(*contents)
-        dates = dict(zip(contents, file.origin.dates, strict=True)) if len(contents) == len(file.origin.dates) else None
-        return _Result(place, contents, stack.size, notices, len(stack.pixels), dates=dates)
+        return _Result(place, contents, stack.size, notices, len(stack.pixels))
 
     def _format_for(self, file: StackFile, job: Job) -> str:
         """The format that was asked for, or else the nearest to the stack's own. It may be "folder"."""

@@ -112,7 +112,7 @@ def _records(outcome: Outcome) -> list[dict[str, Any]]:
     from imgsvd.api.measure import Measures
 
     width, height = outcome.size or (None, None)
-    figures = [name for name in Measures._fields if name not in ("layout", "notices")]
+    figures = [name for name in Measures._fields if name not in ("layout", "notices", "is_dim")]
     record = {
         "input": outcome.name,
         "status": outcome.status,
@@ -183,7 +183,7 @@ class _Table:
             choices = ", ".join(f"{terminal.counted(n, kind)} {way}" for (kind, way), n in self._choices.items())
             self._sentence(f"Wrote {self._where()}: {choices}." if choices else f"Wrote {self._where()}.")
         if any(kind == "measurement" for kind, _ in self._choices):
-            self._sentence("A target, such as --noise 1 or --max-error, makes a measurement far smaller.")
+            self._sentence("A target makes a measurement far smaller: --noise 1 for a stack, or -q 75 for a photo.")
         if batch.recursive and batch.destination and total["missing"]:
             advice = "" if batch.copy_rest else "; add --copy-rest to copy them unchanged"
             self._sentence(f"{terminal.counted(total['missing'], 'file')} missing from {batch.destination}{advice}.")
@@ -235,6 +235,7 @@ def _errors(written: Written) -> dict[str, str]:
         return {}
     # "inf dB" means that it is stored exactly, after a change such as --gray.
     psnr = "inf dB" if math.isinf(measures.psnr) and not measures.exact else terminal.decibels(measures.psnr)
+    psnr = "-" if measures.is_dim else psnr  # against a peak far above the data, it would flatter any error
     return {"rank": str(written.rank or ""), "PSNR": psnr, "max error": terminal.figure(measures.max_error)}
 
 
@@ -245,14 +246,16 @@ def _way(written: Written) -> str:
 
 
 def _about_stack(frames: int, measures: Measures) -> Iterator[str]:
+    if measures.rmse:
+        yield f"RMSE {terminal.figure(measures.rmse)}, mean error {measures.mean_error:+.2g}"
     facts = [terminal.counted(frames, "frame")]
     if measures.components is not None:
         facts.append(f"{terminal.counted(measures.components, 'component')} kept")
-    if measures.rmse:
-        facts.append(f"RMSE {terminal.figure(measures.rmse)}")
+    if measures.kept_share is not None:
+        facts.append(f"{100 * measures.kept_share:.3g}% of the samples kept as they are")
     yield ", ".join(facts)
     if measures.worst_frame_rmse and frames > 1:
-        which = f"is {measures.worst_frame}, with" if (measures.worst_frame or "").strip() else "has"
-        yield f"the worst frame {which} RMSE {terminal.figure(measures.worst_frame_rmse)}"
+        rmse = terminal.figure(measures.worst_frame_rmse)
+        yield f"the worst frame is {measures.worst_frame}: its RMSE of {rmse} is the largest for its spread"
     if measures.comes_back:
         yield terminal.COMES_BACK[measures.comes_back]

@@ -53,7 +53,7 @@ def compress(
         float | None, _target("--rmse", metavar="X", help="The largest RMS error, in the samples' own units.")
     ] = None,
     noise: Annotated[
-        float | None, _target("--noise", metavar="F", help="Give each frame an error of F times its own noise.")
+        float | None, _target("--noise", metavar="F", help="Remove up to F times a stack's noise.")
     ] = None,
     ranks: Annotated[
         list[str] | None,

@@ -38,6 +38,19 @@ def rows_of(frames: np.ndarray, dtype: type[np.floating]) -> np.ndarray:
     return np.moveaxis(frames, 3, 1).astype(dtype, order="C").reshape(len(frames) * frames.shape[3], -1)
 
 
+def working_type(dtype: np.dtype) -> type[np.floating]:
+    """A type in which samples can be shifted and scaled without harm, whatever their size."""
+    return np.float64 if dtype.kind == "f" else np.float32
+
+
+def centred_rows(frames: np.ndarray, means: np.ndarray, unit: float) -> np.ndarray:
+    """The same in float32, less the rows' means, and in this unit."""
+    rows = rows_of(frames, working_type(frames.dtype))
+    rows -= means[:, None].astype(rows.dtype)
+    rows *= 1 / unit
+    return rows.astype(np.float32, copy=False)
+
+
 def gram_matrix(frames: np.ndarray, means: np.ndarray | float = 0.0) -> np.ndarray:
     """A Aᵀ in float64, after subtracting each row's mean. Its eigenvectors are A's left singular vectors."""
     gram = np.zeros((len(frames) * frames.shape[3],) * 2)

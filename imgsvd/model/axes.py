@@ -16,8 +16,8 @@ _FEW_BANDS = 16
 _MUCH_SIMPLER = 4
 
 
-def stack_of_array(values: ArrayLike, axes: str | None = None) -> Stack:
-    """The array's frames. If the array has another shape than they have, the origin records it.
+def stack_of_array(values: ArrayLike, axes: str | None = None, pixels: np.ndarray | None = None) -> Stack:
+    """The array's frames, unless those are given as `pixels`. If it has another shape, the origin records that.
 
     Example:
         >>> stack = stack_of_array(np.zeros((4, 5, 6)), "YXC")
@@ -36,7 +36,8 @@ def stack_of_array(values: ArrayLike, axes: str | None = None) -> Stack:
     if shape != array.shape or order != sorted(order) or not array.dtype.isnative or is_masked:
         swapped = not array.dtype.isnative
         origin = Origin(array={"shape": list(array.shape), "order": order, "swapped": swapped, "masked": is_masked})
-    pixels = np.asarray(array.transpose(order).reshape(shape), array.dtype.name)
+    if pixels is None:
+        pixels = np.asarray(array.transpose(order).reshape(shape), array.dtype.name)
     mask = (
         np.ma.getmaskarray(np.ma.asarray(values)).transpose(order).reshape(shape) if np.ma.is_masked(values) else None
     )

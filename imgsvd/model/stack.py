@@ -17,7 +17,7 @@ from imgsvd.model.picture import Metadata, check_size
 from imgsvd.model.shell import Shell
 from imgsvd.model.strips import Slab, slabs
 
-MAX_SAMPLES = 2_000_000_000
+MAX_SAMPLES = 8_000_000_000
 MAX_FRAMES = 100_000
 
 AdmitStack = Callable[[int, int, int, int], None]  # may refuse a number of frames, a width, a height and channels
@@ -78,7 +78,7 @@ class Stack:
     def names(self) -> list[str]:
         """What to call each frame: its own name, or else its number from 1."""
         if len(self.origin.names) == len(self.pixels):
-            return list(self.origin.names)
+            return [name if name.strip() else str(number) for number, name in enumerate(self.origin.names, 1)]
         return [str(number + 1) for number in range(len(self.pixels))]
 
     @cached_property

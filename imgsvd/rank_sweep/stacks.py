@@ -10,7 +10,7 @@ import numpy as np
 
 from imgsvd.api.encode import encode_image
 from imgsvd.api.prepare import prepared
-from imgsvd.codec.stack.rank import check_entries
+from imgsvd.codec.stack.mixing import check_entries
 from imgsvd.codec.target import Target
 from imgsvd.errors import Error
 from imgsvd.figures.screen import fitted, for_screen, stretched, valid_levels, with_holes

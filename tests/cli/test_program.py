@@ -86,6 +86,7 @@ def test_an_interrupt_waits_for_no_thread_and_leaves_no_partial_file(tmp_path, n
         assert process.communicate(timeout=30)[1].endswith("interrupted\n")
     finally:
         process.kill()
+        process.communicate()  # or its open pipes would fail whichever test collects the garbage
     assert process.returncode == 128 + number
     assert [path.name for path in tmp_path.iterdir()] == ["a.png"]
 

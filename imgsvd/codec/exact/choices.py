@@ -29,7 +29,7 @@ def choose_settings(frames: np.ndarray, max_error: float) -> Settings:
     count, _, width, channels = frames.shape
     bound = float(max_error) if frames.dtype.kind == "f" else math.floor(max_error)
     bounds = [0 if channels in (2, 4) and channel == channels - 1 else bound for channel in range(channels)]  # alpha
-    fine, coarse = zip(*map(choose_levels, np.moveaxis(frames, 3, 0), bounds), strict=True)
+    fine, coarse = zip(*(choose_levels(frames, channel, own) for channel, own in enumerate(bounds)), strict=True)
     cells = sample_cells(frames)
     flat = flat_share(cells)
     pixels = Settings(bound, Method.PIXELS, _block_shape(frames.shape, 1), fine)

@@ -45,11 +45,15 @@ def write_exact(frames: np.ndarray, max_error: float, parallel_map: ParallelMap)
 
 
 def read_exact(
-    payload: bytes | memoryview, header: Header, parallel_map: ParallelMap, frame: int | None = None
+    payload: bytes | memoryview,
+    header: Header,
+    parallel_map: ParallelMap,
+    frame: int | None = None,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
     """All the frames, N×H×W×C. With `frame`, counted from 0, that one alone, for which only its group is read."""
     settings, streams = _read_streams(payload, header)
-    frames = np.empty((1, *header.shape[1:]) if frame is not None else header.shape, header.dtype)
+    frames = np.empty(header.shape if frame is None else (1, *header.shape[1:]), header.dtype) if out is None else out
 
     def fill(job: tuple[Region, memoryview]) -> None:
         (group, rows, columns), stream = job

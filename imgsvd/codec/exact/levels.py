@@ -8,8 +8,8 @@ import numpy as np
 
 from imgsvd.codec.exact.block import MOST_LEVELS
 from imgsvd.errors import Error
+from imgsvd.model.strips import slabs
 
-_CHUNK = 2**16  # samples counted at once
 _LEAST_SAVING = 0.1  # bits a sample that a list must save, since uneven levels make predictions worse
 _LEVEL_BITS = 2  # about what a listed value costs, beyond the bits of its gap
 _FLOAT_TOLERANCE = 7
@@ -59,18 +59,18 @@ class Grid:
 Levels = Table | Grid
 
 
-def choose_levels(channel: np.ndarray, bound: float) -> tuple[Levels, Levels]:
-    """Two ways to keep an N×H×W channel within `bound`: fine levels with a tolerance, and coarse ones without.
+def choose_levels(frames: np.ndarray, channel: int, bound: float) -> tuple[Levels, Levels]:
+    """Two ways to keep a channel of the frames within `bound`: fine levels with a tolerance, and coarse ones without.
 
     The first usually takes fewer bytes, but only the pixel method can use a tolerance.
     """
-    if channel.dtype.kind == "f":
-        lowest, highest = float(channel.min()), float(channel.max())
+    if frames.dtype.kind == "f":
+        lowest, highest = float(frames[..., channel].min()), float(frames[..., channel].max())
         return _grid(lowest, highest, bound, _FLOAT_TOLERANCE), _grid(lowest, highest, bound, 0)
-    values, counts = _histogram(channel)
+    values, counts = _histogram(frames, channel)
     bound = int(min(bound, values[-1] - values[0]))
-    fine = _table(values, counts, channel.dtype, bound)
-    return fine, Table(_merged(values, counts, bound).astype(channel.dtype)) if bound else fine
+    fine = _table(values, counts, frames.dtype, bound)
+    return fine, Table(_merged(values, counts, bound).astype(frames.dtype)) if bound else fine
 
 
 def _table(values: np.ndarray, counts: np.ndarray, dtype: np.dtype, bound: int) -> Table:
@@ -99,12 +99,12 @@ def _grid(lowest: float, highest: float, bound: float, most_tolerance: int) -> G
     )
 
 
-def _histogram(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _histogram(frames: np.ndarray, channel: int) -> tuple[np.ndarray, np.ndarray]:
     """The values in use, and how often each is."""
-    lowest, size = np.iinfo(channel.dtype).min, 256**channel.itemsize
+    lowest, size = np.iinfo(frames.dtype).min, 256**frames.itemsize
     counts = np.zeros(size, np.int64)
-    for chunk in np.nditer(channel, ["external_loop", "buffered"], buffersize=_CHUNK):
-        counts += np.bincount(np.subtract(chunk, lowest, dtype=np.intp), minlength=size)
+    for slab in slabs(frames.shape):
+        counts += np.bincount(np.subtract(frames[slab][..., channel], lowest, dtype=np.intp).ravel(), minlength=size)
     used = np.flatnonzero(counts)
     return used + lowest, counts[used]
 

@@ -14,16 +14,15 @@ _CHANGE_SHARE = 0.9
 
 def sample_cells(frames: np.ndarray, side: int = 16, most: int = 512, depth: int = 1) -> np.ndarray:
     """Square cells spread evenly over N×H×W×C frames, M×h×w×C. Each place gives a cell from `depth` frames in a row."""
-    count, height, width, channels = frames.shape
+    count, height, width, _ = frames.shape
     rows, columns = min(side, height), min(side, width)
     grid = count // depth, height // rows, width // columns
     total = math.prod(grid)
     # One from each run of cells, at a place that moves by the golden ratio so that no column is favoured.
     starts = np.linspace(0, total, min(most, total) + 1).astype(np.int64)
     chosen = starts[:-1] + (np.arange(1, len(starts)) * _GOLDEN % 1 * np.diff(starts)).astype(np.int64)
-    cut = frames[: grid[0] * depth, : grid[1] * rows, : grid[2] * columns]
-    cells = cut.reshape(grid[0], depth, grid[1], rows, grid[2], columns, channels).transpose(0, 2, 4, 1, 3, 5, 6)
-    return cells[np.unravel_index(chosen, grid)].reshape(-1, rows, columns, channels)
+    corners = (np.column_stack(np.unravel_index(chosen, grid)) * (depth, rows, columns)).tolist()
+    return np.concatenate([frames[n : n + depth, y : y + rows, x : x + columns] for n, y, x in corners])
 
 
 def flat_share(cells: np.ndarray) -> float:

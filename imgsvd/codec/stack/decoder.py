@@ -15,7 +15,6 @@ from imgsvd.codec.stack.layout import CodedTile, Place, read_layout, read_pieces
 from imgsvd.codec.stack.noise import KEPT, read_noise
 from imgsvd.codec.stack.progress import Meter
 from imgsvd.codec.stack.scaling import read_scaling
-from imgsvd.codec.stack.shell import read_shell
 from imgsvd.errors import Error, UsageError
 from imgsvd.model.stack import Stack, with_channels
 from imgsvd.model.strips import slabs
@@ -46,9 +45,12 @@ def decode_frames(
     frame: int | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
-    with_shell: bool = False,
+    out: np.ndarray | None = None,
 ) -> Stack:
-    """The stack in a file. With `frame`, counted from 1, it has only that one, but the origin of them all."""
+    """The stack in a file. With `frame`, counted from 1, it has only that one, but the origin of them all.
+
+    It has no shell. Its frames are N×H×W or N×H×W×3, and are decoded into `out` if that is given.
+    """
     header, sections = _read_stack_file(data)
     for name, value in (("rank", rank), ("frame", frame)):
         if value is not None and not (isinstance(value, Integral) and value >= 1):
@@ -58,20 +60,20 @@ def decode_frames(
     if rank is not None and header.layout == "exact":
         raise Error("this file holds exact samples, so it has no rank to choose; compress with -k (rank=) for one")
     metadata, origin = read_metadata(sections), read_origin(sections)
-    shell = read_shell(sections["shell"], header) if with_shell and "shell" in sections else None
     index, meter = None if frame is None else int(frame) - 1, Meter(progress)
     try:
         with thread_pool(threads) as parallel_map:
             reader = _Reader(header, sections, parallel_map)
-            frames = reader.frames(rank, index, meter.watching(parallel_map, 0.99))
+            shape = header.shape if index is None else (1, *header.shape[1:])
+            pixels = np.empty(shape[: 3 + (header.channels > 1)], header.dtype) if out is None else out
+            reader.fill(with_channels(pixels), rank, index, meter.watching(parallel_map, 0.99))
     except MemoryError as error:
         size = np.prod(header.shape, dtype=float) * header.dtype.itemsize / 1e9
         raise Error(f"there is not enough memory for the stack's {size:.2g} GB; decode a frame at a time") from error
     meter.finish()
     mask = reader.mask(index)
-    if header.channels == 1:
-        frames, mask = frames[..., 0], None if mask is None else mask[..., 0]
-    return Stack(frames, metadata, origin, file_bytes=len(data), mask=mask, shell=shell and shell.of(frames))
+    mask = mask if mask is None or header.channels > 1 else mask[..., 0]
+    return Stack(pixels, metadata, origin, file_bytes=len(data), mask=mask)
 
 
 def measure_frames(stack: Stack, data: bytes, *, threads: int | None = None) -> FrameErrors:
@@ -86,8 +88,9 @@ def measure_frames(stack: Stack, data: bytes, *, threads: int | None = None) -> 
         is_kept = reader.is_kept(place)
         if is_kept is not None and stack.holes is not None:
             is_kept &= ~with_channels(stack.holes)[place]
+        original = frames[place]
         for slab in slabs(piece.shape):
-            errors = differences(frames[place][slab], piece[slab]).astype(np.float64)
+            errors = differences(original[slab], piece[slab]).astype(np.float64)
             kept = np.zeros(len(errors)) if is_kept is None else np.count_nonzero(is_kept[slab], axis=(1, 2, 3))
             start = place[0].start + slab[0].start, place[1].start + slab[1].start, place[2].start
             figures = np.einsum("fi,fi->f", errors, errors), errors.sum(axis=1), kept, np.abs(errors).max(axis=1)
@@ -157,20 +160,17 @@ class _Reader:
             return None
         return mask if frame is None or len(mask) == 1 else mask[frame : frame + 1]
 
-    def frames(self, rank: int | None, frame: int | None, parallel_map: ParallelMap) -> np.ndarray:
-        header = self._header
-        if header.layout == "exact" and not self._scaling:
-            return read_samples(header, self._sections, parallel_map, frame)
-        frames = np.empty(header.shape if frame is None else (1, *header.shape[1:]), header.dtype)
-
+    def fill(self, frames: np.ndarray, rank: int | None, frame: int | None, parallel_map: ParallelMap) -> None:
         def put(place: Place, piece: np.ndarray) -> None:
             if frame is None:
                 frames[place] = piece
             else:
                 frames[0][place[1:]] = piece[frame - place[0].start]
 
-        self.visit(put, rank, frame, parallel_map)
-        return frames
+        if self._header.layout == "exact" and not self._scaling:
+            read_samples(self._header, self._sections, parallel_map, frame, frames)
+        else:
+            self.visit(put, rank, frame, parallel_map)
 
     def visit(
         self, use: Callable[[Place, np.ndarray], None], rank: int | None, frame: int | None, parallel_map: ParallelMap

@@ -65,17 +65,21 @@ def read_layer(
 
 
 def read_samples(
-    header: Header, sections: dict[str, memoryview], parallel_map: ParallelMap, frame: int | None = None
+    header: Header,
+    sections: dict[str, memoryview],
+    parallel_map: ParallelMap,
+    frame: int | None = None,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
     """All the frames, N×H×W×C, or with `frame`, counted from 0, that one alone."""
     if "values" not in sections:
-        return read_exact(sections["samples"], header, parallel_map, frame)
+        return read_exact(sections["samples"], header, parallel_map, frame, out)
     values = read_values(sections["values"], header)
     indices = read_exact(sections["samples"], values.coded_header(header), parallel_map, frame)
-    frames = np.empty(indices.shape, header.dtype)
+    frames = np.empty(indices.shape, header.dtype) if out is None else out
 
     def fill(number: int) -> None:
-        frames[number] = values.samples(frame or number, indices[number], header.dtype)
+        frames[number : number + 1] = values.samples(frame or number, indices[number], header.dtype)[None]
 
     parallel_map(fill, range(len(frames)))
     return frames
@@ -118,18 +122,17 @@ class Values:
 
 def split_values(frames: np.ndarray, parallel_map: ParallelMap) -> tuple[np.ndarray, bytes]:
     """Each sample's bin, as N×H×W×C numbers of 8 or 16 bits, and the payload of the `values` section."""
-    bits = frames.view(f"u{frames.itemsize}")
     bases, dropped = _choose_bases(frames)
     keys = _rising(bases.view(frames.dtype))
     indices = np.empty(frames.shape, np.uint8 if len(bases) <= 256 else np.uint16)
 
     def index(slab: Slab) -> np.ndarray:
         """Give which of its low bits are ever set, for each bin."""
-        own = _truncated(frames[slab], dropped)
+        own = _truncated(samples := frames[slab], dropped)
         indices[slab] = np.searchsorted(keys, _rising(own.view(frames.dtype)))
         in_use = np.zeros_like(bases)
         if dropped:
-            np.bitwise_or.at(in_use, indices[slab].ravel(), (bits[slab] ^ own).ravel())
+            np.bitwise_or.at(in_use, indices[slab].ravel(), (samples.view(own.dtype) ^ own).ravel())
         return in_use
 
     every = list(slabs(frames.shape))
@@ -142,7 +145,7 @@ def split_values(frames: np.ndarray, parallel_map: ParallelMap) -> tuple[np.ndar
 
     def pack(frame: int) -> bytes:
         packed = np.zeros(_packed_size(indices[frame], bins), np.uint8)
-        _code_bits(packed, np.ascontiguousarray(bits[frame]), indices[frame], bins, writing=True)
+        _code_bits(packed, np.ascontiguousarray(frames[frame : frame + 1]), indices[frame], bins, writing=True)
         trial = packed[len(packed) // 2 :][:_TRIAL_BYTES]
         return zlib.compress(packed.data, int(len(zlib.compress(trial.data, 1)) < 0.95 * len(trial)))
 

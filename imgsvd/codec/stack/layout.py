@@ -9,22 +9,21 @@ import numpy as np
 from imgsvd.codec.chunks import split_chunks
 from imgsvd.codec.container import Header
 from imgsvd.codec.jit.kernels import kernel
-from imgsvd.codec.patch.bases import basis_table
+from imgsvd.codec.patch.bases import DCT_BASES
 from imgsvd.codec.patch.geometry import BLOCK, CELL, SCAN_START, TALL, WIDE
 from imgsvd.codec.patch.lapping import lap_blocks, lap_patches
 from imgsvd.codec.patch.restoration import MARGIN, restore, weights_of
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.patch.synthesis import CHROMA_FROM_LUMA_UNIT, add_levels, new_edges, rebuild_patch
-from imgsvd.codec.stack.matrix import working_type
 from imgsvd.codec.stack.mixing import Group, Mixing, read_mixing
 from imgsvd.codec.stack.syntax import COUNT, MEAN, WEIGHT, Components, read_components
 from imgsvd.codec.tiles import Tile
 from imgsvd.errors import DamagedFileError
+from imgsvd.linalg.stack import working_type
 
 Place = tuple[slice, ...]  # some frames, rows and columns of a stack
 StackPiece = tuple[Place, np.ndarray]  # with the n×h×w×C samples there
 
-COSINE_BASES = basis_table([])
 _BATCH_FRAMES = 32  # frames are mixed in fixed batches, so that one frame alone is rounded as it is among the rest
 _CACHED_SAMPLES = 2**17  # work on this many at a time stays in the processor's cache
 
@@ -74,7 +73,7 @@ def synthesise(code: Components, guides: np.ndarray, tile: Tile, settings: Setti
     """The components' samples, before restoration: components × height × width."""
     planes = np.empty((len(code.fields), tile.height, tile.width), np.float32)
     blocks, edges = np.zeros((2, BLOCK, BLOCK), np.float32), new_edges(len(planes))
-    _synthesise(planes, *code, guides, settings.steps[0], settings.mean_step, COSINE_BASES, blocks, edges)
+    _synthesise(planes, *code, guides, settings.steps[0], settings.mean_step, DCT_BASES, blocks, edges)
     for batch in batches(planes):
         lap_patches(batch, settings.unlapping, code.patches, undo=True)
         lap_blocks(batch, settings.unlapping, 0, 0, undo=True)

@@ -21,7 +21,7 @@ from imgsvd.codec.patch.geometry import CELL, padded
 from imgsvd.codec.patch.restoration import read_restoration, write_restoration
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.tiles import TILE, Tile, all_tiles
-from imgsvd.errors import DamagedFileError
+from imgsvd.errors import DamagedFileError, Error
 
 # The forms in which a vector's entries are stored: as they are, each less the one before, or as cosine coordinates.
 PLAIN, DELTAS, COSINES = FORMS = range(3)
@@ -212,3 +212,8 @@ def _code_vectors(coder: Coder, model: np.ndarray, levels: np.ndarray, gaps: np.
         if has_run_out(coder):
             return False
     return True
+
+
+def check_entries(rows: int, rank: int) -> None:
+    if (entries := rows * (rank + 1)) > MOST_ENTRIES:
+        raise Error(f"rank {rank} takes {entries:,} weights, over the limit of {MOST_ENTRIES:,}; choose a lower rank")

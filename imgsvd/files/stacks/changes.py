@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from imgsvd.files.images.colour import luma_of, resized_plane, size_within, to_gray
-from imgsvd.files.stacks.pictures import picture_frames
+from imgsvd.files.stacks.pictures import bands_of, picture_frames
+from imgsvd.files.tiff.bands import PREMULTIPLIED_ALPHA
 from imgsvd.model.holes import Survey
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack, with_channels
@@ -35,7 +36,9 @@ def gray_stack(stack: Stack) -> Stack:
 def without_hidden_colour(stack: Stack) -> Stack:
     """With the colour under alpha 0 replaced, as in a picture. It is the stack itself if no colour is hidden."""
     pixels = stack.pixels
-    for frames in picture_frames(len(pixels), stack.origin) if pixels.dtype in (np.uint8, np.uint16) else ():
+    if pixels.dtype not in (np.uint8, np.uint16) or PREMULTIPLIED_ALPHA in bands_of(stack.origin).extra:
+        return stack  # a premultiplied colour is 0 under alpha 0
+    for frames in picture_frames(len(pixels), stack.origin):
         if len(frames) in (2, 4) and frames[-1] in stack.origin.exact_frames and not pixels[frames[-1]].all():
             pixels = pixels.copy() if pixels is stack.pixels else pixels
             filled = np.moveaxis(fill_hidden(np.moveaxis(pixels[frames], 0, 2)), 2, 0)

@@ -54,13 +54,13 @@ def other_file(path: Path) -> tuple[Path, ...]:
         return ()
 
 
-def read_envi(header: Path, data: Path, admit: AdmitStack) -> Stack:
+def read_envi(header: Path, data: Path, admit: AdmitStack, mapped: bool) -> Stack:
     fields = _fields(header)
     with opened(header) as file:
         layout = {"format": "array", "suffix": data.name[len(header.stem) :].lower()}
         text = FileShell.read(file, length(file), [], layout).with_hash_of(file)
     with opened(data) as file:
-        stack = read_array(file, *_layout(fields, data), admit, "the ENVI cube")
+        stack = read_array(file, *_layout(fields, data), admit, "the ENVI cube", mapped=mapped)
     names = [name.strip() for name in fields.get("band names", "").split(",")]
     origin = Origin(
         format="envi",

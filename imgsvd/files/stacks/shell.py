@@ -1,12 +1,13 @@
 """A stack's shell, whatever the format of its files: writing them back, and what encoding changes in them."""
 
+import shutil
 from dataclasses import replace
 from typing import BinaryIO
 
 from imgsvd.errors import DamagedFileError, untrusted_origin
 from imgsvd.files.metadata import location
 from imgsvd.files.stacks.arrays import rebuild_array
-from imgsvd.model.shell import FileShell, Shell
+from imgsvd.model.shell import FileShell, Shell, ShellFile
 from imgsvd.model.stack import Stack
 
 
@@ -16,6 +17,16 @@ def write_from_shell(file: BinaryIO, shell: FileShell, stack: Stack) -> None:
 
     with untrusted_origin():
         (rebuild_tiff if _is_tiff(shell) else rebuild_array)(file, shell, stack)
+    check_hash(file, shell)
+
+
+def write_only_shell(file: BinaryIO, shell: FileShell) -> None:
+    """Write the file with zeros for its samples. A full disk is then an error here, and no crash once it is mapped."""
+    shutil.copyfileobj(ShellFile.of(shell), file, 2**22)
+    file.flush()
+
+
+def check_hash(file: BinaryIO, shell: FileShell) -> None:
     if shell.sha256 and shell.with_hash_of(file).sha256 != shell.sha256:
         raise DamagedFileError("it does not give back the bytes of the file that was compressed")
 

@@ -19,6 +19,7 @@ from imgsvd.files.tiff.index import LOSSLESS, Index, Page, indexed, needs_libtif
 from imgsvd.files.tiff.rebuilding import check_layout
 from imgsvd.files.tiff.shell import ShellMaker
 from imgsvd.model.holes import parse_no_data
+from imgsvd.model.mapped import can_map, mapped_frames
 from imgsvd.model.origin import Origin
 from imgsvd.model.shell import FileShell, Shell
 from imgsvd.model.stack import AdmitStack, Stack, check_sample_type, check_stack_size
@@ -65,7 +66,7 @@ def _is_beyond_pictures(index: Index) -> bool:
     return has_mask or first.kind.bands.is_scaled or bool(description.declared_no_data(index.tags_of(first)))
 
 
-def read(file: BinaryIO, admit: AdmitStack) -> Stack:
+def read(file: BinaryIO, admit: AdmitStack, mapped: bool = False) -> Stack:
     """The samples as they are stored. All else in the file is the stack's shell."""
     with indexed(file) as index:
         if _needs_whole_file(index):
@@ -80,9 +81,7 @@ def read(file: BinaryIO, admit: AdmitStack) -> Stack:
         admit(count * bands.samples // channels, width, height, channels)
 
         shape = (count, height, width, 3) if channels == 3 else (count * bands.samples, height, width)
-        pixels = np.empty(shape, first.kind.dtype.name)
-        planes = np.moveaxis(pixels, 3, 1) if channels == 3 else pixels.reshape(count, -1, height, width)
-        maker = _read_planes(index, planes)
+        pixels, file_shell = _read_frames(index, shape, np.dtype(first.kind.dtype.name), mapped)
         origin = _origin(index, len(pixels))
         if pixels.dtype == bool:
             pixels = np.uint8(255) * (pixels != (bands.photometric == WHITE_IS_ZERO))
@@ -94,9 +93,10 @@ def read(file: BinaryIO, admit: AdmitStack) -> Stack:
         notices = []
         if others := origin.other_pages:
             notices.append(f"{others} of its pages are unlike the rest, so they are not among the frames")
-        shell = Shell([maker.shell()]).of(pixels)
+        shell = Shell([file_shell]).of(pixels)
         stack = Stack(pixels, metadata, origin, notices=tuple(notices), mask=_mask(index, pixels.shape), shell=shell)
-        check_layout(shell.files[0].layout, stack)  # refuse now what could not be written back later
+        if isinstance(pixels, np.ndarray):  # mapped pages have no padding to check
+            check_layout(shell.files[0].layout, stack)  # refuse now what could not be written back later
         return stack
 
 
@@ -121,18 +121,21 @@ def _with_whole_file(index: Index, admit: AdmitStack) -> Stack:
     return Stack(pixels, picture.metadata, origin, notices=notices, shell=Shell([shell]).of(pixels))
 
 
-def _read_planes(index: Index, planes: np.ndarray) -> ShellMaker:
-    """Fill planes × bands × H × W."""
+def _read_frames(index: Index, shape: tuple[int, ...], dtype: np.dtype, mapped: bool) -> tuple[np.ndarray, FileShell]:
+    starts = [{} if page.start is None else {"start": page.start} for page in index.main_pages]
+    mapped = mapped and can_map({"pages": starts}, shape, dtype)
+    # The shell of mapped pages needs only their sizes, which an array that takes no memory can give.
+    pixels = np.broadcast_to(dtype.type(), shape) if mapped else np.empty(shape, dtype)
+    bands = index.main_pages[0].kind.bands.samples
+    planes = np.moveaxis(pixels, 3, 1) if len(shape) == 4 else pixels.reshape(-1, bands, *shape[1:])
     maker, first = ShellMaker(index), 0
     for page in index.main_pages:
         own = planes[first : (first := first + page.planes)]
-        for number in range(page.slices):
-            depth = page.kind.shape[0]
-            stored = index.samples(page, number, usable_cores())
-            own[number * depth : (number + 1) * depth] = stored.transpose(1, 0, 4, 2, 3).reshape(depth, *own.shape[1:])
-        del stored
+        for number, part in enumerate([] if mapped else np.split(own, page.slices)):
+            part[:] = index.samples(page, number, usable_cores()).transpose(1, 0, 4, 2, 3).reshape(part.shape)
         maker.add(page, own)
-    return maker
+    shell = maker.shell()
+    return mapped_frames(index.file.name, shell.layout, shape, dtype) if mapped else pixels, shell
 
 
 def _mask(index: Index, shape: tuple[int, ...]) -> np.ndarray | None:

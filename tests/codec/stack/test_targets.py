@@ -13,8 +13,8 @@ from imgsvd.codec.container import read_file, read_header
 from imgsvd.codec.stack.decoder import describe_components
 from imgsvd.codec.stack.encode.encoder import encode_frames
 from imgsvd.codec.stack.layout import read_layout
-from imgsvd.codec.stack.rank import decompose_stack
 from imgsvd.codec.target import Target, TargetError
+from imgsvd.linalg.stack import decompose_stack
 
 TYPES = ["uint8", "uint16", "int16", "float32"]
 

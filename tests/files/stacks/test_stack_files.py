@@ -185,7 +185,7 @@ def test_a_frames_name_cannot_leave_its_folder_or_replace_another(monkeypatch):
     monkeypatch.setattr("imgsvd.files.stacks.writing.sys", SimpleNamespace(platform="win32"))
     names = ["../../x.png", "C:\\y.png", "NUL.png", "a.png", "A.jpg", ""]
     stack = Stack(noise(6, 2, 2), origin={"format": "folder", "names": names})
-    expected = ["1-_._.._x.png", "2-C__y.png", "3-_NUL.png", "4-a.png", "5-A.png", "6-_.png"]
+    expected = ["1-_._.._x.png", "2-C__y.png", "3-_NUL.png", "4-a.png", "5-A.png", "6-6.png"]
     assert list(frame_writers(stack, "png")) == expected
 
 
@@ -197,7 +197,7 @@ def test_a_plain_picture_is_a_stack_only_if_its_shell_is_wanted(options):
 
 def huge_npy():
     file = io.BytesIO()
-    np.lib.format.write_array_header_1_0(file, {"descr": "<u2", "fortran_order": False, "shape": (9000, 900, 900)})
+    np.lib.format.write_array_header_1_0(file, {"descr": "<u2", "fortran_order": False, "shape": (19000, 900, 900)})
     return file.getvalue()
 
 

@@ -10,9 +10,9 @@ from imgsvd.codec.patch.lapping import lap_patches
 from imgsvd.codec.patch.settings import Settings
 from imgsvd.codec.patch.synthesis import new_edges
 from imgsvd.codec.stack.layout import batches
-from imgsvd.codec.stack.matrix import centred_rows, strips
 from imgsvd.codec.stack.syntax import COUNT, MEAN, WEIGHT, Components, new_components
 from imgsvd.codec.tiles import Tile, all_tiles
+from imgsvd.linalg.stack import areas, centred_rows
 
 _BUSIEST = 6  # the partition of each block is chosen on this many of its components
 _LEAST_DETAIL = 0.1  # of the busiest plane's. A quieter plane would only add its overhead, and so favour large patches
@@ -24,9 +24,9 @@ def project(frames: np.ndarray, tile: Tile, means: np.ndarray, unit: float, proj
     inside = frames[:, *tile.area]
     _, height, width, _ = inside.shape
     planes = np.empty((len(projector), tile.height, tile.width), np.float32)
-    for strip in strips(inside):
-        rows = centred_rows(inside[:, *strip.area], means, unit)
-        planes[:, *strip.area] = np.dot(projector, rows).reshape(-1, strip.height, strip.width)
+    for area in areas(inside):
+        rows = centred_rows(inside[:, *area], means, unit)
+        planes[:, *area] = np.dot(projector, rows).reshape(planes[:, *area].shape)
     planes[:, :height, width:] = planes[:, :height, width - 1 : width]
     planes[:, height:] = planes[:, height - 1 : height]
     return planes

@@ -12,8 +12,8 @@ import numpy as np
 from imgsvd.codec.cosine import cosine_basis, to_cosine
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 from imgsvd.codec.stack.encode.model import Subset, local_mean, plane_costs, sensitivities
-from imgsvd.codec.stack.matrix import gram_matrix, strongest_first
 from imgsvd.codec.stack.mixing import COSINES, DELTAS, MOST_COSINE_FRAMES, MOST_PRECISION, PLAIN, Vectors
+from imgsvd.linalg.stack import gram_matrix, strongest_first
 
 _STRONG = 100  # squared steps
 _MOST_ROUNDS, _FEWEST_ROUNDS = 10, 4

@@ -1,6 +1,7 @@
 """A stack's samples to .isvd bytes."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -22,14 +23,16 @@ from imgsvd.codec.stack.encode.targets import (
 )
 from imgsvd.codec.stack.exact import Sections, lossless_sections, stack_file
 from imgsvd.codec.stack.holes import write_holes
+from imgsvd.codec.stack.mixing import check_entries
 from imgsvd.codec.stack.progress import Meter
-from imgsvd.codec.stack.rank import check_entries, decompose_stack, matrix_shape
 from imgsvd.codec.stack.scaling import write_scaling
 from imgsvd.codec.stack.shell import write_shell
 from imgsvd.codec.target import Target, check_fits, option
 from imgsvd.errors import Error
 from imgsvd.linalg.noise import noise_curves
+from imgsvd.linalg.stack import decompose_stack
 from imgsvd.linalg.svd import rank_that_fits
+from imgsvd.model.shell import Shell
 from imgsvd.model.stack import Stack, with_channels
 from imgsvd.parallel import ParallelMap, Progress, thread_pool
 
@@ -46,19 +49,20 @@ def encode_frames(
     threads: int | None = None,
     progress: Progress | None = None,
     transform: str = "best",
+    lossy_shell: Callable[[Shell], Shell] = lambda shell: shell,
 ) -> bytes:
     """The file of a checked stack, with all of its metadata.
 
     `vectors` may come from `left_vectors`. To compare ways of mixing the frames, name one as the `transform`:
-    "svd", "cosine" or "none".
+    "svd", "cosine" or "none". `lossy_shell` gives what is left of the shell if the samples change.
     """
     if target.block or target.chroma_rank:
         raise Error(f"{option('block' if target.block else 'chroma_rank')} is for a picture, and this is a stack")
     meter = Meter(progress)
     with thread_pool(threads) as parallel_map:
-        writer = _Writer(stack, transform, parallel_map, meter)
+        writer = _Writer(stack, transform, lossy_shell, parallel_map, meter)
         if target.rank is not None:
-            rank = rank_that_fits(target.rank, matrix_shape(stack.pixels))
+            rank = rank_that_fits(target.rank, stack.matrix_shape)
             vectors = left_vectors(stack, replace(target, rank=rank)) if vectors is None else vectors
             check_entries(len(vectors), rank)
             data = writer.at_rank(np.asarray(vectors[:, :rank], np.float64))
@@ -102,28 +106,34 @@ def left_vectors(stack: Stack, target: Target) -> np.ndarray:
     assert target.rank
     if _is_beyond_float64(stack):
         raise Error("its values are too large or too small for an SVD in float64; scale them first")
+    check_entries(stack.matrix_shape[0], target.rank)
     return decompose_stack(stack.filled, target.rank)[0]
 
 
 class _Writer:
     """Makes files of one stack."""
 
-    def __init__(self, stack: Stack, transform: str, parallel_map: ParallelMap, meter: Meter) -> None:
-        self._stack, self._frames = stack, with_channels(stack.pixels)
+    def __init__(
+        self,
+        stack: Stack,
+        transform: str,
+        lossy_shell: Callable[[Shell], Shell],
+        parallel_map: ParallelMap,
+        meter: Meter,
+    ) -> None:
+        self._stack, self._frames, self._lossy_shell = stack, with_channels(stack.pixels), lossy_shell
         self._mask = None if stack.mask is None else with_channels(stack.mask)
         self._is_float = self._frames.dtype.kind == "f"
         self._transform, self._parallel_map, self._meter = transform, parallel_map, meter
         origin = replace(stack.origin, no_data=stack.survey.no_data or stack.origin.no_data)
         self._described = metadata_sections(stack.metadata) | origin_sections(origin)
-        if stack.shell:
-            self._described["shell"] = write_shell(stack.shell, stack_header(self._frames, {}))
 
     def exact(self, pixels: np.ndarray | None = None) -> bytes:
         frames = self._frames if pixels is None else with_channels(pixels)
         sections = lossless_sections(frames, self._meter.watching(self._parallel_map, 0.99))
         if self._mask is not None:
             sections["holes"] = write_holes(frames, None, self._mask, self._parallel_map)
-        return self._file(sections)
+        return self._file(sections, is_exact=pixels is None)
 
     def within(self, max_error: float) -> bytes:
         """No sample is off by more than this."""
@@ -229,7 +239,10 @@ class _Writer:
         errors = coded.squared_error if coded.scaling else None
         return Planner(coded.frames, self._transform, self._parallel_map, self._meter, errors)
 
-    def _file(self, sections: Sections) -> bytes:
+    def _file(self, sections: Sections, is_exact: bool = False) -> bytes:
         has_own_form = bool(self._stack.origin.array)  # an older reader would give another shape
         sections |= self._described
+        if shell := self._stack.shell:
+            shell = shell if is_exact else self._lossy_shell(shell)
+            sections["shell"] = write_shell(shell, stack_header(self._frames, {}))
         return stack_file(self._frames, sections, 3 if has_own_form else 2)

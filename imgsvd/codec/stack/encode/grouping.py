@@ -5,8 +5,8 @@ import numpy as np
 from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.stack.encode.basis import Basis, assess, refine, singular_vectors, weighted_down
 from imgsvd.codec.stack.encode.model import Subset, local_mean, plane_costs
-from imgsvd.codec.stack.matrix import strongest_first
 from imgsvd.codec.stack.mixing import MOST_ENTRIES
+from imgsvd.linalg.stack import strongest_first
 
 Grouping = list[Basis]
 

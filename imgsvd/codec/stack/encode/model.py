@@ -13,7 +13,7 @@ import numpy as np
 from imgsvd.codec.cosine import cosine_basis
 from imgsvd.codec.patch.encode.planes import scattered
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
-from imgsvd.codec.stack.matrix import working_type
+from imgsvd.linalg.stack import working_type
 
 _BLOCK = 16
 _FEWEST_VALUES, _MOST_VALUES, _SHARE = 1_600_000, 6_000_000, 1 / 3

@@ -16,7 +16,6 @@ from imgsvd.codec.stack.encode.encoding import Encoding, Errors, Outcome
 from imgsvd.codec.stack.encode.grouping import spans
 from imgsvd.codec.stack.encode.model import CODED_ERROR, Subset, take_subset
 from imgsvd.codec.stack.exact import Sections
-from imgsvd.codec.stack.matrix import rows_of, strips
 from imgsvd.codec.stack.mixing import Group, Mixing
 from imgsvd.codec.stack.progress import Meter
 from imgsvd.codec.target import (
@@ -28,6 +27,7 @@ from imgsvd.codec.target import (
     psnr_goal,
     size_goal,
 )
+from imgsvd.linalg.stack import areas, rows_of
 from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.parallel import ParallelMap, in_turn
 
@@ -240,8 +240,8 @@ def _exact_rank(
 ) -> tuple[np.ndarray, float, float]:
     """Each component's energy, their largest value, and the squared error of the exact stack that they make."""
     energies, largest, error = np.zeros(vectors.shape[1]), 0.0, 0.0
-    for strip in strips(frames):
-        rows = rows_of(frames[:, *strip.area], np.float64)
+    for area in areas(frames):
+        rows = rows_of(frames[:, *area], np.float64)
         components = vectors.T @ (rows + (offset - means[:, None]))
         energies += np.square(components).sum(axis=1)
         largest = max(largest, float(np.abs(components).max()))
