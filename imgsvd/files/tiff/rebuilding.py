@@ -9,12 +9,11 @@ from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
-from imagecodecs import deflate_encode
+from imagecodecs import bitorder_encode, deflate_encode, floatpred_encode, packints_encode
 
 from imgsvd.errors import Error
 from imgsvd.model.shell import FileShell, ShellFile, Span, merge_spans, most_cut_bytes, spans_between, write_array
 from imgsvd.model.stack import Stack, with_channels
-from imgsvd.model.strips import strips
 from imgsvd.parallel import usable_cores
 
 _SHORT, _LONG, _LONG8 = (3, "H"), (4, "I"), (16, "Q")  # TIFF's type, and `struct`'s
@@ -196,10 +195,7 @@ def segments(stored: np.ndarray, page: dict[str, Any], order: str, bits: int) ->
 
 def _predicted(part: np.ndarray, predictor: int | None, order: str) -> bytes:
     if predictor == FLOATING_POINT:
-        # A row holds its samples' highest bytes, then their next bytes, and so on. Then it is differenced as usual.
-        rows = np.ascontiguousarray(part, part.dtype.newbyteorder(">")).view(np.uint8)
-        planes = rows.reshape(*part.shape[:2], -1, part.itemsize).swapaxes(2, 3)
-        part = planes.reshape(*part.shape[:2], -1, part.shape[3])
+        return floatpred_encode(np.ascontiguousarray(part), axis=2).tobytes()
     if predictor:
         part = np.diff(part, axis=2, prepend=np.zeros_like(part[:, :, :1]))
     return part.astype(order + part.dtype.char, copy=False).tobytes()
@@ -210,15 +206,8 @@ def _packed(part: np.ndarray, bits: int) -> bytes:
     rows = part.reshape(-1, part.shape[2] * part.shape[3])
     if bits == 1:
         return np.packbits(rows, axis=1).tobytes()
-    packed = []
-    for strip in strips(*rows.shape):
-        wide = np.minimum(rows[strip], 2**bits - 1).astype(rows.dtype.newbyteorder(">"), order="C")
-        digits = np.unpackbits(wide[..., None].view(np.uint8), axis=2)[..., -bits:]
-        packed.append(np.packbits(digits.reshape(len(digits), -1), axis=1).tobytes())
-    return b"".join(packed)
+    return bytes(packints_encode(np.minimum(rows, 2**bits - 1, order="C"), bits, runlen=rows.shape[1]))
 
 
 def in_fill_order(data: bytes, page: dict[str, Any]) -> bytes:
-    if not page.get("reversed"):
-        return data
-    return np.packbits(np.unpackbits(np.frombuffer(data, np.uint8)), bitorder="little").tobytes()
+    return bytes(bitorder_encode(data)) if page.get("reversed") else data
