@@ -6,6 +6,7 @@ opens with its frames, which `seek` reaches. Pillow has no 16-bit colour, so tha
 This is the one module that uses Pillow's private names: those by which a plugin describes its image.
 """
 
+import inspect
 import io
 import warnings
 from collections.abc import Iterator
@@ -31,19 +32,7 @@ from imgsvd.files.stacks.shell import write_from_shell
 FORMAT = "ISVD"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _SAMPLE_TYPES = {"I;16": "<u2", "I": "i4", "F": "f4"}  # of the modes that are deeper than 8 bits
-_ENCODE_OPTIONS = (
-    "quality",
-    "size",
-    "psnr",
-    "rank",
-    "max_error",
-    "lossless",
-    "rmse",
-    "block",
-    "chroma_rank",
-    "keep_location",
-    "threads",
-)
+_ENCODE_OPTIONS = inspect.getfullargspec(encode).kwonlyargs
 
 
 class PluginError(Error, OSError):
@@ -64,9 +53,8 @@ class IsvdImageFile(ImageFile.ImageFile):
         assert self.fp is not None
         self._start = self.fp.tell()
         with _as_os_error():
-            header = read_header(self.fp.read(HEADER_BYTES))
-            self._header = header
-            if header.frames:  # a stack's origin says what its pictures are, and lies at its end
+            self._header = read_header(self.fp.read(HEADER_BYTES))
+            if self._header.frames:  # a stack's origin says what its pictures are, and lies at its end
                 self.fp.seek(self._start)
                 self._stack_bytes = self.fp.read()
                 self._stack = StackFile(self._stack_bytes)

@@ -17,7 +17,7 @@ from imgsvd.codec.container import HEADER_BYTES, MAGIC, read_header
 from imgsvd.errors import Error
 from imgsvd.files.images.reading import read_image
 from imgsvd.files.raster import Admit, SampleError, frame_index
-from imgsvd.files.signatures import SIGNATURE_BYTES, check_not_foreign, format_of
+from imgsvd.files.signatures import check_not_foreign, format_of
 from imgsvd.files.source import Source, about, length, opened, peek
 from imgsvd.files.stacks.arrays import is_npy, read_npy
 from imgsvd.files.stacks.envi import cube_files, read_envi
@@ -195,7 +195,7 @@ def _open(
 def _format(file: BinaryIO) -> str | None:
     if peek(file, len(MAGIC)) == MAGIC:
         return "isvd stack" if read_header(peek(file, HEADER_BYTES)).frames else "isvd"
-    return "npy" if is_npy(file) else format_of(peek(file, SIGNATURE_BYTES))
+    return "npy" if is_npy(file) else format_of(file)
 
 
 def _is_several_files(source: Source) -> bool:

@@ -24,7 +24,7 @@ class Cores:
 
     def __init__(self, count: int, jobs: int) -> None:
         self._count, self._least = count, max(1, count // max(jobs, 1))
-        self._free = threading.Semaphore(count)
+        self.free = threading.Semaphore(count)
         self._queue = threading.Lock()  # one waiter at a time, or two could each hold half of what they need
 
     def take(self, pixels: int) -> int:
@@ -32,11 +32,8 @@ class Cores:
         share = min(max(math.ceil(self._count * pixels / PIXELS_AT_ONCE), self._least), self._count)
         with self._queue:
             for _ in range(share):
-                self._free.acquire()
+                self.free.acquire()
         return share
-
-    def give_back(self, share: int) -> None:
-        self._free.release(share)
 
 
 class Lease:
@@ -56,7 +53,7 @@ class Lease:
 
     def end(self) -> None:
         if self._share:
-            self._cores.give_back(self._share)
+            self._cores.free.release(self._share)
             self._share = 0
 
 

@@ -62,7 +62,8 @@ def decompress(
     """
     if test and any((output, format, quality, size, rank, frame, resize, copy_rest)):
         raise UsageError("--test checks whole files and writes nothing; leave out the options for the output")
-    options.check_one_target({"-q": quality, "--size": size})
+    if quality is not None and size is not None:
+        raise UsageError("-q and --size each set the target; give only one")
     limit = None if size is None else options.parse_size(size)
     inputs = options.expand_wildcards(inputs)
     limit_blas_threads(1)

@@ -31,7 +31,6 @@ def info(
     from imgsvd.batch.info import examine
 
     records: list[dict[str, Any]] = []
-    shown = 0
     for name in options.expand_wildcards(names):
         try:
             records.append(examine(name))
@@ -40,10 +39,9 @@ def info(
             records.append({"file": name, "error": str(error)})
             continue
         if not as_json:
-            if shown:
+            if any("error" not in record for record in records[:-1]):
                 terminal.say()
             _show(records[-1])
-            shown += 1
     if as_json:
         terminal.print_json({"files": records})
     raise typer.Exit(terminal.FAILED if any("error" in record for record in records) else 0)

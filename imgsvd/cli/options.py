@@ -54,13 +54,6 @@ def parse_size(text: str) -> int:
     raise UsageError(f"--size takes a number of bytes above 0, such as 5000, 200kB or 1.5MB, not {text!r}")
 
 
-def check_one_target(targets: dict[str, object]) -> None:
-    """Refuse more than one of these options. One that was not given is None."""
-    given = [name for name, value in targets.items() if value is not None]
-    if len(given) > 1:
-        raise UsageError(f"{' and '.join(given)} each set the target; give only one")
-
-
 def chosen_format(format: str | None, output: str | None, by_suffix: dict[str, str], offer: str) -> str | None:
     """The format that --format or the suffix of the output file names. `offer` says which there are."""
     asked = {f"--format {format}": f".{format}"} if format is not None else {}

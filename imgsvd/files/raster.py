@@ -35,17 +35,6 @@ _FEWEST_LEVELS, _FEWEST_CENTRAL_LEVELS = 255, 16  # the least range of all the f
 _AS_A_STACK = "keep it as a stack, in an .isvd, TIFF or .npy file, or rescale it"
 _FORMATS_FOR_PHOTOS = ("JPEG", "MPO", "AVIF", "HEIC", "HEIF")  # with Pillow's names too
 
-# For each EXIF orientation, the view of the upright picture in which its pixels lie as stored.
-_AS_STORED: dict[int, Callable[[np.ndarray], np.ndarray]] = {
-    2: lambda upright: upright[:, ::-1],
-    3: lambda upright: upright[::-1, ::-1],
-    4: lambda upright: upright[::-1],
-    5: lambda upright: upright.swapaxes(0, 1),
-    6: lambda upright: upright.swapaxes(0, 1)[::-1],
-    7: lambda upright: upright.swapaxes(0, 1)[::-1, ::-1],
-    8: lambda upright: upright.swapaxes(0, 1)[:, ::-1],
-}
-
 
 class SampleError(Error):
     """Floating-point or signed samples that a picture of 16 bits cannot hold. They can be read as a stack."""
@@ -73,6 +62,10 @@ class Raster:
         self.samples, self.altered = samples, True
         self.notices.append(notice)
 
+    def turn_upright(self, orientation: int) -> None:
+        self.samples = _upright(self.samples, orientation)
+        self.palette = self.palette and self.palette._replace(indices=_upright(self.palette.indices, orientation))
+
     def drop_rest(self, rest: bytes, known_bytes: int = 0) -> None:
         """Say that the `rest` of the file is dropped. Unless it is a video, all but `known_bytes` are unknown."""
         if re.search(_MOTION_IN_XMP, self.metadata.xmp or b"") or re.search(_MOTION_VIDEO, rest):
@@ -90,20 +83,20 @@ def frame_index(frame: int | None, frames: int) -> int:
     return (frame or 1) - 1
 
 
-def unreadable(format: str, error: Exception) -> Error:
-    """A decoder's own failure, in one line."""
-    cause = " ".join(str(error).split())[:120] or type(error).__name__
-    return Error(f"the {format} is cut short, damaged or of a rare kind ({cause}); copy or export it again")
-
-
 @contextmanager
-def muted_decoders() -> Iterator[None]:
-    """Keep the decoders' log messages off the terminal. We report what matters as an error or a notice."""
+def decoding(format: str) -> Iterator[None]:
+    """Turn a decoder's own failure into one line, and keep its log messages off the terminal."""
     for library in ("imagecodecs", "tifffile"):
         logging.getLogger(library).addFilter(_is_from_elsewhere)  # a second time, this does nothing
     token = _reading.set(True)
     try:
         yield
+    except (Error, MemoryError, ImportError):
+        raise
+    except Exception as error:  # several libraries' decoders, each with many ways to fail on a broken file
+        cause = " ".join(str(error).split())[:120] or type(error).__name__
+        message = f"the {format} is cut short, damaged or of a rare kind ({cause}); copy or export it again"
+        raise Error(message) from error
     finally:
         _reading.reset(token)
 
@@ -242,30 +235,33 @@ def upright_picture(raster: Raster, format: str | None) -> Picture:
     if exif := policy.parse_exif(raster.metadata):
         metadata = with_exif_colours(metadata, exif)
     orientation = raster.orientation or policy.orientation(metadata)
-    pixels = turned_upright(raster.samples, orientation)
-    height, width, colours = split_alpha(pixels)[0].shape
+    raster.turn_upright(orientation)
+    height, width, colours = split_alpha(raster.samples)[0].shape
     metadata = policy.for_upright(fitted_profile(metadata, colours), width, height, transposed=orientation >= 5)
     return Picture(
-        pixels,
+        raster.samples,
         metadata,
         raster.frames,
         notices=(*raster.notices, *notices),
         altered=raster.altered,
         rounding=raster.rounding,
-        palette=raster.palette and raster.palette._replace(indices=turned_upright(raster.palette.indices, orientation)),
+        palette=raster.palette,
         is_measurement=format == "TIFF",
         was_lossy=format in _FORMATS_FOR_PHOTOS,
         other_bytes=raster.other_bytes,
     )
 
 
-def turned_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+def _upright(stored: np.ndarray, orientation: int) -> np.ndarray:
     if stored.shape[2:] == (1,):
         stored = stored[..., 0]
     if orientation not in range(2, 9):
         return np.ascontiguousarray(stored)
     height, width = stored.shape[:2]
     upright = np.empty((width, height, *stored.shape[2:]) if orientation >= 5 else stored.shape, stored.dtype)
+    # EXIF's orientations are the eight ways to transpose a picture, flip its rows and flip its columns.
+    down, across = -1 if orientation in (3, 4, 6, 7) else 1, -1 if orientation in (2, 3, 7, 8) else 1
+    as_stored = (upright.swapaxes(0, 1) if orientation >= 5 else upright)[::down, ::across]
     for rows in strips(height, width):  # a strip stays in the processor's cache
-        _AS_STORED[orientation](upright)[rows] = stored[rows]
+        as_stored[rows] = stored[rows]
     return upright

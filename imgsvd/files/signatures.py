@@ -8,7 +8,6 @@ from typing import BinaryIO
 from imgsvd.errors import Error
 from imgsvd.files.source import peek
 
-SIGNATURE_BYTES = 64
 RAW = "this is a camera raw file, and only its thumbnail could be read; develop it to TIFF or JPEG first"
 
 _SIGNATURES = {
@@ -31,9 +30,16 @@ _ARRAY_FORMATS = {
 }
 
 
-def format_of(start: bytes) -> str | None:
-    """The format of a file that starts with these `SIGNATURE_BYTES` bytes, if it is one that can be read."""
+def format_of(file: BinaryIO) -> str | None:
+    """The format of a file, if it is one that can be read."""
+    start = peek(file, 64)
     return next((name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
+
+
+def white_level(file: BinaryIO) -> int | None:
+    """The number that stands for white, if the file is a PGM or a PPM. It is the last of its header's three."""
+    header = re.match(rb"P[2356](?:(?:\s|#[^\r\n]*+)++(\d++)){3}\s", peek(file, 1 << 20))
+    return int(header[1]) if header else None
 
 
 def check_not_foreign(file: BinaryIO) -> None:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache
 from numbers import Real
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from imgsvd.errors import Error, UsageError
 from imgsvd.files.images.colour import over_white, to_8_bits
@@ -16,22 +16,11 @@ from imgsvd.files.metadata.profiles import embedded_profile
 from imgsvd.model.picture import Metadata, Picture, split_alpha
 from imgsvd.model.transparent import fill_hidden
 
-
-class _Format(NamedTuple):
-    title: str
-    longest_side: int = 2**31 - 1
-    deep: bool = True
-
-
-_FORMATS = {
-    "png": _Format("PNG", 1_000_000),  # the most that libpng opens
-    "jpg": _Format("JPEG", 65_500, deep=False),
-    "webp": _Format("WebP", 16_383, deep=False),
-    "avif": _Format("AVIF", 16_384, deep=False),  # the largest square that libavif opens
-    "tiff": _Format("TIFF"),
-}
-FORMAT_BY_SUFFIX = {f".{format}": format for format in _FORMATS} | {".jpeg": "jpg", ".tif": "tiff"}
-LOSSY_FORMATS = ("jpg", "webp", "avif")
+_TITLES = {"png": "PNG", "jpg": "JPEG", "webp": "WebP", "avif": "AVIF", "tiff": "TIFF"}
+# PNG's is the most that libpng opens, and AVIF's is that of the largest square that libavif opens.
+_LONGEST_SIDES = {"png": 1_000_000, "jpg": 65_500, "webp": 16_383, "avif": 16_384, "tiff": 2**31 - 1}
+FORMAT_BY_SUFFIX = {f".{format}": format for format in _TITLES} | {".jpeg": "jpg", ".tif": "tiff"}
+LOSSY_FORMATS = ("jpg", "webp", "avif")  # these also have only 8 bits
 _JPEG_EXIF_BYTES = 65_500
 _QUALITIES = range(1, 101)
 _LARGE_PIXELS = 2_000_000  # from here on, the best lossless compression takes seconds and saves little
@@ -39,18 +28,17 @@ _LARGE_PIXELS = 2_000_000  # from here on, the best lossless compression takes s
 
 def check_format(width: int, height: int, format: str) -> None:
     """Refuse a size that "png", "jpg", "webp", "avif" or "tiff" cannot hold. Call it before decoding."""
-    title, longest_side = _FORMATS[format][:2]
-    if max(width, height) > longest_side:
-        limit = f"{title} holds at most {longest_side:,} pixels a side"
+    if max(width, height) > _LONGEST_SIDES[format]:
+        limit = f"{_TITLES[format]} holds at most {_LONGEST_SIDES[format]:,} pixels a side"
         raise Error(f"the image is {width}×{height}, and {limit}; use {'tiff' if format == 'png' else 'png'}")
 
 
-def check_target(format: str, quality: float | None = None, size: int | None = None) -> None:
-    """Refuse a quality or a size that is wrong whatever the picture. Call it before decoding."""
+def _check_target(format: str, quality: float | None, size: int | None) -> None:
+    """Refuse a quality or a size that is wrong whatever the picture."""
     if quality is not None and size is not None:
         raise UsageError("give only one of quality and size")
     if format not in LOSSY_FORMATS and (quality, size) != (None, None):
-        raise UsageError(f"{_FORMATS[format].title} is lossless, so it takes no quality or size; use jpg, webp or avif")
+        raise UsageError(f"{_TITLES[format]} is lossless, so it takes no quality or size; use jpg, webp or avif")
     if quality is not None and not (isinstance(quality, Real) and 1 <= quality <= 100):
         raise UsageError(f"quality must be a number from 1 to 100, not {quality!r}")
     if size is not None and not (isinstance(size, Real) and size > 0):
@@ -59,11 +47,11 @@ def check_target(format: str, quality: float | None = None, size: int | None = N
 
 def format_notices(picture: Picture, format: str) -> list[str]:
     """What writing the picture in a format loses."""
-    limits, metadata = _FORMATS[format], picture.metadata
+    metadata = picture.metadata
     colour, alpha = split_alpha(picture.pixels)
     notices = []
-    if colour.itemsize > 1 and not limits.deep:
-        notices.append(f"the 16 bits are scaled down to 8 for {limits.title}; png keeps them")
+    if colour.itemsize > 1 and format in LOSSY_FORMATS:
+        notices.append(f"the 16 bits are scaled down to 8 for {_TITLES[format]}; png keeps them")
     if format == "jpg" and alpha is not None:
         notices.append("JPEG has no alpha, so the picture is laid over white; png keeps transparency")
     if format == "jpg" and len(metadata.exif or b"") > _JPEG_EXIF_BYTES:
@@ -73,12 +61,9 @@ def format_notices(picture: Picture, format: str) -> list[str]:
     return notices
 
 
-def image_bytes(
-    picture: Picture, format: str, *, quality: float | None = None, size: int | None = None, quick: bool = False
-) -> bytes:
-    """The file that `write_image` writes."""
-    file = io.BytesIO()
-    write_image(file, picture, format, quality=quality, size=size, quick=quick)
+def image_bytes(picture: Picture, format: str, **options: Any) -> bytes:
+    """The file that `write_image` writes with these options."""
+    write_image(file := io.BytesIO(), picture, format, **options)
     return file.getvalue()
 
 
@@ -98,7 +83,7 @@ def write_image(
     `quick` gives the same pixels with the least effort at packing them.
     """
     height, width = picture.pixels.shape[:2]
-    check_target(format, quality, size)
+    _check_target(format, quality, size)
     check_format(width, height, format)
     level = 1 if quick or width * height > _LARGE_PIXELS else 6
     if format == "png":
@@ -119,7 +104,7 @@ def image_within(picture: Picture, format: str, size: int) -> tuple[bytes, int]:
     """The JPEG, WebP or AVIF of the highest quality that fits, found by bisection, and that quality."""
     at_quality = cache(_packer(picture, format, _QUALITIES[0], quick=False))
     if not (fitting := bisect_right(_QUALITIES, size, key=lambda quality: len(at_quality(quality)))):
-        least = f"as {_FORMATS[format].title} the picture takes at least {len(at_quality(_QUALITIES[0])):,} bytes"
+        least = f"as {_TITLES[format]} the picture takes at least {len(at_quality(_QUALITIES[0])):,} bytes"
         raise Error(f"{least}, not {size:,}; allow it that many, or make it smaller with --resize")
     return at_quality(_QUALITIES[fitting - 1]), _QUALITIES[fitting - 1]
 
@@ -138,12 +123,11 @@ def _packer(picture: Picture, format: str, quality: float | None, quick: bool) -
     always = _blocks(picture.metadata, colours, format)
     if format == "avif" and colours == 1:
         always["subsampling"] = "4:0:0"  # no chroma at all
-    segments = jpeg_xmp.segments(picture.metadata.xmp) if format == "jpg" and picture.metadata.xmp else b""
 
     def packed(**options: Any) -> bytes:
         memory = io.BytesIO()  # given a real file, Pillow writes to its descriptor and can miss a full disk
-        image.save(memory, _FORMATS[format].title, **(options | always))
-        return jpeg_xmp.inserted(memory.getvalue(), segments) if segments else memory.getvalue()
+        image.save(memory, _TITLES[format], **(options | always))
+        return memory.getvalue()
 
     def at_quality(quality: float | None) -> bytes:
         if lossless:
@@ -164,8 +148,9 @@ def _blocks(metadata: Metadata, colours: int, format: str) -> dict[str, object]:
     blocks["icc_profile"] = embedded_profile(metadata, 3 if format == "webp" else colours)  # WebP has no gray mode
     if format != "jpg":
         blocks["xmp"] = metadata.xmp
-    elif len(metadata.exif or b"") > _JPEG_EXIF_BYTES:
-        del blocks["exif"]
+    else:
+        blocks["extra"] = metadata.xmp and jpeg_xmp.segments(metadata.xmp)  # Pillow's `xmp` holds only one segment
+        blocks["exif"] = len(metadata.exif or b"") <= _JPEG_EXIF_BYTES and blocks["exif"]
     if format == "jpg" and (exif := parse_exif(metadata)) and (stated := exif.resolution) and stated.per_inch:
         dpi = stated.across, stated.down
         if all(1 <= value <= 65_535 for value in dpi):  # the header holds whole numbers in that range

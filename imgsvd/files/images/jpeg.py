@@ -54,7 +54,6 @@ class Stream:
     parts: list[tuple[bytes, bytes]] = field(default_factory=list)  # what the decoder needs: segments, with their data
     kind: int = 0  # the marker of the frame, which tells how it is coded
     end: int = 0  # the offset of what follows the picture
-    has_end_marker: bool = False
     is_blurred: bool = False  # whether a progressive picture was closed before its last scans
 
     def decode(self) -> tuple[np.ndarray, bool]:
@@ -210,9 +209,9 @@ def _parse(data: bytes, start: int = 0) -> Stream:
             position = _add_scan(stream, data, match.start(), position)
         elif marker <= _APP0 or marker == _ADOBE:  # those two say what the components mean
             stream.parts.append((data[match.start() : position], b""))
-    stream.has_end_marker = data.startswith(b"\xff\xd9", position)
-    stream.end, stream.is_blurred = position + 2 * stream.has_end_marker, bool(awaited)
-    if not stream.kind or unseen or (awaited and not stream.has_end_marker):
+    has_end_marker = data.startswith(b"\xff\xd9", position)
+    stream.end, stream.is_blurred = position + 2 * has_end_marker, bool(awaited)
+    if not stream.kind or unseen or (awaited and not has_end_marker):
         raise ValueError("it ends before its last scan")
     return stream
 

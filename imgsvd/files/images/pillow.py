@@ -18,6 +18,7 @@ from imgsvd.files.metadata.iptc import IPTC_RESOURCE, as_text
 from imgsvd.files.metadata.notes import PNG_KEYWORDS, Notes
 from imgsvd.files.metadata.profiles import with_chromaticities
 from imgsvd.files.raster import Admit, Raster, convert_cmyk, frame_index, make_unsigned, widened
+from imgsvd.files.signatures import white_level
 from imgsvd.files.source import peek
 from imgsvd.model.picture import MAX_PIXELS, Metadata, Palette, check_size
 from imgsvd.model.strips import strips
@@ -27,9 +28,6 @@ _WEBP_CHUNKS = (b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b
 
 _limits_found: list[int | None] = []  # one for each read in progress; the first is the caller's own setting
 _limit_lock = threading.Lock()
-
-_PNM_HEADER = re.compile(rb"P([2356])(?:(?:\s|#[^\r\n]*+)++(\d++)){3}\s")  # the last of the three numbers is white
-_PNM_HEADER_BYTES = 1 << 20
 
 
 @contextmanager
@@ -190,20 +188,13 @@ def _notes_in(info: dict[Any, Any]) -> Notes:
     return notes
 
 
-def white_level(file: BinaryIO) -> int | None:
-    """The number that stands for white, if the file is a PGM or a PPM."""
-    header = _PNM_HEADER.match(peek(file, _PNM_HEADER_BYTES))
-    return int(header[2]) if header else None
-
-
 def read_pnm(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
     from PIL.PpmImagePlugin import PpmImageFile
 
-    header = _PNM_HEADER.match(peek(file, _PNM_HEADER_BYTES))
+    white, is_text = white_level(file), peek(file, 2) in (b"P1", b"P2", b"P3")
     image = PpmImageFile(file)
     shape, start = (image.height, image.width, len(image.getbands())), file.tell()
-    white, is_text = int(header[2]) if header else 1, peek(file, 2) in (b"P1", b"P2", b"P3")
-    if white <= 255:
+    if not white or white <= 255:
         raster = read_frame(image, frame, admit)
     else:
         admit(*image.size)
@@ -215,6 +206,6 @@ def read_pnm(file: BinaryIO, frame: int | None, admit: Admit) -> Raster:
             samples = np.frombuffer(file.read(2 * prod(shape)), ">u2")
         raster = Raster(widened(samples.reshape(shape), white))
     if not is_text:  # further pictures may follow
-        file.seek(start + (prod(shape) * raster.samples.itemsize if header else image.height * -(-image.width // 8)))
+        file.seek(start + (prod(shape) * raster.samples.itemsize if white else image.height * -(-image.width // 8)))
         raster.drop_rest(file.read())
     return raster

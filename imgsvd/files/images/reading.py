@@ -4,9 +4,9 @@ from dataclasses import replace
 from importlib import import_module
 
 from imgsvd.errors import Error
-from imgsvd.files.raster import Admit, muted_decoders, unreadable, upright_picture
-from imgsvd.files.signatures import SIGNATURE_BYTES, check_not_foreign, format_of
-from imgsvd.files.source import Source, length, opened, peek
+from imgsvd.files.raster import Admit, decoding, upright_picture
+from imgsvd.files.signatures import check_not_foreign, format_of
+from imgsvd.files.source import Source, length, opened
 from imgsvd.model.picture import Picture, check_size
 
 # The module that has each format's `read_png` or the like. Only the one that is needed is imported.
@@ -30,16 +30,10 @@ def read_image(source: Source, frame: int | None = None, *, admit: Admit = check
         admit(width, height)
 
     with opened(source) as file:
-        file_bytes, start = length(file), peek(file, SIGNATURE_BYTES)
-        name = format_of(start)
+        file_bytes, name = length(file), format_of(file)
         if name is None:
             check_not_foreign(file)
             raise Error(f"this is not an image in a known format; convert it to one of {', '.join(_READERS)}")
         read = getattr(import_module(f"imgsvd.files.{_READERS[name]}"), f"read_{name.lower()}")
-        try:
-            with muted_decoders():
-                return replace(upright_picture(read(file, frame, checked), name), file_bytes=file_bytes)
-        except (Error, MemoryError, ImportError):
-            raise
-        except Exception as error:  # several libraries' decoders, each with many ways to fail on a broken file
-            raise unreadable(name, error) from error
+        with decoding(name):
+            return replace(upright_picture(read(file, frame, checked), name), file_bytes=file_bytes)

@@ -1,8 +1,6 @@
 """Parsing and writing EXIF. A tag that is dropped leaves no bytes behind."""
 
-import io
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
@@ -12,13 +10,12 @@ from imgsvd.files.metadata.tiff_tags import (
     SHORT,
     Directory,
     Entry,
-    TagError,
     TagReader,
     pack_directory,
     pack_header,
     rational,
     real_numbers,
-    whole_numbers,
+    whole_number,
 )
 
 PREFIX = b"Exif\0\0"  # what JPEG puts before the TIFF header
@@ -84,26 +81,14 @@ class Exif:
     unknown_tags: tuple[int, ...] = ()  # private ones of the first directory, which are left out
 
     @classmethod
-    def parse(cls, data: bytes) -> "Exif":
-        """Read a block, or raise `TagError`."""
-        return cls.read(io.BytesIO(data.removeprefix(PREFIX)))
-
-    @classmethod
     def read(cls, file: BinaryIO, offset: int | None = None) -> "Exif":
         """Read the EXIF of a TIFF file's first directory, or of the one at `offset`."""
         reader = TagReader(file)
-
-        def take_child(parent: Directory, tag: int) -> Directory:
-            place = reader.number(parent, tag)
-            parent.pop(tag, None)
-            with suppress(TagError):
-                return reader.directory(place)[0] if place else {}
-            return {}
-
         main, _ = reader.directory(offset or reader.first)
-        photo, gps = take_child(main, _PHOTO), take_child(main, _GPS)
-        interoperability = take_child(photo, _INTEROPERABILITY)
-        gps = take_child(photo, _GPS) | gps
+        photo = reader.child(main, _PHOTO)
+        interoperability = reader.child(photo, _INTEROPERABILITY)
+        gps = reader.child(photo, _GPS) | reader.child(main, _GPS)
+        main, photo = _only(main, main.keys() - {_PHOTO, _GPS}), _only(photo, photo.keys() - {_INTEROPERABILITY, _GPS})
         orientation = reader.number(main, _ORIENTATION) or None
         stated = (
             *real_numbers(reader.order, main.get(_WHITE_POINT)),
@@ -159,7 +144,7 @@ class Exif:
     def set_resolution(self, resolution: Resolution) -> None:
         self.main[_ACROSS] = rational(self.order, resolution.across)
         self.main[_DOWN] = rational(self.order, resolution.down)
-        self.main[_UNIT] = whole_numbers(self.order, SHORT, _INCH if resolution.per_inch else _NO_UNIT)
+        self.main[_UNIT] = whole_number(self.order, SHORT, _INCH if resolution.per_inch else _NO_UNIT)
 
     def add_text(self, tag: int, text: str) -> None:
         """Set a tag of the first directory, unless it is there."""
@@ -177,7 +162,7 @@ class Exif:
         """Correct the size that the block states, if it states one."""
         for tag, value in ((_WIDTH, width), (_HEIGHT, height)):
             if tag in self.photo:
-                self.photo[tag] = whole_numbers(self.order, LONG, value)
+                self.photo[tag] = whole_number(self.order, LONG, value)
 
     def drop_stale(self) -> None:
         """Drop what is true only of the old file: its orientation, its frames' layout, and a dummy resolution."""
@@ -214,7 +199,7 @@ class Exif:
             return place
 
         def pointer(tag: int, directory: Directory) -> Directory:
-            return {tag: whole_numbers(self.order, LONG, append(directory))} if directory else {}
+            return {tag: whole_number(self.order, LONG, append(directory))} if directory else {}
 
         photo = self.photo | pointer(_INTEROPERABILITY, self.interoperability)
         first = append(self.main | extra | pointer(_PHOTO, photo) | pointer(_GPS, self.gps))

@@ -2,8 +2,7 @@
 
 import struct
 
-from imgsvd.files.metadata.policy import parse
-from imgsvd.model.picture import Metadata
+from imgsvd.files.metadata.policy import parse_xmp
 
 PREFIX, EXTENSION_PREFIX = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 
@@ -22,7 +21,7 @@ def segments(packet: bytes) -> bytes:
         return _segment(PREFIX + packet)
     from hashlib import md5
 
-    _, xmp = parse(Metadata(xmp=packet))
+    xmp = parse_xmp(packet)
     if not xmp or not (moved := xmp.split(_ROOM)):
         return b""
     extension = moved.to_bytes() or b""
@@ -33,14 +32,6 @@ def segments(packet: bytes) -> bytes:
         for start in range(0, len(extension), _ROOM)
     ]
     return b"".join(map(_segment, [PREFIX + (xmp.to_bytes() or b""), *parts]))
-
-
-def inserted(jpeg: bytes, segments: bytes) -> bytes:
-    """A JPEG with more segments, after its JFIF and EXIF, which must come first."""
-    place = 2
-    while jpeg[place + 1] in (0xE0, 0xE1):
-        place += 2 + int.from_bytes(jpeg[place + 2 : place + 4])
-    return jpeg[:place] + segments + jpeg[place:]
 
 
 def _segment(data: bytes) -> bytes:

@@ -114,8 +114,8 @@ def _patches(reader: TagReader) -> Iterator[Patch]:
 
 
 def _open_places(reader: TagReader, tags: Directory) -> Iterator[Patch]:
-    for parent in (tags, _child(reader, tags, _EXIF)):
-        if (gps := _child(reader, parent, _GPS)).keys() - {_GPS_VERSION}:
+    for parent in (tags, reader.child(tags, _EXIF)):
+        if (gps := reader.child(parent, _GPS)).keys() - {_GPS_VERSION}:
             offset = reader.number(parent, _GPS)
             yield offset, bytes(reader.directory_bytes(offset))
             yield from ((entry.offset, bytes(len(entry.data))) for entry in gps.values() if entry.offset)
@@ -129,14 +129,8 @@ def _open_places(reader: TagReader, tags: Directory) -> Iterator[Patch]:
 
 def _hidden_places(reader: TagReader, tags: Directory) -> Iterator[Patch]:
     """A file that states its place openly may repeat it where only the maker's programs can read it."""
-    blocks = [_child(reader, tags, _EXIF).get(_MAKER_NOTE), *(_resource(tags, each) for each in _COPIES_IN_PHOTOSHOP)]
+    blocks = [reader.child(tags, _EXIF).get(_MAKER_NOTE), *(_resource(tags, each) for each in _COPIES_IN_PHOTOSHOP)]
     return ((block.offset, bytes(len(block.data))) for block in blocks if block and block.offset)
-
-
-def _child(reader: TagReader, parent: Directory, tag: int) -> Directory:
-    with suppress(TagError):
-        return reader.directory(offset)[0] if (offset := reader.number(parent, tag)) else {}
-    return {}
 
 
 def _resource(tags: Directory, number: int) -> Entry | None:
@@ -148,11 +142,9 @@ def _resource(tags: Directory, number: int) -> Entry | None:
 
 def _xmp_without_places(packet: bytes) -> bytes | None:
     """As long as the packet, which XMP allows to end in spaces. None if it names no place."""
-    from imgsvd.files.metadata.xmp import Xmp, XmpError
+    from imgsvd.files.metadata.xmp import Xmp
 
-    try:
-        xmp = Xmp(packet)
-    except XmpError:
+    if not (xmp := Xmp.parse(packet)):
         return b" " * len(packet) if re.search(rb"(?i)GPS|latitude", packet) else None
     if not xmp.has(lambda name: name.is_place):
         return None

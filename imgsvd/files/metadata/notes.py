@@ -1,13 +1,12 @@
 """What a file says outside its EXIF and XMP: resolution, IPTC, PNG text, comments. It is kept inside those two."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from imgsvd.files.metadata import iptc
 from imgsvd.files.metadata.exif import MODEL, SOFTWARE, Exif, Resolution
-from imgsvd.files.metadata.policy import parse, with_blocks
+from imgsvd.files.metadata.policy import parse, parse_xmp, with_blocks
 from imgsvd.model.picture import Metadata
 
 if TYPE_CHECKING:
@@ -82,13 +81,17 @@ def with_notes(metadata: Metadata, notes: Notes) -> tuple[Metadata, list[str]]:
             properties[name] = list(dict.fromkeys([*properties.get(name, []), *values]))
         else:
             dropped.append(f"the text {keyword[:40]!r}")
-    if notes.extended_xmp and not _extend(xmp, notes.extended_xmp):
+    extension = parse_xmp(notes.extended_xmp)
+    if notes.extended_xmp and not (xmp and extension and xmp.join(extension)):
         dropped.append("the extended XMP")
     if properties:
         xmp = _with_properties(xmp, properties, dropped)
     if xmp and xmp.has(lambda name: name.is_attachment):
         dropped.append("an image or a sound attached in the XMP")
-    return with_blocks(metadata, exif, xmp), notices + _dropped_notices(list(dict.fromkeys(dropped)))
+    if names := list(dict.fromkeys(dropped)):
+        rest = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        notices.append(f"some metadata is dropped: {', '.join(names[:_MOST_NAMED])}{rest}")
+    return with_blocks(metadata, exif, xmp), notices
 
 
 def _add_resolution(exif: Exif, stated: Resolution) -> None:
@@ -103,14 +106,6 @@ def _add_resolution(exif: Exif, stated: Resolution) -> None:
 def _tidied(dpi: float) -> float:
     """PNG and BMP count whole pixels a metre, so 144 dpi comes back as 143.99."""
     return round(dpi) if dpi > 1 and abs(dpi - round(dpi)) < 0.0254 else dpi
-
-
-def _extend(xmp: "Xmp | None", extension: bytes) -> bool:
-    from imgsvd.files.metadata.xmp import Xmp, XmpError
-
-    with suppress(XmpError):
-        return xmp is not None and xmp.join(Xmp(extension))
-    return False
 
 
 def _with_properties(xmp: "Xmp | None", properties: dict[str, list[str]], dropped: list[str]) -> "Xmp":
@@ -128,10 +123,3 @@ def _with_properties(xmp: "Xmp | None", properties: dict[str, list[str]], droppe
     if new and not xmp.join(Xmp.of(new)):
         dropped.extend(new)
     return xmp
-
-
-def _dropped_notices(names: list[str]) -> list[str]:
-    if not names:
-        return []
-    rest = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return [f"some metadata is dropped: {', '.join(names[:_MOST_NAMED])}{rest}"]

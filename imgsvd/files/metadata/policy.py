@@ -1,10 +1,11 @@
 """Which of a picture's EXIF and XMP is kept. A block that cannot be read might hide a place, so it is dropped."""
 
+import io
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from imgsvd.files.metadata.exif import Exif, Resolution
+from imgsvd.files.metadata.exif import PREFIX, Exif, Resolution
 from imgsvd.files.metadata.location import without_gps_text
 from imgsvd.files.metadata.tiff_tags import TagError
 from imgsvd.model.picture import Metadata
@@ -90,21 +91,23 @@ def for_upright(metadata: Metadata, width: int, height: int, *, transposed: bool
     return with_blocks(metadata, exif, xmp)
 
 
-def parse(metadata: Metadata) -> tuple[Exif | None, "Xmp | None"]:
-    """Each block, if it is there and readable."""
-    xmp = None
-    if metadata.xmp:
-        from imgsvd.files.metadata.xmp import Xmp, XmpError  # here, so that only a file with XMP loads the XML parser
+def parse_xmp(packet: bytes | None) -> "Xmp | None":
+    """The packet, if there is a readable one."""
+    if not packet:
+        return None
+    from imgsvd.files.metadata.xmp import Xmp  # here, so that only a file with XMP loads the XML parser
 
-        with suppress(XmpError):
-            xmp = Xmp(metadata.xmp)
-    return parse_exif(metadata), xmp
+    return Xmp.parse(packet)
 
 
 def parse_exif(metadata: Metadata) -> Exif | None:
     with suppress(TagError):
-        return Exif.parse(metadata.exif) if metadata.exif else None
+        return Exif.read(io.BytesIO(metadata.exif.removeprefix(PREFIX))) if metadata.exif else None
     return None
+
+
+def parse(metadata: Metadata) -> tuple[Exif | None, "Xmp | None"]:
+    return parse_exif(metadata), parse_xmp(metadata.xmp)
 
 
 def with_blocks(metadata: Metadata, exif: Exif | None, xmp: "Xmp | None") -> Metadata:

@@ -2,12 +2,13 @@
 
 import os
 import struct
+from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from imgsvd.errors import Error
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # classic and BigTIFF, in each byte order
-BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 1, 2, 3, 4, 5, 7
+ASCII, SHORT, LONG, RATIONAL = 2, 3, 4, 5
 _WHOLE_NUMBERS = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
 _ITEM_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 18: 8, 129: 1}
 
@@ -69,9 +70,15 @@ class TagReader:
         """The whole numbers under a tag; none if it is absent or of another kind."""
         return _whole_numbers_in(self.order, directory.get(tag))
 
-    def number(self, directory: Directory, tag: int, default: int = 0) -> int:
-        """The first of `numbers`."""
-        return next(iter(self.numbers(directory, tag)), default)
+    def number(self, directory: Directory, tag: int) -> int:
+        """The first of `numbers`, or 0."""
+        return next(iter(self.numbers(directory, tag)), 0)
+
+    def child(self, parent: Directory, tag: int) -> Directory:
+        """The directory that a tag points to. It is empty if there is no readable one."""
+        with suppress(TagError):
+            return self.directory(offset)[0] if (offset := self.number(parent, tag)) else {}
+        return {}
 
     def _unpack(self, code: str, offset: int) -> tuple[int, ...]:
         return struct.unpack(self.order + code, self._read(offset, struct.calcsize(self.order + code)))
@@ -83,9 +90,9 @@ class TagReader:
         return self._file.read(size)
 
 
-def whole_numbers(order: str, kind: int, *values: int) -> Entry:
-    """An entry of BYTE, SHORT or LONG values."""
-    return Entry(kind, struct.pack(f"{order}{len(values)}{_WHOLE_NUMBERS[kind]}", *values))
+def whole_number(order: str, kind: int, value: int) -> Entry:
+    """An entry of one SHORT or LONG."""
+    return Entry(kind, struct.pack(order + _WHOLE_NUMBERS[kind], value))
 
 
 def rational(order: str, value: float) -> Entry:

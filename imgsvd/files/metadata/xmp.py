@@ -8,8 +8,6 @@ from xml.dom import expatbuilder
 from xml.dom.minidom import Attr, Element, Text
 from xml.parsers.expat import ExpatError
 
-from imgsvd.errors import Error
-
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 NAMESPACES = {
@@ -84,24 +82,24 @@ class Name(NamedTuple):
 _ROOT = Name.of("rdf:RDF")
 
 
-class XmpError(Error):
-    """XMP that is not plain, well-formed XML."""
-
-
 class Xmp:
     """A parsed packet."""
 
     def __init__(self, data: bytes) -> None:
         self._data, self._changed = data, False
         utf16 = b"\0" in data[:4]
+        # Without namespaces, since writers forget to declare them and the prefixes must survive as they are.
+        self._document = expatbuilder.parseString(data if utf16 else data.strip(b"\0 \r\n\t"), namespaces=False)
+        self._nodes = list(_walk(self._document.documentElement, {}))
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Xmp | None":
+        """None unless it is well-formed XML that declares no entities, which XMP forbids."""
         try:
-            # Without namespaces, since writers forget to declare them and the prefixes must survive as they are.
-            self._document = expatbuilder.parseString(data if utf16 else data.strip(b"\0 \r\n\t"), namespaces=False)
-            self._nodes = list(_walk(self._document.documentElement, {}))
-        except (ExpatError, LookupError, ValueError, RecursionError) as error:
-            raise XmpError("the XMP is unreadable") from error
-        if self._document.doctype:
-            raise XmpError("the XMP declares entities, which XMP forbids")
+            xmp = cls(data)
+        except (ExpatError, LookupError, ValueError, RecursionError):
+            return None
+        return None if xmp._document.doctype else xmp
 
     @classmethod
     def of(cls, properties: dict[str, list[str]]) -> "Xmp":

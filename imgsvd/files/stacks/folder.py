@@ -11,8 +11,8 @@ import numpy as np
 from imgsvd.errors import Error
 from imgsvd.files.images.reading import read_image
 from imgsvd.files.metadata.policy import stripped
-from imgsvd.files.signatures import SIGNATURE_BYTES, format_of
-from imgsvd.files.source import opened, peek
+from imgsvd.files.signatures import format_of, white_level
+from imgsvd.files.source import opened
 from imgsvd.files.tree import IMAGE_SUFFIXES, is_sidecar, natural_key
 from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Palette, join_alpha, peak, split_alpha
@@ -33,7 +33,7 @@ def is_image(path: Path) -> bool:
         return True
     try:
         with opened(path) as file:
-            return format_of(peek(file, SIGNATURE_BYTES)) is not None and not is_sidecar(path)
+            return format_of(file) is not None and not is_sidecar(path)
     except Error:
         return False
 
@@ -68,7 +68,7 @@ class _OddFileError(Error):
 
 def _check_can_be_picture(path: Path, odd_one: _OddFileError) -> None:
     with opened(path) as file:
-        if format_of(peek(file, SIGNATURE_BYTES)) == "TIFF":
+        if format_of(file) == "TIFF":
             from imgsvd.files.tiff import reading as tiff
 
             if tiff.needs_shell(file):
@@ -113,7 +113,7 @@ def _read_frames(paths: list[Path], admit: AdmitStack, as_stored: bool) -> Stack
 
 
 def _stored_frame(file: BinaryIO) -> Stack:
-    if format_of(peek(file, SIGNATURE_BYTES)) != "TIFF":
+    if format_of(file) != "TIFF":
         raise _OddFileError("it is no TIFF")
     from imgsvd.files.tiff import reading as tiff
 
@@ -130,7 +130,7 @@ def _stored_frame(file: BinaryIO) -> Stack:
 
 def _picture_frame(file: BinaryIO) -> Stack:
     """An ordinary picture as a stack of one frame."""
-    white = _white_level(file)
+    white = white_level(file)
     picture = read_image(file)
     colour, alpha = split_alpha(picture.pixels)
     if picture.frames > 1:
@@ -149,14 +149,6 @@ def _picture_frame(file: BinaryIO) -> Stack:
             notices.append(_LOST_INDICES)
     altered = picture.altered or _LOST_INDICES in notices
     return Stack(pixels[None], picture.metadata, origin, notices=tuple(notices), altered=altered)
-
-
-def _white_level(file: BinaryIO) -> int | None:
-    if format_of(peek(file, SIGNATURE_BYTES)) != "PNM":
-        return None
-    from imgsvd.files.images.pillow import white_level
-
-    return white_level(file)
 
 
 def _masks(frames: list[Stack]) -> np.ndarray | None:

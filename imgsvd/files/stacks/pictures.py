@@ -7,7 +7,7 @@ import numpy as np
 
 from imgsvd.errors import untrusted_origin
 from imgsvd.files.metadata.profiles import fitted_profile
-from imgsvd.files.raster import Raster, make_unsigned, turned_upright
+from imgsvd.files.raster import Raster, make_unsigned
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, PALETTE, RGB, YCBCR, Bands
 from imgsvd.model.origin import Origin
 from imgsvd.model.picture import Palette, Picture, split_alpha
@@ -69,18 +69,13 @@ def to_picture(stack: Stack) -> Picture:
         else:
             raster.samples = raster.samples // 128 if origin.page.get("bilevel") else raster.samples
             bands.interpret(raster, 0)
-        orientation = next((tag[2] for tag in origin.tags if tag[0] == _ORIENTATION), 1)
-        upright = turned_upright(raster.samples, orientation)
-        palette = raster.palette and raster.palette._replace(
-            indices=turned_upright(raster.palette.indices, orientation)
-        )
+        raster.turn_upright(next((tag[2] for tag in origin.tags if tag[0] == _ORIENTATION), 1))
         if entries := next(iter(origin.palettes), None):
-            palette = Palette.of(
-                np.frombuffer(bytes.fromhex(entries), np.uint8).reshape(-1, raster.samples.shape[2]), upright
-            )
+            colours = np.frombuffer(bytes.fromhex(entries), np.uint8).reshape(-1, 3 if pixels.ndim == 4 else 1)
+            raster.palette = Palette.of(colours, raster.samples)
     altered, notices = stack.altered or raster.altered, (*stack.notices, *raster.notices)
-    metadata = fitted_profile(raster.metadata, split_alpha(upright)[0].shape[2])
-    return Picture(upright, metadata, 1, stack.file_bytes, notices, altered, raster.rounding, palette)
+    metadata = fitted_profile(raster.metadata, split_alpha(raster.samples)[0].shape[2])
+    return Picture(raster.samples, metadata, 1, stack.file_bytes, notices, altered, raster.rounding, raster.palette)
 
 
 def _from_ycbcr(samples: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from tifffile import COMPRESSION, TiffPage
 
 from imgsvd.errors import Error
 from imgsvd.files.metadata.tiff_tags import Directory, TagError, TagReader
-from imgsvd.files.raster import muted_decoders, unreadable
+from imgsvd.files.raster import decoding
 from imgsvd.files.signatures import RAW
 from imgsvd.files.source import peek
 from imgsvd.files.tiff.bands import BLACK_IS_ZERO, PALETTE, RGB, UNSPECIFIED, YCBCR, Bands
@@ -186,12 +186,8 @@ def indexed(file: BinaryIO) -> Iterator[Index]:
         raise Error(RAW)
     is_lsm = _ZEISS in first and second > 0  # an editor that saves one page may keep the tag
     try:
-        with muted_decoders(), tifffile.TiffFile(file, name="image", is_lsm=is_lsm, **_PAGES_ALONE) as tiff:
+        with decoding("TIFF"), tifffile.TiffFile(file, name="image", is_lsm=is_lsm, **_PAGES_ALONE) as tiff:
             yield Index(file, tiff)
-    except (Error, MemoryError):
-        raise
-    except Exception as error:  # tifffile and its codecs raise many kinds
-        raise unreadable("TIFF", error) from error
     finally:
         file.seek(0)
 
