@@ -53,7 +53,7 @@ def test_the_reports_figures_are_those_of_the_decoded_file(cli, cube):
     assert record["frame_max_error"] == np.abs(errors).max(axis=(1, 2)).tolist()
     text = " ".join(cli("compress cube.tif --psnr 60 -f").text.split())
     assert f"{record['components']} components kept" in text
-    assert f"the worst frame is {record['worst_frame']}," in text
+    assert f"the worst frame is {record['worst_frame']}:" in text
 
 
 def test_every_target_reaches_the_stack_codec(cli, cube):

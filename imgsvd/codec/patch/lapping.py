@@ -49,8 +49,7 @@ def lap_evenly(planes: np.ndarray, matrix: np.ndarray, axis: int, first: int, sp
 
 def _filter_borders(planes: np.ndarray, matrix: np.ndarray, axis: int, borders: np.ndarray) -> None:
     """Each border is its place along the axis, where it starts along the other, and its length."""
-    changes = (matrix - np.eye(REACH, dtype=np.float32)) / 2
-    if changes.any():
+    if len(borders) and (changes := (matrix - np.eye(REACH, dtype=np.float32)) / 2).any():
         _change_pairs(planes, changes, axis, borders)
 
 
