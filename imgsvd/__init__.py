@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from imgsvd.pca_report.notebook import pca
     from imgsvd.rank_sweep.experiment import sweep
 
-__version__ = "3.0.0"
+__version__ = "4.0.0"
 __all__ = [
     "Error",
     "Metadata",

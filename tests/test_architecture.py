@@ -74,6 +74,17 @@ def test_the_codec_and_the_file_formats_know_nothing_of_each_other():
     assert not folders & {("codec", "files"), ("files", "codec")}
 
 
+def test_no_folders_import_each_other():
+    def folder(module):
+        return module.rpartition(".")[0] if module.count(".") > 1 else module
+
+    graph = {folder(module): set() for module in IMPORTS}
+    for module, others in IMPORTS.items():
+        modules = IMPORTS.keys() & {*others, *(f"{other}.__init__" for other in others)}
+        graph[folder(module)] |= set(map(folder, modules)) - {folder(module)}
+    assert set(TopologicalSorter(graph).static_order()) == set(graph)
+
+
 def test_no_modules_import_each_other():
     order = TopologicalSorter({module: others & IMPORTS.keys() for module, others in IMPORTS.items()})
     assert set(order.static_order()) == set(IMPORTS)

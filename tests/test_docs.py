@@ -4,7 +4,9 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 
 import imgsvd
 from imgsvd.cli import run
@@ -28,13 +30,79 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_readmes_commands_run(checkout):
-    commands = re.findall(r"(?:^|\.venv/bin/)imgsvd (.*)", "".join(blocks(PAGES[0], "sh")), re.MULTILINE)
-    assert len(commands) == 8
-    for command in commands:
-        assert run(shlex.split(command, comments=True)) == 0, command
-    for made in ("camera-ranks/grid.png", "coffee.decoded.png", "view.html", "lesson.html", "iris-pca"):
-        assert (checkout / made).exists()
+def examples(page):
+    """Each imgsvd command in a page's shell blocks, with the lines of output that the page shows for it."""
+    for block in blocks(page, "(?:sh|console)"):
+        if block.startswith("$ "):
+            command, *shown = block.removeprefix("$ ").splitlines()
+            yield command, [line.rstrip() for line in shown if line not in ("", "[…]")]
+        else:
+            yield from ((line, []) for line in re.findall(r"(?m)^(?:\.venv/bin/)?(imgsvd .*)", block))
+
+
+def size(name):
+    return Path(name).stat().st_size
+
+
+def exist(*names):
+    return all(Path(name).exists() for name in names)
+
+
+def tags_and_values(name):
+    """Without the tags that say how the samples are packed."""
+    with tifffile.TiffFile(name) as tiff:
+        tags = [(tag.name, tag.value) for page in tiff.pages for tag in page.tags]
+        return [tag for tag in tags if not re.match("Strip|Compression", tag[0])], tiff.asarray().tobytes()
+
+
+def claims_of_readme():
+    assert exist("camera-ranks/grid.png", "coffee.decoded.png", "view.html", "lesson.html", "iris-pca")
+    assert 19_000 < size("coffee.isvd") <= 20_000
+    assert len(imgsvd.load_stack("cube.isvd").pixels) == 40
+
+
+def claims_of_compress():
+    assert exist("photo.isvd", "photo.decoded.png", "to-send/photo.webp", "to-send/coffee.webp")
+    assert size("small.jpg") <= 30_000
+    assert max(imgsvd.load("small.jpg").size) == 400
+    assert exist("back/indian-pines.tif", "back/CREDITS.md", "back/coffee.decoded.png")
+
+
+def claims_of_stacks():
+    assert tags_and_values("exact.tif") == tags_and_values("sample_images/indian-pines.tif")
+    assert size("cube.isvd") < size("exact.isvd") / 3
+
+
+def claims_of_sweep():
+    assert exist("coffee-ranks/grid.pdf", "coffee-ranks/report.tex", "ranks/camera", "ranks/brick")
+    values = np.linalg.svd(imgsvd.load("sample_images/camera.png").pixels, compute_uv=False)
+    assert exist(f"two-norm/rank-{np.count_nonzero(values > 0.01 * values[0]):03}.isvd")
+
+
+def claims_of_teaching():
+    assert exist("lesson.html", "slides/1-ellipse.png")
+
+
+def claims_of_view():
+    assert size("holiday.html") > size("view.html") + size("small/photo.isvd")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+@pytest.mark.usefixtures("checkout")
+def test_the_shell_examples_do_what_their_page_says(page, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
+    for command, shown in examples(page):
+        assert run(shlex.split(command)[1:]) == 0, command
+        printed = (line.rstrip() for line in capsys.readouterr().out.splitlines())
+        assert [line for line in shown if line not in printed] == []  # which also checks their order
+    if not shown:
+        globals()[f"claims_of_{page.stem.lower()}"]()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_shell_examples_mean_the_same_in_zsh_and_powershell(page):
+    commands = "".join(blocks(page, "sh")).splitlines() + [command for command, _ in examples(page)]
+    assert [line for line in commands if re.search(r"[#&;*?$`'\\(){}\[\]<>]", re.sub(r'"[^"$`]*"', "", line))] == []
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
