@@ -11,6 +11,7 @@ import numpy as np
 
 from imgsvd.files.images.export import image_bytes
 from imgsvd.lesson.content import Lesson
+from imgsvd.lesson.formulas import with_mathml
 from imgsvd.linalg.spectrum import Spectrum
 from imgsvd.linalg.svd import Factors
 from imgsvd.model.picture import Picture
@@ -41,7 +42,7 @@ def page_bytes(lesson: Lesson) -> bytes:
 
 
 def _part(name: str) -> str:
-    return (_PAGE / "parts" / f"{name}.html").read_text("utf-8")
+    return with_mathml((_PAGE / "parts" / f"{name}.html").read_text("utf-8"))
 
 
 def _plain(value: object, block: bytearray) -> object:
