@@ -58,10 +58,8 @@ def _plain(value: object, block: bytearray) -> object:
             lost = float(value.tails[0] > 0)
             curves = [1 - lost, *value.energies], [1 - lost, *value.sigma_shares], [lost, *value.errors]
             return dict(zip(("energy", "sigma_share", "error"), curves, strict=True))
-        case np.ndarray() if value.dtype == np.uint8:
-            return {"packed": "matrix", "start": _append(value.tobytes(), block), "shape": value.shape}
-        case np.ndarray() if value.dtype == np.uint16:
-            return {"packed": "deep matrix", "start": _append_16_bits(value, block), "shape": value.shape}
+        case np.ndarray() if value.dtype.kind == "u":
+            return {"packed": "matrix", "start": _append(value.astype(np.uint16), block), "shape": value.shape}
         case np.ndarray():
             return value.tolist()
         case list() | tuple():
@@ -80,15 +78,11 @@ def _vectors(rows: np.ndarray, sigmas: np.ndarray, block: bytearray) -> object:
         steps = np.clip(_STEP / sigmas, peaks / 32767, peaks / 127)
     multiples = np.rint(rows / np.where(peaks > 0, steps, 1)[:, None]).astype(np.int32)
     # With the sign in the lowest bit, most high bytes are zero.
-    start = _append_16_bits(2 * abs(multiples) + (multiples < 0), block)
+    start = _append(2 * abs(multiples) + (multiples < 0), block)
     return {"packed": "vectors", "start": start, "length": rows.shape[1], "steps": steps.tolist()}
 
 
-def _append_16_bits(values: np.ndarray, block: bytearray) -> int:
-    """The low bytes and then the high ones, which change slowly and so deflate well on their own."""
-    return _append(np.stack([values % 256, values // 256]).astype(np.uint8).tobytes(), block)
-
-
-def _append(data: bytes, block: bytearray) -> int:
-    block.extend(data)
-    return len(block) - len(data)
+def _append(values: np.ndarray, block: bytearray) -> int:
+    """Add the low bytes and then the high ones, which deflate well on their own. Gives where they start."""
+    block.extend(np.stack([values % 256, values // 256]).astype(np.uint8).tobytes())
+    return len(block) - 2 * values.size

@@ -8,9 +8,8 @@ import numpy as np
 
 from imgsvd.api.encode import encode_image
 from imgsvd.api.library import decode
-from imgsvd.codec.container import Header, write_file
 from imgsvd.codec.cosine import cosine_basis
-from imgsvd.codec.patch.encode.encoding import meet_size
+from imgsvd.codec.picture.encoder import encode_patches
 from imgsvd.codec.target import Target, TargetError
 from imgsvd.files.images.colour import to_gray
 from imgsvd.lesson.ranks import Rung
@@ -120,13 +119,11 @@ def _rank_entry(picture: Picture, channels: Sequence[Factors], ladder: Sequence[
 
 def _patch_entry(picture: Picture, budget: int) -> Entry:
     """Not by `encode(size=…)`, which would give a drawing its exact file instead."""
-    header = Header("patch", "cosine", np.atleast_3d(picture.pixels).shape[2], 8, *picture.size, rank=0)
     try:
         with thread_pool(None) as parallel_map:
-            sections = meet_size(picture.pixels, budget, lambda tried: len(write_file(header, tried)), parallel_map)
+            file = encode_patches(picture, parallel_map, size=budget)
     except TargetError:
         return Entry("Patch codec")
-    file = write_file(header, sections)
     return _entry("Patch codec", picture, file, decode(file))
 
 

@@ -1,6 +1,5 @@
 """Part 4: small pictures whose rank can be seen by eye. Each flag is H×W×3 uint8, at any height."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -61,14 +60,6 @@ def cross(height: int = 240) -> np.ndarray:
     return _paint((abs(y * 10 - 5) < 1) | (abs(x * 16 - 6) < 1), (254, 204, 2), (0, 106, 167))
 
 
-def stripes_and_cross(height: int = 234) -> np.ndarray:
-    """The flag of Greece. It has three independent kinds of row, so the rank is 3."""
-    y, x = _coordinates(height, 3 / 2)
-    row, column = (y * 9).astype(int), (x * 13.5).astype(int)
-    white = np.where((row < 5) & (column < 5), (row == 2) | (column == 2), row % 2 == 1)
-    return _paint(white, _WHITE, (13, 94, 175))
-
-
 def disc(height: int = 240) -> np.ndarray:
     """The flag of Japan. Each width of the disc is another kind of row, so the rank is high."""
     y, x = _coordinates(height, 3 / 2)
@@ -90,17 +81,6 @@ def tartan(height: int = 240) -> np.ndarray:
     y, x = _coordinates(height, 3 / 2)
     across, down = (threads[(place * len(threads)).astype(int) % len(threads)] for place in (2 * y, 3 * x))
     return ((across + down) // 2).astype(np.uint8)
-
-
-# By file name in sample_images/, in rising order of rank.
-PICTURES: dict[str, Callable[..., np.ndarray]] = {
-    "flag-france": tricolour,
-    "flag-sweden": cross,
-    "tartan": tartan,
-    "flag-greece": stripes_and_cross,
-    "flag-japan": disc,
-    "flag-scotland": saltire,
-}
 
 
 def _coordinates(height: int, aspect: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """A picture's whole SVD, and the real errors and file sizes at a ladder of ranks."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ from imgsvd.api.encode import encode_image
 from imgsvd.codec.target import Target
 from imgsvd.linalg.svd import Factors, truncated_svd
 from imgsvd.model.picture import Picture, split_alpha
-from imgsvd.parallel import usable_cores
+from imgsvd.parallel import thread_pool
 
 # Closest at the low ranks, as on the slider. A file's size is nearly linear between these.
 _LADDER = (*range(1, 11), 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150, 230, 350)
@@ -43,8 +42,8 @@ def measure_ladder(picture: Picture, channels: Sequence[Factors]) -> list[Rung]:
         file = encode_image(picture, Target(rank=rank), decomposition=channels)
         return Rung(rank, len(file), float(np.linalg.norm(residual) / size))
 
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        return list(pool.map(measure, [*(rank for rank in _LADDER if rank < full), full]))
+    with thread_pool(None) as parallel_map:
+        return parallel_map(measure, [*(rank for rank in _LADDER if rank < full), full])
 
 
 def layer_sum(factors: Factors, rank: int) -> np.ndarray:

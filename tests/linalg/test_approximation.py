@@ -12,7 +12,7 @@ from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
 import imgsvd
-from imgsvd.lesson.gallery import PICTURES, stripes_and_cross
+from imgsvd.lesson.gallery import cross, disc, saltire, tartan, tricolour
 from imgsvd.linalg.approximation import decompose
 from imgsvd.linalg.krylov import is_worthwhile
 from imgsvd.linalg.scheme import Scheme
@@ -20,6 +20,14 @@ from imgsvd.linalg.spectrum import decompose_with_spectrum, residual_energy
 from imgsvd.model.picture import as_picture
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
+
+
+def stripes_and_cross(height=234):
+    """The flag of Greece. It has three independent kinds of row, so the rank is 3."""
+    y, x = (np.indices((height, round(height * 1.5))) + 0.5) / height
+    row, column = (y * 9).astype(int), (x * 9).astype(int)
+    white = np.where((row < 5) & (column < 5), (row == 2) | (column == 2), row % 2 == 1)
+    return np.where(white[..., None], (255, 255, 255), (13, 94, 175)).astype(np.uint8)
 
 
 def rank_for(spectrum, share):
@@ -109,10 +117,20 @@ def test_energy_means_squares_pooled_over_the_channels():
     assert [rank_for(spectrum, share) for share in (0.75, 0.76, 0.9, 0.91, 1)] == [1, 2, 2, 3, 3]
 
 
-@pytest.mark.parametrize(("name", "rank"), list(zip(PICTURES, (1, 2, 2, 3, 44, 120), strict=True)))
-def test_teaching_picture_is_in_the_samples_with_its_stated_rank(name, rank):
+@pytest.mark.parametrize(
+    ("name", "draw", "rank"),
+    [
+        ("flag-france", tricolour, 1),
+        ("flag-sweden", cross, 2),
+        ("tartan", tartan, 2),
+        ("flag-greece", stripes_and_cross, 3),
+        ("flag-japan", disc, 44),
+        ("flag-scotland", saltire, 120),
+    ],
+)
+def test_teaching_picture_is_in_the_samples_with_its_stated_rank(name, draw, rank):
     pixels = sample(f"{name}.png")
-    np.testing.assert_array_equal(pixels, PICTURES[name]())
+    np.testing.assert_array_equal(pixels, draw())
     assert np.linalg.matrix_rank(np.moveaxis(pixels, 2, 0).astype(float)).tolist() == [rank] * 3
     assert rank_for(decompose_with_spectrum(pixels, 1)[1], 1) == rank
 

@@ -44,9 +44,9 @@ def encode_picture(picture: Picture, target: Target, decomposition: Any = None, 
             return _encode_to_psnr(picture, psnr, parallel_map)
         if target.size:
             exact = _exact_within(picture, target.size, _BEST_SHARE, parallel_map)
-            return exact or _encode_patches(as_picture(picture), parallel_map, size=target.size)
+            return exact or encode_patches(as_picture(picture), parallel_map, size=target.size)
         if target.quality:
-            return _encode_patches(as_picture(picture), parallel_map, quality=target.quality)
+            return encode_patches(as_picture(picture), parallel_map, quality=target.quality)
         return _encode_by_default(picture, parallel_map)
 
 
@@ -54,7 +54,7 @@ def _encode_by_default(picture: Picture, parallel_map: ParallelMap) -> bytes:
     """A photo at the default quality, unless that saves too little for a real photo. All else is exact."""
     if kind_of(picture) != "photo":
         return _encode_exact(_blank_transparent(picture), 0, parallel_map)
-    lossy = _encode_patches(as_picture(picture), parallel_map)
+    lossy = encode_patches(as_picture(picture), parallel_map)
     if picture.was_lossy:
         return lossy
     return _exact_within(picture, _LEAST_GAIN * len(lossy), _USUAL_SHARE, parallel_map) or lossy
@@ -85,7 +85,7 @@ def _encode_exact(picture: Picture, max_error: float, parallel_map: ParallelMap)
     return write_file(_header(picture.pixels, "exact", "svd"), sections | metadata)
 
 
-def _encode_patches(
+def encode_patches(
     picture: Picture,
     parallel_map: ParallelMap,
     *,
@@ -112,7 +112,7 @@ def _encode_to_psnr(picture: Picture, psnr: float, parallel_map: ParallelMap) ->
     pixels = (filled := as_picture(picture)).pixels
     if psnr < psnr_from_mse(1 / pixels.size, peak(pixels)):  # above this, even one sample off by one is too much
         with suppress(TargetError):
-            lossy = _encode_patches(filled, parallel_map, psnr=psnr)
+            lossy = encode_patches(filled, parallel_map, psnr=psnr)
             return _exact_within(picture, len(lossy) - 1, _BEST_SHARE, parallel_map) or lossy
     return _encode_exact(_blank_transparent(picture), 0, parallel_map)
 

@@ -4,7 +4,6 @@ import { clamp } from "../../../web/numbers.js";
 
 export const range = (count, first = 0) => Array.from({ length: count }, (_, i) => first + i);
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
-export const largestMagnitude = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
 
 export function dot(a, b) {
   let total = 0;

@@ -1,14 +1,17 @@
 // A chart over ranks, drawn at its true size so that its type stays readable at any width.
 
+import { rankScale } from "../../../web/controls.js";
 import { html } from "../../../web/dom.js";
-import { clamp } from "../../../web/numbers.js";
+import { clamp, formatRounded } from "../../../web/numbers.js";
+import { range } from "./arithmetic.js";
 import { onDrag, svg } from "./elements.js";
-import { rankAxis } from "./scales.js";
+
+const RANK_TICKS = [0, 1, 2, 5, 10, 20, 50, 100, 200, 500];
 
 export class RankChart {
   /** `onPick(rank)` is called for presses and drags on the chart. */
   constructor(element, { last, label, onPick }) {
-    Object.assign(this, { last, label, x: rankAxis(last), series: [], rank: 0, points: [] });
+    Object.assign(this, { last, label, x: rankScale(last), series: [], rank: 0, points: [] });
     this.plot = svg("g");
     this.cursor = svg("g");
     this.svg = svg("svg", { role: "img", "aria-label": element.previousElementSibling.textContent });
@@ -76,10 +79,10 @@ export class RankChart {
       parts.push(text(left - em / 2, y + em / 3, "end", this.y.format(tick)));
     }
     let free = -Infinity;
-    for (const tick of this.x.ticks) {
+    for (const tick of RANK_TICKS.filter((rank) => rank <= this.last)) {
       const x = this.#across(tick), half = 0.33 * em * String(tick).length + 0.15 * em;
       if (x - half < free) continue;
-      parts.push(text(x, bottom + 1.3 * em, "middle", this.x.format(tick)));
+      parts.push(text(x, bottom + 1.3 * em, "middle", tick));
       free = x + half;
     }
     return parts;
@@ -97,3 +100,27 @@ export class RankChart {
 
 /** Values as chart points, numbered from `first`. */
 export const numbered = (values, first) => Array.from(values, (value, index) => [first + index, value]);
+
+// A scale maps a value to a share of the axis, and knows where its ticks go.
+export function linearScale(low, high, unit) {
+  const rough = (high - low || 1) / 5;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const first = Math.floor(low / step), last = Math.max(Math.ceil(high / step), first + 1);
+  return {
+    share: (value) => (value / step - first) / (last - first),
+    ticks: range(last - first + 1, first).map((i) => i * step),
+    format: (value) => formatRounded(value) + unit,
+  };
+}
+
+/** Whole powers of ten, from `high` down to `low` but no more than five of them. */
+export function logScale(low, high) {
+  const top = Math.ceil(Math.log10(high || 1));
+  const bottom = clamp(Math.floor(Math.log10(low)), top - 5, top - 1);
+  return {
+    share: (value) => (Math.log10(value) - bottom) / (top - bottom),
+    ticks: range(top - bottom + 1, bottom).map((power) => 10 ** power),
+    format: (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 1 }),
+  };
+}

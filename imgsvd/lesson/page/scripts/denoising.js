@@ -3,10 +3,9 @@
 import { choices, Slider } from "../../../web/controls.js";
 import { byId, setText } from "../../../web/dom.js";
 import { formatPsnr } from "./arithmetic.js";
-import { numbered, RankChart } from "./chart.js";
+import { linearScale, logScale, numbered, RankChart } from "./chart.js";
 import { LayerSum } from "./layer-sum.js";
 import { paintPlanes } from "./paint.js";
-import { linearScale, logScale } from "./scales.js";
 
 export function startDenoising({ clean, clean_sigmas: cleanSigmas, copies }) {
   const { width, height } = clean;

@@ -1,13 +1,17 @@
 // Drawings, the shapes of pictures, and dragging.
 
 import { waitForFinger } from "../../../web/controls.js";
-import { filled } from "../../../web/dom.js";
+import { filled, html } from "../../../web/dom.js";
 import { clamp } from "../../../web/numbers.js";
 
 export const THINNEST = 4; // the longest side over the shortest, past which a picture is drawn stretched
 
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** A canvas or an image in the shape that `setShape` gave, above its caption. */
+export const pictureFigure = (picture, ...caption) =>
+  html("figure", {}, html("div", { class: "picture" }, picture), html("figcaption", {}, ...caption));
 
 /** Give the pictures inside an element their shape. */
 export function setShape(element, width, height) {

@@ -4,11 +4,10 @@ import { choices, evenScale, Slider } from "../../../web/controls.js";
 import { byId, html, setText } from "../../../web/dom.js";
 import { formatRounded } from "../../../web/numbers.js";
 import { range } from "./arithmetic.js";
-import { numbered, RankChart } from "./chart.js";
+import { logScale, numbered, RankChart } from "./chart.js";
 import { onDrag, pointerShare, setShape } from "./elements.js";
 import { LayerSum } from "./layer-sum.js";
 import { paintPlanes } from "./paint.js";
-import { logScale } from "./scales.js";
 import { smallSvd } from "./svd.js";
 
 const ABOUT_ZERO = 1e-4; // of σ₁: the chart draws smaller values here, and labels them "≈ 0"

@@ -2,7 +2,6 @@
 
 import { byId } from "../../../web/dom.js";
 import { startThemeSwitch } from "../../../web/theme.js";
-import { startCloud } from "./cloud.js";
 import { startCodec } from "./codec.js";
 import { startDenoising } from "./denoising.js";
 import { setShape } from "./elements.js";
@@ -10,11 +9,11 @@ import { startGallery } from "./gallery.js";
 import { startLayers } from "./layers.js";
 import { startLoupe } from "./loupe.js";
 import { PictureModel } from "./model.js";
+import { startCloud, startStrips } from "./pca.js";
 import { guardCover, startCover, startQuiz } from "./quiz.js";
 import { startRank } from "./rank.js";
 import { startSpectrum } from "./spectrum.js";
 import { startStack } from "./stack.js";
-import { startStrips } from "./strips.js";
 import { unpackLesson } from "./unpack.js";
 
 try {

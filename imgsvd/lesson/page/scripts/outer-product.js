@@ -2,7 +2,7 @@
 
 import { html } from "../../../web/dom.js";
 import { svg } from "./elements.js";
-import { fullContrast, paintSigned } from "./paint.js";
+import { fullContrast, paintOuterProduct } from "./paint.js";
 
 export class OuterProduct {
   constructor(element) {
@@ -15,8 +15,7 @@ export class OuterProduct {
   }
 
   show(u, v) {
-    const column = fullContrast(u), row = fullContrast(v);
-    paintSigned(this.canvas, row.length, column.length, (y, x) => column[y] * row[x]);
+    paintOuterProduct(this.canvas, u, v);
     this.showEdges([u], [v]);
   }
 

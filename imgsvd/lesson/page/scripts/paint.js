@@ -1,7 +1,5 @@
 // Matrices onto canvases.
 
-import { largestMagnitude } from "./arithmetic.js";
-
 const canvasImages = new WeakMap();
 
 /** Size a canvas, let `fill` write its red, green and blue bytes, and show them. The bytes round and clip. */
@@ -45,8 +43,15 @@ export function paintSigned(canvas, width, height, valueAt) {
   });
 }
 
+/** A column times a row, at full contrast. */
+export function paintOuterProduct(canvas, u, v) {
+  const column = fullContrast(u), row = fullContrast(v);
+  paintSigned(canvas, row.length, column.length, (y, x) => column[y] * row[x]);
+  return canvas;
+}
+
 /** A vector scaled so that its largest entry is ±1. */
 export function fullContrast(vector) {
-  const peak = largestMagnitude(vector) || 1;
+  const peak = vector.reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
   return vector.map((value) => value / peak);
 }

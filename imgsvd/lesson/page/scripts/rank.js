@@ -4,8 +4,7 @@ import { Slider } from "../../../web/controls.js";
 import { asSentence, byId, setText } from "../../../web/dom.js";
 import { formatBytes, formatCount, formatRounded } from "../../../web/numbers.js";
 import { formatPsnr, formatShare } from "./arithmetic.js";
-import { drawFactorDiagram } from "./diagram.js";
-import { THINNEST } from "./elements.js";
+import { svg, THINNEST } from "./elements.js";
 import { paint, paintPlanes } from "./paint.js";
 
 const PLAY_SECONDS = 14;
@@ -125,4 +124,31 @@ function startPeeking(element) {
   element.addEventListener("contextmenu", (event) => {
     if (event.pointerType === "touch") event.preventDefault();
   });
+}
+
+/** U, Σ and Vᵀ to scale, with the kept part of each shaded. */
+function drawFactorDiagram(element, { height: m, width: n, fullRank: r }, rank) {
+  const gap = 8, labelRoom = 26, thinnest = 1.5, letter = 8;
+  const unit = Math.min((240 - 2 * gap) / (2 * r + n), 120 / m);
+  const size = (count) => (count ? Math.max(count * unit, thinnest) : 0);
+  const factors = [
+    { name: "U", style: "u", rows: m, columns: r, kept: [m, rank] },
+    { name: "Σ", style: "s", rows: r, columns: r, kept: [rank, rank] },
+    { name: "Vᵀ", style: "v", rows: r, columns: n, kept: [rank, n] },
+  ];
+  const parts = [];
+  let left = 0;
+  for (const { name, style, rows, columns, kept } of factors) {
+    const room = Math.max(size(columns), letter * `${rows}×${columns}`.length); // a thin factor's label is the wider
+    const x = left + (room - size(columns)) / 2;
+    const label = (y, kind, words) => svg("text", { class: kind, x: left + room / 2, y }, words);
+    const [height, width] = kept.map(size);
+    const whole = svg("rect", { class: "whole", x, width: size(columns), height: size(rows) });
+    const shaded = style === "s" ? svg("line", { x1: x, x2: x + width, y2: height }) : svg("rect", { x, width, height });
+    const labels = [label(-7, "symbol", name), label(size(rows) + 14, "shape", kept.join("×"))];
+    parts.push(svg("g", { class: style }, whole, shaded, ...labels));
+    left += room + gap;
+  }
+  element.setAttribute("viewBox", `-4 ${-labelRoom} ${left} ${size(m) + 2 * labelRoom - 6}`);
+  element.replaceChildren(...parts);
 }

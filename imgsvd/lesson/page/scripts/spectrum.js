@@ -3,8 +3,7 @@
 import { Slider } from "../../../web/controls.js";
 import { byId, setText } from "../../../web/dom.js";
 import { formatShare, sum } from "./arithmetic.js";
-import { numbered, RankChart } from "./chart.js";
-import { linearScale, logScale } from "./scales.js";
+import { linearScale, logScale, numbered, RankChart } from "./chart.js";
 
 export function startSpectrum(lesson, model) {
   const { energy, sigma_share: sigmaShare, error } = lesson.spectrum;

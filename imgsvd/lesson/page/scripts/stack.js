@@ -4,11 +4,10 @@ import { choices, evenScale, Slider } from "../../../web/controls.js";
 import { byId, html, setText } from "../../../web/dom.js";
 import { formatCount, formatRounded } from "../../../web/numbers.js";
 import { formatShare, range, sum } from "./arithmetic.js";
-import { numbered, RankChart } from "./chart.js";
+import { linearScale, numbered, RankChart } from "./chart.js";
 import { setShape, svg } from "./elements.js";
 import { vectorOutline } from "./outer-product.js";
 import { paintPlanes } from "./paint.js";
-import { linearScale } from "./scales.js";
 
 const COMPONENTS_SHOWN = 5;
 

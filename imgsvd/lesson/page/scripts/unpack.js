@@ -9,17 +9,12 @@ export async function unpackLesson() {
   return JSON.parse(byId("facts").textContent, (_, value) => {
     if (value?.packed === "infinity") return Infinity;
     if (value?.packed === "matrix") return unpackMatrix(bytes, value);
-    if (value?.packed === "deep matrix") return unpackDeepMatrix(bytes, value);
     if (value?.packed === "vectors") return unpackVectors(bytes, value);
     return value;
   });
 }
 
 function unpackMatrix(bytes, { start, shape: [height, width] }) {
-  return { width, height, values: bytes.subarray(start, start + width * height) };
-}
-
-function unpackDeepMatrix(bytes, { start, shape: [height, width] }) {
   return { width, height, values: unpack16Bits(bytes, start, width * height) };
 }
 

@@ -1,9 +1,11 @@
-// Part 6: the pixels as a cloud in space, with its principal axes.
+// Part 6: the pixels as a cloud in space, with its principal axes; and PCA of the rows and of the columns.
 
-import { byId, html, onArrows } from "../../../web/dom.js";
+import { Slider } from "../../../web/controls.js";
+import { byId, html, onArrows, setText } from "../../../web/dom.js";
 import { clamp } from "../../../web/numbers.js";
-import { formatShare, range } from "./arithmetic.js";
-import { onDrag } from "./elements.js";
+import { formatShape, formatShare, range } from "./arithmetic.js";
+import { onDrag, pictureFigure } from "./elements.js";
+import { fullContrast, paintPlanes, paintSigned } from "./paint.js";
 
 const CUBE_SIDE = 0.55; // of the canvas, so that the cube's diagonal, √3 times as long, fits at every angle
 
@@ -25,25 +27,14 @@ export function startCloud(cloud) {
   onArrows(canvas, (across, down) => move(across / 10, down / 10));
   new ResizeObserver(draw).observe(canvas);
 
-  byId("planes").append(
-    ...cloud.planes.map(({ url: src }, i) => {
-      const direction = cloud.axes[i].map((entry) => entry.toFixed(2).replace("-", "−")).join(", ");
-      return html(
-        "figure",
-        {},
-        html("div", { class: "picture" }, html("img", { src, alt: `The picture along axis ${i + 1}` })),
-        html(
-          "figcaption",
-          {},
-          html("strong", {}, formatShare(cloud.shares[i])),
-          " of the variance",
-          html("br"),
-          html("span", { class: "v" }, html("var", {}, "v"), html("sub", {}, i + 1)),
-          cloud.deviations[i] ? ` = (${direction})` : ": no spread is left",
-        ),
-      );
-    }),
-  );
+  for (const [i, { url }] of cloud.planes.entries()) {
+    const image = html("img", { src: url, alt: `The picture along axis ${i + 1}` });
+    const share = html("strong", {}, formatShare(cloud.shares[i]));
+    const axis = html("span", { class: "v" }, html("var", {}, "v"), html("sub", {}, i + 1));
+    const entries = cloud.axes[i].map((entry) => entry.toFixed(2).replace("-", "−"));
+    const direction = cloud.deviations[i] ? ` = (${entries.join(", ")})` : ": no spread is left";
+    byId("planes").append(pictureFigure(image, share, " of the variance", html("br"), axis, direction));
+  }
 }
 
 function drawCloud(canvas, { points, colours, lines, coordinates }, { turn, tilt }) {
@@ -91,4 +82,25 @@ function drawCloud(canvas, { points, colours, lines, coordinates }, { turn, tilt
   for (const [c, name] of coordinates.entries()) label(name, [-8, -8, -8].with(c, 272), "#d5d9e0");
   for (const { ends } of lines) line(...ends, "#00b383", 0.006); // thinner than a dot, since a cloud may lie along it
   for (const [i, axis] of lines.entries()) label(`v${"₁₂₃"[i]}`, axis.label, "#5fe3bd");
+}
+
+/** The picture with its rows compressed (UᵀA) and with its columns compressed (AV). */
+export function startStrips(model) {
+  const { width, height } = model;
+  const layers = model.sums[model.mainChannel].twin();
+  const last = clamp(Math.floor(model.fullRank / 4), 1, 100); // what fits beside the picture
+  // UᵀA = ΣVᵀ and AV = UΣ, so at full contrast the strips are the singular vectors.
+  const u = layers.factors.u.slice(0, last).map(fullContrast), v = layers.factors.v.slice(0, last).map(fullContrast);
+
+  function show(rank) {
+    paintPlanes(byId("strips-picture"), width, height, [layers.at(rank)]);
+    paintSigned(byId("fewer-rows"), width, rank, (i, x) => v[i][x]);
+    paintSigned(byId("fewer-columns"), rank, height, (y, i) => u[i][y]);
+    byId("strips").style.setProperty("--share", rank / last);
+    setText("fewer-rows-size", formatShape(rank, width));
+    setText("fewer-columns-size", formatShape(height, rank));
+  }
+  byId("strips").style.setProperty("--across", clamp(last / width, 1 / 40, 1 / 4));
+  byId("strips").style.setProperty("--down", clamp(last / height, 1 / 40, 1 / 4));
+  new Slider(byId("strips-slider"), { first: 1, last, onChange: show }).choose(40);
 }
