@@ -15,8 +15,7 @@ from common import best_seconds, image_paths
 from playwright.sync_api import Browser, sync_playwright
 
 import imgsvd
-from imgsvd.viewer.builder import page_bytes
-from imgsvd.viewer.script import module_text
+from imgsvd.viewer.builder import module_text, page_bytes
 
 REPEATS = 4
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -48,7 +48,7 @@ def _write_script(path: Path, force: bool, as_json: bool) -> None:
     if path.suffix.lower() not in (".mjs", ".js"):
         raise UsageError(f"{path}: the decoder is JavaScript, so give --script a name that ends in .mjs or .js")
     check_outputs([path], force=force)
-    from imgsvd.viewer.script import module_text
+    from imgsvd.viewer.builder import module_text
 
     size = write_file(path, module_text().encode(), force=force)
     if as_json:

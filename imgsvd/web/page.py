@@ -33,8 +33,8 @@ def assemble_page(title: str, body: str, styles: Iterable[Path], script: str, *,
     return page.encode(errors="replace")
 
 
-def join_modules(*entries: Path) -> str:
-    """One script from ES modules and all that they import, since a page opened from disk cannot import.
+def join_modules(entry: Path) -> str:
+    """One script from an ES module and all that it imports, since a page opened from disk cannot import.
 
     Each module comes once, after those it needs, and they all share one scope. So their top-level names must differ,
     and they keep to `import { name } from "./file.js";` and to `export` in front of a declaration.
@@ -51,8 +51,7 @@ def join_modules(*entries: Path) -> str:
             add((path.parent / needed).resolve())
         parts.append(_EXPORT.sub("", _IMPORT.sub("", source)))
 
-    for entry in entries:
-        add(entry.resolve())
+    add(entry.resolve())
     return "\n".join(parts)
 
 

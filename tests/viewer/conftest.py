@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import imgsvd
-from imgsvd.viewer.script import module_text
+from imgsvd.viewer.builder import module_text
 
 HANG_SECONDS = 120
 

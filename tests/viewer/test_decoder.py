@@ -15,7 +15,7 @@ from imgsvd.codec.chunks import join_chunks
 from imgsvd.codec.container import read_file, read_metadata, read_origin, write_file
 from imgsvd.codec.entropy.adaptive import write_integers
 from imgsvd.model.picture import split_alpha
-from imgsvd.viewer.script import module_text
+from imgsvd.viewer.builder import module_text
 
 ROOT = Path(__file__).parents[2]
 GOLDEN = ROOT / "tests" / "golden"

@@ -19,8 +19,7 @@ from imgsvd import decode_stack, encode_stack
 from imgsvd.cli import run
 from imgsvd.files.images.export import image_bytes
 from imgsvd.model.stack import Stack
-from imgsvd.viewer.builder import page_bytes
-from imgsvd.viewer.script import module_text
+from imgsvd.viewer.builder import module_text, page_bytes
 
 ROOT = Path(__file__).parents[2]
 expect.set_options(timeout=30_000)

@@ -1,23 +1,17 @@
 // The cosine basis: as a matrix for short sides, and through Fourier transforms for long ones.
 
-/** @type {Map<number, Float64Array>} */
-const cosineMatrices = new Map();
+/** @type {Float64Array[]} */
+const cosineMatrices = [];
 
 /**
  * Cos(n), row by row. It is shared, so copy it before changing it.
  * @param {number} n
  */
 export function cosineMatrix(n) {
-  let matrix = cosineMatrices.get(n);
-  if (!matrix) {
-    matrix = new Float64Array(n * n);
-    for (let i = 0; i < n; i++) {
-      for (let j = 0; j < n; j++)
-        matrix[i * n + j] = Math.sqrt((i ? 2 : 1) / n) * Math.cos((Math.PI * i * (j + 0.5)) / n);
-    }
-    cosineMatrices.set(n, matrix);
-  }
-  return matrix;
+  /** @type {(i: number, j: number) => number} */
+  const entry = (i, j) => Math.sqrt((i ? 2 : 1) / n) * Math.cos((Math.PI * i * (j + 0.5)) / n);
+  cosineMatrices[n] ??= new Float64Array(n * n).map((_, at) => entry(Math.floor(at / n), at % n));
+  return cosineMatrices[n];
 }
 
 /**

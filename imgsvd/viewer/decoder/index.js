@@ -4,19 +4,18 @@
 /** @import { Picture } from "./png.js" */
 /** @import { Runner } from "./tiles.js" */
 import { joinBands, pictureFrames } from "./bands.js";
-import { originText, readContainer, readMetadata } from "./container.js";
+import { readContainer, readMetadata } from "./container.js";
 import { IsvdError } from "./errors.js";
-import { decodeExactLayout, readBlock } from "./exact/layout.js";
-import { Memo } from "./memo.js";
-import { decodePatchLayout, finishTile } from "./patch/layout.js";
+import { readBlock } from "./exact/layout.js";
+import { Frames } from "./frames.js";
+import { finishTile } from "./patch/layout.js";
 import { rebuildTile } from "./patch/synthesis.js";
 import { encodePng } from "./png.js";
-import { decodeRankLayout, readFactors, sumLayers } from "./rank.js";
+import { readFactors, sumLayers } from "./rank.js";
 import { inTrueColours, upright, withSquarePixels } from "./shown.js";
 import { readComponents } from "./stack/components.js";
-import { Frames } from "./stack/frames.js";
 import { findHoles, readNoData } from "./stack/holes.js";
-import { mostComponents, readMixing } from "./stack/mixing.js";
+import { readMixing } from "./stack/mixing.js";
 import { ON_THIS_THREAD } from "./tiles.js";
 
 /**
@@ -29,18 +28,13 @@ import { ON_THIS_THREAD } from "./tiles.js";
 export const DECODING_JOBS = { rebuildTile, finishTile, readFactors, sumLayers, readBlock, readMixing, readComponents };
 
 /** A checked file, which keeps the results that a later decoding can reuse. */
-export class IsvdFile {
+export class IsvdFile extends Frames {
   /** @param {ArrayBuffer | Bytes} bytes */
   constructor(bytes) {
     const plain = ArrayBuffer.isView(bytes)
       ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength)
       : new Uint8Array(bytes);
-    const { header, sections } = readContainer(plain);
-    this.header = header;
-    this.sections = sections;
-    this.rank = header.layout === "stack" ? mostComponents(header, sections.M) : header.rank;
-    this.stack = header.frames ? new Frames({ header, sections }) : undefined;
-    this.memo = new Memo();
+    super(readContainer(plain));
   }
 
   describe() {
@@ -59,28 +53,17 @@ export class IsvdFile {
    * @returns {Promise<Pick<Picture, "pixels" | "holes">>}
    */
   async samples({ rank, frame }, runner) {
-    const { header, sections, stack, memo } = this;
+    const { header, sections, memo } = this;
     checkChoice("rank", rank, this.rank);
     checkChoice("frame", frame, Math.max(header.frames, 1));
-    rank ??= this.rank;
     try {
-      if (stack) {
-        const { samples, labels } = await stack.decode(frame && frame - 1, rank, runner);
-        return { pixels: samples, holes: findHoles(samples, labels, await this.noData()) };
-      }
-      if (header.layout === "rank") return { pixels: await decodeRankLayout(header, sections, rank, runner, memo) };
-      if (header.layout === "exact") return { pixels: await decodeExactLayout(header, sections, 0, runner, memo) };
-      return { pixels: await decodePatchLayout(header, sections, runner) };
+      const { samples, labels } = await this.decode({ frame: frame && frame - 1, rank: rank ?? this.rank, runner });
+      if (!header.frames) return { pixels: samples };
+      const noData = await memo.get("no data", 0, () => readNoData(sections.o, header.type));
+      return { pixels: samples, holes: findHoles(samples, labels, noData) };
     } catch (error) {
       throw error instanceof RangeError ? new IsvdError("there is not enough memory for it", { cause: error }) : error;
     }
-  }
-
-  noData() {
-    const { sections, header } = this;
-    return this.memo.get("no data", 0, async () =>
-      readNoData(sections.o ? await originText(sections.o) : "{}", header.type),
-    );
   }
 
   /**

@@ -99,10 +99,8 @@ function storedStream(bytes) {
   for (let at = 0; at < bytes.length; at += STORED_BLOCK) {
     const block = bytes.subarray(at, at + STORED_BLOCK);
     const isLast = at + STORED_BLOCK >= bytes.length;
-    pieces.push(
-      Uint8Array.of(Number(isLast), block.length, block.length >> 8, ~block.length, ~block.length >> 8),
-      block,
-    );
+    const start = Uint8Array.of(Number(isLast), block.length, block.length >> 8, ~block.length, ~block.length >> 8);
+    pieces.push(start, block);
   }
   return [...pieces, bigEndian(adler32(bytes))];
 }

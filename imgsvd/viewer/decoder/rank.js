@@ -1,9 +1,9 @@
 // The rank layout: each channel, or each block of it, is a sum of outer products.
 
 /** @import { Bytes } from "./bytes.js" */
-/** @import { Header, Sections } from "./container.js" */
-/** @import { Memo } from "./memo.js" */
-/** @import { Runner, Tile } from "./tiles.js" */
+/** @import { Header, Samples } from "./container.js" */
+/** @import { CodedFile, FrameRequest } from "./frames.js" */
+/** @import { Tile } from "./tiles.js" */
 import { readAlpha } from "./alpha.js";
 import { Reader, splitChunks } from "./bytes.js";
 import { SAMPLE_ARRAYS } from "./container.js";
@@ -46,14 +46,8 @@ function readRankPrefix({ version, width, height, colours, rank }, payload) {
   return { step, deltas: flags & RANK_FLAGS.deltas, scheme, stream: reader.rest() };
 }
 
-/**
- * @param {Header} header
- * @param {Sections} sections
- * @param {number} rank
- * @param {Runner} runner
- * @param {Memo} memo
- */
-export async function decodeRankLayout(header, sections, rank, runner, memo) {
+/** @type {(file: CodedFile, request: FrameRequest) => Promise<Samples>} */
+export async function decodeRankLayout({ header, sections, memo }, { rank, runner }) {
   const { width, height, colours, channels } = header;
   const { scheme } = readRankPrefix(header, sections.F);
   const { blockHeight, blockWidth, rows, columns } = scheme;

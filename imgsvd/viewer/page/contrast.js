@@ -62,16 +62,17 @@ function usualRange({ width, height, channels, pixels, holes }) {
  */
 export function initialContrast(picture, file) {
   const { origin, icc } = picture.metadata ?? {};
+  const isStack = file.header.frames > 0;
   const isPlainTiff = origin?.page && !origin.georeference && picture.pictures === 1 && !picture.holes;
-  const isMeasurement = file.stack && !isPlainTiff;
+  const isMeasurement = isStack && !isPlainTiff;
   const isDeep = !(picture.pixels instanceof Uint8Array);
   const isFaint = () => {
     const { black, white } = automaticLevels(picture);
-    return (isDeep ? white - black : file.stack ? white : Infinity) < peakOf(picture) / 4;
+    return (isDeep ? white - black : isStack ? white : Infinity) < peakOf(picture) / 4;
   };
   const needsStretch = (isDeep && isMeasurement) || (picture.channels < 3 && !icc && isFaint());
   const isStretched = !isUnsigned(picture) || (needsStretch && !pageLook(picture).hasPalette);
-  return { isStretched, hasControls: Boolean(isDeep || isMeasurement || isStretched) };
+  return { isStretched, hasControls: isDeep || isMeasurement || isStretched };
 }
 
 /**

@@ -11,12 +11,12 @@ import { byId, html, nameElement, setText } from "../../web/dom.js";
 import { formatBytes, formatCount, formatFloat } from "../../web/numbers.js";
 import { pictureFrames, sliceName } from "../decoder/bands.js";
 import { IsvdFile } from "../decoder/index.js";
-import { inTrueColours, isUnsigned, pageLook, storedPlace, trueSize } from "../decoder/shown.js";
+import { inTrueColours, isUnsigned, pageLook, storedPlace } from "../decoder/shown.js";
 import { MASKED } from "../decoder/stack/holes.js";
 import { initialContrast } from "./contrast.js";
 import { ContrastControls } from "./contrast-controls.js";
 import { sentence } from "./entries.js";
-import { bitmapOf, makePng } from "./present.js";
+import { forCanvas, makePng } from "./present.js";
 import { Stage } from "./stage.js";
 
 /**
@@ -53,11 +53,7 @@ export class Detail {
     this.opened = null;
     this.last = { shape: "", frame: 1 }; // what a file of the same shape takes over
     this.contrast = new ContrastControls(() => this.refresh());
-    this.stage = new Stage(/** @type {HTMLCanvasElement} */ (byId("picture")), byId("marker"), {
-      onZoom: (zoom) => setText("zoom", `${Math.round(100 * zoom)}%`),
-      onPoint: (pixel) => this.showReading(pixel),
-      onSwipe,
-    });
+    this.stage = new Stage((pixel) => this.showReading(pixel), onSwipe);
     this.saveOnClick(byId("save-png"), (opened) => this.savePng(opened, false));
     this.saveOnClick(byId("save-seen"), (opened) => this.savePng(opened, true));
     this.saveOnClick(byId("save-isvd"), saveIsvd);
@@ -69,7 +65,7 @@ export class Detail {
     this.controller.abort();
     this.controller = new AbortController();
     this.opened = null;
-    this.stage.clear();
+    this.stage.setBitmap(null);
     for (const id of ["sliders", "facts", "reading", "frame-name"]) byId(id).replaceChildren();
     byId("contrast").hidden = true;
     byId("save-png").ariaDisabled = byId("save-isvd").ariaDisabled = "true";
@@ -161,11 +157,11 @@ export class Detail {
     if (!opened.shown) this.contrast.start(picture, initialContrast(picture, opened.file), opened.isLikeLast);
     const levels = this.contrast.setting()(picture);
     this.contrast.show(picture, levels);
-    const bitmap = await bitmapOf({ picture, levels }, opened.runner);
+    const shown = await forCanvas({ picture, levels }, opened.runner);
     signal.throwIfAborted();
     opened.shown = frame;
     showFrameName(opened.facts, picture);
-    this.stage.show({ bitmap, size: trueSize(picture), hasHoles: Boolean(picture.holes) });
+    this.stage.show(shown);
     byId("save-png").ariaDisabled = "false";
   }
 

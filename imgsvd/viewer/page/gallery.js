@@ -5,10 +5,10 @@
 import { html, nameElement } from "../../web/dom.js";
 import { formatBytes } from "../../web/numbers.js";
 import { IsvdFile } from "../decoder/index.js";
-import { inTrueColours, trueSize } from "../decoder/shown.js";
+import { inTrueColours } from "../decoder/shown.js";
 import { automaticLevels, initialContrast } from "./contrast.js";
 import { sentence } from "./entries.js";
-import { bitmapOf, makeThumbnail } from "./present.js";
+import { forCanvas, makeThumbnail } from "./present.js";
 
 const THUMBNAILS_AT_ONCE = 2; // each holds a whole picture in memory
 
@@ -16,12 +16,13 @@ export class Gallery {
   /**
    * @param {HTMLElement} element
    * @param {WorkerPool} pool
-   * @param {(entry: Entry) => void} onFailure is called for each file that cannot be shown
+   * @param {() => void} onFailure is called for each file that cannot be shown
    */
   constructor(element, pool, onFailure) {
     this.onFailure = onFailure;
     this.element = element;
     this.pool = pool;
+    this.failures = 0;
     /** @type {Map<Element, Entry>} the boxes that are still empty, in order */
     this.empty = new Map();
     /** @type {Set<Element>} */
@@ -82,15 +83,15 @@ export class Gallery {
       const facts = await file.describe();
       const picture = inTrueColours(await file.picture({}, runner));
       const levels = initialContrast(picture, file).isStretched ? automaticLevels(picture) : undefined;
-      const bitmap = await bitmapOf({ picture, levels }, runner);
-      const shown = { bitmap, size: trueSize(picture), hasHoles: Boolean(picture.holes) };
-      const thumbnail = await runner.run(makeThumbnail, shown, [bitmap]);
+      const shown = await forCanvas({ picture, levels }, runner);
+      const thumbnail = await runner.run(makeThumbnail, shown, [shown.bitmap]);
       box.append(html("img", { src: URL.createObjectURL(thumbnail), alt: "", draggable: false }));
       if (facts.pictures > 1) box.parentElement?.lastElementChild?.prepend(`${facts.pictures} frames · `);
     } catch (error) {
       if (!controller.signal.aborted) {
         box.append(sentence(error));
-        this.onFailure(entry);
+        this.failures++;
+        this.onFailure();
       }
     }
     if (box.hasChildNodes()) this.empty.delete(box);

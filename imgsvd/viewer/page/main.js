@@ -20,23 +20,23 @@ const HELD_MARKER_STEP = 5; // while a key is held down
 function startViewer() {
   startThemeSwitch(byId("theme"));
   const pool = new WorkerPool(document.querySelector("script[type=module]")?.textContent ?? "");
-  const gallery = new Gallery(byId("gallery"), pool, (entry) => {
-    failed.add(entry);
-    showTitle(entries, failed, current);
-  });
+  const gallery = new Gallery(byId("gallery"), pool, showTitle);
   const detail = new Detail(pool, turn);
   /** @type {Entry[]} */
   const entries = [];
-  /** @type {Set<Entry>} */
-  const failed = new Set();
   let current = -1; // no file is open
 
   function followAddress() {
     const before = current;
     const asked = entries.length === 1 ? 0 : Number(location.hash.slice(1)) - 1;
     current = asked in entries ? asked : -1;
-    showSections(entries, current);
-    showTitle(entries, failed, current);
+    byId("welcome").hidden = entries.length > 0;
+    byId("gallery").hidden = entries.length === 0 || current >= 0;
+    byId("detail").hidden = current < 0;
+    for (const id of ["back", "previous", "next"]) byId(id).hidden = current < 0 || entries.length < 2;
+    byId("previous").ariaDisabled = String(current === 0);
+    byId("next").ariaDisabled = String(current === entries.length - 1);
+    showTitle();
     if (current === before) return;
     if (current < 0) {
       detail.closeAndReset();
@@ -45,6 +45,16 @@ function startViewer() {
       detail.open(entries[current]);
       if (before < 0 && entries.length > 1) byId("picture").focus();
     }
+  }
+
+  function showTitle() {
+    if (entries.length === 0) return;
+    // The title counts files and not pictures, since a file is not decoded until it is in sight.
+    const bytes = entries.reduce((total, { size }) => total + size, 0);
+    const failures = gallery.failures ? `; ${formatCount(gallery.failures)} cannot be shown` : "";
+    const name = entries[current]?.name;
+    document.title = name ?? `${formatCount(entries.length)} files, ${formatBytes(bytes)}${failures}`;
+    byId("title").replaceChildren(name ? nameElement(name) : document.title);
   }
 
   /** @param {number} step */
@@ -78,40 +88,13 @@ function startViewer() {
   followAddress();
 }
 
-/** @type {(entries: Entry[], current: number) => void} */
-function showSections(entries, current) {
-  byId("welcome").hidden = entries.length > 0;
-  byId("gallery").hidden = entries.length === 0 || current >= 0;
-  byId("detail").hidden = current < 0;
-  for (const id of ["back", "previous", "next"]) byId(id).hidden = current < 0 || entries.length < 2;
-  byId("previous").ariaDisabled = String(current === 0);
-  byId("next").ariaDisabled = String(current === entries.length - 1);
-}
-
-/** @type {(entries: Entry[], failed: Set<Entry>, current: number) => void} */
-function showTitle(entries, failed, current) {
-  if (entries.length === 0) return;
-  // The title counts files and not pictures, since a file is not decoded until it is in sight.
-  const bytes = entries.reduce((total, { size }) => total + size, 0);
-  const failures = failed.size ? `; ${formatCount(failed.size)} cannot be shown` : "";
-  const name = entries[current]?.name;
-  document.title = name ?? `${formatCount(entries.length)} files, ${formatBytes(bytes)}${failures}`;
-  byId("title").replaceChildren(name ? nameElement(name) : document.title);
-}
-
 /** @type {(stage: Stage, turn: (step: number) => void, leave: () => void) => void} */
 function startControls(stage, turn, leave) {
   const zoomIn = () => stage.zoomTo(stage.zoom * ZOOM_STEP);
   const zoomOut = () => stage.zoomTo(stage.zoom / ZOOM_STEP);
   const [previous, next] = [-1, 1].map((step) => () => turn(step));
-  const buttons = {
-    back: leave,
-    previous,
-    next,
-    "zoom-in": zoomIn,
-    "zoom-out": zoomOut,
-    zoom: () => stage.toggleZoom(),
-  };
+  const zoom = () => stage.toggleZoom();
+  const buttons = { back: leave, previous, next, "zoom-in": zoomIn, "zoom-out": zoomOut, zoom };
   for (const [id, action] of Object.entries(buttons)) byId(id).addEventListener("click", action);
 
   /** @param {number} step */

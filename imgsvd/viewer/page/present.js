@@ -5,6 +5,7 @@
 /** @import { Levels } from "./contrast.js" */
 /** @import { Shown } from "./stage.js" */
 import { encodePng } from "../decoder/png.js";
+import { trueSize } from "../decoder/shown.js";
 import { onScreen } from "./contrast.js";
 import { checkerboard } from "./stage.js";
 
@@ -13,14 +14,15 @@ import { checkerboard } from "./stage.js";
 const THUMBNAIL_SIDE = 400;
 
 /**
- * What a canvas can draw.
  * @param {Showing} showing
  * @param {Runner} runner
+ * @returns {Promise<Shown>}
  */
-export async function bitmapOf(showing, runner) {
+export async function forCanvas(showing, runner) {
   const image = await runner.run(makeImage, showing);
   // On a page opened from disk, Safari lets no worker read a Blob. So a PNG is read here.
-  return image instanceof Blob ? createImageBitmap(image) : image;
+  const bitmap = image instanceof Blob ? await createImageBitmap(image) : image;
+  return { bitmap, size: trueSize(showing.picture), hasHoles: Boolean(showing.picture.holes) };
 }
 
 /** @param {Showing} showing */

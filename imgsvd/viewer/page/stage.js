@@ -1,5 +1,6 @@
 // Zoom, pan and the marked pixel. The canvas is as large as its place on the screen, and the picture is drawn into it.
 
+import { byId, setText } from "../../web/dom.js";
 import { clamp } from "../../web/numbers.js";
 
 /** @typedef {{ x: number, y: number }} Point */
@@ -13,19 +14,14 @@ const MARKER_ROOM = 20; // what keys keep between the marker and the stage's edg
 
 export class Stage {
   /**
-   * @param {HTMLCanvasElement} canvas
-   * @param {HTMLElement} marker a frame to put round the marked pixel
-   * @param {object} listeners
-   * @param {(zoom: number) => void} listeners.onZoom
-   * @param {(pixel: Point | null) => void} listeners.onPoint gets the pixel under the pointer, or the marked one
-   * @param {(step: number) => void} listeners.onSwipe
+   * @param {(pixel: Point | null) => void} onPoint gets the pixel under the pointer, or the marked one
+   * @param {(step: number) => void} onSwipe
    */
-  constructor(canvas, marker, listeners) {
-    this.canvas = canvas;
-    this.marker = marker;
-    this.listeners = listeners;
+  constructor(onPoint, onSwipe) {
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId("picture"));
+    this.onPoint = onPoint;
     const colorSpace = matchMedia("(color-gamut: p3)").matches ? "display-p3" : "srgb";
-    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { colorSpace }));
+    this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d", { colorSpace }));
     this.checks = checkerboard(false);
     /** @type {ImageBitmap | null} */
     this.bitmap = null;
@@ -38,8 +34,8 @@ export class Stage {
     this.pointer = null;
     /** @type {Point | null} the pixel that the reader follows */
     this.marked = null;
-    new ResizeObserver(() => this.draw()).observe(canvas);
-    this.followPointers();
+    new ResizeObserver(() => this.draw()).observe(this.canvas);
+    this.followPointers(onSwipe);
   }
 
   /**
@@ -50,14 +46,13 @@ export class Stage {
     this.checks = checkerboard(hasHoles);
     const shape = [bitmap.width, bitmap.height, size.x, size.y].join();
     if (shape !== this.shape) Object.assign(this, { shape, size, fitted: true, marked: null });
-    this.bitmap?.close();
-    this.bitmap = bitmap;
-    this.draw();
+    this.setBitmap(bitmap);
   }
 
-  clear() {
+  /** @param {ImageBitmap | null} bitmap */
+  setBitmap(bitmap) {
     this.bitmap?.close();
-    this.bitmap = null;
+    this.bitmap = bitmap;
     this.draw();
   }
 
@@ -118,23 +113,18 @@ export class Stage {
     context.imageSmoothingQuality = "high";
     context.drawImage(bitmap, left, top, across, down);
     canvas.classList.toggle("zoomed", this.zoom > this.fittingZoom);
-    this.listeners.onZoom(this.zoom);
+    setText("zoom", `${Math.round(100 * this.zoom)}%`);
     this.showPoint();
   }
 
   showPoint() {
     const place = this.markedPlace();
-    this.marker.hidden = !place;
+    byId("marker").hidden = !place;
     if (place) {
-      const { x, y } = this.pixelSize;
-      Object.assign(this.marker.style, {
-        left: `${place.x}px`,
-        top: `${place.y}px`,
-        width: `${x}px`,
-        height: `${y}px`,
-      });
+      const [left, top, width, height] = [place, this.pixelSize].flatMap(({ x, y }) => [`${x}px`, `${y}px`]);
+      Object.assign(byId("marker").style, { left, top, width, height });
     }
-    this.listeners.onPoint((this.pointer && this.pixelAt(this.pointer)) ?? (place ? this.marked : null));
+    this.onPoint((this.pointer && this.pixelAt(this.pointer)) ?? (place ? this.marked : null));
   }
 
   /** How large one pixel is on the canvas. */
@@ -152,10 +142,8 @@ export class Stage {
 
   markerInSight() {
     const place = this.markedPlace();
-    const { clientWidth, clientHeight } = this.canvas;
-    return place && place.x >= 0 && place.x <= clientWidth && place.y >= 0 && place.y <= clientHeight
-      ? place
-      : undefined;
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    return place && place.x >= 0 && place.x <= width && place.y >= 0 && place.y <= height ? place : undefined;
   }
 
   /** @param {Point | null} pixel */
@@ -173,11 +161,10 @@ export class Stage {
     if (!bitmap) return;
     const stride = Math.max(Math.round(1 / this.zoom), 1);
     this.pointer = null;
+    /** @type {(place: number, steps: number, side: number) => number} */
+    const moved = (place, steps, side) => clamp(place + steps * stride, 0, side - 1);
     this.marked = marked
-      ? {
-          x: clamp(marked.x + across * stride, 0, bitmap.width - 1),
-          y: clamp(marked.y + down * stride, 0, bitmap.height - 1),
-        }
+      ? { x: moved(marked.x, across, bitmap.width), y: moved(marked.y, down, bitmap.height) }
       : this.pixelAt(this.middle);
     const { x, y } = this.markedPlace() ?? this.middle;
     this.pan(
@@ -194,9 +181,12 @@ export class Stage {
     return x >= 0 && x < this.bitmap.width && y >= 0 && y < this.bitmap.height ? { x, y } : null;
   }
 
-  /** One pointer drags or marks a pixel, two pinch, and the wheel zooms. */
-  followPointers() {
-    const { canvas, listeners } = this;
+  /**
+   * One pointer drags or marks a pixel, two pinch, and the wheel zooms.
+   * @param {(step: number) => void} onSwipe
+   */
+  followPointers(onSwipe) {
+    const { canvas } = this;
     /** @type {Map<number, Point>} */
     const pressed = new Map();
     /** @type {Point | null} where a single pointer went down */
@@ -235,7 +225,7 @@ export class Stage {
         markedBeforeClicks = [markedBeforeClicks[1], this.marked];
         this.mark(pixel?.x === this.marked?.x && pixel?.y === this.marked?.y ? null : pixel);
       } else if (event.pointerType === "touch" && this.fitted && Math.abs(across) > SWIPE_LENGTH) {
-        listeners.onSwipe(-Math.sign(across));
+        onSwipe(-Math.sign(across));
       }
     });
     canvas.addEventListener("pointercancel", (event) => pressed.delete(event.pointerId));
@@ -243,16 +233,12 @@ export class Stage {
       this.marked = markedBeforeClicks[0];
       this.toggleZoom(pointOf(event));
     });
-    canvas.addEventListener(
-      "wheel",
-      (event) => {
-        event.preventDefault();
-        // A pinch on a touchpad comes as small turns of the wheel with Ctrl.
-        const turn = clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150);
-        this.zoomTo(this.zoom * 2 ** (-turn / 300), pointOf(event));
-      },
-      { passive: false },
-    );
+    canvas.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      // A pinch on a touchpad comes as small turns of the wheel with Ctrl.
+      const turn = clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150);
+      this.zoomTo(this.zoom * 2 ** (-turn / 300), pointOf(event));
+    });
   }
 }
 

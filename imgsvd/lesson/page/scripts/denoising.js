@@ -4,7 +4,7 @@ import { choices, Slider } from "../../../web/controls.js";
 import { byId, setText } from "../../../web/dom.js";
 import { formatPsnr } from "./arithmetic.js";
 import { linearScale, logScale, numbered, RankChart } from "./chart.js";
-import { LayerSum } from "./layer-sum.js";
+import { LayerSum } from "./model.js";
 import { paintPlanes } from "./paint.js";
 
 export function startDenoising({ clean, clean_sigmas: cleanSigmas, copies }) {

@@ -6,7 +6,7 @@ import { formatRounded } from "../../../web/numbers.js";
 import { range } from "./arithmetic.js";
 import { logScale, numbered, RankChart } from "./chart.js";
 import { onDrag, pointerShare, setShape } from "./elements.js";
-import { LayerSum } from "./layer-sum.js";
+import { LayerSum } from "./model.js";
 import { paintPlanes } from "./paint.js";
 import { smallSvd } from "./svd.js";
 

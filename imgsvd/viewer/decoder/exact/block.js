@@ -31,11 +31,8 @@ export class Block {
     this.levels = new Int32Array(frames * this.F * this.channels);
     this.misses = new Int32Array(this.levels.length);
     this.decoder = new LogisticDecoder(bytes, ALL_ENTRIES, settings.repeats || settings.planar);
-    this.fits = settings.channels.map(() =>
-      settings.planar
-        ? planarFits()
-        : Array.from({ length: Math.min(Math.ceil(width / 128), 32) }, () => new Fit(32, 4, 1)),
-    );
+    const columnFits = () => Array.from({ length: Math.min(Math.ceil(width / 128), 32) }, () => new Fit(32, 4, 1));
+    this.fits = settings.channels.map(settings.planar ? planarFits : columnFits);
     this.streaks = new Uint8Array((width >> 5) + 2); // for each planar run, how many rows it has been as predicted
     /** @type {Repeats | null} */
     this.repeats = settings.repeats ? new Repeats(this) : null;

@@ -1,9 +1,9 @@
 // The exact layout: blocks of levels, each of which stands for a sample value.
 
 /** @import { Bytes } from "../bytes.js" */
-/** @import { Header, Samples, Sections } from "../container.js" */
-/** @import { Memo } from "../memo.js" */
-/** @import { Runner, Tile } from "../tiles.js" */
+/** @import { Header, Samples } from "../container.js" */
+/** @import { CodedFile, FrameRequest } from "../frames.js" */
+/** @import { Tile } from "../tiles.js" */
 import { Reader, splitChunks } from "../bytes.js";
 import { SAMPLE_ARRAYS } from "../container.js";
 import { damaged } from "../errors.js";
@@ -33,10 +33,8 @@ function readExactSettings(reader, header) {
   if (fits.includes(false)) throw damaged("its settings are out of range");
   const channels = Array.from({ length: header.channels }, (_, channel) => {
     const [top, tolerance] = numbers.slice(3 + 2 * channel);
-    const fits =
-      top < 2 ** Math.min(header.depth, planar ? 16 : 26) &&
-      tolerance >= 0 &&
-      tolerance <= Math.min(top, method ? 0 : 65535);
+    const mostBits = Math.min(header.depth, planar ? 16 : 26);
+    const fits = top < 2 ** mostBits && tolerance >= 0 && tolerance <= Math.min(top, method ? 0 : 65535);
     if (!fits) throw damaged("its settings are out of range");
     return { top: top | 0, tolerance: tolerance | 0, values: readValues(reader.chunk(), top, header.type) };
   });
@@ -66,14 +64,8 @@ function readValues(bytes, top, type) {
   throw damaged("its levels are out of range");
 }
 
-/**
- * @param {Header} header
- * @param {Sections} sections
- * @param {number | undefined} frame from 0, or none for all
- * @param {Runner} runner
- * @param {Memo} memo
- */
-export async function decodeExactLayout(header, sections, frame, runner, memo) {
+/** @type {(file: CodedFile, request: FrameRequest) => Promise<Samples>} */
+export async function decodeExactLayout({ header, sections, memo }, { frame, runner }) {
   const reader = new Reader(sections.X);
   const settings = readExactSettings(reader, header);
   const total = Math.max(header.frames, 1);
@@ -94,12 +86,8 @@ export async function decodeExactLayout(header, sections, frame, runner, memo) {
       const bytes = streams[(first / settings.frames) * perGroup + index];
       const block = await runner.run(readBlock, { bytes, settings, type: header.type, tile, frames, isWhole });
       for (let f = 0; f < frames; f++) {
-        paste(
-          block.subarray((f * block.length) / frames),
-          tile,
-          pixels.subarray((start - first + f) * frameSize),
-          header,
-        );
+        const piece = block.subarray((f * block.length) / frames);
+        paste(piece, tile, pixels.subarray((start - first + f) * frameSize), header);
       }
     });
     return pixels;
@@ -109,9 +97,8 @@ export async function decodeExactLayout(header, sections, frame, runner, memo) {
   const first = frame - (frame % settings.frames);
   if (frame === 0) return readFrames(0, 1); // what a page shows first, so it should not wait for the frames after it
   const end = Math.min(first + settings.frames, total);
-  const group = await memo.get(`frames ${first}`, ((end - first) * frameSize * header.depth) / 8, () =>
-    readFrames(first, end),
-  );
+  const bytes = ((end - first) * frameSize * header.depth) / 8;
+  const group = await memo.get(`frames ${first}`, bytes, () => readFrames(first, end));
   return group.slice((frame - first) * frameSize, (frame - first + 1) * frameSize);
 }
 

@@ -1,8 +1,9 @@
 // The patch layout: every tile is rebuilt, and then finished once its neighbours' edges are known.
 
 /** @import { Bytes } from "../bytes.js" */
-/** @import { Header, Samples, Sections } from "../container.js" */
-/** @import { Runner, Tile } from "../tiles.js" */
+/** @import { Header, Samples } from "../container.js" */
+/** @import { CodedFile, FrameRequest } from "../frames.js" */
+/** @import { Tile } from "../tiles.js" */
 /** @import { Settings } from "./settings.js" */
 /** @import { TileWindow } from "./window.js" */
 import { readAlpha } from "../alpha.js";
@@ -16,8 +17,8 @@ import { readRestoration, readSettings } from "./settings.js";
 import { rebuildTile } from "./synthesis.js";
 import { fillMargin, repeatEdges, sampleAt } from "./window.js";
 
-/** @type {(header: Header, sections: Sections, runner: Runner) => Promise<Samples>} */
-export async function decodePatchLayout(header, sections, runner) {
+/** @type {(file: CodedFile, request: FrameRequest) => Promise<Samples>} */
+export async function decodePatchLayout({ header, sections }, { runner }) {
   const settings = readSettings(sections.S, header.colours);
   const weights = readRestoration(sections.R, header.colours);
   const bases = sections.B?.slice();

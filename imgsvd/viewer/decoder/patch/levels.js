@@ -3,7 +3,6 @@
 /** @import { RangeDecoder } from "../range-decoder.js" */
 /** @import { Patch } from "./syntax.js" */
 import { decide, features, grade, readNumber, signedGrade } from "./network.js";
-import { scanOf } from "./scan.js";
 
 const MAGNITUDE = 5;
 const MORE = 7;
@@ -139,4 +138,40 @@ function readScan(stream, patch, A, L, p) {
   patch.counts[p] = n;
   lastDiagonal[p] = diagonals[n - 1];
   patch.activity[p] = grade(((8 * total - 1) >> ((patch.shape >> 2) + (patch.shape & 3))) + 1);
+}
+
+/** @type {ReturnType<typeof makeScan>[]} */
+const scansByShape = [];
+
+/**
+ * The order of a patch's coefficients.
+ * @param {number} shape
+ */
+export function scanOf(shape) {
+  scansByShape[shape] ??= makeScan(8 << (shape >> 2), 8 << (shape & 3));
+  return scansByShape[shape];
+}
+
+/**
+ * @param {number} height
+ * @param {number} width
+ */
+function makeScan(height, width) {
+  const count = height * width - 1;
+  const [rows, columns, diagonals, bands] = [0, 1, 2, 3].map(() => new Uint8Array(count));
+  const radii = new Float32Array(count);
+  const [down, across] = [64 / height, 64 / width];
+  const unit = 64 / Math.min(height, width, 32);
+  for (let frequency = 1, n = 0; n < count; frequency++) {
+    for (let i = 0; i < height && i * down <= frequency; i++) {
+      const j = (frequency - i * down) / across;
+      if (j >= width || !Number.isInteger(j)) continue;
+      rows[n] = i;
+      columns[n] = j;
+      diagonals[n] = Math.ceil(frequency / unit) * unit;
+      bands[n] = 8 * ((i * down) >> 3) + ((j * across) >> 3);
+      radii[n++] = Math.sqrt((i / height) ** 2 + (j / width) ** 2);
+    }
+  }
+  return { height, width, rows, columns, diagonals, bands, radii };
 }

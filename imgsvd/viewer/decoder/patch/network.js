@@ -1,7 +1,10 @@
 // The small network that gives the probability of every decision in a tile's stream, and learns as it goes.
 
 /** @import { RangeDecoder } from "../range-decoder.js" */
-import { unpackTable } from "../tables.js";
+import { streamOf } from "../bytes.js";
+
+/** @type {Record<string, [unit: number, row: number, base64: string]>} builder.py fills it from network.npz */
+const PACKED_TABLES = {};
 
 const HIDDEN = 16;
 const PAIRS = HIDDEN / 2;
@@ -37,6 +40,22 @@ export function loadNetwork() {
     },
   );
   return networkLoading;
+}
+
+/** @param {string} name */
+async function unpackTable(name) {
+  const [unit, row, base64] = PACKED_TABLES[name];
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = streamOf(bytes).pipeThrough(new DecompressionStream("deflate"));
+  const halves = new Uint8Array(await new Response(stream).arrayBuffer());
+  const values = new Int32Array(halves.length / 2);
+  for (let i = 0; i < values.length; i++) {
+    const folded = halves[i] | (halves[values.length + i] << 8);
+    values[i] = unit * ((folded >> 1) ^ -(folded & 1)) + (i < row ? 0 : values[i - row]);
+  }
+  return values;
 }
 
 /** Forget what was learnt, as each tile does. */

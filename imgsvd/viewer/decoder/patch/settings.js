@@ -39,10 +39,8 @@ export function readBases(payload) {
     const precisions = integerList(precisionList, rows.length);
     if (precisions.some((precision) => precision < 0 || precision > 24)) throw damaged("its bases are out of range");
     const counts = rows.map(({ n, row }, i) => (precisions[i] > 0 ? n - 1 - row : 0));
-    const slopes = integerList(
-      slopeList,
-      counts.reduce((sum, count) => sum + count),
-    );
+    const total = counts.reduce((sum, count) => sum + count);
+    const slopes = integerList(slopeList, total);
     for (let i = 0, at = 0; i < rows.length; at += counts[i++]) {
       if (!counts[i]) continue;
       const unit = 2 ** (-precisions[i] / 2);
@@ -81,10 +79,7 @@ export function readRestoration(payload, planes) {
     if (precision < 0 || precision > 24 || integers.some((integer) => Math.abs(integer) > 32767)) {
       throw damaged("its restoration filter is out of range");
     }
-    weights.set(
-      integers.map((integer) => integer * 2 ** (-precision / 2)),
-      108 * plane,
-    );
+    for (const [n, integer] of integers.entries()) weights[108 * plane + n] = integer * 2 ** (-precision / 2);
   }
   return weights;
 }

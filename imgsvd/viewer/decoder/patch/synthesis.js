@@ -6,9 +6,8 @@
 /** @import { Patch } from "./syntax.js" */
 import { sumOuterProducts } from "../product.js";
 import { lappedLengths } from "./lapping.js";
-import { patchLevels } from "./levels.js";
+import { patchLevels, scanOf } from "./levels.js";
 import { loadNetwork } from "./network.js";
-import { scanOf } from "./scan.js";
 import { PATCH_SIDES, readBases } from "./settings.js";
 import { readPatches } from "./syntax.js";
 import { cellAt, emptyWindow, LEFT_BORDER, sampleAt, TOP_BORDER } from "./window.js";
@@ -28,10 +27,7 @@ const placeOfRow = new Int8Array(64);
 export async function rebuildTile({ bytes, tile, settings, bases }) {
   await loadNetwork();
   const synthesis = new Synthesis(tile, settings, readBases(bases));
-  readPatches(bytes, tile, settings, (patch) => {
-    for (let p = 0; p < settings.planes; p++) synthesis.rebuild(patch, p);
-    synthesis.mark(patch);
-  });
+  readPatches(bytes, tile, settings, (patch) => synthesis.add(patch));
   return synthesis.view;
 }
 
@@ -119,11 +115,13 @@ export class Synthesis {
   }
 
   /**
-   * Note where a patch lies, once all its planes are rebuilt.
+   * Rebuild each plane of a patch, and note where it lies.
    * @param {Patch} patch
    */
-  mark({ y, x, shape, coarseness }) {
-    const { view } = this;
+  add(patch) {
+    const { settings, view } = this;
+    const { y, x, shape, coarseness } = patch;
+    for (let p = 0; p < settings.planes; p++) this.rebuild(patch, p);
     const high = 1 << (shape >> 2),
       wide = 1 << (shape & 3);
     const top = view.tile.top + y > 0 ? TOP_BORDER : 0,

@@ -11,7 +11,7 @@
  * @property {Uint8Array} cells each cell's coarseness and borders, with a margin of one cell
  */
 
-export const MARGIN = 4;
+const MARGIN = 4;
 export const COARSENESS_BITS = 15,
   TOP_BORDER = 16,
   LEFT_BORDER = 32;

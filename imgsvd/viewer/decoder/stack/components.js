@@ -51,16 +51,11 @@ export async function readComponents({ chunks, height, width, step, lapped, guid
   for (const [k, chunk] of chunks.entries()) {
     if (chunk.length === 0) continue;
     const synthesis = new Synthesis(tile, settings, bases);
-    /** @param {Patch} patch */
-    const rebuild = (patch) => {
-      synthesis.rebuild(patch, 0);
-      synthesis.mark(patch);
-    };
     if (k === 0) {
       readPatches(chunk, tile, settings, (patch) => {
         patches.push(patch);
         kept[0].push(keepPlane(patch, 0));
-        rebuild(patch);
+        synthesis.add(patch);
       });
       resetNetwork();
     } else {
@@ -68,7 +63,7 @@ export async function readComponents({ chunks, height, width, step, lapped, guid
       for (const [n, patch] of patches.entries()) {
         const earlier = (k === 1 ? [0] : [guides[k], k - 1]).map((other) => kept[other][n] ?? EMPTY_PLANE);
         kept[k].push(readAfter(stream, patch, earlier));
-        rebuild(patch);
+        synthesis.add(patch);
       }
       stream.finish();
     }

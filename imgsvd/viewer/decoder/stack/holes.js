@@ -4,7 +4,7 @@
 /** @import { Header } from "../container.js" */
 /** @import { AnySamples } from "./types.js" */
 import { splitChunks } from "../bytes.js";
-import { readContainer } from "../container.js";
+import { originText, readContainer } from "../container.js";
 import { damaged } from "../errors.js";
 import { bytesOf, isBigInteger, rounderOf } from "./types.js";
 
@@ -66,11 +66,12 @@ export function putBack(kept, labels, samples) {
 
 /**
  * The origin's no-data values, as samples of this type have them.
- * @param {string} text the origin's JSON
+ * @param {Bytes | undefined} origin its section
  * @param {string} type
- * @returns {Set<number | bigint>}
+ * @returns {Promise<Set<number | bigint>>}
  */
-export function readNoData(text, type) {
+export async function readNoData(origin, type) {
+  const text = origin ? await originText(origin) : "{}";
   // JSON.parse rounds to 53 bits, so long integers are first put in quotes.
   const quoted = isBigInteger(type) ? text.replace(/\x22(?:\\.|[^\\\x22])*\x22|-?\d[\d.e+-]*/gi, quoteIfLong) : text;
   const stated = JSON.parse(quoted).no_data;

@@ -1,8 +1,8 @@
 // The stack layout: each frame is its mean and a weighted sum of its group's components.
 
-/** @import { Header, Samples, Sections } from "../container.js" */
-/** @import { Memo } from "../memo.js" */
-/** @import { Runner, Tile } from "../tiles.js" */
+/** @import { Header, Samples } from "../container.js" */
+/** @import { Tile } from "../tiles.js" */
+/** @import { CodedFile, FrameRequest } from "../frames.js" */
 /** @import { Group, Mixing } from "./mixing.js" */
 import { splitChunks } from "../bytes.js";
 import { SAMPLE_ARRAYS } from "../container.js";
@@ -12,15 +12,8 @@ import { allTiles, inLanes, TILE_SIDE } from "../tiles.js";
 import { readComponents } from "./components.js";
 import { readMixing } from "./mixing.js";
 
-/**
- * @param {Header} header
- * @param {Sections} sections
- * @param {number | undefined} frame from 0, or none for all
- * @param {number} rank
- * @param {Runner} runner
- * @param {Memo} memo
- */
-export async function decodeStackLayout(header, sections, frame, rank, runner, memo) {
+/** @type {(file: CodedFile, request: FrameRequest) => Promise<Samples>} */
+export async function decodeStackLayout({ header, sections, memo }, { frame, rank, runner }) {
   const { height, width, channels } = header;
   const [first, end] = frame === undefined ? [0, header.frames] : [frame, frame + 1];
   const frameSize = height * width * channels;
@@ -48,30 +41,16 @@ export async function decodeStackLayout(header, sections, frame, rank, runner, m
     const { group, tile, at } = pieces[index];
     const used = Math.min(rank, group.count);
     const padded = { height: roundUp(tile.height, 8), width: roundUp(tile.width, 8) };
-    const { step, lapped } = mixing;
     const filters = group.filterOf.map((number) => mixing.filters[number]);
-    const read = (/** @type {number} */ count) =>
-      runner.run(readComponents, {
-        chunks: streams.slice(at, at + count),
-        ...padded,
-        step,
-        lapped,
-        guides: group.guides,
-        filters,
-      });
+    const input = { ...padded, step: mixing.step, lapped: mixing.lapped, guides: group.guides, filters };
+    /** @param {number} count */
+    const read = (count) => runner.run(readComponents, { ...input, chunks: streams.slice(at, at + count) });
     // Whoever asks for one frame will likely ask for another, or for another rank, so all the components are kept.
     const bytes = 4 * group.count * padded.height * padded.width;
     const images = await (frame === undefined ? read(used) : memo.get(`tile ${at}`, bytes, () => read(group.count)));
+    const wanted = images.subarray(0, used * padded.height * padded.width);
     for (let f = Math.max(first, group.start); f < Math.min(end, group.start + group.length); f++) {
-      mixFrame(
-        header,
-        mixing,
-        group,
-        f,
-        images.subarray(0, used * padded.height * padded.width),
-        tile,
-        pixels.subarray((f - first) * frameSize),
-      );
+      mixFrame(header, mixing, group, f, wanted, tile, pixels.subarray((f - first) * frameSize));
     }
   });
   return pixels;
@@ -114,11 +93,8 @@ function mixFrame({ width, channels, type }, { unit, lowest, highest }, group, f
         const weight = group.vectors[entry];
         for (let x = 0; x < sums.length; x++) sums[x] += weight * images[from + x];
       }
-      for (
-        let x = 0, to = ((tile.top + y) * width + tile.left) * channels + channel;
-        x < sums.length;
-        x++, to += channels
-      ) {
+      let to = ((tile.top + y) * width + tile.left) * channels + channel;
+      for (let x = 0; x < sums.length; x++, to += channels) {
         const sample = Math.min(Math.max(unit * sums[x], lowest), highest);
         pixels[to] = type === "float32" ? sample : Math.round(sample);
       }

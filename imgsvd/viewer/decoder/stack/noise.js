@@ -44,10 +44,8 @@ export async function readNoise(payload, { type, frames, height, width, channels
   return (/** @type {Samples} */ coded, /** @type {number} */ frame, /** @type {boolean} */ isFullRank) => {
     const sampleAt = (/** @type {number} */ at) => {
       const [channel, x, y] = [at % channels, Math.floor(at / channels) % width, Math.floor(at / channels / width)];
-      const [plane, block] = [
-        frame * channels + channel,
-        ((frame * down + (y >> 2)) * across + (x >> 2)) * channels + channel,
-      ];
+      const plane = frame * channels + channel;
+      const block = ((frame * down + (y >> 2)) * across + (x >> 2)) * channels + channel;
       if (isFullRank && levels[block] === KEPT) return kept[16 * rows[block] + 4 * (y & 3) + (x & 3)];
       const scaled = coded[at] * scaling.scales[plane];
       const bend = Math.max(scaled, 0) * (growths[plane] / 4);
