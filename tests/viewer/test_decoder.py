@@ -115,7 +115,7 @@ def as_floats(origin):
 def test_a_golden_file_gives_its_metadata(javascript, file):
     metadata = javascript.call("describe", file.read_bytes())["metadata"]
     sections = read_file(file.read_bytes())[1]
-    assert as_floats(metadata.pop("origin", {})) == as_floats(read_origin(sections))
+    assert as_floats(metadata.pop("origin", {})) == as_floats(dict(read_origin(sections)))
     assert imgsvd.Metadata(**metadata) == read_metadata(sections)
 
 
