@@ -73,6 +73,11 @@ def holds_images(path: Path) -> bool:
         return _format(file) not in (None, "PNM")  # a table whose first row is labelled P1 starts as a PNM does
 
 
+def input_files(path: Path) -> list[Path]:
+    """An input, with a folder's frames or a cube's two files. No output may replace these or be more open than them."""
+    return [path, *(frame_paths(path) if is_folder(path) else cube_files(path) or ())]
+
+
 def load(source: Source, frame: int | None = None, *, admit: Admit = check_size) -> PublicPicture:
     """Read a PNG, JPEG, WebP, TIFF, GIF, BMP, PNM, AVIF, HEIC or .isvd file. Its content decides which, not its name.
 

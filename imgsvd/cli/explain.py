@@ -34,10 +34,8 @@ def explain(
     The lesson is one HTML file that works offline. It opens on a cover that shows neither the picture nor its
     name, so a class can start with the quiz.
     """
-    from imgsvd.api.open import open_picture
+    from imgsvd.api.open import input_files, open_picture
     from imgsvd.files.source import about
-    from imgsvd.files.stacks.envi import cube_files
-    from imgsvd.files.stacks.folder import frame_paths
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output}: the lesson is a web page, so give -o a name that ends in .html")
@@ -50,7 +48,6 @@ def explain(
         slide_paths = [figures / name for name in slide_names()]
     check_outputs([output, *slide_paths], inputs=[image], force=force)
     picture = open_picture(image)
-    inputs = [image, *(frame_paths(image) if image.is_dir() else cube_files(image) or ())]
 
     from imgsvd.lesson.builder import page_bytes
     from imgsvd.lesson.content import make_lesson
@@ -62,7 +59,7 @@ def explain(
         if figures:
             update(label="Drawing the figures")
             files |= {figures / name: content for name, content in slide_files(lesson).items()}
-    sizes = write_files(files, inputs=inputs, force=force)
+    sizes = write_files(files, inputs=input_files(image), force=force)
 
     for notice in lesson.notices:  # how the lesson's own copy differs is no loss
         (terminal.notice if notice in picture.notices else terminal.advice)(f"{image}: {notice}")

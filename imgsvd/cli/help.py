@@ -2,8 +2,7 @@
 
 import inspect
 import re
-from enum import EnumType
-from typing import Any, get_args, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import typer
 from typer.core import TyperCommand
@@ -51,9 +50,9 @@ def complaint(error: Any) -> str:
     if not is_bad_value:
         return error.format_message().rstrip(".")
     annotation, option = _declaration(error.ctx.command, error.param)
-    kind: Any = next(iter(get_args(annotation)), annotation)  # without its "| None"
-    if isinstance(kind, EnumType):
-        takes = "one of " + ", ".join(map(str, kind))
+    kind: Any = get_args(annotation)[0] if type(None) in get_args(annotation) else annotation  # without its "| None"
+    if get_origin(kind) is Literal:
+        takes = "one of " + ", ".join(get_args(kind))
     elif kind in (int, float):
         ends = [f" {word} {end}" for word, end in (("from", option.min), ("up to", option.max)) if end is not None]
         takes = ("a whole number" if kind is int else "a number") + "".join(ends)

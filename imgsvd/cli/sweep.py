@@ -4,9 +4,8 @@ import gc
 import re
 import sys
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -33,17 +32,6 @@ imgsvd sweep photo.jpg --zoom 200,80,160,120  a detail in the grid
 imgsvd sweep cube.tif --stack -k 1,2,5,10     the SVD across the frames of a stack
 """
 _RANKS, _MATRIX, _FIGURES, _OUTPUT = "Choosing ranks", "What to decompose", "Figures", "Pictures and files"
-
-
-class Format(StrEnum):
-    png = "png"
-    jpg = "jpg"
-    webp = "webp"
-
-
-class Norm(StrEnum):
-    fro = "fro"
-    two = "2"
 
 
 def _option(heading: str, metavar: str | None, help: str, *names: str, **settings: Any) -> Any:
@@ -73,8 +61,8 @@ def sweep(
         list[str] | None, _option(_RANKS, "SHARES", "Add the smallest rank within each relative error, such as 10%,5%.")
     ] = None,
     norm: Annotated[
-        Norm, _option(_RANKS, None, "The norm of the relative error: Frobenius, or 2 for σₖ₊₁ / σ₁.")
-    ] = Norm.fro,
+        Literal["fro", "2"], _option(_RANKS, None, "The norm of the relative error: Frobenius, or 2 for σₖ₊₁ / σ₁.")
+    ] = "fro",
     block: Annotated[
         int | None, _option(_MATRIX, "N", "Give each block of N×N pixels its own SVD.  [default -k: 1,2,4,8]")
     ] = None,
@@ -108,14 +96,14 @@ def sweep(
         Path | None, _option(_OUTPUT, "DIR", "The folder to fill.  [default: NAME-ranks, or ranks]", "--output", "-o")
     ] = None,
     format: Annotated[
-        Format,
+        Literal["png", "jpg", "webp"],
         _option(
             _OUTPUT,
             None,
             "The format of the rank-k pictures. jpg is at quality 75; webp is lossless.",
             case_sensitive=False,
         ),
-    ] = Format.png,
+    ] = "png",
     data_range: Annotated[
         float | None, _option(_OUTPUT, "N", "The peak for PSNR and SSIM, such as 4095 for 12-bit data.")
     ] = None,
@@ -125,10 +113,10 @@ def sweep(
 ) -> None:
     """Make rank-k pictures and files, their figures and a report."""
     gc.set_threshold(100_000)  # looking for garbage among Matplotlib's many objects would take 7% of a short run
-    from imgsvd.api.open import load_stack, open_picture
+    from imgsvd.api.open import input_files, load_stack, open_picture
     from imgsvd.rank_sweep.experiment import prepare, run
-    from imgsvd.rank_sweep.folder import Outputs, input_files, subfolder_names
-    from imgsvd.rank_sweep.report.findings import Goal
+    from imgsvd.rank_sweep.folder import USUAL_FIGURES, Outputs, subfolder_names
+    from imgsvd.rank_sweep.report.findings import TABLES, Goal
     from imgsvd.rank_sweep.request import Request
 
     if "1" in ",".join(error or []).replace(" ", "").split(","):
@@ -142,7 +130,7 @@ def sweep(
     request = Request(
         ranks=parse_ranks(*ranks) if ranks else None,
         goals=[Goal(kind, value) for kind, values in goals.items() for value in values],
-        norm=2 if norm is Norm.two else "fro",
+        norm=2 if norm == "2" else "fro",
         block=block,
         chroma_rank=chroma_rank,
         resize=resize,
@@ -151,7 +139,7 @@ def sweep(
         data_range=data_range,
     )
     formats = ",".join(figure_format or ["png"]).lower().replace(",", " ").split()
-    outputs = Outputs(str(format), formats, not no_titles, residuals, codecs, animate)
+    outputs = Outputs(format, formats, not no_titles, residuals, codecs, animate)
     if stack and frame is not None:
         raise UsageError("give only one of --frame and --stack")
     if axes and not stack:
@@ -177,7 +165,8 @@ def sweep(
         return prepare(open_picture(source, frame, advice=advice), request)
 
     # Every input is read and every output checked before the work begins. Only one input is held at a time.
-    planned, inputs = outputs.overview_paths(top) if several else [], []
+    planned = [top / name for name in (*TABLES, *outputs.figure_files(USUAL_FIGURES))] if several else []
+    inputs = []
     for source, label, folder in zip(sources, labels, folders, strict=True):
         with terminal.progress(f"Reading {label}"), about(label):
             result = read(source)

@@ -1,4 +1,4 @@
-"""Which ranks to use, and what a rank costs in the textbook's count."""
+"""Which ranks to use."""
 
 from collections.abc import Iterable
 from numbers import Integral
@@ -23,11 +23,6 @@ def resolve_ranks(
         side = "the block's side" if full == block else "the smaller side"
         notices.append(f"{which} above {side}, {full}; using the full rank, {full}")
     return sorted({min(rank, full) for rank in wanted}), notices
-
-
-def count_numbers(rank: int, height: int, width: int, channels: int = 1) -> int:
-    """How many numbers the factors hold: k(m + n + 1) for each colour channel."""
-    return rank * (height + width + 1) * channels
 
 
 def _checked(rank: object) -> int:

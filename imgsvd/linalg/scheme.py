@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsvd.linalg.rank import count_numbers
+from imgsvd.linalg.textbook import count_numbers
 
 # Cb and Cr are 0 for gray, as they are once JPEG has taken off its offset of 128.
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -62,7 +62,7 @@ class Scheme:
             for whole, side in zip((self.height, self.width), self.matrix_shape, strict=True)
         )
         return sum(
-            down * across * count_numbers(min(channel_rank, height, width), height, width)
+            down * across * count_numbers(height, width, min(channel_rank, height, width))
             for channel_rank in self.ranks(rank)
             for height, down in rows
             for width, across in columns

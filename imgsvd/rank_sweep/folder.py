@@ -1,13 +1,12 @@
 """The folder that a sweep fills: the names of its files, and what an earlier run left in it."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from imgsvd.errors import UsageError
 from imgsvd.files.atomic import identities
-from imgsvd.files.stacks.folder import frame_paths
 from imgsvd.rank_sweep.report.findings import TABLES, TITLES, Row
 
 ANIMATION, SINGULAR_VALUES, CURVE = "animation.gif", "singular_values.csv", "curve.csv"
@@ -43,34 +42,22 @@ class Outputs:
         if self.codecs or self.animate or self.format != "png":
             raise UsageError(f"--codecs, --animate and --format are for pictures; leave them out for a {noun}")
 
-    def figures(self, *, components: bool) -> list[str]:
-        optional = {"components": components, "residuals": self.residuals, "codecs": self.codecs}
-        return [name for name in TITLES if optional.get(name, True)]
+    def figure_files(self, figures: Container[str]) -> dict[str, tuple[str, str]]:
+        """The files to make of these figures, each with its figure and its format."""
+        is_wanted = {"residuals": self.residuals, "codecs": self.codecs}
+        names = [name for name in TITLES if name in figures and is_wanted.get(name, True)]
+        return {f"{name}.{format}": (name, format) for name in names for format in self.figure_formats}
 
-    def paths(self, folder: Path, ranks: Iterable[int], suffix: str, *, components: bool) -> list[Path]:
+    def paths(self, folder: Path, figures: Container[str], ranks: Iterable[int], suffix: str) -> list[Path]:
         """The files of one sweep, whose approximations have this suffix."""
-        names = [*TABLES, SINGULAR_VALUES, CURVE, *self._figure_files(self.figures(components=components))]
-        if self.animate:
-            names.append(ANIMATION)
+        names = [*TABLES, SINGULAR_VALUES, CURVE, *self.figure_files(figures), *([ANIMATION] if self.animate else [])]
         rank_paths = [rank_path(folder, rank, each) for rank in ranks for each in (suffix, "isvd")]
         return [folder / name for name in names] + rank_paths
-
-    def overview_paths(self, folder: Path) -> list[Path]:
-        """The files that compare several sweeps."""
-        return [folder / name for name in (*TABLES, *self._figure_files(USUAL_FIGURES))]
-
-    def _figure_files(self, names: Iterable[str]) -> list[str]:
-        return [f"{name}.{format}" for name in names for format in self.figure_formats]
 
 
 def rank_path(folder: Path, rank: int, suffix: str) -> Path:
     """Such as rank-020.png, so that the files sort by rank."""
     return folder / f"rank-{rank:03d}.{suffix}"
-
-
-def input_files(path: Path) -> list[Path]:
-    """An input, and its frames if it is a folder. No output may replace these, or be more open than they are."""
-    return [path, *frame_paths(path)] if path.is_dir() else [path]
 
 
 def subfolder_names(images: Iterable[Path]) -> list[str]:

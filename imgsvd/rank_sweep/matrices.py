@@ -1,24 +1,19 @@
 """The sweep of a matrix of any real numbers. It keeps its own units, and figures show it as a gray picture."""
 
-import io
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from imgsvd.api.prepare import as_rows, prepared
 from imgsvd.figures.screen import Levels, fitted, stretched, valid_levels, with_holes
+from imgsvd.files.atomic import content_bytes
 from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import Spectrum, decompose_with_spectrum, residual_energy
 from imgsvd.linalg.svd import Factors
 from imgsvd.model.stack import Stack
-from imgsvd.rank_sweep.folder import Outputs
-from imgsvd.rank_sweep.report.findings import OriginalFile
+from imgsvd.rank_sweep.report.findings import OriginalFile, View
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.result import Sweep
-
-if TYPE_CHECKING:
-    from imgsvd.rank_sweep.report.images import View
 
 
 class MatrixSweep(Sweep):
@@ -40,8 +35,7 @@ class MatrixSweep(Sweep):
         small = prepared(source, resize=request.resize)
         rows, (width, height) = as_rows(small), small.size
         request.check_measurement(rows, self.noun)
-        request.check_zoom(width, height)
-        super().__init__(rows, Scheme(height, width), rows.peak, rows.peak, request)
+        super().__init__(rows, small.size, Scheme(height, width), rows.peak, rows.peak, request)
         self._samples, self.holes = rows.filled[:, 0], None if rows.holes is None else rows.holes[:, 0]
         self._file = OriginalFile.of(source, small)
         self._kind = f"a matrix of {height} rows and {width} columns"
@@ -66,24 +60,15 @@ class MatrixSweep(Sweep):
         residual, whole = (float(np.square(each).sum(where=valid)) for each in (self._samples - copy, self._samples))
         return copy, residual / (whole or 1)
 
-    def view(self, long_side: int, crop: tuple[slice, slice]) -> "View":
+    def view(self, long_side: int, crop: tuple[slice, slice]) -> View:
         def at(rank: int | None) -> np.ndarray:
             grays = stretched((self.at_rank(rank)[0] if rank else self._samples)[crop], self._levels)
             return fitted(with_holes(grays, None if self.holes is None else self.holes[crop]), long_side)
 
         return at
 
-    def _original_file(self) -> OriginalFile:
-        return self._file
-
-    def _suffix(self, outputs: Outputs) -> str:
-        outputs.check_for(self.noun)
-        return "npy"
-
     def _rank_bytes(self, rank: int, format: str) -> bytes:
-        file = io.BytesIO()
-        np.save(file, self.matrix(rank))
-        return file.getvalue()
+        return content_bytes(lambda file: np.save(file, self.matrix(rank)))
 
     def _squared_errors(self, rank: int) -> np.ndarray:
         squares = np.square(self._samples - self.at_rank(rank)[0])
@@ -95,7 +80,5 @@ class MatrixSweep(Sweep):
 
     @property
     def _remarks(self) -> list[str]:
-        return [
-            "shown from {:.5g} to {:.5g}".format(*self._levels),
-            *([] if self.holes is None else ["holes are blue"]),
-        ]
+        grays = "shown from {:.5g} to {:.5g}".format(*self._levels)
+        return [grays] if self.holes is None else [grays, "holes are blue"]

@@ -41,11 +41,8 @@ class Overview:
             "chart": draw_chart(self.sweeps, title("chart")),
             "spectrum": draw_spectrum(self.sweeps, title("spectrum")),
         }
-        files = {
-            f"{name}.{format}": figure_bytes(figure, format)
-            for name, figure in figures.items()
-            for format in outputs.figure_formats
-        }
+        wanted = outputs.figure_files(figures)
+        files = {file: figure_bytes(figures[name], format) for file, (name, format) in wanted.items()}
         files |= report_files(self.sweeps)
         return list(write_files({folder / name: data for name, data in files.items()}, inputs=inputs, force=force))
 

@@ -23,14 +23,12 @@ from imgsvd.linalg.svd import Factors
 from imgsvd.model.picture import Picture, as_picture, join_alpha, peak, split_alpha
 from imgsvd.rank_sweep.folder import Outputs
 from imgsvd.rank_sweep.jpeg import EqualJpeg
-from imgsvd.rank_sweep.report.findings import OriginalFile
+from imgsvd.rank_sweep.report.findings import OriginalFile, View
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.result import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from imgsvd.rank_sweep.report.images import View
 
 _JPEG_QUALITY = 75
 
@@ -57,8 +55,9 @@ class PictureSweep(Sweep):
         self._samples, self._source_shape = picture.pixels, source.pixels.shape
         colour, alpha = split_alpha(picture.pixels)
         scheme = Scheme.of(picture.pixels, request.block, request.chroma_rank)
-        super().__init__(picture, scheme, peak(colour), float(np.ptp(colour)) if colour.itemsize > 1 else 0, request)
-        request.check_zoom(*picture.size)
+        value_range = float(np.ptp(colour)) if colour.itemsize > 1 else 0
+        super().__init__(picture, picture.size, scheme, peak(colour), value_range, request)
+        self._shown_size = square_size(*self._shown_size, pixel_aspect(metadata))
         check_numbers(scheme, max(self.ranks, default=1))
         if source.frames > 1:
             self.notices += (f"the file holds {source.frames} pictures, and this sweep is of one of them",)
@@ -112,7 +111,7 @@ class PictureSweep(Sweep):
         residual = residual_energy(self._samples, self._vectors, rank, self.scheme, rounded)
         return join_alpha(rounded, alpha), residual / self._energy
 
-    def view(self, long_side: int, crop: tuple[slice, slice]) -> "View":
+    def view(self, long_side: int, crop: tuple[slice, slice]) -> View:
         """Reducing is linear, so we reduce the vectors once instead of every picture. Blocks have no such shortcut."""
         original, factors, scheme = self.original, self._vectors, self.scheme
         if not scheme.block:
@@ -168,10 +167,6 @@ class PictureSweep(Sweep):
         errors = np.subtract(colour, split_alpha(self.picture(rank).pixels[self.request.crop])[0], dtype=np.float32)
         squares = np.einsum("ijk,ijk->ij", errors, errors) / errors.shape[2]
         return squares if alpha is None else squares * (alpha > 0)
-
-    @property
-    def _shown_size(self) -> tuple[int, int]:
-        return square_size(*super()._shown_size, pixel_aspect(self.original.metadata))
 
     @cached_property
     def _levels(self) -> Levels | None:

@@ -29,13 +29,11 @@ from imgsvd.linalg.spectrum import Spectrum
 from imgsvd.model.metrics import Errors, errors, psnr_from_mse, ssim
 from imgsvd.parallel import side_by_side
 from imgsvd.rank_sweep.folder import ANIMATION, CURVE, SINGULAR_VALUES, USUAL_FIGURES, Outputs, earlier_files, rank_path
-from imgsvd.rank_sweep.report.findings import TITLES, Findings, Goal, NoiseFloor, OriginalFile, Row, evenly
+from imgsvd.rank_sweep.report.findings import TITLES, Findings, Goal, NoiseFloor, OriginalFile, Row, View, evenly
 from imgsvd.rank_sweep.request import Progress, Request, silent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from imgsvd.rank_sweep.report.images import View
 
 
 class Sweep(ABC):
@@ -54,12 +52,18 @@ class Sweep(ABC):
     _kind: str  # such as "768×512 colour"
     _channels: tuple[str, ...]  # what to call each matrix
     _facts: dict[str, Any]  # for `summary`
+    _file: OriginalFile  # what a stack or a matrix came from
+    _stack_suffix = "npy"  # and the suffix of its rank-k files
     _vectors: Any  # set by `decompose`, in the form that `encode_image` takes
     _figure_names: tuple[str, ...] = (*USUAL_FIGURES, "residuals")
     _rival, _most_rivals = "", 0  # another way to compress the image, and for how many of the ranks to try it
 
-    def __init__(self, original: Image, scheme: Scheme, peak: float, value_range: float, request: Request) -> None:
-        self.original, self.scheme, self.request = original, scheme, request
+    def __init__(
+        self, original: Image, size: tuple[int, int], scheme: Scheme, peak: float, value_range: float, request: Request
+    ) -> None:
+        request.check_zoom(*size)
+        self.original, self._size, self.scheme, self.request = original, size, scheme, request
+        self._shown_size = request.zoom[2:] if request.zoom else size  # of the crop, in square pixels
         self.ranks, notices = request.ranks_for(scheme)
         self.notices = (*original.notices, *notices)  # what was changed or left out
         self.peak = request.data_range or peak
@@ -119,7 +123,8 @@ class Sweep(ABC):
         if name not in self._figure_names:
             raise UsageError(f"this sweep's figures are {', '.join(self._figure_names)}, not {name!r}")
         if (name, titles) not in self._figures:
-            self._figures[name, titles] = self._draw(name, self.findings.title(name) if titles else None)
+            title = f"{TITLES[name]} of {self.findings.name}" if self.findings.name else TITLES[name]
+            self._figures[name, titles] = self._draw(name, title if titles else None)
         return self._figures[name, titles]
 
     def save(
@@ -157,7 +162,7 @@ class Sweep(ABC):
         from imgsvd.rank_sweep.report.tables import curve_csv, report_files, singular_values_csv
 
         formats = figure_formats.split(",") if isinstance(figure_formats, str) else figure_formats
-        outputs = Outputs(format, list(dict.fromkeys(formats)), titles, residuals, codecs, animate)
+        outputs = Outputs(format, formats, titles, residuals, codecs, animate)
         folder, inputs = Path(folder), list(inputs)
         suffix = self._suffix(outputs)
         check_outputs(self.paths(folder, outputs), inputs=inputs, force=force)
@@ -166,9 +171,7 @@ class Sweep(ABC):
             return figure_bytes(self.figure(name, titles=titles), format)
 
         drawings: dict[str, Callable[[], bytes]] = {
-            f"{name}.{figure_format}": partial(drawn, name, figure_format)
-            for name in outputs.figures(components="components" in self._figure_names)
-            for figure_format in outputs.figure_formats
+            file: partial(drawn, *how) for file, how in outputs.figure_files(self._figure_names).items()
         }
         if animate:
             drawings[ANIMATION] = self.animation
@@ -195,7 +198,7 @@ class Sweep(ABC):
 
     def paths(self, folder: Path, outputs: Outputs) -> list[Path]:
         """The files that `save` writes. The ranks that goals choose are among them only once they are known."""
-        return outputs.paths(folder, self.ranks, self._suffix(outputs), components="components" in self._figure_names)
+        return outputs.paths(folder, self._figure_names, self.ranks, self._suffix(outputs))
 
     def animation(self) -> bytes:
         """A GIF of the picture sharpening, from rank 1 to the sweep's highest."""
@@ -298,6 +301,14 @@ class Sweep(ABC):
         """Like `map`, on several ranks at once."""
         return side_by_side(work, ranks, self.scheme.height * self.scheme.width)
 
+    def _original_file(self) -> OriginalFile:
+        return self._file
+
+    def _suffix(self, outputs: Outputs) -> str:
+        """The suffix of the rank-k files that are not .isvd. It refuses outputs that this image cannot have."""
+        outputs.check_for(self.noun)
+        return self._stack_suffix
+
     def _jpeg_size(self, copy: np.ndarray) -> int | None:
         return None
 
@@ -316,21 +327,28 @@ class Sweep(ABC):
         from imgsvd.rank_sweep.report import chart, images, spectrum
 
         if name == "grid":
-            return images.draw_ranks(
-                self.findings, self.view, self._size, self._shown_size, self.request.zoom, self._remarks, title
-            )
+            return self._draw_grid(title)
         if name == "residuals":
             return images.draw_residuals(self.findings, self._squared_errors, self._shown_size, title)
         return (chart.draw_chart if name == "chart" else spectrum.draw_spectrum)([self.findings], title)
 
-    @property
-    def _size(self) -> tuple[int, int]:
-        return self._facts["width"], self._facts["height"]
+    def _draw_grid(self, title: str | None) -> "Figure":
+        """With a zoom, a first tile shows where the crop lies."""
+        from imgsvd.figures.grid import Tile, draw_grid, plan_grid
+        from imgsvd.rank_sweep.report.images import MOST_TILES, rank_tiles
 
-    @property
-    def _shown_size(self) -> tuple[int, int]:
-        """The width and height of the crop that figures show, in square pixels."""
-        return self.request.zoom[2:] if self.request.zoom else self._size
+        count, zoom = len(self.rows), self.request.zoom
+        layout = plan_grid(min(count, MOST_TILES) + (2 if zoom else 1), *self._shown_size)
+        tiles = rank_tiles(self.findings, self.view(layout.long_side, self.request.crop), MOST_TILES)
+        captions = f"captions: .isvd file size and {'RMSE' if self._is_deep else 'PSNR'}"
+        if zoom:
+            (x, y, width, height), (across, down) = zoom, self._size
+            mark = x / across, y / down, width / across, height / down
+            whole = self.view(layout.long_side, np.s_[:, :])(None)
+            tiles.insert(0, Tile(whole, "Zoom", f"{width}×{height} at {x}, {y}", mark))
+            captions += " of the whole"
+        remarks = [*self._remarks, f"{MOST_TILES} of the {count} ranks"] if count > MOST_TILES else self._remarks
+        return draw_grid(tiles, layout, title, " · ".join([self._kind, captions, *remarks]))
 
     @property
     @abstractmethod
@@ -346,19 +364,12 @@ class Sweep(ABC):
         """The rank-k samples with the holes filled, and ‖A − A_k‖² ÷ ‖A‖² before rounding and outside the holes."""
 
     @abstractmethod
-    def view(self, long_side: int, crop: tuple[slice, slice]) -> "View":
+    def view(self, long_side: int, crop: tuple[slice, slice]) -> View:
         """A function that gives these rows and columns of any rank, at most `long_side` long."""
 
     @abstractmethod
     def _squared_errors(self, rank: int) -> np.ndarray:
         """For each pixel of the crop, the mean of its samples' squared errors. It is NaN at a hole."""
-
-    @abstractmethod
-    def _original_file(self) -> OriginalFile: ...
-
-    @abstractmethod
-    def _suffix(self, outputs: Outputs) -> str:
-        """The suffix of the rank-k files that are not .isvd. It refuses outputs that this image cannot have."""
 
     @abstractmethod
     def _rank_bytes(self, rank: int, format: str) -> bytes:

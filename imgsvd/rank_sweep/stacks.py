@@ -1,6 +1,5 @@
 """The sweep of a stack: one matrix, with a row for each frame and colour and a column for each pixel."""
 
-import io
 import math
 from collections.abc import Callable, Generator
 from dataclasses import replace
@@ -14,6 +13,7 @@ from imgsvd.codec.stack.mixing import check_entries
 from imgsvd.codec.target import Target
 from imgsvd.errors import Error
 from imgsvd.figures.screen import fitted, for_screen, stretched, valid_levels, with_holes
+from imgsvd.files.atomic import content_bytes
 from imgsvd.files.stacks.writing import write_stack
 from imgsvd.linalg.noise import frame_noise
 from imgsvd.linalg.scheme import Scheme
@@ -22,15 +22,13 @@ from imgsvd.linalg.stack import component_images, projected, stack_spectrum
 from imgsvd.model.metrics import Errors, errors, ssim
 from imgsvd.model.picture import Picture
 from imgsvd.model.stack import Stack, with_channels
-from imgsvd.rank_sweep.folder import STACK_SUFFIXES, Outputs
-from imgsvd.rank_sweep.report.findings import NoiseFloor, OriginalFile
+from imgsvd.rank_sweep.folder import STACK_SUFFIXES
+from imgsvd.rank_sweep.report.findings import NoiseFloor, OriginalFile, View
 from imgsvd.rank_sweep.request import Request
 from imgsvd.rank_sweep.result import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from imgsvd.rank_sweep.report.images import View
 
 _SHOWN_FRAMES = 3
 
@@ -53,15 +51,15 @@ class StackSweep(Sweep):
     def __init__(self, source: Stack, request: Request) -> None:
         stack = prepared(source, gray=request.gray, resize=request.resize, strip=True)
         request.check_measurement(stack, self.noun)
-        request.check_zoom(*stack.size)
         value_range = float(stack.survey.highest - stack.survey.lowest)
-        super().__init__(stack, Scheme(*stack.matrix_shape), stack.peak, value_range, request)
+        super().__init__(stack, stack.size, Scheme(*stack.matrix_shape), stack.peak, value_range, request)
         self._samples, self.holes = stack.filled, stack.holes
         if self.holes is not None:  # a pixel that is a hole in every frame gets zeros, which add nothing to an SVD
             self._samples = self._samples.copy()
             self._samples[:, with_channels(self.holes).all(axis=(0, 3))] = 0
         self._file = OriginalFile.of(source, stack)
         self._format = "npy" if stack.origin.source_format == "npy" else "tiff"  # of the rank-k stacks
+        self._stack_suffix = STACK_SUFFIXES[self._format]
         count, height, width, channels = with_channels(stack.pixels).shape
         colours = "colour" if channels == 3 else "gray"
         self._kind = f"{count} frames of {width}×{height} {stack.pixels.dtype.name} {colours}"
@@ -144,41 +142,42 @@ class StackSweep(Sweep):
         rank = int(np.append(0, gains).cumsum().argmax())
         return NoiseFloor(levels, rank, len(encode_image(self.original, Target(noise=1))))
 
-    def _original_file(self) -> OriginalFile:
-        return self._file
-
-    def _suffix(self, outputs: Outputs) -> str:
-        outputs.check_for(self.noun)
-        return STACK_SUFFIXES[self._format]
-
     def _rank_bytes(self, rank: int, format: str) -> bytes:
-        file = io.BytesIO()
-        write_stack(file, self.stack(rank), self._format)
-        return file.getvalue()
+        return content_bytes(lambda file: write_stack(file, self.stack(rank), self._format))
 
-    def view(self, long_side: int, crop: tuple[slice, slice]) -> "View":
+    def view(self, long_side: int, crop: tuple[slice, slice]) -> View:
         """Of the middle frame, and always of the sweep's own crop."""
         middle = len(self._samples) // 2
         return lambda rank: self._shown(middle, self._cropped(rank)[middle], long_side)
 
     def _draw(self, name: str, title: str | None) -> "Figure":
-        from imgsvd.rank_sweep.report import images
-
-        count = len(self._samples)
-        if name == "components":
-            components = self._component_images(images.MOST_WITH_VECTORS)
-            vectors = self.u[:, : len(components)].T.reshape(len(components), count, -1)
-            return images.draw_components(self.findings, components, vectors, title)
-        if name != "grid":
+        if name != "components":
             return super()._draw(name, title)
+        from imgsvd.rank_sweep.report.images import MOST_WITH_VECTORS, draw_components
+
+        images = self._component_images(MOST_WITH_VECTORS)
+        vectors = self.u[:, : len(images)].T.reshape(len(images), len(self._samples), -1)
+        return draw_components(self.findings, images, vectors, title)
+
+    def _draw_grid(self, title: str | None) -> "Figure":
+        """A row for each of a few frames, and one for the first components."""
+        from imgsvd.figures.grid import ROW_TILE_SIDE, Tile, TileRow, draw_rows
+        from imgsvd.rank_sweep.report.images import MOST_IN_A_ROW, component_tiles
+
+        count, findings = len(self._samples), self.findings
         numbers = sorted({(2 * part + 1) * count // (2 * _SHOWN_FRAMES) for part in range(_SHOWN_FRAMES)})
-        ranks = [None, *(row.rank for row in self.findings.chosen_rows(images.MOST_IN_A_ROW))]
-        frames = []
-        for number, *versions in zip(numbers, *(self._cropped(rank)[numbers] for rank in ranks), strict=True):
-            shown = [self._shown(number, version, images.ROW_TILE_SIDE) for version in versions]
-            rmses = [errors(versions[0], version, self._cropped_holes[number]).rmse for version in versions]
-            frames.append((self.original.names[number], shown, rmses))
-        return images.draw_frames(self.findings, frames, self._component_images(len(ranks)), self._remarks, title)
+        copies = {row.rank: self._cropped(row.rank)[numbers] for row in findings.chosen_rows(MOST_IN_A_ROW)}
+        rows = []
+        for index, number in enumerate(numbers):
+            frame = self._cropped()[number]
+            tiles = [Tile(self._shown(number, frame, ROW_TILE_SIDE), "Original", "")]
+            for rank, copy in copies.items():
+                quality = findings.quality(errors(frame, copy[index], self._cropped_holes[number]).rmse)
+                tiles.append(Tile(self._shown(number, copy[index], ROW_TILE_SIDE), findings.rank_label(rank), quality))
+            rows.append(TileRow(f"Frame {self.original.names[number]}", tiles))
+        components, _ = component_tiles(findings, self._component_images(len(copies) + 1))
+        subtitle = " · ".join([self._kind, "captions: the error of what is shown", *self._remarks])
+        return draw_rows([*rows, TileRow("The first components", components)], title, subtitle)
 
     def _shown(self, number: int, version: np.ndarray, long_side: int) -> np.ndarray:
         """The crop of a frame at some rank, on the same scale of grays as the original's."""

@@ -8,7 +8,7 @@ import pytest
 import imgsvd
 from imgsvd.linalg import textbook
 from imgsvd.linalg.krylov import block_krylov
-from imgsvd.linalg.rank import count_numbers
+from imgsvd.linalg.scheme import Scheme
 from imgsvd.linalg.spectrum import decompose_with_spectrum
 
 SAMPLES = Path(__file__).parents[2] / "sample_images"
@@ -37,7 +37,7 @@ def test_the_predicted_errors_are_the_measured_ones(shape, k):
 def test_truncated_svd_gives_the_same_matrix_in_as_many_numbers(photo, k):
     u, s, vt = imgsvd.truncated_svd(photo, k)
     np.testing.assert_allclose((u * s) @ vt, textbook.approximate(photo, k), atol=1e-8)
-    assert u.size + s.size + vt.size == textbook.count_numbers(*photo.shape, k) == count_numbers(k, *photo.shape)
+    assert u.size + s.size + vt.size == textbook.count_numbers(*photo.shape, k) == Scheme(*photo.shape).numbers(k)
 
 
 @pytest.mark.parametrize("k", [1, 8])

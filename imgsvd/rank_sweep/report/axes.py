@@ -69,9 +69,8 @@ def legend_of_images(figure: Figure, sweeps: Sequence[Findings]) -> None:
     if not name_lines(sweeps):
         return
     handles = [Line2D([], [], markersize=6, **image_style(number)) for number in range(len(sweeps))]
-    legend = figure.legend(handles, ["name"] * len(sweeps), loc="lower center", ncols=LEGEND_COLUMNS, handlelength=2.6)
-    for text, sweep in zip(legend.get_texts(), sweeps, strict=True):
-        text.set_text((sweep.name or "").replace("\n", " "))  # set now, since a legend drops labels that start with _
+    names = [(sweep.name or "").replace("\n", " ") for sweep in sweeps]
+    for text in figure.legend(handles, names, loc="lower center", ncols=LEGEND_COLUMNS, handlelength=2.6).get_texts():
         plain(text)
         heading.shorten_to_fit(figure, text, _NAME_WIDTH)
 

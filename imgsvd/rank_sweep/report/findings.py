@@ -1,7 +1,7 @@
 """What a sweep measured: all that its tables and charts need, and small enough to keep for many images."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, TypeVar
 
@@ -12,6 +12,7 @@ from imgsvd.model.metrics import psnr_from_mse
 from imgsvd.model.stack import Stack
 
 Item = TypeVar("Item")
+View = Callable[[int | None], np.ndarray]  # gives a rank, or the original for None, as a figure shows it
 
 TABLES = ("report.csv", "report.tex", "report.md")
 TITLES = {  # of the figures, by the names of their files
@@ -130,9 +131,6 @@ class Findings:
     @property
     def norm_name(self) -> str:
         return "2-norm" if self.norm == 2 else "Frobenius norm"
-
-    def title(self, figure: str) -> str:
-        return f"{TITLES[figure]} of {self.name}" if self.name else TITLES[figure]
 
     def rank_label(self, rank: int) -> str:
         """Such as "k = 12", or "k = 12 (99%)" if a goal chose it."""

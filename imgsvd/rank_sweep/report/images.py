@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib import colormaps
@@ -19,18 +19,14 @@ from imgsvd.figures.grid import (
     ROW_TILE_SIDE,
     Layout,
     Tile,
-    TileRow,
     add_tile,
     draw_grid,
-    draw_rows,
     plan_grid,
     square_layout,
 )
 from imgsvd.figures.screen import HOLE_COLOUR, fitted, with_holes
 from imgsvd.figures.style import BLUE, GREEN, MUTED, RED, SLIDE, SMALL_SIZE, size_label, styled
-from imgsvd.rank_sweep.report.findings import Findings, three_digits
-
-View = Callable[[int | None], np.ndarray]  # gives a rank, or the original for None, as a figure shows it
+from imgsvd.rank_sweep.report.findings import Findings, View, three_digits
 
 MOST_TILES, MOST_IN_A_ROW, MOST_WITH_VECTORS = 46, 7, 10  # ranks in a grid, ranks in a row, and components
 _SHOWN_IN_FULL = 0.995  # of the largest residual's pixels; a few extreme ones must not leave the rest dark
@@ -57,49 +53,10 @@ def rank_tiles(findings: Findings, view: View, most: int) -> list[Tile]:
     return tiles
 
 
-def draw_ranks(
-    findings: Findings,
-    view: Callable[[int, tuple[slice, slice]], View],
-    size: tuple[int, int],
-    shown_size: tuple[int, int],
-    zoom: tuple[int, int, int, int] | None,
-    remarks: list[str],
-    title: str | None,
-) -> Figure:
-    """The grid of a picture or a matrix. With a zoom, a first tile shows where the crop lies."""
-    count = len(findings.rows)
-    layout = plan_grid(min(count, MOST_TILES) + (2 if zoom else 1), *shown_size)
-    x, y, width, height = zoom or (0, 0, *size)
-    tiles = rank_tiles(findings, view(layout.long_side, np.s_[y : y + height, x : x + width]), MOST_TILES)
-    if zoom:
-        mark = (x / size[0], y / size[1], width / size[0], height / size[1])
-        tiles.insert(0, Tile(view(layout.long_side, np.s_[:, :])(None), "Zoom", f"{width}×{height} at {x}, {y}", mark))
-    captions = f"captions: .isvd file size and {'RMSE' if findings.deep else 'PSNR'}{' of the whole' if zoom else ''}"
-    remarks = [*remarks, f"{MOST_TILES} of the {count} ranks"] if count > MOST_TILES else remarks
-    return draw_grid(tiles, layout, title, " · ".join([findings.kind, captions, *remarks]))
-
-
-def draw_frames(
-    findings: Findings,
-    frames: Sequence[tuple[str, list[np.ndarray], list[float]]],
-    components: np.ndarray,
-    remarks: list[str],
-    title: str | None,
-) -> Figure:
-    """The grid of a stack. Each frame has its name, and its pixels and RMSE in the original and at each rank."""
-    labels = ["Original", *(findings.rank_label(row.rank) for row in findings.chosen_rows(MOST_IN_A_ROW))]
-    rows = [
-        TileRow(f"Frame {name}", list(map(Tile, versions, labels, ["", *map(findings.quality, rmses[1:])])))
-        for name, versions, rmses in frames
-    ]
-    rows.append(TileRow("The first components", _component_tiles(findings, components)[0]))
-    return draw_rows(rows, title, " · ".join([findings.kind, "captions: the error of what is shown", *remarks]))
-
-
 @styled()
 def draw_components(findings: Findings, images: np.ndarray, vectors: np.ndarray, title: str | None) -> Figure:
     """Each image over its weight in each frame. `vectors` is components × frames × colours."""
-    tiles, grays = _component_tiles(findings, images)
+    tiles, grays = component_tiles(findings, images)
     side = _CELL_WIDTH - _LABELS - 0.08
     layout = square_layout(tiles[0].pixels, _COLUMNS, side, _TYPE_SCALE)
     above_plot = layout.tile_height + CAPTION_HEIGHT * _TYPE_SCALE
@@ -123,7 +80,7 @@ def draw_components(findings: Findings, images: np.ndarray, vectors: np.ndarray,
     return figure
 
 
-def _component_tiles(findings: Findings, images: np.ndarray) -> tuple[list[Tile], str]:
+def component_tiles(findings: Findings, images: np.ndarray) -> tuple[list[Tile], str]:
     """The tiles of k×H×W components that are NaN at the holes, and a sentence that explains their grays."""
     holes = np.isnan(images[0]) & ~np.isnan(images[0]).all()
     shown, grays = legible(np.nan_to_num(images[:, ~holes]), [f"component {n + 1}" for n in range(len(images))])
