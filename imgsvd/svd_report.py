@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,56 +15,38 @@ _MOST_COLUMNS = 4000  # the kernel of n columns may hold nearly n² numbers
 _MOST_ENTRIES = _MOST_COLUMNS**2
 
 
-@dataclass(frozen=True, eq=False)
-class WholeSvd:
+class WholeSvd(NamedTuple):
     """The thin SVD of an m×n matrix. Past the rank, the singular values are 0. A basis has one vector a column."""
 
-    matrix: np.ndarray
     u: np.ndarray
     s: np.ndarray
     vt: np.ndarray
     rank: int
-
-    @property
-    def column_space(self) -> np.ndarray:
-        return self.u[:, : self.rank]
-
-    @cached_property
-    def kernel(self) -> np.ndarray:
-        """All that is orthogonal to the row space. The thin SVD of a wide matrix lacks some of it, so we use QR."""
-        kernel = np.linalg.qr(self.vt[: self.rank].T, mode="complete").Q[:, self.rank :]
-        return kernel * sign_rule(kernel.T)
+    column_space: np.ndarray
+    kernel: np.ndarray
 
     def results(self, k: int | None) -> dict[str, Any]:
         """Everything, under the names that --json gives it."""
-        u, s, vt = self.u, self.s, self.vt
-        results = {
-            "u": u,
-            "s": s,
-            "vt": vt,
-            "rank": self.rank,
-            "column_space": self.column_space,
-            "kernel": self.kernel,
-        }
         if k is None:
-            return results
-        return results | {
+            return self._asdict()
+        return self._asdict() | {
             "k": k,
-            "approximation": (u[:, :k] * s[:k]) @ vt[:k],
-            "frobenius_error": math.hypot(*s[k:]),
-            "spectral_error": float(s[k:].max(initial=0)),
+            "approximation": (self.u[:, :k] * self.s[:k]) @ self.vt[:k],
+            "frobenius_error": math.hypot(*self.s[k:]),
+            "spectral_error": float(self.s[k:].max(initial=0)),
         }
 
-    def files(self, k: int | None) -> dict[str, Callable[[], bytes]]:
-        """The name of each file that shows the results, and how to make it."""
-        arrays = {name: value for name, value in self.results(k).items() if isinstance(value, np.ndarray)}
-        files: dict[str, Callable[[], bytes]] = {f"{name}.csv": partial(_csv, value) for name, value in arrays.items()}
-        if self.matrix.shape == (2, 2):
-            from imgsvd.figures.ellipse import ellipse_figure
-            from imgsvd.figures.style import figure_bytes
 
-            files["ellipse.png"] = lambda: figure_bytes(ellipse_figure(self.matrix))
-        return files
+def result_files(matrix: np.ndarray, results: dict[str, Any]) -> dict[str, Callable[[], bytes]]:
+    """The name of each file that shows the results, and how to make it."""
+    arrays = {name: value for name, value in results.items() if isinstance(value, np.ndarray)}
+    files: dict[str, Callable[[], bytes]] = {f"{name}.csv": partial(_csv, value) for name, value in arrays.items()}
+    if matrix.shape == (2, 2):
+        from imgsvd.figures.ellipse import ellipse_figure
+        from imgsvd.figures.style import figure_bytes
+
+        files["ellipse.png"] = lambda: figure_bytes(ellipse_figure(matrix))
+    return files
 
 
 def check_size(matrix: np.ndarray) -> None:
@@ -87,7 +68,9 @@ def whole_svd(matrix: np.ndarray, rank: int | None = None) -> WholeSvd:
     if rank is None:
         rank = int(np.count_nonzero(s > max(matrix.shape) * float(precision) * s[0]))
     s[rank:] = 0
-    return WholeSvd(matrix, u, s, vt, rank)
+    # The kernel is all that is orthogonal to the row space. A wide matrix's thin SVD lacks some of it, so we use QR.
+    kernel = np.linalg.qr(vt[:rank].T, mode="complete").Q[:, rank:]
+    return WholeSvd(u, s, vt, rank, u[:, :rank], kernel * sign_rule(kernel.T))
 
 
 def _csv(matrix: np.ndarray) -> bytes:

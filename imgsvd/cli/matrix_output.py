@@ -9,16 +9,13 @@ import numpy as np
 
 from imgsvd.cli import terminal
 from imgsvd.files.atomic import check_outputs, write_files
-from imgsvd.pca_report.results import Sheet, clipped
 from imgsvd.tables.columns import listed
 
-Formatter = Callable[[np.ndarray], list[list[str]]]  # a matrix's cells, one list a column
-
-_WIDEST_PROSE, _LONGEST_NAME = 100, 28
+_WIDEST_PROSE = 100
 
 
 def prose(text: str) -> None:
-    room = min(_WIDEST_PROSE, _columns())
+    room = min(_WIDEST_PROSE, line_room())
     for line in textwrap.wrap(terminal.safe(text), room, break_on_hyphens=False):
         terminal.say(line)
 
@@ -38,51 +35,9 @@ def measurements(values: np.ndarray) -> list[list[str]]:
     ]
 
 
-def coefficients(values: np.ndarray) -> list[list[str]]:
-    """Numbers from −1 to 1."""
-    return [["n/a" if np.isnan(value) else f"{value:z.4f}" for value in column] for column in values.T]
-
-
 def zero_rounding_error(values: np.ndarray) -> np.ndarray:
     """With 0 in place of what is only the rounding error of the largest entries."""
     return np.where(np.abs(values) < 1e-13 * np.abs(values).max(), 0, values)
-
-
-def print_sheet(
-    sheet: Sheet, formatter: Formatter = measurements, rows: int | None = None, columns: int | None = None
-) -> None:
-    """Print a matrix, or its first rows and columns. One that is too wide continues below, as in R."""
-    shown = sheet.values[:rows, :columns]
-    print_columns(sheet.corner, sheet.rows[:rows], sheet.columns[:columns], formatter(shown))
-    print_rest(len(sheet.values) - len(shown))
-
-
-def print_rest(count: int) -> None:
-    if count:
-        terminal.say(f"... and {counted(count, 'more row')}")
-
-
-def print_columns(corner: str, rows: Sequence[object], names: Sequence[str], columns: list[list[str]]) -> None:
-    labels = [clipped(label, _LONGEST_NAME) for label in (corner, *rows)]
-    room = _columns() - max(map(terminal.width, labels))
-    blocks: list[list[list[str]]] = []
-    used = room
-    for name, cells in zip(names, columns, strict=True):
-        column = [clipped(name, _LONGEST_NAME), *cells]
-        needed = 2 + max(map(terminal.width, column))
-        if used + needed > room:
-            blocks.append([labels])
-            used = 0
-        blocks[-1].append(column)
-        used += needed
-    for block in blocks:
-        header, *lines = zip(*block, strict=True)
-        terminal.say()
-        terminal.print_table(header, lines)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def write_results(
@@ -110,5 +65,5 @@ def print_written(paths: list[Path], folder: Path | None) -> None:
         section(f"Written to {folder}: {', '.join(names)}")
 
 
-def _columns() -> int:
+def line_room() -> int:
     return max(40, shutil.get_terminal_size().columns - 1)

@@ -4,7 +4,6 @@ import csv
 import math
 import os
 import sys
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -40,15 +39,9 @@ _tables = partial(typer.Option, rich_help_panel="For a table")
 _reading = partial(typer.Option, rich_help_panel=READING)
 _images = partial(typer.Option, rich_help_panel="For images")
 
-
-class DecimalMark(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
-
-
 # `svd` reads tables with these options too.
-MARKS: dict[DecimalMark | None, Literal[".", ","]] = {DecimalMark.POINT: ".", DecimalMark.COMMA: ","}
-Decimal = Annotated[DecimalMark | None, _reading(help="The decimal mark, if that is unclear.")]
+MARKS: dict[str | None, Literal[".", ","]] = {"point": ".", "comma": ","}
+Decimal = Annotated[Literal["point", "comma"] | None, _reading(help="The decimal mark, if that is unclear.")]
 Encoding = Annotated[
     str | None, _reading(metavar="NAME", help="The text's encoding, such as cp1252.  [default: utf-8]")
 ]
@@ -103,7 +96,7 @@ def pca(
 
     The defaults are those of R's prcomp and scikit-learn: centred, not scaled, divisor n - 1.
     """
-    from imgsvd.cli import pca_report, pca_steps
+    from imgsvd.cli import pca_report
     from imgsvd.cli.matrix_output import print_written, write_results
     from imgsvd.pca_report.results import ALWAYS_WRITTEN, SOMETIMES_WRITTEN, Settings
     from imgsvd.pca_report.table import TableAnalysis, analyse_table
@@ -120,6 +113,7 @@ def pca(
 
     analysis: BandAnalysis | ImageAnalysis | TableAnalysis
     if _holds_images(source):
+        from imgsvd.api.open import input_files
         from imgsvd.pca_report.bands import analyse_bands
         from imgsvd.pca_report.image_sets import read_images
         from imgsvd.pca_report.images import analyse_images
@@ -143,6 +137,7 @@ def pca(
                 analysis = analyse_images(images, settings, rebuild or [], output)
                 inputs, notices, advice = analysis.inputs, analysis.notices, analysis.advice
                 print_report = partial(pca_report.print_image_report, analysis)
+        inputs = [*inputs, *input_files(source)]
     else:
         _refuse({"gray": gray, "axes": axes, "rebuild": rebuild}, "a folder of images or a stack, not a table")
         format = Format(transpose, header, MARKS.get(decimal), encoding, sheet)
@@ -150,11 +145,11 @@ def pca(
             file = sys.stdin.buffer if str(source) == "-" else source
             table = read_table(file, format, columns=_parse_columns(columns), group=group)
             if steps:
-                pca_steps.check_is_small(table)
+                pca_report.check_is_small(table)
             update(label="Finding the components")
             analysis = analyse_table(table, source.name, settings, outliers)
         inputs, notices, advice = [source], table.notices, analysis.advice
-        print_report = partial(pca_steps.print_steps if steps else pca_report.print_table_report, analysis)
+        print_report = partial(pca_report.print_steps if steps else pca_report.print_table_report, analysis)
 
     for notice in notices:
         terminal.notice(f"{source}: {notice}")

@@ -1,42 +1,42 @@
-"""The report that `imgsvd pca` prints."""
+"""What `imgsvd pca` prints: the report, or with --steps the worked example."""
 
 import io
 import json
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from imgsvd.cli import terminal
-from imgsvd.cli.matrix_output import (
-    coefficients,
-    counted,
-    measurements,
-    print_columns,
-    print_rest,
-    print_sheet,
-    prose,
-    section,
-)
-from imgsvd.linalg.pca import Fit
-from imgsvd.pca_report.results import SIGN_RULE, Settings, clipped, eigenvalue_sheet, percent
+from imgsvd.cli.matrix_output import line_room, measurements, prose, section, zero_rounding_error
+from imgsvd.cli.terminal import counted
+from imgsvd.errors import Error
+from imgsvd.linalg.pca import Fit, by_covariance
+from imgsvd.pca_report.results import SIGN_RULE, Sheet, clipped, component_names, eigenvalue_sheet, percent
 from imgsvd.pca_report.table import TableAnalysis
+from imgsvd.svd_report import WholeSvd, whole_svd
 from imgsvd.tables.columns import listed
+from imgsvd.tables.table import Table
 
 if TYPE_CHECKING:
     from imgsvd.pca_report.bands import BandAnalysis
     from imgsvd.pca_report.images import ImageAnalysis
 
+Formatter = Callable[[np.ndarray], list[list[str]]]  # a matrix's cells, one list a column
+
 # The report shows the start of a large result; -o writes all of it.
 _MOST_VARIABLES, _MOST_OUTLIERS = 30, 50
 _MOST_ROWS, _FIRST_ROWS = 20, 5
 _MOST_COLUMNS, _FIRST_COLUMNS = 8, 5
+_MOST_STEP_VARIABLES, _MOST_STEP_ROWS, _FIRST_STEP_ROWS = 16, 30, 10
+_LONGEST_NAME = 28
 
 
 def print_table_report(analysis: TableAnalysis) -> None:
-    print_introduction(analysis)
+    _print_introduction(analysis)
     _print_components(analysis)
     _print_rows(analysis)
-    print_groups(analysis)
+    _print_groups(analysis)
 
 
 def print_band_report(analysis: "BandAnalysis") -> None:
@@ -50,7 +50,7 @@ def print_band_report(analysis: "BandAnalysis") -> None:
 def _print_components(analysis: TableAnalysis) -> None:
     fit, variables = analysis.fit, analysis.variables()
     section("Variables")
-    print_sheet(variables._replace(columns=variables.columns[:2], values=variables.values[:, :2]), rows=_MOST_VARIABLES)
+    print_sheet(variables, rows=_MOST_VARIABLES, columns=2)
     if len(variables.rows) > _MOST_VARIABLES // 2:
         section(f"The {analysis.matrix_name} matrix is too large to show here.")
     elif matrix := analysis.matrix():
@@ -58,7 +58,7 @@ def _print_components(analysis: TableAnalysis) -> None:
         print_sheet(
             matrix._replace(values=analysis.tidy_covariance), coefficients if fit.standardized else measurements
         )
-    _print_eigenvalues(fit, analysis.settings)
+    _print_eigenvalues(fit)
 
     shown = _components_shown(fit)
     which = f", the first {shown} of {len(fit.components):,}" if shown < len(fit.components) else ""
@@ -94,7 +94,7 @@ def print_image_report(analysis: "ImageAnalysis") -> None:
     kind = f"{depth} {'colour' if colour else 'gray'} {'frames' if images.is_stack else 'images'}"
     prose(f"{images.name}: {count:,} {kind} of {width}x{height}, each a row of {analysis.fit.mean.size:,} values")
     _print_method(analysis.fit)
-    _print_eigenvalues(analysis.fit, analysis.settings)
+    _print_eigenvalues(analysis.fit)
     section(f"Images rebuilt from the mean and {counted(analysis.fit.kept, 'eigenimage')}")
     chosen = analysis.chosen[:_MOST_ROWS]
     qualities = [terminal.decibels(analysis.psnr(one)) for one in chosen]
@@ -107,7 +107,7 @@ def print_image_report(analysis: "ImageAnalysis") -> None:
         section(f"The mean squared error before rounding is {own:.5g} for these images, and {of_set:.5g} for the set.")
 
 
-def print_introduction(analysis: TableAnalysis) -> None:
+def _print_introduction(analysis: TableAnalysis) -> None:
     table = analysis.table
     prose(f"{analysis.name}: {len(table.values):,} rows of {counted(len(table.columns), 'variable')}")
     if table.label_column:
@@ -115,7 +115,7 @@ def print_introduction(analysis: TableAnalysis) -> None:
     _print_method(analysis.fit)
 
 
-def print_groups(analysis: TableAnalysis) -> None:
+def _print_groups(analysis: TableAnalysis) -> None:
     """The groups and the outliers, where they were asked for."""
     if analysis.groups:
         means, columns = analysis.group_means(), min(max(analysis.fit.kept, 2), _MOST_COLUMNS)
@@ -140,8 +140,8 @@ def print_groups(analysis: TableAnalysis) -> None:
         print_rest(len(records) - len(lines))
 
 
-def print_kept(fit: Fit, settings: Settings) -> None:
-    rule = "" if settings.threshold is None else f", the fewest that reach {100 * settings.threshold:g}%"
+def _print_kept(fit: Fit) -> None:
+    rule = "" if fit.threshold is None else f", the fewest that reach {100 * fit.threshold:g}%"
     share = percent(fit.cumulative[fit.kept - 1], 2)
     section(f"Keeping {fit.kept:,} of {counted(len(fit.components), 'component')}{rule}: {share} of the variance.")
 
@@ -162,7 +162,7 @@ def _print_method(fit: Fit) -> None:
     terminal.say(f"Signs:   {SIGN_RULE}")
 
 
-def _print_eigenvalues(fit: Fit, settings: Settings) -> None:
+def _print_eigenvalues(fit: Fit) -> None:
     sheet = eigenvalue_sheet(fit)
     total = len(sheet.values)
     shown = range(total) if total <= _MOST_ROWS else sorted({*range(10), fit.kept - 1})
@@ -179,8 +179,147 @@ def _print_eigenvalues(fit: Fit, settings: Settings) -> None:
     terminal.say()
     terminal.print_table([sheet.corner, *sheet.columns, "kept"], lines)
     print_rest(total - shown[-1] - 1)
-    print_kept(fit, settings)
+    _print_kept(fit)
 
 
 def _size(value: float) -> str:
     return f"{value:.4f}" if value == 0 or 0.001 <= value < 1e11 else f"{value:.4e}"
+
+
+def check_is_small(table: Table) -> None:
+    if len(table.columns) > _MOST_STEP_VARIABLES:
+        raise Error(
+            f"--steps prints every matrix, so it takes at most {_MOST_STEP_VARIABLES} variables, "
+            f"not {len(table.columns):,}; choose some with --columns"
+        )
+
+
+def print_steps(analysis: TableAnalysis) -> None:
+    """The method as a worked example, by the covariance matrix and then by the SVD."""
+    _print_introduction(analysis)
+    _centring(analysis)
+    eigenvalues, projected = _by_covariance(analysis)
+    _by_svd(analysis, eigenvalues, projected)
+    section(
+        "7. Rank, column space and kernel. The rank r counts the singular values above 0. The first r columns of U "
+        "are a basis of the column space, and the directions orthogonal to the first r columns of V are the kernel."
+    )
+    _print_subspaces(analysis, "The table A", whole_svd(analysis.table.values))
+    _print_subspaces(analysis, "The centred table X", whole_svd(analysis.centred, analysis.fit.rank))
+    _print_groups(analysis)
+
+
+def _centring(analysis: TableAnalysis) -> None:
+    fit, columns = analysis.fit, analysis.table.columns
+    if fit.standardized:
+        section("1. Standardise. From each column of the table A subtract its mean, and divide by its deviation:")
+        print_sheet(Sheet("", ["mean", "deviation"], columns, np.vstack([fit.mean, fit.scale])))
+    else:
+        section("1. Centre. From each column of the table A subtract its mean:")
+        print_sheet(Sheet("", ["mean"], columns, fit.mean[None]))
+    section("That leaves X, with one observation a row:")
+    _print_step_rows(analysis, columns, analysis.centred)
+
+
+def _by_covariance(analysis: TableAnalysis) -> tuple[np.ndarray, np.ndarray]:
+    fit, columns = analysis.fit, analysis.table.columns
+    covariance, eigenvalues, eigenvectors = by_covariance(analysis.centred, fit)
+    names = component_names(len(columns))
+    section(f"2. The {analysis.matrix_name} matrix C = XᵀX / {fit.divisor}:")
+    print_sheet(Sheet("", columns, columns, analysis.tidy_covariance))
+
+    section("3. Its eigenpairs, C v = λ v. Each eigenvalue λ is the variance along its eigenvector:")
+    shares = eigenvalues / eigenvalues.sum()
+    percentages = [[percent(share, 2) for share in column] for column in (shares, np.cumsum(shares))]
+    print_columns("", names, ["λ", "share", "cumulative"], measurements(eigenvalues[:, None]) + percentages)
+    section("The unit eigenvectors are the rows of P:")
+    print_sheet(Sheet("", names, columns, eigenvectors), coefficients)
+
+    section("4. P diagonalises C, so the components are uncorrelated. PCPᵀ has the eigenvalues on its diagonal:")
+    print_sheet(Sheet("", names, names, zero_rounding_error(eigenvectors @ covariance @ eigenvectors.T)))
+
+    section("5. Project. The scores Y = XPᵀ are the rows' coordinates along the eigenvectors:")
+    projected = analysis.centred @ eigenvectors.T
+    _print_step_rows(analysis, names[: fit.rank], projected[:, : fit.rank])
+    _print_kept(fit)
+    return eigenvalues, projected
+
+
+def _by_svd(analysis: TableAnalysis, eigenvalues: np.ndarray, projected: np.ndarray) -> None:
+    fit, rank = analysis.fit, analysis.fit.rank
+    names = component_names(rank)
+    singular_values = np.sqrt(fit.eigenvalues[:rank] * fit.divisor)
+    section(
+        f"6. The same from the SVD, X = UΣVᵀ, without forming C. Since C = V (Σ² / {fit.divisor}) Vᵀ, "
+        f"the eigenvalues are σ² / {fit.divisor}:"
+    )
+    print_sheet(
+        Sheet("", names, ["σ", f"σ² / {fit.divisor}"], np.column_stack([singular_values, fit.eigenvalues[:rank]]))
+    )
+    section("Vᵀ is P:")
+    print_sheet(Sheet("", names, analysis.table.columns, fit.components[:rank]), coefficients)
+    section("And UΣ is Y:")
+    _print_step_rows(analysis, names, fit.scores[:, :rank])
+    in_eigenvalues = np.abs(eigenvalues[:rank] - fit.eigenvalues[:rank]).max()
+    in_scores = np.abs(projected[:, :rank] - fit.scores[:, :rank]).max()
+    section(
+        f"The two ways differ by {in_eigenvalues:.1e} at most in the eigenvalues, and by {in_scores:.1e} in the scores."
+    )
+
+
+def _print_subspaces(analysis: TableAnalysis, which: str, found: WholeSvd) -> None:
+    section(f"{which} has rank {found.rank}. An orthonormal basis of its column space:")
+    names = [f"u{number}" for number in range(1, found.rank + 1)]
+    print_sheet(analysis.by_row(names, found.column_space), coefficients, _rows_shown(analysis))
+    if not (nullity := found.kernel.shape[1]):
+        section("Its columns are independent, so its kernel is {0} and has an empty basis.")
+        return
+    section(f"Its kernel has {counted(nullity, 'dimension')}. These weights combine its columns to 0:")
+    names = [f"k{number}" for number in range(1, nullity + 1)]
+    print_sheet(Sheet("", analysis.table.columns, names, found.kernel), coefficients)
+
+
+def _print_step_rows(analysis: TableAnalysis, columns: list[str], values: np.ndarray) -> None:
+    print_sheet(analysis.by_row(columns, zero_rounding_error(values)), rows=_rows_shown(analysis))
+
+
+def _rows_shown(analysis: TableAnalysis) -> int | None:
+    return _FIRST_STEP_ROWS if len(analysis.table.values) > _MOST_STEP_ROWS else None
+
+
+def coefficients(values: np.ndarray) -> list[list[str]]:
+    """Numbers from −1 to 1."""
+    return [["n/a" if np.isnan(value) else f"{value:z.4f}" for value in column] for column in values.T]
+
+
+def print_sheet(
+    sheet: Sheet, formatter: Formatter = measurements, rows: int | None = None, columns: int | None = None
+) -> None:
+    """Print a matrix, or its first rows and columns. One that is too wide continues below, as in R."""
+    shown = sheet.values[:rows, :columns]
+    print_columns(sheet.corner, sheet.rows[:rows], sheet.columns[:columns], formatter(shown))
+    print_rest(len(sheet.values) - len(shown))
+
+
+def print_rest(count: int) -> None:
+    if count:
+        terminal.say(f"... and {counted(count, 'more row')}")
+
+
+def print_columns(corner: str, rows: Sequence[object], names: Sequence[str], columns: list[list[str]]) -> None:
+    labels = [clipped(label, _LONGEST_NAME) for label in (corner, *rows)]
+    room = line_room() - max(map(terminal.width, labels))
+    blocks: list[list[list[str]]] = []
+    used = room
+    for name, cells in zip(names, columns, strict=True):
+        column = [clipped(name, _LONGEST_NAME), *cells]
+        needed = 2 + max(map(terminal.width, column))
+        if used + needed > room:
+            blocks.append([labels])
+            used = 0
+        blocks[-1].append(column)
+        used += needed
+    for block in blocks:
+        header, *lines = zip(*block, strict=True)
+        terminal.say()
+        terminal.print_table(header, lines)

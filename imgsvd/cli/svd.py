@@ -55,7 +55,7 @@ def svd(
     """
     from imgsvd.cli.matrix_output import print_written, write_results
     from imgsvd.cli.svd_report import print_report
-    from imgsvd.svd_report import SOMETIMES_WRITTEN, check_size, whole_svd
+    from imgsvd.svd_report import SOMETIMES_WRITTEN, check_size, result_files, whole_svd
     from imgsvd.tables.grid import Format
     from imgsvd.tables.matrix import is_typed, parse_matrix, read_matrix
 
@@ -73,12 +73,13 @@ def svd(
         for line in too_high:
             terminal.advice(line)
 
+    values, results = values.astype(float), found.results(rank)
     inputs = [] if typed else [Path(matrix)]
-    written = write_results(found.files(rank), output, inputs, force, SOMETIMES_WRITTEN) if output else []
+    written = write_results(result_files(values, results), output, inputs, force, SOMETIMES_WRITTEN) if output else []
     if json:
-        terminal.print_json(found.results(rank) | {"files": written})
+        terminal.print_json(results | {"files": written})
     else:
-        print_report(found.matrix, found.results(rank))
+        print_report(values, results)
         print_written(written, output)
 
 

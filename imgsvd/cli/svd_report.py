@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from imgsvd.cli import terminal
-from imgsvd.cli.matrix_output import counted, measurements, prose, section, zero_rounding_error
+from imgsvd.cli.matrix_output import measurements, prose, section, zero_rounding_error
+from imgsvd.cli.terminal import counted
 
 _MOST_ROWS, _FIRST_ROWS, _MOST_COLUMNS = 16, 6, 30
 

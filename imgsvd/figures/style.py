@@ -87,9 +87,7 @@ class _NotebookFigure(Figure):
         return figure_bytes(self)
 
 
-def new_figure(
-    size: tuple[float, float] = SLIDE, layout: Literal["constrained", "compressed"] | None = "constrained"
-) -> Figure:
+def new_figure(size: tuple[float, float] = SLIDE, layout: Literal["constrained"] | None = "constrained") -> Figure:
     """An empty figure that pyplot does not know of. The size is in inches."""
     figure = _NotebookFigure(figsize=size, dpi=DPI, layout=layout)
     FigureCanvasAgg(figure)

@@ -27,6 +27,7 @@ class Fit:
     rank: int  # of the centred table: the components after these hold rounding error only
     standardized: bool
     ddof: int
+    threshold: float | None = field(repr=False)  # the share that `keep` asked for, unless it was a count
 
     @property
     def divisor(self) -> int:
@@ -153,8 +154,9 @@ def pca(
     scores, singular_values, components = _decompose(centred)
     eigenvalues = singular_values**2 / divisor
     rank = _numerical_rank(singular_values, components, np.where(constant, 0, size / scale), len(values))
-    kept = rank_that_fits(int(keep), values.shape) if isinstance(keep, Integral) else _reaching(eigenvalues, keep)
-    return Fit(eigenvalues, components, scores, mean, scale, kept, rank, standardize, ddof)
+    threshold = None if isinstance(keep, Integral) else float(keep)
+    kept = _reaching(eigenvalues, threshold) if threshold else rank_that_fits(int(keep), values.shape)
+    return Fit(eigenvalues, components, scores, mean, scale, kept, rank, standardize, ddof, threshold)
 
 
 def by_covariance(centred: np.ndarray, fit: Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

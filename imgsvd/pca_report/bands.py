@@ -1,6 +1,5 @@
 """PCA of the bands, as remote sensing means it: each pixel is an observation, and each band a variable."""
 
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from imgsvd.errors import Error
+from imgsvd.files.atomic import content_bytes
 from imgsvd.files.stacks.writing import write_stack
 from imgsvd.model.origin import Origin
 from imgsvd.model.stack import Stack
@@ -61,9 +61,7 @@ class BandAnalysis:
             tags=[_NO_DATA_IS_NAN, *(tag for tag in own.tags if tag[:1] == [_PIXEL_SCALE])],
             georeference=[tag for tag in own.georeference if tag[:1] != [_GDAL_METADATA]],
         )
-        file = io.BytesIO()
-        write_stack(file, Stack(scores, origin=origin), "tiff")
-        return file.getvalue()
+        return content_bytes(lambda file: write_stack(file, Stack(scores, origin=origin), "tiff"))
 
 
 def analyse_bands(images: ImageSet, settings: Settings, columns: Sequence[str] | None = None) -> BandAnalysis:

@@ -34,11 +34,12 @@ def scaling(fit: Fit) -> str:
 
 
 def component_title(fit: Fit, index: int) -> str:
-    return f"PC{index + 1} ({percent(fit.explained[index])})"
+    """Images of a single value have no second component, though their scores are plotted in a plane."""
+    return f"PC{index + 1} ({percent(fit.explained[index] if index < len(fit.explained) else 0)})"
 
 
 @styled()
-def scree(fit: Fit, name: str, threshold: float | None) -> Figure:
+def scree(fit: Fit, name: str) -> Figure:
     """Each component's share, the running total, and the threshold that chose how many to keep.
 
     Where the first component dwarfs the rest, a second panel shows them on a log scale.
@@ -58,7 +59,7 @@ def scree(fit: Fit, name: str, threshold: float | None) -> Figure:
     marker = "o" if count <= _USUAL_BARS else ""
     axes.plot(numbers, cumulative, color=INK, marker=marker, markersize=6, label="cumulative")
     axes.plot(kept, cumulative[kept - 1], "o", color=RED, markersize=12)
-    if threshold is not None:
+    if threshold := fit.threshold:
         axes.axhline(threshold, color=RED, linestyle="--", linewidth=1.5, label=f"threshold, {100 * threshold:g}%")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     if dwarfed:

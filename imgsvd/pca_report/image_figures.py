@@ -1,7 +1,7 @@
 """Figures of the PCA of images: the eigenimages, the scores, and images rebuilt from them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from imgsvd.figures.components import MOST_COMPONENTS, draw_components, legible
-from imgsvd.figures.screen import stretched
+from imgsvd.figures.components import MOST_COMPONENTS, component_pixels, legible
+from imgsvd.figures.grid import Tile, draw_grid, plan_grid
+from imgsvd.figures.screen import fitted, stretched, with_square_pixels
 from imgsvd.figures.style import BLUE, FAINT, INK, MUTED, RED, SLIDE, SMALL_SIZE, plain, styled
 from imgsvd.linalg.pca import Fit
 from imgsvd.pca_report.component_figures import component_title, titled
@@ -31,16 +32,13 @@ def eigenimages(analysis: "ImageAnalysis") -> Figure:
     """The mean image, then the first components as images."""
     fit, images, mean = analysis.fit, analysis.images, analysis.rebuilt(np.zeros(0))
     count = min(fit.rank, MOST_COMPONENTS)
-    names = component_names(count)
-    shown, how_to_read = legible(fit.components[:count], names)
-    return draw_components(
-        [unfolded(component, images.complete) for component in shown],
-        [(name, percent(share)) for name, share in zip(names, fit.explained, strict=False)],
-        f"{images.name}: the mean and the eigenimages",
-        f"Each image is the mean plus a weighted sum of these. {how_to_read}",
-        np.nan_to_num(mean, nan=np.nanmin(mean)),
-        pixel_aspect=images.pixel_aspect,
-    )
+    shown, how_to_read = legible(fit.components[:count], component_names(count))
+    tiles = _component_tiles(fit, shown, images.complete)
+    if mean.dtype != np.uint8:
+        low, high = float(np.nanmin(mean)), float(np.nanmax(mean))
+        mean = stretched(np.nan_to_num(mean, nan=low), (low, high))
+    explanation = f"Each image is the mean plus a weighted sum of these. {how_to_read}"
+    return _grid([Tile(mean, "Mean", ""), *tiles], images, "the mean and the eigenimages", explanation)
 
 
 @styled()
@@ -144,11 +142,22 @@ def _levels(originals: Sequence[np.ndarray]) -> tuple[float, float]:
 @styled()
 def score_images(fit: Fit, images: ImageSet, used: np.ndarray) -> Figure:
     """Each pixel's score on each of the first components."""
-    count = min(fit.rank, MOST_COMPONENTS)
-    return draw_components(
-        [unfolded(fit.scores[:, index], used) for index in range(count)],
-        [(name, percent(share)) for name, share in zip(component_names(count), fit.explained, strict=False)],
-        f"{images.name}: each pixel's scores",
-        "Mid-gray is 0, or a hole; lighter is above 0. Each image has its own contrast.",
-        pixel_aspect=images.pixel_aspect,
-    )
+    tiles = _component_tiles(fit, fit.scores.T[: min(fit.rank, MOST_COMPONENTS)], used)
+    explanation = "Mid-gray is 0, or a hole; lighter is above 0. Each image has its own contrast."
+    return _grid(tiles, images, "each pixel's scores", explanation)
+
+
+def _component_tiles(fit: Fit, components: Iterable[np.ndarray], where: np.ndarray) -> list[Tile]:
+    """Each component has a value for each true entry of `where`."""
+    return [
+        Tile(component_pixels(unfolded(values, where)), f"PC{index + 1}", percent(fit.explained[index]))
+        for index, values in enumerate(components)
+    ]
+
+
+def _grid(tiles: list[Tile], images: ImageSet, title: str, explanation: str) -> Figure:
+    """Images of the set's size side by side, with square pixels, in a figure of at most a slide's size."""
+    squares = [with_square_pixels(tile.pixels, images.pixel_aspect) for tile in tiles]
+    layout = plan_grid(len(tiles), *squares[0].shape[1::-1])
+    tiles = [tile._replace(pixels=fitted(each, layout.long_side)) for tile, each in zip(tiles, squares, strict=True)]
+    return draw_grid(tiles, layout, f"{images.name}: {title}", explanation)

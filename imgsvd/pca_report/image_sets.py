@@ -12,6 +12,7 @@ import numpy as np
 from imgsvd.api.open import AdmitImage, open_image, open_picture
 from imgsvd.api.prepare import Image, for_rank, to_stack
 from imgsvd.errors import Error, UsageError
+from imgsvd.figures.components import component_pixels
 from imgsvd.files.images.colour import luma_of, over_white, to_8_bits, to_gray, to_srgb8
 from imgsvd.files.images.export import image_bytes
 from imgsvd.files.metadata.exif import Exif, Resolution
@@ -56,8 +57,6 @@ class ImageSet:
 
     def component_file(self, values: np.ndarray, where: np.ndarray) -> bytes:
         """A PNG file of signed values, one for each true entry of `where`, with 0 as mid-gray."""
-        from imgsvd.figures.components import component_pixels
-
         return image_bytes(Picture(component_pixels(unfolded(values, where)), self.metadata), "png")
 
 
@@ -118,10 +117,8 @@ def read_images(
     if is_empty.any():
         notices.append(f"left out the frames that are all holes: {listed(list(compress(names, is_empty)))}")
         pixels, names = pixels[~is_empty], list(compress(names, ~is_empty))
-    name, numbers = (
-        source.resolve().name if is_folder(source) else source.name,
-        (np.flatnonzero(~is_empty) + 1).tolist(),
-    )
+    name = source.resolve().name if is_folder(source) else source.name
+    numbers = (np.flatnonzero(~is_empty) + 1).tolist()
     return ImageSet(name, names, numbers, pixels, stack.pixels.dtype, paths, _resolution(stack), stack.origin, notices)
 
 

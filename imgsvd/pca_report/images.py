@@ -1,6 +1,5 @@
 """PCA of images of one size: each image is a row, and each of its pixels' values a variable."""
 
-import io
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsvd.errors import Error
+from imgsvd.files.atomic import content_bytes, identities
 from imgsvd.files.images.export import image_bytes
 from imgsvd.files.stacks.writing import write_stack
 from imgsvd.files.tree import is_folder
@@ -38,7 +38,6 @@ class Chosen(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class ImageAnalysis:
     images: ImageSet
-    settings: Settings
     fit: Fit
     chosen: list[Chosen]
     is_by_choice: bool  # whether the user named the `chosen` images
@@ -85,7 +84,7 @@ class ImageAnalysis:
         files: dict[str, Callable[[], bytes]] = {
             "eigenvalues.csv": eigenvalue_sheet(fit).csv,
             "scores.csv": Sheet("image", images.names, component_names(len(fit.components)), fit.scores).csv,
-            "scree.png": lambda: figure_bytes(scree(fit, images.name, self.settings.threshold)),
+            "scree.png": lambda: figure_bytes(scree(fit, images.name)),
             "scores.png": lambda: figure_bytes(score_plot(self)),
             f"mean{self._suffix}": partial(self._rebuilt_file, np.zeros(0)),
             "eigenimages.png": lambda: figure_bytes(eigenimages(self)),
@@ -94,10 +93,8 @@ class ImageAnalysis:
         if self.is_by_choice:
             files["rebuild.csv"] = lambda: self.errors.csv()
             files["rebuild.png"] = lambda: figure_bytes(error_plot(self))
-        for index in range(fit.rank):
-            files[f"eigenimages/PC{index + 1}.png"] = partial(
-                images.component_file, fit.components[index], images.complete
-            )
+        for number, component in enumerate(fit.components[: fit.rank], 1):
+            files[f"eigenimages/PC{number}.png"] = partial(images.component_file, component, images.complete)
         for name, one in zip(self._rebuilt_names(), self.chosen, strict=True):
             files[f"rebuilt/{name}"] = partial(self._rebuilt_file, one.scores[: fit.kept])
         return files
@@ -126,9 +123,7 @@ class ImageAnalysis:
         pixels = self.rebuilt(scores)
         if self._suffix == ".png":
             return image_bytes(Picture(pixels, self.images.metadata), "png")
-        file = io.BytesIO()
-        write_stack(file, Stack(pixels[None], self.images.metadata), "tiff")
-        return file.getvalue()
+        return content_bytes(lambda file: write_stack(file, Stack(pixels[None], self.images.metadata), "tiff"))
 
 
 def analyse_images(
@@ -155,34 +150,31 @@ def analyse_images(
             chosen.append(Chosen(name, pixels, fit.transform(pixels[complete])[: fit.rank], None, one))
         else:
             chosen.append(Chosen(images.names[one], images.pixels[one], fit.scores[one], one))
-    return ImageAnalysis(images, settings, fit, chosen, bool(rebuild), images.notices + notices, advice)
+    return ImageAnalysis(images, fit, chosen, bool(rebuild), images.notices + notices, advice)
 
 
 def _find(rebuild: Sequence[str], images: ImageSet, output: Path | None) -> dict[int | Path, str]:
     """The row of each image that is in the set, or else its file, with its name. A name may leave out its suffix."""
     rows = {name: row for names in (_short_names(images), images.names) for row, name in reversed([*enumerate(names)])}
     numbers = [] if images.is_stack else images.numbers
-    own_files = {_identity(images.paths[number - 1]): row for row, number in enumerate(numbers)}
+    own_rows = {key: row for row, number in enumerate(numbers) for key in identities([images.paths[number - 1]])}
+
+    def row_or_file(file: Path) -> int | Path:
+        return next((own_rows[key] for key in identities([file]) if key in own_rows), file)
+
     found: dict[int | Path, str] = {}
     for name in rebuild:
         path = Path(name)
         if name not in rows and is_folder(name):
-            files = find_images(path, output)
-            found |= {own_files.get(_identity(file), file): file.relative_to(path).as_posix() for file in files}
+            found |= {row_or_file(file): file.relative_to(path).as_posix() for file in find_images(path, output)}
         elif name not in rows and os.path.isfile(name):  # noqa: PTH113
-            found[own_files.get(_identity(path), path)] = path.name
+            found[row_or_file(path)] = path.name
         elif (row := rows.get(name, rows.get(path.as_posix()))) is not None:
             found[row] = name
         else:
             way_out = f"name a file, a folder, or one of the set as in {images.names[0]!r}"
             raise Error(f"there is no image {name!r} to rebuild; {way_out}")
     return found
-
-
-def _identity(file: Path) -> tuple[int, int]:
-    """The same for every path that leads to the file."""
-    status = file.stat()
-    return status.st_dev, status.st_ino
 
 
 def _short_names(images: ImageSet) -> list[str]:

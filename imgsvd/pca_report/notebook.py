@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from imgsvd.errors import Error, UsageError
 from imgsvd.linalg.pca import Fit
 from imgsvd.linalg.pca import pca as fit_components
-from imgsvd.pca_report.results import Settings, eigenvalue_sheet, group_rows, percent
+from imgsvd.pca_report.results import eigenvalue_sheet, group_rows, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +30,6 @@ class Components(Fit):
 
     names: tuple[str, ...] = field(repr=False)
     row_names: tuple[str, ...] = field(repr=False)  # a data frame's, for the biplot
-    threshold: float | None = field(repr=False)  # the share that `keep` asked for, unless it was a count
 
     def scree(self) -> "Figure":
         """The scree plot: each component's share of the variance, and the running total.
@@ -43,7 +42,7 @@ class Components(Fit):
         """
         from imgsvd.pca_report.component_figures import scree
 
-        return scree(self, _TITLE, self.threshold)
+        return scree(self, _TITLE)
 
     def biplot(self, groups: Sequence[object] | None = None) -> "Figure":
         """The rows' scores on the first two components, with the variables as arrows.
@@ -116,4 +115,4 @@ def pca(
     numbered = tuple(f"column {index}" for index in range(len(fit.mean)))
     index = getattr(table, "index", ())  # a list has a method of that name
     rows = tuple(index) if isinstance(index, Iterable) and all(isinstance(name, str) for name in index) else ()
-    return Components(**vars(fit), names=given or numbered, row_names=rows, threshold=Settings(keep=keep).threshold)
+    return Components(**vars(fit), names=given or numbered, row_names=rows)

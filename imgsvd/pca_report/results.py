@@ -1,7 +1,7 @@
 """What PCA gives for a table and for images alike: the settings, the labelled matrices and the summary."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,11 +26,6 @@ class Settings:
     keep: int | float = 0.85  # a count or a share
     ddof: int = 1
 
-    @property
-    def threshold(self) -> float | None:
-        """The share of the variance to reach, unless a count was given."""
-        return self.keep if isinstance(self.keep, float) else None
-
     def fit(self, values: np.ndarray, names: Sequence[str]) -> tuple[Fit, list[str]]:
         """The principal components, and advice if there are fewer than were asked for."""
         most = min(values.shape)
@@ -48,7 +43,7 @@ class Sheet(NamedTuple):
     columns: Sequence[str]
     values: np.ndarray
 
-    def csv(self, extra: dict[str, Sequence[str]] | None = None) -> bytes:
+    def csv(self, extra: Mapping[str, Sequence[str]] | None = None) -> bytes:
         """As a file, with the `extra` columns of text after the rows' names."""
         extra = extra or {}
         lines = zip(self.rows, *extra.values(), map(_cells, self.values), strict=True)

@@ -24,7 +24,7 @@ _LEGEND_ROWS = 16
 _BESIDE_THE_AXES: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "columnspacing": 0.8, "handletextpad": 0.5}
 _COLOURS, _MARKERS = PALETTE[:-1], "os^DvPX"  # black is for the arrows; 6 colours and 7 markers make 42 pairs
 _UNNAMED = "#9aa3ad"
-CIRCLE = np.column_stack([np.cos(np.linspace(0, 2 * np.pi, 200)), np.sin(np.linspace(0, 2 * np.pi, 200))])
+_CIRCLE = np.column_stack([np.cos(np.linspace(0, 2 * np.pi, 200)), np.sin(np.linspace(0, 2 * np.pi, 200))])
 _SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
 _MOST_ARROWS = 12
 
@@ -84,7 +84,7 @@ class Scatter:
     def group_ellipses(self) -> None:
         for index, (_, rows) in enumerate(self.groups):
             if own := group_fit(self.values[rows], self.fit.ddof):
-                ring, colour = own.mean + 2 * CIRCLE @ own.loadings, _colour(index)
+                ring, colour = own.mean + 2 * _CIRCLE @ own.loadings, _colour(index)
                 self.axes.fill(*ring.T, facecolor=(colour, 0.1), edgecolor=colour, linewidth=1.5, zorder=2)
                 self.legend["a group's 2σ ellipse"] = Patch(facecolor=(MUTED, 0.1), edgecolor=MUTED)
 
@@ -161,12 +161,8 @@ def finish(figure: Figure, plots: list[Scatter]) -> None:
     entries = [*plots[-1].group_legend, *(entry for plot in plots for entry in plot.legend.items())]
     if entries:
         texts, handles = zip(*entries, strict=True)
-        legend = plots[-1].axes.legend(
-            handles, ["-"] * len(texts), ncols=math.ceil(len(texts) / _LEGEND_ROWS), **_BESIDE_THE_AXES
-        )
-        for entry, text in zip(legend.get_texts(), texts, strict=True):
-            entry.set_text(text)  # only now, since Matplotlib leaves out a label that starts with "_"
-            plain(entry)
+        columns = math.ceil(len(texts) / _LEGEND_ROWS)
+        plain(*plots[-1].axes.legend(handles, texts, ncols=columns, **_BESIDE_THE_AXES).get_texts())
     for plot in plots:
         plot.axes.autoscale_view()
     figure.draw_without_rendering()
@@ -218,7 +214,7 @@ def cloud(fit: Fit, name: str, variables: Sequence[str], points: Points) -> Figu
     whole, last = plots[0], plots[-1]
 
     for sigmas, dashes in ((1, "-"), (2, "--"), (3, ":")):
-        ring = centre + sigmas * CIRCLE @ fit.loadings
+        ring = centre + sigmas * _CIRCLE @ fit.loadings
         whole.legend[f"{sigmas}σ"] = whole.axes.plot(*ring.T, dashes, color=MUTED, linewidth=1.3, zorder=1)[0]
         whole.axes.fill(*ring.T, color=MUTED, alpha=0.04, linewidth=0, zorder=0)
     beyond_the_frame = 100 * np.sqrt(fit.eigenvalues[0]) * np.array([[-1], [1]])

@@ -24,7 +24,6 @@ class Outlier(NamedTuple):
 class TableAnalysis:
     name: str
     table: Table
-    settings: Settings
     fit: Fit
     groups: dict[str, np.ndarray]  # each group's rows; empty if the rows are not grouped
     width: float | None  # of the outliers' box
@@ -105,33 +104,14 @@ class TableAnalysis:
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         """The name of each file that shows the results, and how to make it."""
-        return self.variable_files() | self._row_files()
-
-    def variable_files(self) -> dict[str, Callable[[], bytes]]:
-        """The files on the variables and the components, which say nothing of single rows."""
-        from imgsvd.figures.style import figure_bytes
-        from imgsvd.pca_report.component_figures import correlation_map, scree
-
-        fit, name, matrix = self.fit, self.name, self.matrix()
-        return {
-            "variables.csv": lambda: self.variables().csv(),
-            "eigenvalues.csv": lambda: eigenvalue_sheet(fit).csv(),
-            "eigenvectors.csv": lambda: self.eigenvectors().csv(),
-            "component_correlations.csv": lambda: self.correlations().csv(),
-            **({f"{self.matrix_name}.csv": matrix.csv} if matrix else {}),
-            "scree.png": lambda: figure_bytes(scree(fit, name, self.settings.threshold)),
-            "component_correlations.png": lambda: figure_bytes(correlation_map(fit, name, self.table.columns)),
-        }
-
-    def _row_files(self) -> dict[str, Callable[[], bytes]]:
         from imgsvd.figures.style import figure_bytes
         from imgsvd.pca_report.scatter import Points, biplot, cloud
 
         table, fit, name = self.table, self.fit, self.name
         grouping = {table.group_column: table.groups} if table.group_column and table.groups else {}
-        files: dict[str, Callable[[], bytes]] = {
-            "scores.csv": lambda: self.scores().csv({**grouping}),
-            "reconstruction.csv": lambda: self.reconstruction().csv({**grouping}),
+        files = self.variable_files() | {
+            "scores.csv": lambda: self.scores().csv(grouping),
+            "reconstruction.csv": lambda: self.reconstruction().csv(grouping),
         }
         if self.groups:
             files["groups.csv"] = lambda: self.group_means().csv()
@@ -145,6 +125,22 @@ class TableAnalysis:
         if len(table.columns) == 2:
             files["cloud.png"] = lambda: figure_bytes(cloud(fit, name, table.columns, points))
         return files
+
+    def variable_files(self) -> dict[str, Callable[[], bytes]]:
+        """The files on the variables and the components, which say nothing of single rows."""
+        from imgsvd.figures.style import figure_bytes
+        from imgsvd.pca_report.component_figures import correlation_map, scree
+
+        fit, name, matrix = self.fit, self.name, self.matrix()
+        return {
+            "variables.csv": lambda: self.variables().csv(),
+            "eigenvalues.csv": lambda: eigenvalue_sheet(fit).csv(),
+            "eigenvectors.csv": lambda: self.eigenvectors().csv(),
+            "component_correlations.csv": lambda: self.correlations().csv(),
+            **({f"{self.matrix_name}.csv": matrix.csv} if matrix else {}),
+            "scree.png": lambda: figure_bytes(scree(fit, name)),
+            "component_correlations.png": lambda: figure_bytes(correlation_map(fit, name, self.table.columns)),
+        }
 
     @property
     def _components(self) -> list[str]:
@@ -169,7 +165,7 @@ def analyse_table(table: Table, name: str, settings: Settings, width: float | No
                 f"in a group of {smallest}, no row can lie more than {limit:.2f}·√λ from the mean, "
                 f"so --outliers {width:g} finds none there"
             )
-    return TableAnalysis(name, table, settings, fit, groups, width, outliers, advice)
+    return TableAnalysis(name, table, fit, groups, width, outliers, advice)
 
 
 def find_outliers(points: np.ndarray, groups: Sequence[np.ndarray], width: float, ddof: int) -> list[Outlier]:

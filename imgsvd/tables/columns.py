@@ -34,6 +34,7 @@ _WRITTEN = {
 _TO_PLAIN = {mark: str.maketrans(mark, ".", grouping) for mark, grouping in _GROUPING.items()}
 # Not NFKC on the whole cell, which would read 10² as 102.
 _TO_ASCII = {code: unicodedata.normalize("NFKC", chr(code)) for code in [*range(0xFF01, 0xFF5F), 0xA0, 0x2009, 0x202F]}
+_TO_ASCII |= {ord("−"): "-", ord("–"): "-"}
 
 
 @dataclass(eq=False)
@@ -137,9 +138,6 @@ class NumberReader:
 
 def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-_TO_ASCII |= {ord("−"): "-", ord("–"): "-"}
 
 
 def split_unit(cell: str) -> tuple[str, str]:

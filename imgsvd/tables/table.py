@@ -46,7 +46,8 @@ def read_table(
         free = [column for column in present if column is not grouping]
         indexes = [column for column in free if _is_index(column, column is present[0], format.transpose)]
         numeric = {column for column in free if column not in indexes and column.holds_numbers()}
-        variables = _chosen(columns, present) if columns else [column for column in free if column in numeric]
+        chosen = list(dict.fromkeys(_find(name, present) for name in columns or []))
+        variables = chosen or [column for column in free if column in numeric]
         if not variables:
             raise Error("there is no column of numbers in it; name the variables with --columns")
         if len(grid.row_numbers) < 2:
@@ -84,10 +85,6 @@ def _find(wanted: str, columns: list[Column]) -> Column:
     if re.fullmatch("[1-9][0-9]{0,8}", wanted) and int(wanted) <= len(columns):
         return columns[int(wanted) - 1]
     raise Error(f"there is no column {wanted!r}; the columns are {listed([column.name for column in columns])}")
-
-
-def _chosen(names: Sequence[str], columns: list[Column]) -> list[Column]:
-    return list(dict.fromkeys(_find(name, columns) for name in names))
 
 
 def _is_index(column: Column, is_first: bool, transposed: bool) -> bool:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import compress
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -133,12 +133,8 @@ def _collector(cells: list[str]) -> Callable[[str], float]:
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
     if separator == SPACES:
-        lines = _with_plain_spaces(lines)
+        lines = (line.strip().replace("\t", " ") for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _with_plain_spaces(lines: Iterable[str]) -> Iterator[str]:
-    return (line.strip().replace("\t", " ") for line in lines)
 
 
 def _score(line: str, separator: str) -> int:

@@ -1,5 +1,6 @@
 """Each kind of input goes to every command, and all must agree with NumPy on what it holds."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -135,3 +136,14 @@ def test_sweep_and_pca_leave_out_the_holes_of_a_stack(cli, given):
 @each_input
 def test_explain_makes_a_lesson_of_it(cli, given):
     assert run(cli, f"explain {given.name}")["bytes"] == Path("lesson.html").stat().st_size
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+@pytest.mark.parametrize(("named", "private"), [("cube.hdr", "cube.img"), ("cube.img", "cube.hdr")])
+@pytest.mark.parametrize("command", ["sweep {} -k 1 -o out", "pca {} -o out", "explain {} -o out/lesson.html"])
+def test_no_output_is_more_open_than_either_file_of_a_cube(cli, command, named, private):
+    write_envi("cube.hdr", BANDS)
+    Path(named).chmod(0o644)
+    Path(private).chmod(0o600)
+    assert cli(command.format(named)).status == 0
+    assert {path.stat().st_mode & 0o077 for path in Path("out").rglob("*.*")} == {0}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from imgsvd.figures.components import MOST_COMPONENTS, component_pixels, draw_components, legible
+from imgsvd.figures.components import component_pixels, legible
 
 
 def test_zero_is_mid_gray_and_the_signs_mirror_each_other():
@@ -15,15 +15,6 @@ def test_one_extreme_pixel_leaves_the_rest_their_contrast():
     component = np.linspace(-1, 1, 10_000).reshape(100, 100)
     component[0, 0] = 5
     assert np.ptp(component_pixels(component)[1:]) > 245
-
-
-def test_figure_shows_the_mean_and_then_the_first_components():
-    components = np.random.default_rng(0).normal(size=(30, 8, 12))
-    mean = np.linspace(300, 700, 96).reshape(8, 12)
-    figure = draw_components(components, [(f"PC{n + 1}", "1%") for n in range(30)], "Title", "", mean)
-    shown = [axes.images[0].get_array() for axes in figure.axes]
-    assert (len(shown), shown[0].min(), shown[0].max()) == (MOST_COMPONENTS + 1, 0, 255)
-    np.testing.assert_array_equal(shown[1], component_pixels(components[0]))
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -29,7 +29,7 @@ def test_the_ellipses_lie_one_two_and_three_deviations_from_the_mean():
 
 def test_the_scree_plot_shows_each_share_and_the_threshold():
     fit = imgsvd.pca(RANDOM.normal(size=(30, 5)))
-    axes = scree(fit, "t", 0.85).axes[0]
+    axes = scree(fit, "t").axes[0]
     np.testing.assert_allclose([bar.get_height() for bar in axes.patches], fit.explained)
     assert any(list(line.get_ydata()) == [0.85, 0.85] for line in axes.lines)
 
@@ -107,7 +107,7 @@ def test_a_few_dozen_named_rows_show_their_names_at_their_scores():
 
 def test_small_shares_stay_legible_beside_a_dominant_one():
     directions = np.linalg.qr(np.column_stack([np.ones(9), RANDOM.normal(size=(9, 4))])).Q[:, 1:]
-    figure = scree(imgsvd.pca(directions * np.sqrt([99.97, 0.02, 0.007, 0.003])), "t", 0.85)
+    figure = scree(imgsvd.pca(directions * np.sqrt([99.97, 0.02, 0.007, 0.003])), "t")
     logarithmic = figure.axes[1]
     assert logarithmic.get_yscale() == "log"
     assert logarithmic.get_ylim()[0] < 0.003 / 100 / 2

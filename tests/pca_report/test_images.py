@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 
 from imgsvd import encode_stack
 from imgsvd.errors import Error
+from imgsvd.figures.components import MOST_COMPONENTS, component_pixels
 from imgsvd.pca_report import image_sets
 from imgsvd.pca_report.image_figures import eigenimages, error_plot, rebuilding, score_plot
 from imgsvd.pca_report.image_sets import read_images
@@ -162,6 +163,24 @@ def test_pixels_that_are_not_square_show_true(tmp_path):
     assert eigenimages(analysis).axes[1].images[0].get_array().shape[:2] == (5, 4)
     tifffile.imwrite(tmp_path / "stack.tif", PIXELS, photometric="rgb", resolution=(200, 100))
     assert read_images(tmp_path / "stack.tif").pixel_aspect == 0.5
+
+
+def test_the_eigenimages_are_the_mean_and_then_the_first_components(tmp_path):
+    mean = np.linspace(300, 700, 96).reshape(8, 12)
+    np.save(tmp_path / "a.npy", np.random.default_rng(0).normal(mean, size=(30, 8, 12)))
+    analysis = analyse_images(read_images(tmp_path / "a.npy"), Settings())
+    shown = [axes.images[0].get_array() for axes in eigenimages(analysis).axes]
+    assert (len(shown), shown[0].min(), shown[0].max()) == (MOST_COMPONENTS + 1, 0, 255)
+    np.testing.assert_array_equal(shown[1], component_pixels(analysis.fit.components[0].reshape(8, 12)))
+
+
+def test_gray_images_of_one_pixel_have_one_component_and_all_their_files(tmp_path):
+    for level in 10, 20, 60:
+        Image.new("L", (1, 1), level).save(tmp_path / f"{level}.png")
+    analysis = analyse(tmp_path, rebuild=["20"])
+    assert analysis.fit.eigenvalues == pytest.approx([np.var([10, 20, 60], ddof=1)])
+    assert all(make() for make in analysis.files().values())
+    assert score_plot(analysis).axes[0].get_ylabel() == "PC2 (0.0%)"
 
 
 def test_the_eigenimage_of_overall_brightness_does_not_look_blank(tmp_path):
