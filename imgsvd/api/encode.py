@@ -52,7 +52,7 @@ def encode_image(
     from imgsvd.codec.stack.encode.encoder import encode_frames
 
     stack = without_hidden_colour(image) if target.quality else image
-    shell = _shell_for(stack)
+    shell = _shell_for(stack, target)
     shell = shells.without_location(shell) if shell and not keep_location else shell
     stack = stack.with_parts(shell, metadata)
     return encode_frames(stack, target, decomposition, threads, progress, lossy_shell=shells.for_changed_samples)
@@ -91,17 +91,18 @@ def _has_statistics(shell: Shell | None, source: Source | None) -> bool:
     return any(b"STATISTICS_M" in text for text in texts)
 
 
-def _shell_for(stack: Stack) -> Shell | None:
+def _shell_for(stack: Stack, target: Target) -> Shell | None:
     """As much of the shell as is still true of the samples, which a program may have changed."""
     if not (shell := stack.shell):
         return None
     *form, checksum = fingerprint(stack.pixels)
     if tuple(form) != shell.samples[:-1]:
         return None
-    if checksum == shell.samples[-1]:
-        return shell
+    is_unchanged = checksum == shell.samples[-1]
     if not shells.holds_samples(shell):
-        return shells.for_changed_samples(shell)
+        return shell if is_unchanged else shells.for_changed_samples(shell)
+    if is_unchanged and not target.rank:  # every other target stores such samples exactly
+        return shell
     if stack.origin.other_pages:
         raise Error("its pages are of a rare kind, and only an exact file keeps them all; choose one with --frame")
     return None
