@@ -24,14 +24,14 @@ def floats(path: Path, _: float) -> str:
 
 def chunks(path: Path, psnr: float) -> str:
     samples = imgsvd.load_stack(path).pixels
-    write = partial(zarr.create_array, data=samples, chunks=(len(samples), 32, 32), compressors=None)
+    write = partial(zarr.create_array, data=samples, chunks=(len(samples), 25, 25), compressors=None)
     seconds = side_by_side(
         {
             "chunks": lambda: write({}, serializer=Codec(psnr=psnr)),
             "stack": lambda: imgsvd.encode_stack(samples, psnr=psnr),
         }
     )
-    return f"in chunks of 32×32, {seconds['chunks'] / seconds['stack']:.1f} times as long as in one stack"
+    return f"in chunks of 25×25, {seconds['chunks'] / seconds['stack']:.1f} times as long as in one stack"
 
 
 def main() -> None:

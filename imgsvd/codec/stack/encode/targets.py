@@ -41,6 +41,7 @@ _REACH = 0.55  # octaves: how far from its own step an encoding is still good
 _STEPS = 1 / 4, 4  # the range of steps that is ever tried on one encoding
 _ROUNDING_ERROR = 1 / 12
 _REFINED_ERROR = 0.92  # what a finished encoding usually leaves of the error that is estimated for the plain SVD
+_LEAST_ENERGY = 6  # squared steps a row. A weaker component gains about nothing, since its vector costs bytes too
 _LEAST_ADDED_ERROR = 0.019  # the other end of the search for `MOST_ADDED_ERROR`
 _WORST_ERROR, _WORST_VECTOR_ERROR = 0.8, 0.5  # of a coefficient and of an entry, in squared steps
 
@@ -68,7 +69,8 @@ class Planner:
         return FLOAT_PRECISION * max(self.span * math.sqrt(rows), abs(self.lowest) / 4, abs(self.highest) / 4)
 
     def estimate_mse(self, unit: float) -> float:
-        return float(model.errors(self._variances * (self.span / unit) ** 2).mean()) * unit**2
+        variances, energies = self._variances * (self.span / unit) ** 2
+        return float(np.where(energies < _LEAST_ENERGY, variances, model.errors(variances)).mean()) * unit**2
 
     def step_for(self, rmse: float, coarsest: float) -> float:
         """The step, up to the coarsest, that is estimated to leave this error."""
@@ -79,7 +81,8 @@ class Planner:
         return find_step(margin, psnr_goal(0), coarsest, (rmse, coarsest))
 
     def estimate_bytes(self, unit: float) -> float:
-        return model.bits(self._variances[None] * (self.span / unit) ** 2) * self.frames.size / len(self._variances) / 8
+        variances = self._variances[:1] * (self.span / unit) ** 2
+        return model.bits(variances) * self.frames.size / variances.size / 8
 
     def encoding(self, unit: float) -> Encoding:
         """An encoding for steps near `unit`, in the samples' own units."""
@@ -129,11 +132,17 @@ class Planner:
 
     @cached_property
     def _variances(self) -> np.ndarray:
-        """Some of the variances in the subsets' plain SVD, with the span of the stack's values as their unit."""
-        found = [
-            model.local_mean(np.square(own.projected(singular_vectors(own)))).ravel() for own in self._subsets.values()
-        ]
-        return np.concatenate([own[scattered(_SAMPLED_VARIANCES, len(own))] for own in found]).astype(np.float64)
+        """Some of the variances in the subsets' plain SVD, and below each its component's energy for each row.
+
+        Their unit is the span of the stack's values.
+        """
+        found = []
+        for subset in self._subsets.values():
+            variances = model.local_mean(np.square(subset.projected(singular_vectors(subset))))
+            energies = variances.mean(axis=(1, 2, 3)) * subset.pixels / len(subset.means)
+            chosen = scattered(_SAMPLED_VARIANCES, variances.size)
+            found.append([variances.ravel()[chosen], energies[chosen // subset.columns]])
+        return np.concatenate(found, axis=1, dtype=np.float64)
 
 
 def stored_unit(unit: float) -> float:
