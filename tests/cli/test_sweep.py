@@ -469,3 +469,11 @@ def test_report_that_no_sweep_wrote_removes_nothing(sweep):
     assert earlier_files(FOLDER, []) == []
     (FOLDER / "report.csv").write_bytes(b"\xff\0")
     assert earlier_files(FOLDER, []) == []
+
+
+@pytest.mark.parametrize("pixel", [np.uint8(90), np.uint16(3000), np.uint8([9, 99, 200, 100])])
+def test_a_picture_of_one_pixel_is_exact_at_rank_1_and_has_every_figure(sweep, pixel):
+    Image.fromarray(np.array([[pixel]])).save("photo.png")
+    status, out, _ = sweep("photo.png --codecs --animate --residuals --energy 99% --block 2 --zoom 0,0,1,1 --json")
+    assert (status, [(row["rank"], row["rmse"]) for row in json.loads(out)["rows"]]) == (0, [(1, 0)])
+    assert FIGURES | {"codecs.png", "animation.gif", "residuals.png"} < {path.name for path in FOLDER.iterdir()}
