@@ -2,7 +2,7 @@
 
 libjpeg fills what is missing with gray and carries on, and its bindings hide its warnings. So a picture is decoded
 twice, the second time with filler after its coded data. The two differ only if the decoder ran out of real data.
-Arithmetic coding leaves out its final zeros, of which a regular pattern has very many, so there that proves no cut.
+A progressive, arithmetic-coded scan of a regular pattern may leave out very many final zeros, which look like a cut.
 """
 
 import io
@@ -63,7 +63,7 @@ class Stream:
             pixels = self._pixels(filled=False)
         # Row by row, because comparing them whole would take a third picture's memory.
         ran_out = any(row.tobytes() != other.tobytes() for row, other in zip(pixels, filled.result(), strict=True))
-        if ran_out and self.kind not in _ARITHMETIC:
+        if ran_out and not (self.kind in _ARITHMETIC and self.kind in _PROGRESSIVE):
             raise ValueError("some of its pixels are missing")
         return np.atleast_3d(pixels), ran_out
 

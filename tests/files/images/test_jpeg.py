@@ -88,22 +88,18 @@ def test_an_arithmetic_coded_file_is_read():
     assert_near(read_image(ARITHMETIC).pixels, camera[100:164, 200:264], 5)
 
 
-@pytest.mark.parametrize("ending", [b"", bytes(9000)], ids=len)
+@pytest.mark.parametrize("ending", [b"", END, bytes(9000)], ids=len)
 @pytest.mark.parametrize("share", [0.3, 0.6, 0.9])
 def test_a_cut_arithmetic_coded_file_is_refused(ending, share):
     with pytest.raises(imgsvd.Error, match="cut short"):
         read_image(ARITHMETIC[: int(share * len(ARITHMETIC))] + ending)
 
 
-@pytest.mark.parametrize("share", [0.3, 0.6, 0.9])
-def test_a_cut_arithmetic_coded_file_that_was_closed_again_gets_a_notice(share):
-    assert "may be cut short" in read_image(ARITHMETIC[: int(share * len(ARITHMETIC))] + END).notices[0]
-    assert not read_image(ARITHMETIC).notices
-
-
 def test_a_whole_arithmetic_coded_file_may_omit_any_number_of_zeros():
     stripes = Path(__file__).with_name("arithmetic-stripes.jpg")  # from cjpeg -arithmetic -progressive -quality 50
     assert_near(read_image(stripes).pixels, np.tile(np.uint8([0, 255]), (256, 192)), 30)
+    assert "may be cut short" in read_image(stripes).notices[0]
+    assert not read_image(ARITHMETIC).notices
 
 
 def test_12_bits_come_as_16():
