@@ -31,6 +31,7 @@ _USUAL_MARKS = (
     *(-999, -999.9, -9999, -9999.9, -99999, -32768, 32767, 2**31 - 1, 1e20, -1e20, -1e30, float(np.finfo("f4").min)),
     *(-32767, 2**16 - 1, 1 - 2**31, 2**32 - 1, 2 - 2**63, 2**64 - 2, 9.969209968386869e36),
 )
+_SMALL_CHUNK = 2**19  # samples. Threads of its own would only compete with the other chunks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +109,7 @@ class Codec(ArrayBytesCodec):
         near = [mark for mark in marks if lowest - reach <= float(mark) <= highest + reach]
         stack = replace(stack, origin=Origin(no_data=near))
         if not self.max_error:
-            return encode_image(stack, self._target())
+            return encode_image(stack, self._target(), threads=1 if chunk.size < _SMALL_CHUNK else None)
         # Zarr rewrites a whole chunk to change a part of it. On a fixed grid, the errors of that do not add up.
         rounded = replace(stack, pixels=on_grid(stack, self.max_error), origin=Origin())
         if _rounds_back(rounded, self.max_error):

@@ -72,7 +72,7 @@ def arm(home: Path) -> tuple[list[str], dict[str, str]]:
 
 
 PLATFORMS = {
-    "windows": (windows, [GOLDEN_TESTS, ["tests/files/test_atomic.py"]]),
+    "windows": (windows, [GOLDEN_TESTS, ["tests/files/test_atomic.py", "tests/cli/test_large_files.py"]]),
     "arm": (arm, [GOLDEN_TESTS]),
 }
 

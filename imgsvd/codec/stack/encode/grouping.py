@@ -13,6 +13,7 @@ Grouping = list[Basis]
 _MOST_ROWS = 512
 _FEWEST_PIXELS = 128 * 128  # in the frames of a shortened group together
 _SMALL_FRAME = 64 * 64  # up to this, frames share a group even if they are not mixed, to spread its overhead
+_TINY_FRAME = 32 * 32  # up to this, as in a Zarr chunk, a second refinement takes a tenth of the time and saves 0.2%
 _SHORTENING = 3
 _PROMISING = 0.3  # a component that saves this share of its vector's cost may be worth keeping once it is refined
 # How far the model may overrate mixing, as a share of the coded cost. It knows nothing of patch shapes, which suit a
@@ -52,7 +53,7 @@ def _best_mixed(subset: Subset) -> Grouping:
         if grouping_cost(shorter := _plain_svds(subset, length)) > grouping_cost(best):
             break
         best = shorter
-    candidates = [longest] if best is longest else [longest, best]
+    candidates = [best] if best is longest or subset.pixels <= _TINY_FRAME else [longest, best]
     return min(([refine(basis) for basis in candidate] for candidate in candidates), key=grouping_cost)
 
 

@@ -15,7 +15,7 @@ from imgsvd.codec.patch.encode.planes import scattered
 from imgsvd.codec.patch.encode.trellis import BIT_PRICE
 from imgsvd.linalg.stack import working_type
 
-_BLOCK = 16
+_BLOCK, _FEW_BLOCKS = 16, 9
 _FEWEST_VALUES, _MOST_VALUES, _SHARE = 1_600_000, 6_000_000, 1 / 3
 _MOST_COLUMNS = 2**16
 CODED_ERROR = 0.23
@@ -93,13 +93,16 @@ def local_mean(values: np.ndarray) -> np.ndarray:
     """Each value averaged with its neighbours in frequency, in planes × frequencies down × across × blocks."""
     planes, height, width, blocks = values.shape
     down = _smoother(height) @ values.reshape(planes, height, width * blocks)
+    if blocks <= _FEW_BLOCKS:  # one wide product is then far quicker than thousands of narrow ones
+        return (down.reshape(planes * height, width * blocks) @ _smoother(width, blocks)).reshape(values.shape)
     return (_smoother(width) @ down.reshape(planes * height, width, blocks)).reshape(values.shape)
 
 
 @cache
-def _smoother(size: int) -> np.ndarray:
+def _smoother(size: int, blocks: int = 1) -> np.ndarray:
+    """A symmetric matrix, for values that alternate among so many blocks."""
     beside = _NEIGHBOURS_SHARE * (np.eye(size, k=1) + np.eye(size, k=-1))
-    return (beside + np.diag(1 - beside.sum(axis=1))).astype(np.float32)
+    return np.kron(beside + np.diag(1 - beside.sum(axis=1)), np.eye(blocks)).astype(np.float32)
 
 
 def errors(variances: np.ndarray) -> np.ndarray:
