@@ -20,7 +20,7 @@ from imgsvd.files.atomic import Content
 from imgsvd.files.images.colour import size_within
 from imgsvd.files.images.export import check_format, format_notices
 from imgsvd.files.raster import frame_index
-from imgsvd.files.source import opened, peek
+from imgsvd.files.source import length, opened, peek
 from imgsvd.files.stacks.envi import output_paths
 from imgsvd.files.stacks.pictures import to_picture
 from imgsvd.files.stacks.writing import frame_format, frame_writers, write_stack
@@ -116,7 +116,7 @@ class Decompress:
             if self.format not in (None, "npy", "envi"):
                 check_format(*size_within(header.width, header.height, self.resize), self.format)
             lease.admit(header.width * (1 if self.frame else header.frames or 1), header.height)
-            return header, file.read()
+            return header, file.read(length(file))  # without a length, it would be in memory twice
 
     def _picture(self, data: bytes, job: Job, batch: Batch, lease: Lease) -> _Result:
         frame_index(self.frame, 1)

@@ -105,5 +105,6 @@ def test_each_further_byte_takes_little_more_memory_than_its_part_of_the_isvd_fi
     frames, peaks = np.random.default_rng(0).poisson(100, (64, 128, 128)).astype(np.uint16), []
     for copies in (1, 9, 18):  # the first run also loads the codec
         tifffile.imwrite("a.tif", np.tile(frames, (copies, 1, 1)), imagej=True, byteorder=">")
-        peaks.append(np.array([peak("compress a.tif"), peak("decompress a.isvd")]))
-    assert ((peaks[2] - peaks[1]) / (9 * frames.nbytes) < 0.7).all()
+        peaks.append(np.array([peak("compress a.tif"), peak("decompress a.isvd"), Path("a.isvd").stat().st_size]))
+    storing, restoring, stored = peaks[2] - peaks[1]
+    assert max(storing, restoring) < 1.4 * stored < 0.7 * 9 * frames.nbytes
