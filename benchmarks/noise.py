@@ -10,9 +10,11 @@ near to 1 as imgsvd is: on average for the spots and for the glows, and in the w
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from common import side_by_side
 from stacks import PEERS
 
 import imgsvd
@@ -85,6 +87,14 @@ def row(name: str, scene: np.ndarray, observe: Callable[[np.ndarray], np.ndarray
     return f"| {name} | {' | '.join(cells)} |"
 
 
+def without_spots(stack: np.ndarray) -> str:
+    copy = imgsvd.decode_stack(data := imgsvd.encode_stack(stack, noise=1))
+    targets = {"noise": 1, "rmse": float(np.sqrt(np.mean(np.square(copy - stack.astype(float)))))}
+    seconds = side_by_side({name: partial(imgsvd.encode_stack, stack, **{name: targets[name]}) for name in targets})
+    smaller, slower = len(imgsvd.encode_stack(stack)) / len(data), seconds["noise"] / seconds["rmse"]
+    return f"{smaller:.1f} times smaller than exact, in {slower:.1f} times the time of rmse= at the same error"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cube", type=Path)
@@ -101,6 +111,8 @@ def main() -> None:
     ]
     for case in cases:
         print(row(*case, list(peers.values())), flush=True)
+    for path in options.slices, options.cube:
+        print(f"{path.name}: {without_spots(imgsvd.load_stack(path).pixels)}")
 
 
 if __name__ == "__main__":
