@@ -27,7 +27,6 @@ from imgsvd.files.images.reading import read_image
 from imgsvd.files.metadata.exif import PREFIX
 from imgsvd.files.metadata.policy import resolution
 from imgsvd.files.metadata.profiles import embedded_profile
-from imgsvd.files.stacks.shell import write_from_shell
 
 FORMAT = "ISVD"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
@@ -131,12 +130,7 @@ class _Decoder(ImageFile.PyDecoder):
 
 def _with_other_pages(stored: StackFile) -> bytes:
     """The TIFF that a stack came from, if only that has all its pictures."""
-    file = io.BytesIO()
-    if stored.has_other_pages and stored.header.dtype in (np.uint8, np.uint16):
-        stack = stored.whole(with_shell=True)
-        assert stack.shell
-        write_from_shell(file, stack.shell.files[0], stack)
-    return file.getvalue()
+    return stored.source_tiff() if stored.has_other_pages and stored.header.dtype in (np.uint8, np.uint16) else b""
 
 
 def _decoded(data: bytes, frame: int) -> np.ndarray:

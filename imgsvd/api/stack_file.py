@@ -85,10 +85,12 @@ class StackFile:
     def picture(self, number: int | None, rank: int | None = None, threads: int | None = None) -> Picture:
         if not self.has_other_pages:
             return replace(to_picture(self.frames(number, rank, threads)), frames=len(self.pictures))
-        stack, file = self.whole(rank, threads, None, with_shell=True), io.BytesIO()
-        assert stack.shell
-        write_from_shell(file, stack.shell.files[0], stack)
-        return replace(read_image(file.getvalue(), number), file_bytes=len(self._data), notices=())
+        return replace(read_image(self.source_tiff(rank, threads), number), file_bytes=len(self._data), notices=())
+
+    def source_tiff(self, rank: int | None = None, threads: int | None = None) -> bytes:
+        """The file that the stack came from. If it `has_other_pages`, only that holds all its pictures."""
+        write_from_shell(file := io.BytesIO(), self.shell.files[0], self.whole(rank, threads, with_shell=True))
+        return file.getvalue()
 
     def pixels(self, number: int) -> np.ndarray:
         """One picture's pixels, or its samples as they are stored if no picture can hold their type."""

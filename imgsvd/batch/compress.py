@@ -67,7 +67,7 @@ class Compress:
         )
 
     def __call__(self, job: Job, batch: Batch, lease: Lease) -> Outcome:
-        dates = _dates(job)
+        dates = job.input_dates()
         image, is_changed = self._prepared(self._open(job, batch, lease), job)
         if self._is_exact and isinstance(image, Picture) and (cause := _why_no_picture(image)):
             return Outcome(job.name, "skipped", f"{job.name}: skipped: {cause}", input_bytes=image.file_bytes)
@@ -98,7 +98,7 @@ class Compress:
             path = output if isinstance(output, Path) else None
             written.append(Written(path, len(file.data), target.rank, measures.layout, measures, file.quality))
             notices += [*file.notices, *measures.notices]
-        if _dates(job) != dates:  # mapped frames are read several times, and must be the same each time
+        if job.input_dates() != dates:  # mapped frames are read several times, and must be the same each time
             raise Error("it changed while it was being compressed; wait until it is complete, and try again")
         status, _, paths = deliver(job, batch, {output: file.data for output, file in zip(outputs, files, strict=True)})
         if status == "exists":
@@ -230,10 +230,6 @@ def _with_png_suffix(data: bytes, picture: Picture, job: Job, most_bytes: int | 
     parts = {name: bytes(payload) for name, payload in sections.items()}
     named = write_file(header, parts | origin_sections(Origin(suffixes=[suffix])))
     return data if most_bytes and len(named) > most_bytes else named
-
-
-def _dates(job: Job) -> list[int]:
-    return [file.stat().st_mtime_ns for file in job.input_files if file.is_file()]
 
 
 def _kind(image: Image, data: bytes) -> str:

@@ -45,6 +45,7 @@ class _Result(NamedTuple):
     frames: int | None = None
     quality: int | None = None
     is_export: bool = False  # whether it is an image for looking at
+    dates: Sequence[int] = ()  # that the source's files had
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +74,7 @@ class Decompress:
         header, data = self._read(job, lease)
         result = (self._stack if header.frames else self._picture)(data, job, batch, lease)
         batch.check(*result.contents)
-        dates = read_origin(read_file(data)[1]).dates if header.frames and len(result.contents) > 1 else []
+        dates = result.dates if len(result.contents) > 1 else ()
         own_dates = dict(zip(result.contents, dates, strict=True)) if len(dates) == len(result.contents) else None
         status, lengths, files = deliver(job, batch, result.contents, own_dates)
         if status == "exists":
@@ -156,7 +157,9 @@ class Decompress:
             places = output_paths(place, file.shell) if format == "envi" and isinstance(place, Path) else [place]
             writers = file.source_writers(self.rank, lease.threads, lease.progress)
             size, frames = (file.header.width, file.header.height), file.header.frames
-            return _Result(place, dict(zip(own or places, writers, strict=True)), size, [], frames)
+            return _Result(
+                place, dict(zip(own or places, writers, strict=True)), size, [], frames, dates=file.origin.dates
+            )
         if self.frame:
             stack = file.frames(self.frame, self.rank, lease.threads)
         else:
@@ -176,7 +179,7 @@ class Decompress:
         else:
             contents = {place: partial(write_stack, stack=stack, format=format)}
             notices = notices or (_npy_notices(stack) if format == "npy" else [])
-        return _Result(place, contents, stack.size, notices, len(stack.pixels))
+        return _Result(place, contents, stack.size, notices, len(stack.pixels), dates=file.origin.dates)
 
     def _format_for(self, file: StackFile, job: Job) -> str:
         """The format that was asked for, or else the nearest to the stack's own. It may be "folder"."""

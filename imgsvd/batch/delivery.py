@@ -82,7 +82,7 @@ def deliver(
         if not _holds(path, files[path]):
             cause = "exists, but is not what this input gives with these options; --force makes it again"
             raise OutputExistsError(path, f"{path} {cause}")
-    latest = max((file.stat().st_mtime_ns for file in job.input_files if file.is_file()), default=None)
+    latest = max(job.input_dates(), default=None)
     lengths = write_files(
         {path: content for path, content in files.items() if path not in kept},
         inputs=(*job.input_files, Path(job.name)) if job.frame_files else job.input_files,

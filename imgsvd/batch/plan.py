@@ -31,6 +31,10 @@ class Job:
     beside: tuple[Path, ...] = ()  # other files that are read with the source, as an ENVI header's data is
     sidecars: tuple[Path, ...] = ()
 
+    def input_dates(self) -> list[int]:
+        """When each of the input's files was last changed, in nanoseconds."""
+        return [file.stat().st_mtime_ns for file in self.input_files if file.is_file()]
+
     @property
     def input_files(self) -> tuple[Path, ...]:
         return self.frame_files or ((self.source, *self.beside) if isinstance(self.source, Path) else ())

@@ -48,8 +48,13 @@ def one_picture(stack: Stack, frames: list[int]) -> Stack:
 def picture_of(stack: Stack, number: int) -> Stack:
     """The stack of one of its pictures, counted from 0."""
     frames = picture_frames(len(stack.pixels), stack.origin)[number]
+    return one_picture(only_frames(stack, frames), frames)
+
+
+def only_frames(stack: Stack, frames: list[int]) -> Stack:
+    """Just these frames, with their mask but still with the origin of them all."""
     mask = stack.mask if stack.mask is None or len(stack.mask) == 1 else stack.mask[frames]
-    return one_picture(replace(stack, pixels=stack.pixels[frames], mask=mask), frames)
+    return replace(stack, pixels=stack.pixels[frames], mask=mask, shell=None)
 
 
 def to_picture(stack: Stack) -> Picture:

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
@@ -12,7 +11,7 @@ import numpy as np
 
 from imgsvd.errors import DamagedFileError, Error
 from imgsvd.files.images.export import FORMAT_BY_SUFFIX, write_image
-from imgsvd.files.stacks.pictures import one_picture, picture_frames, to_picture
+from imgsvd.files.stacks.pictures import one_picture, only_frames, picture_frames, to_picture
 from imgsvd.files.stacks.shell import write_from_shell
 from imgsvd.files.tree import is_safe_suffix
 from imgsvd.model.axes import array_of_stack
@@ -68,8 +67,7 @@ def frame_writers(stack: Stack, format: str, **options: Any) -> dict[str, Writer
 
     def write(number: int, file: BinaryIO) -> None:
         frames = pictures[number]  # `picture_of` would list all the pictures again for each file
-        mask = stack.mask if stack.mask is None or len(stack.mask) == 1 else stack.mask[frames]
-        part = replace(stack, pixels=stack.pixels[frames], mask=mask, shell=None)
+        part = only_frames(stack, frames)
         if stack.shell:
             write_from_shell(file, stack.shell.files[number], part)
         elif stack.pixels.dtype in PICTURE_TYPES:
