@@ -61,7 +61,6 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and give its exit status. An expected failure becomes one line."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    terminal.set_quiet(False)
     if "svd" in arguments[:1]:
         arguments = import_module("imgsvd.cli.svd").shield_minus(arguments)
     try:
@@ -83,6 +82,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:  # only standard output can raise this, since files report their own errors
         terminal.error(f"the results cannot be written ({error.strerror or error})")
         return terminal.FAILED
+    finally:
+        terminal.set_quiet(False)
     return status or 0
 
 

@@ -179,6 +179,12 @@ def test_text_cannot_steer_the_terminal():
     assert terminal.safe("a\x1b[2J\n\u202eb\udcff é照") == "a\\x1b[2J\\n\\u202eb\\udcff é照"
 
 
+def test_quiet_ends_with_its_command(cli, capsysbinary):
+    assert cli("compress photo.png -q 50 --quiet").out == b""
+    terminal.say("heard")
+    assert capsysbinary.readouterr().out == b"heard\n"
+
+
 def test_columns_line_up_with_wide_letters(capsys):
     terminal.print_table(["name", "n"], [["照片", 1], ["a", 100]])
     assert capsys.readouterr().out.splitlines() == ["name    n", "----  ---", "照片    1", "a     100"]
